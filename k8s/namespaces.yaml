@@ -1,0 +1,15 @@
+apiVersion: v1
+kind: Namespace
+metadata:
+  name: berth-system
+  labels:
+    pod-security.kubernetes.io/enforce: restricted
+---
+# Holds one reservation pod per shared GPU. The name is KAI's, so that the
+# reservations of a cluster that ran KAI stay valid.
+apiVersion: v1
+kind: Namespace
+metadata:
+  name: kai-resource-reservation
+  labels:
+    pod-security.kubernetes.io/enforce: restricted

@@ -1,0 +1,86 @@
+# Set each caBundle to the CA that signed admission.certFile.
+apiVersion: v1
+kind: Service
+metadata:
+  name: berth-webhook
+  namespace: berth-system
+spec:
+  selector:
+    app.kubernetes.io/name: berth
+  ports:
+    - name: webhook
+      port: 443
+      targetPort: 9443
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: MutatingWebhookConfiguration
+metadata:
+  name: berth
+webhooks:
+  - name: gate.berth.dev
+    admissionReviewVersions: [v1]
+    sideEffects: None
+    # A GPU pod that skipped the gate could take a GPU that Berth has promised.
+    failurePolicy: Fail
+    reinvocationPolicy: IfNeeded
+    timeoutSeconds: 10
+    clientConfig:
+      service:
+        name: berth-webhook
+        namespace: berth-system
+        path: /mutate/pods
+    rules:
+      - apiGroups: [""]
+        apiVersions: [v1]
+        operations: [CREATE]
+        resources: [pods]
+    namespaceSelector:
+      matchExpressions:
+        - key: kubernetes.io/metadata.name
+          operator: NotIn
+          values: [berth-system, kai-resource-reservation, kube-system]
+    # Other pods never reach Berth, so they start while it is down. Keep the
+    # resource list equal to the gpuResources setting.
+    matchConditions:
+      - name: asks-for-a-gpu
+        expression: >-
+          (has(object.metadata.annotations) && (
+            ['gpu-fraction', 'gpu-memory', 'gpu-fraction-num-devices'].exists(k, k in object.metadata.annotations)
+            || ('mps' in object.metadata.annotations && object.metadata.annotations['mps'] == 'true')))
+          || ['nvidia.com/gpu'].exists(r,
+            (object.spec.containers + (has(object.spec.initContainers) ? object.spec.initContainers : []))
+              .exists(c, has(c.resources) && has(c.resources.limits) && r in c.resources.limits))
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingWebhookConfiguration
+metadata:
+  name: berth
+webhooks:
+  - name: sharing.berth.dev
+    admissionReviewVersions: [v1]
+    sideEffects: None
+    failurePolicy: Fail
+    timeoutSeconds: 10
+    clientConfig:
+      service:
+        name: berth-webhook
+        namespace: berth-system
+        path: /validate/pods
+    rules:
+      - apiGroups: [""]
+        apiVersions: [v1]
+        operations: [UPDATE]
+        resources: [pods]
+    namespaceSelector:
+      matchExpressions:
+        - key: kubernetes.io/metadata.name
+          operator: NotIn
+          values: [berth-system, kai-resource-reservation, kube-system]
+    # Only edits of the request come here. Others, such as a Job controller
+    # removing its finalizer, go on while Berth is down.
+    matchConditions:
+      - name: changes-its-share
+        expression: >-
+          ['gpu-fraction', 'gpu-memory', 'gpu-fraction-num-devices', 'gpu-fraction-container-name',
+           'runai/shared-gpu-configmap', 'mps'].exists(k,
+            object.metadata.?annotations[?k] != oldObject.metadata.?annotations[?k])

@@ -1,0 +1,13 @@
+<configuration>
+  <appender name="stderr" class="ch.qos.logback.core.ConsoleAppender">
+    <target>System.err</target>
+    <encoder>
+      <!-- Messages quote users' text, which must not be able to forge a line or drive a terminal. -->
+      <pattern>%d{yyyy-MM-dd'T'HH:mm:ss.SSSXXX} %-5level %logger{0} %replace(%msg){'\p{Cntrl}', ' '}%n</pattern>
+    </encoder>
+  </appender>
+  <logger name="dev.berth" level="${BERTH_LOG_LEVEL:-INFO}"/>
+  <root level="WARN">
+    <appender-ref ref="stderr"/>
+  </root>
+</configuration>
