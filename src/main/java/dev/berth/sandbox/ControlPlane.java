@@ -1,0 +1,231 @@
+package dev.berth.sandbox;
+
+import io.fabric8.kubernetes.client.Config;
+import io.fabric8.kubernetes.client.KubernetesClient;
+import io.fabric8.kubernetes.client.KubernetesClientBuilder;
+import io.fabric8.kubernetes.client.KubernetesClientException;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.UUID;
+import java.util.function.BooleanSupplier;
+
+/** Runs etcd and the three Kubernetes programs, with the flags that suit a cluster of fakes. */
+final class ControlPlane {
+  private static final Duration PATIENCE = Duration.ofMinutes(2);
+  private static final int PORT_ATTEMPTS = 3;
+
+  private static final String SCHEDULER_CONFIG =
+      """
+      apiVersion: kubescheduler.config.k8s.io/v1
+      kind: KubeSchedulerConfiguration
+      leaderElection:
+        leaderElect: false
+      clientConnection:
+        kubeconfig: '%s'
+        qps: 5000
+        burst: 5000
+      """;
+
+  private final StateDir dir;
+  private final Children children;
+  private final Map<String, Path> paths = new LinkedHashMap<>();
+  private final List<Child> running = new ArrayList<>();
+
+  ControlPlane(StateDir dir, Children children, Programs programs) {
+    this.dir = dir;
+    this.children = children;
+    paths.put(Programs.ETCD, programs.find(Programs.ETCD));
+    Programs.KUBERNETES.forEach(name -> paths.put(name, programs.find(name)));
+  }
+
+  Path program(String name) {
+    return Objects.requireNonNull(paths.get(name));
+  }
+
+  List<Child> running() {
+    return List.copyOf(running);
+  }
+
+  /** Starts etcd and the API server, and writes the admin's kubeconfig. */
+  Kubeconfig startApi() throws IOException {
+    for (int attempt = 1; ; attempt++) {
+      try {
+        return startApiOnNewPorts();
+      } catch (SandboxException e) {
+        // Anyone may bind a port between our picking it and the program's start.
+        if (attempt == PORT_ATTEMPTS || running.stream().noneMatch(Child::lostItsPort)) {
+          throw e;
+        }
+        running.forEach(child -> Children.kill(child.process()));
+        running.clear();
+        dir.reset();
+      }
+    }
+  }
+
+  private Kubeconfig startApiOnNewPorts() throws IOException {
+    Identity etcd = Identity.create(dir, "etcd");
+    String etcdUrl = Ports.url(Ports.pick());
+    startEtcd(etcd, etcdUrl);
+
+    Identity serving = Identity.create(dir, "apiserver");
+    int port = Ports.pick();
+    Kubeconfig kubeconfig = new Kubeconfig(Ports.url(port), serving.caBundle());
+    Identity signer = Identity.create(dir, "service-accounts");
+    start(
+        Programs.API_SERVER,
+        Map.of(),
+        "--etcd-servers=" + etcdUrl,
+        "--etcd-cafile=" + etcd.cert(),
+        "--etcd-certfile=" + etcd.cert(),
+        "--etcd-keyfile=" + etcd.key(),
+        "--bind-address=" + Ports.LOOPBACK,
+        "--advertise-address=" + Ports.LOOPBACK,
+        // An Endpoints object may not hold a loopback address.
+        "--endpoint-reconciler-type=none",
+        "--secure-port=" + port,
+        "--tls-cert-file=" + serving.cert(),
+        "--tls-private-key-file=" + serving.key(),
+        "--token-auth-file=" + writeUsers(kubeconfig),
+        "--authorization-mode=RBAC",
+        "--service-account-issuer=https://kubernetes.default.svc",
+        "--service-account-key-file=" + signer.cert(),
+        "--service-account-signing-key-file=" + signer.key(),
+        "--service-cluster-ip-range=10.96.0.0/16",
+        "--allow-privileged=true",
+        // With no node controller, nothing would lift the first one's not-ready taint. The second
+        // refuses the pods of a new namespace until its default account has been made.
+        "--disable-admission-plugins=TaintNodesByCondition,ServiceAccount");
+    awaitApi();
+    return kubeconfig;
+  }
+
+  /** Clients need a certificate, or any local user could write past the API server's checks. */
+  private void startEtcd(Identity identity, String url) throws IOException {
+    String peerUrl = Ports.url(Ports.pick());
+    start(
+        Programs.ETCD,
+        // Older versions start on anything but amd64 only when told this.
+        Map.of("ETCD_UNSUPPORTED_ARCH", Releases.architecture()),
+        "--data-dir=" + dir.internal("etcd"),
+        "--unsafe-no-fsync",
+        "--listen-client-urls=" + url,
+        "--advertise-client-urls=" + url,
+        "--listen-peer-urls=" + peerUrl,
+        "--initial-advertise-peer-urls=" + peerUrl,
+        "--initial-cluster=default=" + peerUrl,
+        "--client-cert-auth",
+        "--trusted-ca-file=" + identity.cert(),
+        "--cert-file=" + identity.cert(),
+        "--key-file=" + identity.key(),
+        "--peer-client-cert-auth",
+        "--peer-trusted-ca-file=" + identity.cert(),
+        "--peer-cert-file=" + identity.cert(),
+        "--peer-key-file=" + identity.key());
+  }
+
+  private Path writeUsers(Kubeconfig kubeconfig) throws IOException {
+    Map<String, Path> users =
+        Map.of(
+            "admin",
+            dir.adminKubeconfig(),
+            "system:" + Programs.SCHEDULER,
+            kubeconfigOf(Programs.SCHEDULER),
+            "system:" + Programs.CONTROLLER_MANAGER,
+            kubeconfigOf(Programs.CONTROLLER_MANAGER));
+    StringBuilder csv = new StringBuilder();
+    for (Map.Entry<String, Path> user : users.entrySet()) {
+      String token = UUID.randomUUID().toString();
+      kubeconfig.write(user.getValue(), token, "default");
+      csv.append("%s,%s,%s,system:masters\n".formatted(token, user.getKey(), user.getKey()));
+    }
+    return StateDir.writePrivate(dir.internal("tokens.csv"), csv.toString());
+  }
+
+  private Path kubeconfigOf(String program) {
+    return dir.internal(program + ".kubeconfig");
+  }
+
+  private void awaitApi() {
+    Config config = Config.fromKubeconfig(dir.adminKubeconfig().toFile());
+    config.setRequestRetryBackoffLimit(0);
+    try (KubernetesClient probe = new KubernetesClientBuilder().withConfig(config).build()) {
+      await(
+          "the API server",
+          () ->
+              "ok".equals(probe.raw("/readyz"))
+                  && probe.namespaces().withName("default").get() != null);
+    }
+  }
+
+  void startScheduler() throws IOException {
+    String kubeconfig = kubeconfigOf(Programs.SCHEDULER).toString().replace("'", "''");
+    Path config =
+        StateDir.writePrivate(
+            dir.internal("scheduler.yaml"), SCHEDULER_CONFIG.formatted(kubeconfig));
+    start(Programs.SCHEDULER, Map.of(), "--config=" + config, "--secure-port=0");
+  }
+
+  /** Call once the CRDs exist: the garbage collector looks for new kinds only every 30 s. */
+  void startControllers(KubernetesClient admin) {
+    start(
+        Programs.CONTROLLER_MANAGER,
+        Map.of(),
+        "--kubeconfig=" + kubeconfigOf(Programs.CONTROLLER_MANAGER),
+        "--secure-port=0",
+        "--leader-elect=false",
+        // Simulated nodes send no heartbeat, and only their user should edit them.
+        "--controllers=*,-node-lifecycle-controller,-ttl-controller",
+        "--kube-api-qps=5000",
+        "--kube-api-burst=5000",
+        "--flex-volume-plugin-dir=" + dir.internal("volume-plugins"));
+    await(
+        "the controllers",
+        () -> admin.serviceAccounts().inNamespace("default").withName("default").get() != null);
+  }
+
+  private void start(String name, Map<String, String> env, String... flags) {
+    List<String> command = new ArrayList<>();
+    command.add(program(name).toString());
+    command.addAll(List.of(flags));
+    running.add(children.start(name, command, env));
+  }
+
+  /** Polls, since a server that is not up yet cannot be watched. */
+  private void await(String what, BooleanSupplier ready) {
+    long deadline = System.nanoTime() + PATIENCE.toNanos();
+    while (!holds(ready)) {
+      for (Child child : running) {
+        if (!child.process().isAlive()) {
+          throw new SandboxException(child.obituary());
+        }
+      }
+      if (System.nanoTime() - deadline > 0) {
+        throw new SandboxException(
+            "Gave up on %s after %d s. %s"
+                .formatted(
+                    what, PATIENCE.toSeconds(), running.get(running.size() - 1).lastWords()));
+      }
+      try {
+        Thread.sleep(100);
+      } catch (InterruptedException e) {
+        Thread.currentThread().interrupt();
+        throw new SandboxException("Interrupted while waiting for " + what + ".", e);
+      }
+    }
+  }
+
+  private static boolean holds(BooleanSupplier ready) {
+    try {
+      return ready.getAsBoolean();
+    } catch (KubernetesClientException notUpYet) {
+      return false;
+    }
+  }
+}

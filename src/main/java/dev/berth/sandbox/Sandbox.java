@@ -1,0 +1,181 @@
+package dev.berth.sandbox;
+
+import dev.berth.api.Names;
+import io.fabric8.kubernetes.api.model.HasMetadata;
+import io.fabric8.kubernetes.api.model.authentication.TokenRequestBuilder;
+import io.fabric8.kubernetes.client.Config;
+import io.fabric8.kubernetes.client.KubernetesClient;
+import io.fabric8.kubernetes.client.KubernetesClientBuilder;
+import io.fabric8.kubernetes.client.KubernetesClientException;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.TimeUnit;
+import java.util.function.Consumer;
+
+/** A running control plane with Berth's manifests installed, and a kubelet for simulated nodes. */
+public final class Sandbox implements AutoCloseable {
+  private final Teardown teardown;
+  private final StateDir dir;
+  private final Path kubectl;
+  private final KubernetesClient admin;
+  private final Identity webhook;
+  private final int webhookPort;
+  private final CompletableFuture<String> failure = new CompletableFuture<>();
+
+  /**
+   * Returns once the cluster can be used. It stops on {@link #close} or when the JVM exits.
+   *
+   * @param progress is told, in a line, of each step that takes a while
+   * @throws SandboxException if it cannot start; nothing is left running then
+   */
+  public static Sandbox start(SandboxOptions options, Consumer<String> progress) {
+    Teardown teardown = Teardown.atExit();
+    boolean started = false;
+    try {
+      Sandbox sandbox = new Sandbox(options, progress, teardown);
+      started = true;
+      return sandbox;
+    } catch (IOException | KubernetesClientException e) {
+      throw new SandboxException("Cannot start a sandbox in " + options.dir() + ": " + e, e);
+    } finally {
+      if (!started) {
+        teardown.run();
+      }
+    }
+  }
+
+  private Sandbox(SandboxOptions options, Consumer<String> progress, Teardown teardown)
+      throws IOException {
+    this.teardown = teardown;
+    dir = teardown.add(StateDir.lock(options.dir()));
+    dir.reset();
+    Children children = teardown.add(new Children(dir.logs()));
+    Programs programs = new Programs(options.env(), children, Releases.official(), progress);
+    ControlPlane plane = new ControlPlane(dir, children, programs);
+    kubectl = plane.program(Programs.KUBECTL);
+
+    progress.accept("Starting etcd and kube-apiserver; logs are in " + dir.logs());
+    Kubeconfig kubeconfig = plane.startApi();
+    Config config = Config.fromKubeconfig(dir.adminKubeconfig().toFile());
+    admin = teardown.add(new KubernetesClientBuilder().withConfig(config).build());
+    webhook = Identity.create(dir, "webhook");
+    webhookPort = Ports.pick();
+
+    progress.accept("Installing Berth's manifests");
+    installManifests(options);
+    kubeconfig.write(dir.berthKubeconfig(), berthToken(), Names.NAMESPACE);
+
+    progress.accept("Starting kube-scheduler and kube-controller-manager");
+    plane.startScheduler();
+    teardown.add(new Kubelet(admin)).start();
+    plane.startControllers(admin);
+    plane.running().forEach(this::reportDeathOf);
+  }
+
+  private void installManifests(SandboxOptions options) throws IOException {
+    Manifests manifests = new Manifests(admin);
+    List<HasMetadata> objects = new ArrayList<>(manifests.read("k8s/crds"));
+    objects.addAll(manifests.read("k8s"));
+    objects.addAll(manifests.read("sandbox/base"));
+    if (options.webhook()) {
+      objects.forEach(
+          new LocalWebhooks(webhookPort, webhook.caBundle(), options.gpuResources())::redirect);
+    } else {
+      objects.removeIf(LocalWebhooks::isWebhook);
+    }
+    manifests.apply(objects);
+  }
+
+  private String berthToken() {
+    return admin
+        .serviceAccounts()
+        .inNamespace(Names.NAMESPACE)
+        .withName("berth")
+        .tokenRequest(
+            new TokenRequestBuilder()
+                .withNewSpec()
+                .withExpirationSeconds(Duration.ofDays(365).toSeconds())
+                .endSpec()
+                .build())
+        .getStatus()
+        .getToken();
+  }
+
+  private void reportDeathOf(Child child) {
+    // Ctrl-C reaches the programs too, and one may die of it before the shutdown hook has begun.
+    var unused =
+        child
+            .process()
+            .onExit()
+            .thenRunAsync(
+                () -> {
+                  if (!teardown.hasBegun()) {
+                    failure.complete(child.obituary());
+                  }
+                },
+                CompletableFuture.delayedExecutor(300, TimeUnit.MILLISECONDS));
+  }
+
+  public Path adminKubeconfig() {
+    return dir.adminKubeconfig();
+  }
+
+  /** Signs in as Berth's service account, which has only the shipped RBAC. */
+  public Path berthKubeconfig() {
+    return dir.berthKubeconfig();
+  }
+
+  public Path kubectl() {
+    return kubectl;
+  }
+
+  /** The port on 127.0.0.1 where the API server expects Berth's webhook. */
+  public int webhookPort() {
+    return webhookPort;
+  }
+
+  public Path webhookCert() {
+    return webhook.cert();
+  }
+
+  public Path webhookKey() {
+    return webhook.key();
+  }
+
+  /** The admin's client. The sandbox uses it too, and closes it. */
+  public KubernetesClient admin() {
+    return admin;
+  }
+
+  /** Adds a dozen simulated nodes and the tenants' namespaces. */
+  public void installFleet() {
+    Manifests manifests = new Manifests(admin);
+    manifests.apply(manifests.read("sandbox/tenants"));
+    try {
+      // Only a create keeps the status that a node is sent with.
+      Fleet.nodes().forEach(node -> admin.resource(node).create());
+    } catch (KubernetesClientException e) {
+      throw new SandboxException("Cannot create the fleet: " + e.getMessage(), e);
+    }
+  }
+
+  /** Adds the demo workloads. They need the fleet, and a Berth that answers its webhook. */
+  public void installDemo() {
+    Manifests manifests = new Manifests(admin);
+    manifests.apply(manifests.read("sandbox/demo"));
+  }
+
+  /** Completes, with a message fit to print, if a program dies before the sandbox is closed. */
+  public CompletableFuture<String> failure() {
+    return failure;
+  }
+
+  @Override
+  public void close() {
+    teardown.run();
+  }
+}

@@ -1,0 +1,161 @@
+package dev.berth.sandbox;
+
+import dev.berth.api.KaiNames;
+import dev.berth.sandbox.Devices.Device;
+import io.fabric8.kubernetes.api.model.ConfigMap;
+import io.fabric8.kubernetes.api.model.Node;
+import io.fabric8.kubernetes.api.model.Pod;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.function.Function;
+import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
+
+/** One bound pod's life on a simulated node: from its latest version to the next step. */
+final class SimulatedPod {
+  private static final String RESERVATION_NAMESPACE = "kai-resource-reservation";
+  private static final int KILLED_BY_SIGTERM = 143;
+
+  private final Devices devices;
+  private Pod pod;
+  private boolean judged;
+  private List<Device> held = List.of();
+  private @Nullable String rejection;
+  private @Nullable Instant runningSince;
+
+  SimulatedPod(Pod pod, Devices devices) {
+    this.pod = pod;
+    this.devices = devices;
+  }
+
+  Pod pod() {
+    return pod;
+  }
+
+  void update(Pod latest) {
+    pod = latest;
+    if (isFinished()) {
+      releaseDevices();
+    }
+  }
+
+  void releaseDevices() {
+    devices.giveBack(held);
+    held = List.of();
+  }
+
+  boolean isPending() {
+    return "Pending".equals(pod.getStatus().getPhase());
+  }
+
+  private boolean isFinished() {
+    String phase = pod.getStatus().getPhase();
+    return "Succeeded".equals(phase) || "Failed".equals(phase);
+  }
+
+  boolean awaitsAdmission() {
+    return !judged && !isFinished();
+  }
+
+  boolean isReservation() {
+    return pod.getMetadata().getNamespace().equals(RESERVATION_NAMESPACE)
+        || (pod.getMetadata().getName().startsWith("gpu-reservation")
+            && pod.getMetadata().getLabels().containsKey(KaiNames.GROUP));
+  }
+
+  /** Like a real kubelet's, the verdict is given once and is final. */
+  void admit(Node node) {
+    judged = true;
+    rejection = devices.shortage(node, pod).orElse(null);
+    if (rejection == null) {
+      held = devices.take(node, pod);
+    }
+  }
+
+  Step next(Node node, Function<String, Optional<ConfigMap>> maps, Instant now) {
+    boolean deleted = pod.getMetadata().getDeletionTimestamp() != null;
+    boolean stopping = deleted && !Knobs.holdsTermination(pod);
+    if (isFinished()) {
+      // With no grace left, only a finalizer keeps it.
+      boolean hasGrace = !Long.valueOf(0).equals(pod.getMetadata().getDeletionGracePeriodSeconds());
+      return stopping && hasGrace ? new Step.Remove() : new Step.Rest();
+    }
+    if (rejection != null) {
+      return report(Reports.rejected("UnexpectedAdmissionError", rejection));
+    }
+    if (deleted) {
+      // The phase comes first, as from a real kubelet: a Job may be waiting for it.
+      return stopping ? report(Reports.failed(pod, KILLED_BY_SIGTERM)) : new Step.Rest();
+    }
+    return isPending() ? start(node, maps) : keepRunning(node, now);
+  }
+
+  private Step start(Node node, Function<String, Optional<ConfigMap>> maps) {
+    if (isReservation() && Knobs.failsReservations(node)) {
+      return report(Reports.failed(pod, 1));
+    }
+    String runFor = Knobs.annotation(pod, Knobs.RUN_FOR);
+    if (!runFor.isEmpty() && Knobs.runFor(pod).isEmpty()) {
+      return report(
+          Reports.rejected(
+              "InvalidRunFor", Knobs.RUN_FOR + " must read like 5s, not \"" + runFor + "\""));
+    }
+    Optional<String> unmet = new MapNeeds(pod).unmet(maps);
+    if (unmet.isEmpty()) {
+      return new Step.Report(missingAnnotations(node, true), Reports.running(pod));
+    }
+    return saysItWaitsFor(unmet.get())
+        ? new Step.Rest()
+        : new Step.Report(missingAnnotations(node, false), Reports.waiting(pod, unmet.get()));
+  }
+
+  private boolean saysItWaitsFor(String message) {
+    return pod.getStatus().getContainerStatuses().stream()
+        .map(status -> status.getState().getWaiting())
+        .anyMatch(waiting -> waiting != null && message.equals(waiting.getMessage()));
+  }
+
+  private Step keepRunning(Node node, Instant now) {
+    if (runningSince == null) {
+      runningSince = now;
+    }
+    Map<String, String> annotations = missingAnnotations(node, true);
+    if (!annotations.isEmpty()) {
+      return new Step.Report(annotations, Map.of());
+    }
+    Optional<Duration> runFor = Knobs.runFor(pod);
+    if (runFor.isEmpty()) {
+      return new Step.Rest();
+    }
+    Instant end = runningSince.plus(runFor.get());
+    return now.isBefore(end)
+        ? new Step.Wait(Duration.between(now, end))
+        : report(Reports.succeeded(pod));
+  }
+
+  private Map<String, String> missingAnnotations(Node node, boolean running) {
+    Map<String, String> missing = new HashMap<>();
+    if (held.isEmpty()) {
+      return missing;
+    }
+    String ids = held.stream().map(Device::id).collect(Collectors.joining(","));
+    if (!ids.equals(Knobs.annotation(pod, Knobs.DEVICES))) {
+      missing.put(Knobs.DEVICES, ids);
+    }
+    if (running
+        && isReservation()
+        && !Knobs.silencesReservations(node)
+        && Knobs.annotation(pod, KaiNames.GPU_ID).isEmpty()) {
+      missing.put(KaiNames.GPU_ID, held.get(0).id());
+    }
+    return missing;
+  }
+
+  private static Step report(Map<String, Object> status) {
+    return new Step.Report(Map.of(), status);
+  }
+}

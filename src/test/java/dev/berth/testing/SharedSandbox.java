@@ -1,0 +1,61 @@
+package dev.berth.testing;
+
+import dev.berth.sandbox.Sandbox;
+import dev.berth.sandbox.SandboxOptions;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.Comparator;
+import java.util.List;
+import java.util.stream.Stream;
+
+/**
+ * One sandbox for all the tests of a JVM, since a control plane takes seconds to start.
+ *
+ * <p>Its webhooks are installed. While no Berth serves them, GPU pods are refused outside the
+ * exempt namespaces. A test removes the nodes and pods that it made.
+ */
+public final class SharedSandbox {
+  private static Sandbox sandbox;
+
+  private SharedSandbox() {}
+
+  public static synchronized Sandbox get() {
+    if (sandbox == null) {
+      try {
+        sandbox = start(Files.createTempDirectory("berth-sandbox"));
+      } catch (IOException e) {
+        throw new UncheckedIOException(e);
+      }
+    }
+    if (sandbox.failure().isDone()) {
+      throw new IllegalStateException(sandbox.failure().join());
+    }
+    return sandbox;
+  }
+
+  private static Sandbox start(Path dir) {
+    Sandbox started =
+        Sandbox.start(
+            new SandboxOptions(dir, true, List.of("nvidia.com/gpu"), System.getenv()),
+            System.err::println);
+    Runtime.getRuntime().addShutdownHook(new Thread(() -> discard(started, dir)));
+    return started;
+  }
+
+  private static void discard(Sandbox started, Path dir) {
+    started.close();
+    if (started.failure().isDone()) {
+      // The failure's message points at the logs.
+      return;
+    }
+    try (Stream<Path> tree = Files.walk(dir)) {
+      for (Path path : tree.sorted(Comparator.reverseOrder()).toList()) {
+        Files.delete(path);
+      }
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
+    }
+  }
+}
