@@ -1,0 +1,52 @@
+package dev.berth.core.facts;
+
+import java.time.Instant;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A pod.
+ *
+ * @param ending why a finished pod ended, if its status says
+ */
+public record PodFact(
+    Ref ref,
+    Instant created,
+    int priority,
+    Map<String, String> labels,
+    @Nullable Owner controller,
+    Phase phase,
+    String ending,
+    boolean terminating,
+    Scheduling scheduling,
+    Demand demand,
+    Sharing sharing) {
+
+  public String uid() {
+    return ref.uid();
+  }
+
+  public boolean finished() {
+    return phase == Phase.FINISHED;
+  }
+
+  /** Whether the pod is held back by Berth and still wants to run. */
+  public boolean awaitsRelease() {
+    return scheduling.gated() && !terminating && !finished();
+  }
+
+  /** Whether a decision made for an earlier state of this pod is still a decision for it. */
+  public boolean stillAsksAs(PodFact earlier) {
+    return uid().equals(earlier.uid())
+        && awaitsRelease()
+        && demand.equals(earlier.demand)
+        && labels.equals(earlier.labels)
+        && sharing.equals(earlier.sharing);
+  }
+
+  /** The scheduler's message, while it will not bind this pod to the node it is pinned to. */
+  public @Nullable String refusal() {
+    boolean stranded = scheduling.pin() != null && scheduling.node() == null;
+    return stranded && phase == Phase.PENDING && !terminating ? scheduling.refusal() : null;
+  }
+}

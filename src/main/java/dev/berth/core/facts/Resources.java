@@ -1,0 +1,55 @@
+package dev.berth.core.facts;
+
+import java.util.HashMap;
+import java.util.Map;
+import java.util.function.BiFunction;
+
+/** Amounts by resource name, in the scheduler's units: thousandths of a CPU, else whole units. */
+public record Resources(Map<String, Long> amounts) {
+  public static final String CPU = "cpu";
+  public static final String MEMORY = "memory";
+  public static final String PODS = "pods";
+
+  /** The one resource that can be shared. */
+  public static final String GPU = "nvidia.com/gpu";
+
+  public static final Resources NONE = new Resources(Map.of());
+
+  public Resources {
+    Map<String, Long> positive = new HashMap<>(amounts);
+    positive.values().removeIf(amount -> amount <= 0);
+    positive.replaceAll((name, amount) -> Math.min(amount, Quantities.MAX));
+    amounts = Map.copyOf(positive);
+  }
+
+  public static Resources of(String name, long amount) {
+    return new Resources(Map.of(name, amount));
+  }
+
+  public long get(String name) {
+    return amounts.getOrDefault(name, 0L);
+  }
+
+  public Resources with(String name, long amount) {
+    Map<String, Long> changed = new HashMap<>(amounts);
+    changed.put(name, amount);
+    return new Resources(changed);
+  }
+
+  public Resources plus(Resources other) {
+    return combine(other, Long::sum);
+  }
+
+  public Resources max(Resources other) {
+    return combine(other, Math::max);
+  }
+
+  private Resources combine(Resources other, BiFunction<Long, Long, Long> operation) {
+    if (other.amounts.isEmpty()) {
+      return this;
+    }
+    Map<String, Long> combined = new HashMap<>(amounts);
+    other.amounts.forEach((name, amount) -> combined.merge(name, amount, operation));
+    return new Resources(combined);
+  }
+}

@@ -1,0 +1,20 @@
+package dev.berth.core.facts;
+
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A PersistentVolumeClaim.
+ *
+ * @param volume the volume that it has or asks for by name
+ * @param selectedNode the node for which a volume is being made
+ */
+public record VolumeClaimFact(
+    String uid,
+    Key key,
+    @Nullable String volume,
+    boolean bound,
+    String storageClass,
+    long bytes,
+    @Nullable String selectedNode,
+    boolean terminating)
+    implements Fact {}

@@ -1,0 +1,18 @@
+package dev.berth.core.facts;
+
+import java.util.List;
+
+/**
+ * A PersistentVolume.
+ *
+ * @param reach the nodes that can mount it
+ * @param available whether no claim has it yet
+ */
+public record VolumeFact(
+    String uid,
+    String name,
+    List<NodeTerm> reach,
+    String storageClass,
+    long bytes,
+    boolean available)
+    implements Fact {}

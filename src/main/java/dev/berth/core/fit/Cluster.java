@@ -1,0 +1,43 @@
+package dev.berth.core.fit;
+
+import dev.berth.core.facts.Change;
+import dev.berth.core.facts.NamespaceFact;
+import dev.berth.core.facts.NodeFact;
+import dev.berth.core.facts.Resources;
+import dev.berth.core.ledger.Changes;
+import dev.berth.core.ledger.Ledger;
+import dev.berth.core.ledger.NodeAccount;
+
+/** All that a placement is decided on. */
+public record Cluster(
+    Ledger ledger, Neighbours neighbours, Volumes volumes, Bars bars, Changes changes) {
+
+  public static Cluster empty(Resources reservationCost) {
+    Changes changes = new Changes();
+    return new Cluster(
+        new Ledger(reservationCost, changes),
+        new Neighbours(changes),
+        new Volumes(),
+        new Bars(changes),
+        changes);
+  }
+
+  /** Takes in a change to anything but a pod. */
+  public void apply(Change change) {
+    if (change.fact() instanceof NodeFact node) {
+      NodeAccount known = ledger.node(node.name());
+      if (!change.gone()) {
+        ledger.putNode(node);
+      } else if (known != null && known.node().uid().equals(node.uid())) {
+        ledger.removeNode(node.name());
+      }
+      // Domains are made of node labels.
+      changes.changed(Changes.Topic.NEIGHBOURS);
+    } else if (change.fact() instanceof NamespaceFact namespace) {
+      neighbours.apply(change, namespace);
+    } else {
+      volumes.apply(change);
+      changes.changed(Changes.Topic.VOLUMES);
+    }
+  }
+}

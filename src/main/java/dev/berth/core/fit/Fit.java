@@ -1,0 +1,98 @@
+package dev.berth.core.fit;
+
+import dev.berth.core.facts.NodeFact;
+import dev.berth.core.facts.NodeRules;
+import dev.berth.core.facts.PodFact;
+import dev.berth.core.facts.Taint;
+import dev.berth.core.fit.Misfit.Kind;
+import dev.berth.core.ledger.NodeAccount;
+import java.util.List;
+import java.util.function.Predicate;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * All checks for one pod, on the cluster as it is now. A pin cannot be taken back, so they pass
+ * only a node that the scheduler will accept.
+ */
+public final class Fit {
+  private final PodFact pod;
+  private final Cluster cluster;
+  private final Predicate<NodeFact> mountable;
+  private final CapacityCheck capacity;
+
+  // Built on first use: most waiting pods never get past capacity.
+  private @Nullable AffinityCheck affinity;
+  private List<SpreadCheck> spread = List.of();
+
+  /**
+   * Prepares the checks.
+   *
+   * @param limitsMemory whether sharers get a memory limit, for which a GPU's size must be known
+   */
+  public Fit(PodFact pod, Cluster cluster, Predicate<NodeFact> mountable, boolean limitsMemory) {
+    this.pod = pod;
+    this.cluster = cluster;
+    this.mountable = mountable;
+    this.capacity = new CapacityCheck(pod.demand(), cluster.bars(), limitsMemory);
+  }
+
+  /** The checks that depend on the pod's own labels come last, so that most refusals do not. */
+  public Verdict check(NodeAccount node) {
+    Misfit misfit = checkNode(node.node());
+    if (misfit != null) {
+      return misfit;
+    }
+    Verdict verdict = capacity.check(node);
+    if (verdict instanceof Misfit) {
+      return verdict;
+    }
+    if (cluster.bars().refused(node.name(), pod.controller())) {
+      return Misfit.of(Kind.REFUSED);
+    }
+    misfit = checkNeighbours(node.node());
+    return misfit != null ? misfit : verdict;
+  }
+
+  /** Whether a node would have room, if only the pod could go there. */
+  public boolean hasRoomOutOfReach(NodeAccount node) {
+    return checkHealth(node.node()) == null && capacity.check(node) instanceof Room;
+  }
+
+  /** Whether a node chosen earlier, on which the pod already counts, is still a safe pin. */
+  public boolean stillSuits(NodeAccount node) {
+    return checkNode(node.node()) == null && capacity.stillCovered(node);
+  }
+
+  private @Nullable Misfit checkNode(NodeFact node) {
+    if (!pod.demand().nodeRules().selects(node)) {
+      return Misfit.of(Kind.NOT_SELECTED);
+    }
+    return mountable.test(node) ? checkHealth(node) : Misfit.of(Kind.VOLUME);
+  }
+
+  private @Nullable Misfit checkHealth(NodeFact node) {
+    NodeRules rules = pod.demand().nodeRules();
+    if (!node.ready()) {
+      return Misfit.of(Kind.NOT_READY);
+    }
+    if (node.cordoned() && !Taint.CORDON.toleratedBy(rules.tolerations())) {
+      return Misfit.of(Kind.CORDONED);
+    }
+    return rules.tolerates(node) ? null : Misfit.of(Kind.TAINTED);
+  }
+
+  private @Nullable Misfit checkNeighbours(NodeFact node) {
+    if (affinity == null) {
+      spread =
+          pod.demand().podRules().spread().stream()
+              .map(s -> new SpreadCheck(s, pod, cluster))
+              .toList();
+      affinity = new AffinityCheck(pod, cluster);
+    }
+    Misfit misfit = affinity.check(node);
+    for (int i = 0; misfit == null && i < spread.size(); i++) {
+      misfit = spread.get(i).check(node);
+    }
+    return misfit;
+  }
+}

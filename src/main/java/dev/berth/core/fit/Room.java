@@ -1,0 +1,13 @@
+package dev.berth.core.fit;
+
+import dev.berth.core.ledger.Group;
+import dev.berth.core.ledger.NodeAccount;
+import java.util.List;
+
+/**
+ * A node that can take a pod.
+ *
+ * @param joinable its groups with room for the pod's share
+ * @param openable how many new groups it could open for the pod
+ */
+public record Room(NodeAccount node, List<Group> joinable, long openable) implements Verdict {}

@@ -1,0 +1,88 @@
+package dev.berth.core.fit;
+
+import dev.berth.core.facts.Change;
+import dev.berth.core.facts.Key;
+import dev.berth.core.facts.NodeFact;
+import dev.berth.core.facts.NodeTerm;
+import dev.berth.core.facts.PodFact;
+import dev.berth.core.facts.StorageClassFact;
+import dev.berth.core.facts.VolumeClaimFact;
+import dev.berth.core.facts.VolumeFact;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.function.Predicate;
+
+/** Which nodes a pod's volumes leave open to it. */
+public final class Volumes {
+  /** What a pod's volumes allow. */
+  public sealed interface Reach {
+    /** The nodes that can mount them all. */
+    record Nodes(Predicate<NodeFact> allowed) implements Reach {}
+
+    /** It cannot be known yet. A pin made now might be to a node that never gets the volume. */
+    record Unknown(String why) implements Reach {}
+  }
+
+  private final Map<Key, VolumeClaimFact> claims = new HashMap<>();
+  private final Map<String, VolumeFact> volumes = new HashMap<>();
+  private final Map<String, StorageClassFact> classes = new HashMap<>();
+
+  Volumes() {}
+
+  void apply(Change change) {
+    if (change.fact() instanceof VolumeClaimFact claim) {
+      change.applyTo(claims, claim.key(), claim);
+    } else if (change.fact() instanceof VolumeFact volume) {
+      change.applyTo(volumes, volume.name(), volume);
+    } else if (change.fact() instanceof StorageClassFact storageClass) {
+      change.applyTo(classes, storageClass.name(), storageClass);
+    }
+  }
+
+  public Reach reach(PodFact pod) {
+    Predicate<NodeFact> allowed = node -> true;
+    for (String name : pod.demand().volumeClaims()) {
+      Reach reach = reach(new Key(pod.ref().namespace(), name));
+      if (!(reach instanceof Reach.Nodes nodes)) {
+        return reach;
+      }
+      allowed = allowed.and(nodes.allowed());
+    }
+    return new Reach.Nodes(allowed);
+  }
+
+  private Reach reach(Key key) {
+    VolumeClaimFact claim = claims.get(key);
+    if (claim == null || claim.terminating()) {
+      return unknown(key, claim == null ? "does not exist" : "is being deleted");
+    }
+    if (claim.volume() != null) {
+      VolumeFact volume = volumes.get(claim.volume());
+      return volume == null || !claim.bound()
+          ? unknown(key, "is not bound to its volume yet")
+          : new Reach.Nodes(node -> NodeTerm.anyMatch(volume.reach(), node));
+    }
+    StorageClassFact storageClass = classes.get(claim.storageClass());
+    if (storageClass == null || !storageClass.waitsForPod()) {
+      return unknown(key, "is not bound yet");
+    }
+    if (claim.selectedNode() != null) {
+      return new Reach.Nodes(node -> node.name().equals(claim.selectedNode()));
+    }
+    if (storageClass.provisions()) {
+      return new Reach.Nodes(node -> NodeTerm.anyMatch(storageClass.reach(), node));
+    }
+    List<VolumeFact> candidates =
+        volumes.values().stream()
+            .filter(v -> v.available() && v.bytes() >= claim.bytes())
+            .filter(v -> v.storageClass().equals(claim.storageClass()))
+            .toList();
+    return new Reach.Nodes(
+        node -> candidates.stream().anyMatch(v -> NodeTerm.anyMatch(v.reach(), node)));
+  }
+
+  private static Reach unknown(Key claim, String state) {
+    return new Reach.Unknown("PersistentVolumeClaim " + claim.name() + " " + state);
+  }
+}

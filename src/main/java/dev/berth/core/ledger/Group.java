@@ -1,0 +1,79 @@
+package dev.berth.core.ledger;
+
+import java.math.BigDecimal;
+
+/** The sums of one shared GPU. */
+public final class Group {
+  private final String id;
+  private BigDecimal fractions = BigDecimal.ZERO;
+  private long memoryMib;
+  private int sharers;
+  private int staying;
+  private int released;
+  private int reservations;
+  private int liveReservations;
+  private boolean closed;
+
+  Group(String id) {
+    this.id = id;
+  }
+
+  public String id() {
+    return id;
+  }
+
+  /** What is left of a GPU with this much memory, in MiB. */
+  public BigDecimal room(long gpuMib) {
+    return BigDecimal.ONE
+        .subtract(fractions)
+        .multiply(BigDecimal.valueOf(gpuMib))
+        .subtract(BigDecimal.valueOf(memoryMib));
+  }
+
+  /** A group that all sharers are leaving is not joined: its reservation may be on its way out. */
+  public boolean joinable() {
+    return staying > 0 && !closed();
+  }
+
+  /** Whether the group takes no sharer again. A new reservation could land on another card. */
+  public boolean closed() {
+    return closed || lost();
+  }
+
+  /** Whether pods use a GPU that the kubelet believes to be free. */
+  public boolean lost() {
+    return released > 0 && liveReservations == 0;
+  }
+
+  /** Whether any sharer has been let onto the GPU. */
+  public boolean established() {
+    return released > 0;
+  }
+
+  /** Whether the group holds a GPU for which no pod is counted. */
+  boolean lacksReservation() {
+    return sharers > 0 && reservations == 0;
+  }
+
+  boolean isEmpty() {
+    return sharers == 0 && reservations == 0;
+  }
+
+  void close() {
+    closed = true;
+  }
+
+  void add(Stake stake, int sign) {
+    if (stake instanceof Stake.Uses uses) {
+      fractions = fractions.add(uses.share().fraction().multiply(BigDecimal.valueOf(sign)));
+      memoryMib += sign * uses.share().memoryMib();
+      sharers += sign;
+      staying += uses.terminating() ? 0 : sign;
+      released += uses.assumed() ? 0 : sign;
+    } else if (stake instanceof Stake.Reserves reserves) {
+      reservations += sign;
+      liveReservations += reserves.live() ? sign : 0;
+      closed |= liveReservations == 0;
+    }
+  }
+}

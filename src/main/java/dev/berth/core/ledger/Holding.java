@@ -1,0 +1,21 @@
+package dev.berth.core.ledger;
+
+import dev.berth.core.facts.Charge;
+import dev.berth.core.facts.HostPort;
+import dev.berth.core.facts.Resources;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * What one holder takes from a node and from its tenant. The ledger adds holdings up, and does not
+ * care whether the holder is a pod or a decision that the API server has yet to show.
+ *
+ * @param node where it takes room, or null while it only counts against its tenant
+ */
+public record Holding(
+    @Nullable String node,
+    Resources resources,
+    List<HostPort> ports,
+    @Nullable Stake stake,
+    String tenant,
+    List<Charge> charges) {}

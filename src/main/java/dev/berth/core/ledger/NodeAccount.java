@@ -1,0 +1,127 @@
+package dev.berth.core.ledger;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.berth.core.facts.HostPort;
+import dev.berth.core.facts.NodeFact;
+import dev.berth.core.facts.Resources;
+import dev.berth.core.sharing.SharedGpus;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.Collections;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.TreeMap;
+import org.jspecify.annotations.Nullable;
+
+/** The sums of one node. An account outlives its Node for as long as something is held on it. */
+public final class NodeAccount {
+  private final String name;
+  private final Resources reservationCost;
+  private final Map<String, Long> used = new HashMap<>();
+  private final List<HostPort> ports = new ArrayList<>();
+  private final Map<String, Group> groups = new TreeMap<>();
+  private @Nullable NodeFact node;
+  private SharedGpus gpus = SharedGpus.of(Map.of());
+  private int holdings;
+  private int unreservedGroups;
+  private int lostGroups;
+
+  NodeAccount(String name, Resources reservationCost) {
+    this.name = name;
+    this.reservationCost = reservationCost;
+  }
+
+  public String name() {
+    return name;
+  }
+
+  /** The node. Only an account that the ledger lists among its nodes has one. */
+  public NodeFact node() {
+    return requireNonNull(node, name);
+  }
+
+  public SharedGpus gpus() {
+    return gpus;
+  }
+
+  /** What is held, counting a reservation pod for each group that has none. */
+  public long used(String resource) {
+    long held = used.getOrDefault(resource, 0L);
+    return unreservedGroups == 0 ? held : held + unreservedGroups * reservationCost.get(resource);
+  }
+
+  /** What is left. Negative when others have filled the node past its allocatable. */
+  public long free(String resource) {
+    return node().allocatable().get(resource) - used(resource);
+  }
+
+  public boolean portTaken(HostPort port) {
+    return ports.stream().anyMatch(port::clashesWith);
+  }
+
+  public Collection<Group> groups() {
+    return Collections.unmodifiableCollection(groups.values());
+  }
+
+  public @Nullable Group group(String id) {
+    return groups.get(id);
+  }
+
+  /** Whether the kubelet could hand out a GPU that sharers still use. */
+  public boolean hasLostGroup() {
+    return lostGroups > 0;
+  }
+
+  /** How many more groups there is room for, beside a pod with these requests. */
+  public long roomForGroups(Resources beside) {
+    long room = Long.MAX_VALUE;
+    for (Map.Entry<String, Long> cost : reservationCost.amounts().entrySet()) {
+      room = Math.min(room, (free(cost.getKey()) - beside.get(cost.getKey())) / cost.getValue());
+    }
+    return Math.max(room, 0);
+  }
+
+  boolean isUnused() {
+    return node == null && holdings == 0;
+  }
+
+  void describe(@Nullable NodeFact node) {
+    this.node = node;
+    if (node != null) {
+      gpus = SharedGpus.of(node.labels());
+    }
+  }
+
+  void add(Holding holding, int sign) {
+    holdings += sign;
+    holding
+        .resources()
+        .amounts()
+        .forEach((resource, amount) -> Sums.add(used, resource, sign * amount));
+    if (sign > 0) {
+      ports.addAll(holding.ports());
+    } else {
+      holding.ports().forEach(ports::remove);
+    }
+    Stake stake = holding.stake();
+    if (stake != null) {
+      stake.groups().forEach(id -> add(groups.computeIfAbsent(id, Group::new), stake, sign));
+    }
+  }
+
+  private void add(Group group, Stake stake, int sign) {
+    tally(group, -1);
+    group.add(stake, sign);
+    tally(group, 1);
+    if (group.isEmpty()) {
+      groups.remove(group.id());
+    }
+  }
+
+  private void tally(Group group, int sign) {
+    unreservedGroups += group.lacksReservation() ? sign : 0;
+    lostGroups += group.lost() ? sign : 0;
+  }
+}

@@ -1,0 +1,24 @@
+package dev.berth.core.ledger;
+
+import dev.berth.core.facts.Share;
+import java.util.List;
+
+/** A holder's part in GPU groups. */
+public sealed interface Stake {
+  List<String> groups();
+
+  /**
+   * Uses a share of each group.
+   *
+   * @param assumed whether it is still held back, and so needs no reservation yet
+   */
+  record Uses(List<String> groups, Share share, boolean assumed, boolean terminating)
+      implements Stake {}
+
+  /**
+   * Keeps the group's GPU from other pods.
+   *
+   * @param live false while it is being deleted
+   */
+  record Reserves(List<String> groups, boolean live) implements Stake {}
+}

@@ -1,0 +1,29 @@
+package dev.berth.core.packing;
+
+import dev.berth.core.ledger.Group;
+import dev.berth.core.ledger.NodeAccount;
+import java.util.Comparator;
+import java.util.List;
+
+/**
+ * One way to seat a pod. The offer with the lowest score wins, then the lowest node name.
+ *
+ * @param joined the existing groups that it takes; its other devices get new groups
+ */
+public record Offer(NodeAccount node, List<Group> joined, Score score)
+    implements Comparable<Offer> {
+
+  /** Three costs, each of which breaks ties in the one before. */
+  public record Score(double first, double second, double third) {}
+
+  private static final Comparator<Offer> ORDER =
+      Comparator.comparingDouble((Offer offer) -> offer.score.first())
+          .thenComparingDouble(offer -> offer.score.second())
+          .thenComparingDouble(offer -> offer.score.third())
+          .thenComparing(offer -> offer.node.name());
+
+  @Override
+  public int compareTo(Offer other) {
+    return ORDER.compare(this, other);
+  }
+}

@@ -1,0 +1,212 @@
+package dev.berth.core.placement;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.berth.core.ledger.Group;
+import dev.berth.core.ledger.Ledger;
+import dev.berth.core.placement.Tracked.Stage;
+import java.time.Duration;
+import java.util.HashMap;
+import java.util.Map;
+import java.util.function.Consumer;
+
+/** Sees each decision through: prepare, release, and roll back if either fails. */
+final class Attempts {
+  /** A reservation that takes longer than this is a wait, and the pod is told. */
+  private static final Duration SLOW = Duration.ofSeconds(2);
+
+  private static final Duration MAX_REST = Duration.ofMinutes(1);
+
+  private final Parts parts;
+  private final Consumer<Tracked> changed;
+  private final Map<Long, Tracked> inFlight = new HashMap<>();
+  private long lastId;
+
+  /** Starts with none. {@code changed} is told of each pod whose holding may have changed. */
+  Attempts(Parts parts, Consumer<Tracked> changed) {
+    this.parts = parts;
+    this.changed = changed;
+  }
+
+  int size() {
+    return inFlight.size();
+  }
+
+  void begin(Tracked pod, Decision.Placed placed) {
+    Attempt attempt = new Attempt(start(pod), pod.fact, pod.version, placed);
+    pod.attempt = attempt;
+    if (placed.groups().isEmpty()) {
+      release(pod, attempt);
+    } else {
+      pod.stage = Stage.PREPARING;
+      pod.timer = parts.timers().after(SLOW, () -> tellSlow(attempt));
+      parts.out().accept(new Command.Prepare(attempt));
+    }
+    changed.accept(pod);
+  }
+
+  /** Undoes what an earlier process left on a pod that it did not release. */
+  void cleanUp(Tracked pod) {
+    start(pod);
+    // The rest gives the watch time to show that the labels are gone.
+    pod.failed = true;
+    rollBack(pod);
+  }
+
+  /** Takes in a pod's new state. */
+  void observe(Tracked pod) {
+    Attempt attempt = pod.attempt;
+    if (pod.resting) {
+      stopTimer(pod);
+    } else if (attempt != null
+        && !pod.fact.scheduling().gated()
+        && pod.fact.scheduling().release() != null) {
+      end(pod);
+    } else if (attempt != null
+        && pod.stage == Stage.PREPARING
+        && !pod.fact.stillAsksAs(attempt.pod())) {
+      stopTimer(pod);
+      pod.stage = Stage.CANCELLED;
+    } else if (pod.stage == Stage.RELEASED && !pod.fact.scheduling().gated()) {
+      end(pod);
+    }
+  }
+
+  void end(Tracked pod) {
+    inFlight.remove(pod.work);
+    stopTimer(pod);
+    pod.work = 0;
+    pod.attempt = null;
+  }
+
+  void apply(Outcome outcome) {
+    Tracked pod = inFlight.get(outcome.attempt());
+    if (pod == null) {
+      return;
+    }
+    stopTimer(pod);
+    Attempt attempt = pod.attempt;
+    if (pod.stage == Stage.ROLLING_BACK || attempt == null) {
+      blame(pod, outcome);
+      finish(pod);
+    } else if (pod.stage == Stage.CANCELLED) {
+      undo(pod, attempt);
+    } else if (outcome instanceof Outcome.Prepared) {
+      prepared(pod, attempt);
+    } else if (outcome instanceof Outcome.Released) {
+      pod.stage = Stage.RELEASED;
+      observe(pod);
+    } else if (outcome instanceof Outcome.NotReserved failure) {
+      notReserved(attempt, failure.group(), failure.cause());
+      undo(pod, attempt);
+    } else {
+      blame(pod, outcome);
+      undo(pod, attempt);
+    }
+    changed.accept(pod);
+  }
+
+  private void prepared(Tracked pod, Attempt attempt) {
+    String node = requireNonNull(attempt.placed().node());
+    for (String id : attempt.placed().groups()) {
+      Group group = parts.cluster().ledger().group(node, id);
+      if (group == null || group.closed() || parts.rosters().closed(id)) {
+        notReserved(attempt, id, "the reservation pod ended");
+        undo(pod, attempt);
+        return;
+      }
+    }
+    if (parts.chooser().stillStands(attempt.pod(), node)) {
+      parts.avoidance().reservationWorked(node);
+      release(pod, attempt);
+    } else {
+      undo(pod, attempt);
+    }
+  }
+
+  private void release(Tracked pod, Attempt attempt) {
+    pod.stage = Stage.RELEASING;
+    parts.out().accept(new Command.Release(attempt.at(pod.version)));
+  }
+
+  private void notReserved(Attempt attempt, String id, String cause) {
+    String node = requireNonNull(attempt.placed().node());
+    Ledger ledger = parts.cluster().ledger();
+    Group group = ledger.group(node, id);
+    ledger.close(node, id);
+    // A group that worked and was then lost says nothing about the node's next reservation.
+    if ((group == null || !group.established()) && ledger.node(node) != null) {
+      parts.avoidance().reservationFailed(node, cause);
+    }
+  }
+
+  private void blame(Tracked pod, Outcome outcome) {
+    if (outcome instanceof Outcome.Failed failure) {
+      pod.failed = true;
+      parts
+          .notices()
+          .show(
+              pod.fact.ref(),
+              Reason.WRITE_FAILED.because(failure.cause() + "; Berth will try again"));
+    } else if (outcome instanceof Outcome.Outdated) {
+      // The live pod is ahead of the watch. The rest ends when the watch catches up.
+      pod.failed |= pod.attempt != null && pod.fact.stillAsksAs(pod.attempt.pod());
+    }
+  }
+
+  private void undo(Tracked pod, Attempt attempt) {
+    if (attempt.placed().groups().isEmpty()) {
+      finish(pod);
+    } else {
+      rollBack(pod);
+    }
+  }
+
+  private void rollBack(Tracked pod) {
+    pod.stage = Stage.ROLLING_BACK;
+    parts
+        .out()
+        .accept(new Command.RollBack(pod.work, pod.attempt == null ? pod.fact : pod.attempt.pod()));
+  }
+
+  private void finish(Tracked pod) {
+    end(pod);
+    if (pod.failed) {
+      pod.failed = false;
+      pod.resting = true;
+      Duration rest = Duration.ofSeconds(1L << Math.min(pod.failures++, 6));
+      pod.timer =
+          parts
+              .timers()
+              .after(
+                  rest.compareTo(MAX_REST) < 0 ? rest : MAX_REST,
+                  () -> {
+                    pod.resting = false;
+                    changed.accept(pod);
+                  });
+    }
+  }
+
+  private long start(Tracked pod) {
+    pod.work = ++lastId;
+    inFlight.put(pod.work, pod);
+    return pod.work;
+  }
+
+  private void stopTimer(Tracked pod) {
+    parts.timers().cancel(pod.timer);
+    pod.timer = null;
+    pod.resting = false;
+  }
+
+  private void tellSlow(Attempt attempt) {
+    int count = attempt.placed().groups().size();
+    parts
+        .notices()
+        .show(
+            attempt.pod().ref(),
+            Reason.RESERVING.because(
+                "waiting for %s on node %s to be reserved"
+                    .formatted(count == 1 ? "1 GPU" : count + " GPUs", attempt.placed().node())));
+  }
+}

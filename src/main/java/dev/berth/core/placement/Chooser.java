@@ -1,0 +1,133 @@
+package dev.berth.core.placement;
+
+import dev.berth.core.facts.Notice;
+import dev.berth.core.facts.PodFact;
+import dev.berth.core.facts.Share;
+import dev.berth.core.fit.Bars;
+import dev.berth.core.fit.Cluster;
+import dev.berth.core.fit.Fit;
+import dev.berth.core.fit.Misfit;
+import dev.berth.core.fit.Room;
+import dev.berth.core.fit.Verdict;
+import dev.berth.core.fit.Volumes;
+import dev.berth.core.ledger.Changes;
+import dev.berth.core.ledger.NodeAccount;
+import dev.berth.core.packing.Offer;
+import dev.berth.core.packing.Policy;
+import dev.berth.core.sharing.SharedGpus;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.List;
+import java.util.Set;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
+
+/** Decides for one pod, and changes nothing. */
+final class Chooser {
+  private final Cluster cluster;
+  private final Rules rules;
+  private final Policy policy;
+  private final Holdings holdings;
+  private final Supplier<String> groupIds;
+
+  Chooser(Cluster cluster, Rules rules, Policy policy, Supplier<String> groupIds) {
+    this.cluster = cluster;
+    this.rules = rules;
+    this.policy = policy;
+    this.holdings = new Holdings(rules);
+    this.groupIds = groupIds;
+  }
+
+  /** What keeps a gated pod from being placed on any node, whatever is free. */
+  static @Nullable Notice obstacle(PodFact pod) {
+    String invalid = pod.sharing().invalid();
+    if (invalid != null) {
+      return Reason.INVALID_REQUEST.because(invalid);
+    }
+    if (pod.scheduling().isNative()
+        && pod.demand().share() != null
+        && pod.sharing().maps() == null) {
+      return Reason.INVALID_REQUEST.because(
+          "the pod asks for a share, but Berth's webhook did not prepare it for one; create it again");
+    }
+    List<String> gates = pod.scheduling().otherGates();
+    return gates.isEmpty()
+        ? null
+        : Reason.OTHER_GATES.because(
+            "it is placed once its other gates are gone: " + String.join(", ", gates));
+  }
+
+  Decision decide(PodFact pod) {
+    return decide(pod, cluster.ledger().nodes());
+  }
+
+  /** Decides among some nodes. The numbers of a wait are then about those alone. */
+  Decision decide(PodFact pod, Collection<NodeAccount> nodes) {
+    if (!pod.scheduling().isNative()) {
+      long smallest = smallestGpuMib();
+      return new Decision.Placed(
+          null, List.of(), smallest, holdings.charges(pod.demand(), smallest));
+    }
+    Volumes.Reach reach = cluster.volumes().reach(pod);
+    if (reach instanceof Volumes.Reach.Unknown unknown) {
+      return new Decision.Waits(
+          Reason.VOLUME_NOT_READY.because(unknown.why()), Set.of(Changes.Topic.VOLUMES));
+    }
+    Fit fit = new Fit(pod, cluster, ((Volumes.Reach.Nodes) reach).allowed(), rules.limitsMemory());
+    Tally tally = new Tally();
+    Offer best = null;
+    for (NodeAccount node : nodes) {
+      Verdict verdict = fit.check(node);
+      if (verdict instanceof Room room) {
+        best = better(best, policy.offer(room, pod.demand()));
+      } else if (best == null && verdict instanceof Misfit misfit) {
+        tally.add(misfit);
+        if (misfit.kind() == Misfit.Kind.NOT_SELECTED && fit.hasRoomOutOfReach(node)) {
+          tally.roomOutOfReach();
+        }
+      }
+    }
+    return best == null ? tally.waits() : place(pod, best);
+  }
+
+  /** Whether a decision still stands, after the time that its reservations took. */
+  boolean stillStands(PodFact pod, String nodeName) {
+    NodeAccount node = cluster.ledger().node(nodeName);
+    return node != null
+        && cluster.volumes().reach(pod) instanceof Volumes.Reach.Nodes reach
+        && new Fit(pod, cluster, reach.allowed(), rules.limitsMemory()).stillSuits(node);
+  }
+
+  private Offer better(@Nullable Offer best, Offer offer) {
+    if (best == null) {
+      return offer;
+    }
+    Bars bars = cluster.bars();
+    int order =
+        Boolean.compare(bars.suspect(offer.node().name()), bars.suspect(best.node().name()));
+    return (order != 0 ? order : offer.compareTo(best)) < 0 ? offer : best;
+  }
+
+  private Decision.Placed place(PodFact pod, Offer offer) {
+    List<String> groups = new ArrayList<>();
+    offer.joined().forEach(group -> groups.add(group.id()));
+    Share share = pod.demand().share();
+    while (share != null && groups.size() < share.devices()) {
+      groups.add(groupIds.get());
+    }
+    groups.sort(null);
+    long mib = offer.node().gpus().mib();
+    return new Decision.Placed(
+        offer.node().name(), List.copyOf(groups), mib, holdings.charges(pod.demand(), mib));
+  }
+
+  /** Where another scheduler chooses the node, a request for memory is charged its worst case. */
+  private long smallestGpuMib() {
+    return cluster.ledger().nodes().stream()
+        .map(NodeAccount::gpus)
+        .filter(SharedGpus::memoryKnown)
+        .mapToLong(SharedGpus::mib)
+        .min()
+        .orElse(1);
+  }
+}

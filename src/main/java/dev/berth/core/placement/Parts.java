@@ -1,0 +1,38 @@
+package dev.berth.core.placement;
+
+import dev.berth.core.fit.Cluster;
+import dev.berth.core.packing.Policy;
+import java.time.InstantSource;
+import java.util.function.Consumer;
+import java.util.function.Supplier;
+
+/** What the pieces of placement share. */
+record Parts(
+    Rules rules,
+    Cluster cluster,
+    Chooser chooser,
+    Timers timers,
+    Notices notices,
+    Rosters rosters,
+    Avoidance avoidance,
+    Consumer<Command> out) {
+
+  static Parts of(
+      Rules rules,
+      Policy policy,
+      InstantSource clock,
+      Supplier<String> groupIds,
+      Consumer<Command> out) {
+    Cluster cluster = Cluster.empty(rules.reservationCost());
+    Timers timers = new Timers(clock);
+    return new Parts(
+        rules,
+        cluster,
+        new Chooser(cluster, rules, policy, groupIds),
+        timers,
+        new Notices(out),
+        new Rosters(rules),
+        new Avoidance(cluster.bars(), rules, timers),
+        out);
+  }
+}

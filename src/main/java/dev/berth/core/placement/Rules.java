@@ -1,0 +1,32 @@
+package dev.berth.core.placement;
+
+import dev.berth.core.facts.PodFact;
+import dev.berth.core.facts.Resources;
+import java.time.Duration;
+import java.util.Set;
+
+/**
+ * The settings that decisions depend on.
+ *
+ * @param reservationCost what one reservation pod takes from its node
+ * @param foreignSharers schedulers whose sharers Berth looks after, though it did not release them
+ * @param limitsMemory whether sharers get a HAMi-core memory limit
+ * @param refusedAfter how long the scheduler may refuse a pinned pod before Berth acts
+ * @param avoidRefused how long a node is avoided after that
+ * @param avoidFailed how long a node gets no new group after its first failed reservation
+ */
+public record Rules(
+    Set<String> gpuResources,
+    String reservationNamespace,
+    String scaleAdjustNamespace,
+    Resources reservationCost,
+    Set<String> foreignSharers,
+    boolean limitsMemory,
+    Duration refusedAfter,
+    Duration avoidRefused,
+    Duration avoidFailed) {
+
+  boolean isReservation(PodFact pod) {
+    return pod.ref().namespace().equals(reservationNamespace) && !pod.sharing().groups().isEmpty();
+  }
+}

@@ -1,0 +1,5 @@
+/** The rules of sharing one GPU: requests, names, and what a group needs done. */
+@NullMarked
+package dev.berth.core.sharing;
+
+import org.jspecify.annotations.NullMarked;
