@@ -71,9 +71,16 @@ public final class Sandbox implements AutoCloseable {
 
     progress.accept("Starting kube-scheduler and kube-controller-manager");
     plane.startScheduler();
-    teardown.add(new Kubelet(admin)).start();
+    teardown.add(new Kubelet(teardown.add(kubeletClient()))).start();
     plane.startControllers(admin);
     plane.running().forEach(this::reportDeathOf);
+  }
+
+  private KubernetesClient kubeletClient() {
+    Config config = Config.fromKubeconfig(dir.adminKubeconfig().toFile());
+    // A client that closes while its WebSockets still say goodbye makes Netty log errors.
+    config.setOnlyHttpWatches(true);
+    return new KubernetesClientBuilder().withConfig(config).build();
   }
 
   private void installManifests(SandboxOptions options) throws IOException {
