@@ -1,0 +1,177 @@
+package dev.berth.cli;
+
+import dev.berth.api.KaiNames;
+import io.fabric8.kubernetes.api.model.Pod;
+import io.fabric8.kubernetes.client.Config;
+import io.fabric8.kubernetes.client.KubernetesClient;
+import io.fabric8.kubernetes.client.KubernetesClientBuilder;
+import io.fabric8.kubernetes.client.KubernetesClientException;
+import io.fabric8.kubernetes.client.dsl.base.PatchContext;
+import io.fabric8.kubernetes.client.dsl.base.PatchType;
+import java.io.File;
+import java.io.IOException;
+import java.nio.charset.StandardCharsets;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.Callable;
+import java.util.concurrent.TimeUnit;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Model.CommandSpec;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.Spec;
+
+/** Reports a reservation pod's GPU and exits, so that no JVM idles on each shared GPU. */
+@Command(
+    name = "agent",
+    mixinStandardHelpOptions = true,
+    description = {
+      "Runs in a reservation pod and writes the UUID of its GPU on it.",
+      "POD_NAMESPACE and POD_NAME name the pod."
+    })
+final class AgentCommand implements Callable<Integer> {
+  private static final String NVIDIA_SMI = "nvidia-smi";
+  private static final int NVIDIA_SMI_SECONDS = 30;
+
+  private final Map<String, String> env;
+
+  @SuppressWarnings("NullAway.Init")
+  @Spec
+  private CommandSpec spec;
+
+  @Option(
+      names = "--kubeconfig",
+      paramLabel = "FILE",
+      description = "Default: KUBECONFIG, else the pod's service account.")
+  private @Nullable Path kubeconfig;
+
+  @Option(names = "--context", paramLabel = "NAME", description = "The kubeconfig context to use.")
+  private @Nullable String context;
+
+  AgentCommand() {
+    this(System.getenv());
+  }
+
+  AgentCommand(Map<String, String> env) {
+    this.env = env;
+  }
+
+  @Override
+  public Integer call() throws InterruptedException {
+    try {
+      String gpu = report(required("POD_NAMESPACE"), required("POD_NAME"));
+      spec.commandLine().getOut().println("This pod holds " + gpu);
+      return 0;
+    } catch (Failure | KubernetesClientException | IOException e) {
+      spec.commandLine().getErr().println("berth agent: " + e.getMessage());
+      return 1;
+    }
+  }
+
+  private String report(String namespace, String name)
+      throws Failure, IOException, InterruptedException {
+    try (KubernetesClient client = new KubernetesClientBuilder().withConfig(config()).build()) {
+      Pod pod = client.pods().inNamespace(namespace).withName(name).get();
+      if (pod == null) {
+        throw new Failure("pod " + namespace + "/" + name + " does not exist");
+      }
+      String known = pod.getMetadata().getAnnotations().getOrDefault(KaiNames.GPU_ID, "");
+      if (!known.isEmpty()) {
+        return known;
+      }
+      String gpu = onlyGpu();
+      // A reservation pod made again has the same name and maybe another card: the uid keeps this
+      // write off it.
+      Map<String, Object> metadata =
+          Map.of("uid", pod.getMetadata().getUid(), "annotations", Map.of(KaiNames.GPU_ID, gpu));
+      client
+          .resource(pod)
+          .patch(
+              PatchContext.of(PatchType.JSON_MERGE),
+              client.getKubernetesSerialization().asJson(Map.of("metadata", metadata)));
+      return gpu;
+    }
+  }
+
+  private Config config() throws Failure {
+    Config config;
+    if (kubeconfig == null) {
+      config = Config.autoConfigure(context);
+    } else if (Files.isRegularFile(kubeconfig)) {
+      config = Config.fromKubeconfig(context, kubeconfig.toFile());
+    } else {
+      throw new Failure("the kubeconfig " + kubeconfig + " does not exist");
+    }
+    // fabric8 falls back to the current context, which may be another cluster.
+    if (context != null
+        && (config.getCurrentContext() == null
+            || !context.equals(config.getCurrentContext().getName()))) {
+      throw new Failure("the kubeconfig has no context " + context);
+    }
+    // With nothing configured it would guess a host, and spend its retries on that.
+    boolean inCluster = kubeconfig == null && env.containsKey("KUBERNETES_SERVICE_HOST");
+    if (config.getCurrentContext() == null && !inCluster) {
+      throw new Failure("no cluster is configured: run in a pod, or give a kubeconfig");
+    }
+    return config;
+  }
+
+  private String onlyGpu() throws Failure, IOException, InterruptedException {
+    Process process =
+        new ProcessBuilder(nvidiaSmi().toString(), "--query-gpu=uuid", "--format=csv,noheader")
+            .redirectErrorStream(true)
+            .start();
+    // Its few lines fit in the pipe, so they can be read afterwards. A broken driver makes it hang.
+    if (!process.waitFor(NVIDIA_SMI_SECONDS, TimeUnit.SECONDS)) {
+      process.destroyForcibly();
+      throw new Failure(NVIDIA_SMI + " gave no answer in " + NVIDIA_SMI_SECONDS + " s");
+    }
+    List<String> lines =
+        new String(process.getInputStream().readAllBytes(), StandardCharsets.UTF_8)
+            .lines()
+            .map(String::strip)
+            .toList();
+    String output = String.join(" ", lines);
+    if (process.exitValue() != 0) {
+      throw new Failure(NVIDIA_SMI + " exited with code " + process.exitValue() + ": " + output);
+    }
+    List<String> gpus = lines.stream().filter(line -> line.matches("GPU-\\S+")).toList();
+    if (gpus.size() != 1) {
+      throw new Failure(
+          "this pod must see exactly one GPU, but %s lists %d: %s"
+              .formatted(NVIDIA_SMI, gpus.size(), output));
+    }
+    return gpus.get(0);
+  }
+
+  private Path nvidiaSmi() throws Failure {
+    return Arrays.stream(env.getOrDefault("PATH", "").split(File.pathSeparator))
+        .filter(dir -> !dir.isEmpty())
+        .map(dir -> Path.of(dir, NVIDIA_SMI))
+        .filter(Files::isExecutable)
+        .findFirst()
+        .orElseThrow(
+            () ->
+                new Failure(
+                    NVIDIA_SMI + " is not on PATH; does this pod run under NVIDIA's runtime?"));
+  }
+
+  private String required(String variable) throws Failure {
+    String value = env.getOrDefault(variable, "");
+    if (value.isEmpty()) {
+      throw new Failure(variable + " is not set");
+    }
+    return value;
+  }
+
+  private static final class Failure extends Exception {
+    private static final long serialVersionUID = 1L;
+
+    Failure(String message) {
+      super(message);
+    }
+  }
+}
