@@ -1,0 +1,76 @@
+package dev.berth.testing;
+
+import io.fabric8.kubernetes.api.model.Pod;
+import io.fabric8.kubernetes.client.KubernetesClient;
+import java.util.List;
+import java.util.stream.Stream;
+
+/**
+ * Checks Berth's promises from API objects alone, with none of Berth's own arithmetic. Each finding
+ * is a sentence, so a test asserts that the list is empty.
+ *
+ * <p>To add a promise, add its check to one of the two lists, and any new kind of object to {@link
+ * PromisesSnapshot}.
+ */
+public final class Promises {
+  interface Check {
+    Stream<String> findings(PromisesSnapshot cluster);
+  }
+
+  static final List<Check> ALWAYS =
+      List.of(
+          PromisesOfCapacity::nodesOverAllocatable,
+          PromisesOfCapacity::groupsOverOneGpu,
+          PromisesOfCapacity::groupsOnSeveralNodes,
+          PromisesOfCapacity::groupsReservedTwice,
+          PromisesOfCapacity::devicesOfTwoPods,
+          PromisesOfCapacity::devicesOfTwoGroups,
+          PromisesOfCapacity::podsRefusedByTheKubelet);
+
+  static final List<Check> AT_REST =
+      List.of(
+          PromisesAtRest::silentWaiters,
+          PromisesAtRest::releasedButWaiting,
+          PromisesAtRest::idleReservations,
+          PromisesAtRest::gatedGroupMembers,
+          PromisesAtRest::orphanedMaps,
+          PromisesAtRest::misinformedSharers);
+
+  /** Checks the promises that always hold after every change to a pod. */
+  public interface Watcher extends AutoCloseable {
+    /** Catches up with the API server, then gives all that was broken at any moment so far. */
+    List<String> broken();
+
+    @Override
+    void close();
+  }
+
+  private Promises() {}
+
+  /**
+   * What is broken now, of the promises that hold at every instant. Who caused it is not asked: a
+   * test that takes GPUs from under running pods breaks one too.
+   */
+  public static List<String> broken(KubernetesClient client) {
+    List<Pod> pods = client.pods().inAnyNamespace().list().getItems();
+    return check(ALWAYS, new PromisesSnapshot(client.nodes().list().getItems(), pods, List.of()));
+  }
+
+  /** What is still to do, of the promises that hold once things are quiet. Await an empty list. */
+  public static List<String> unsettled(KubernetesClient client) {
+    return check(
+        AT_REST,
+        new PromisesSnapshot(
+            client.nodes().list().getItems(),
+            client.pods().inAnyNamespace().list().getItems(),
+            client.configMaps().inAnyNamespace().list().getItems()));
+  }
+
+  public static Watcher watch(KubernetesClient client) {
+    return new PromisesWatch(client);
+  }
+
+  static List<String> check(List<Check> checks, PromisesSnapshot cluster) {
+    return checks.stream().flatMap(check -> check.findings(cluster)).toList();
+  }
+}

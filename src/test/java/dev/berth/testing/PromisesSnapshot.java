@@ -1,0 +1,97 @@
+package dev.berth.testing;
+
+import dev.berth.api.KaiNames;
+import dev.berth.api.Names;
+import io.fabric8.kubernetes.api.model.ConfigMap;
+import io.fabric8.kubernetes.api.model.HasMetadata;
+import io.fabric8.kubernetes.api.model.Node;
+import io.fabric8.kubernetes.api.model.Pod;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.TreeMap;
+
+/** The API objects that promises are checked on, and the words that the checks use about them. */
+record PromisesSnapshot(Collection<Node> nodes, Collection<Pod> pods, List<ConfigMap> maps) {
+
+  /** The live pods that carry one group's label. */
+  record Group(String id, List<Pod> members) {
+    List<Pod> reservations() {
+      return members.stream().filter(PromisesSnapshot::isReservation).toList();
+    }
+
+    List<Pod> sharers() {
+      return members.stream().filter(pod -> !isReservation(pod)).toList();
+    }
+
+    List<String> nodes() {
+      return members.stream().flatMap(pod -> nodeOf(pod).stream()).distinct().sorted().toList();
+    }
+
+    List<String> gpuIds() {
+      return reservations().stream()
+          .flatMap(pod -> annotation(pod, KaiNames.GPU_ID).stream())
+          .toList();
+    }
+  }
+
+  /** Those that have not finished. A terminating pod still holds what it has. */
+  List<Pod> livePods() {
+    return pods.stream()
+        .filter(pod -> !List.of("Succeeded", "Failed").contains(pod.getStatus().getPhase()))
+        .toList();
+  }
+
+  Collection<Group> groups() {
+    Map<String, Group> groups = new TreeMap<>();
+    for (Pod pod : livePods()) {
+      for (String id : groupsOf(pod)) {
+        groups.computeIfAbsent(id, k -> new Group(id, new ArrayList<>())).members().add(pod);
+      }
+    }
+    return groups.values();
+  }
+
+  Optional<Node> node(String name) {
+    return nodes.stream().filter(node -> node.getMetadata().getName().equals(name)).findAny();
+  }
+
+  static List<String> groupsOf(Pod pod) {
+    return pod.getMetadata().getLabels().entrySet().stream()
+        .filter(
+            l -> l.getKey().equals(KaiNames.GROUP) || l.getKey().startsWith(KaiNames.GROUP_PREFIX))
+        .map(Map.Entry::getValue)
+        .distinct()
+        .toList();
+  }
+
+  /** Where the pod is bound, or else where it was released to. */
+  static Optional<String> nodeOf(Pod pod) {
+    return Optional.ofNullable(pod.getSpec().getNodeName())
+        .or(() -> isGated(pod) ? Optional.empty() : annotation(pod, Names.NODE));
+  }
+
+  static boolean isGated(Pod pod) {
+    return pod.getSpec().getSchedulingGates().stream()
+        .anyMatch(gate -> gate.getName().equals(Names.GATE));
+  }
+
+  static boolean isReservation(Pod pod) {
+    return pod.getMetadata().getNamespace().equals("kai-resource-reservation");
+  }
+
+  static Optional<String> annotation(HasMetadata object, String key) {
+    return Optional.ofNullable(object.getMetadata().getAnnotations().get(key))
+        .filter(value -> !value.isEmpty());
+  }
+
+  static String name(HasMetadata object) {
+    return object.getMetadata().getNamespace() + "/" + object.getMetadata().getName();
+  }
+
+  static List<String> names(List<Pod> pods) {
+    return pods.stream().map(PromisesSnapshot::name).sorted().toList();
+  }
+}

@@ -1,0 +1,136 @@
+package dev.berth.testing;
+
+import static org.awaitility.Awaitility.await;
+
+import io.fabric8.kubernetes.api.model.Node;
+import io.fabric8.kubernetes.api.model.Pod;
+import io.fabric8.kubernetes.api.model.PodBuilder;
+import io.fabric8.kubernetes.api.model.PodList;
+import io.fabric8.kubernetes.client.KubernetesClient;
+import io.fabric8.kubernetes.client.Watch;
+import io.fabric8.kubernetes.client.Watcher;
+import io.fabric8.kubernetes.client.WatcherException;
+import io.fabric8.kubernetes.client.informers.SharedIndexInformer;
+import java.time.Duration;
+import java.util.Collection;
+import java.util.LinkedHashMap;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+
+/** Replays one ordered pod watch, so that each state checked is one that the cluster was in. */
+final class PromisesWatch implements Promises.Watcher {
+  private final KubernetesClient client;
+  private final SharedIndexInformer<Node> nodes;
+  private final Watch watch;
+  private final Map<String, Pod> podsByUid = new LinkedHashMap<>();
+  private final Set<String> broken = new LinkedHashSet<>();
+  private volatile long seenRevision;
+
+  PromisesWatch(KubernetesClient client) {
+    this.client = client;
+    nodes = client.nodes().inform();
+    PodList start = client.pods().inAnyNamespace().list();
+    start.getItems().forEach(pod -> podsByUid.put(pod.getMetadata().getUid(), pod));
+    checkOnLiveNodes();
+    String version = start.getMetadata().getResourceVersion();
+    seenRevision = Long.parseLong(version);
+    watch = client.pods().inAnyNamespace().withResourceVersion(version).watch(new Events());
+  }
+
+  private synchronized void apply(Watcher.Action action, Pod pod) {
+    if (action == Watcher.Action.DELETED) {
+      podsByUid.remove(pod.getMetadata().getUid());
+    } else {
+      podsByUid.put(pod.getMetadata().getUid(), pod);
+      checkAfter(pod);
+    }
+    seenRevision = revision(pod);
+  }
+
+  /** Nodes come by another watch, which may be behind: a pod is not blamed or excused for that. */
+  private void checkAfter(Pod changed) {
+    boolean onUnknownNode =
+        PromisesSnapshot.nodeOf(changed)
+            .filter(n -> nodes.getStore().getByKey(n) == null)
+            .isPresent();
+    if (onUnknownNode || !broken.containsAll(findings(nodes.getStore().list()))) {
+      checkOnLiveNodes();
+    }
+  }
+
+  private void checkOnLiveNodes() {
+    broken.addAll(findings(client.nodes().list().getItems()));
+  }
+
+  private List<String> findings(Collection<Node> known) {
+    return Promises.check(
+        Promises.ALWAYS, new PromisesSnapshot(known, podsByUid.values(), List.of()));
+  }
+
+  /** A watch that stopped checking must not pass for one that found nothing. */
+  private synchronized void giveUp(Exception cause) {
+    broken.add("the promises could not be checked: " + cause);
+    seenRevision = Long.MAX_VALUE;
+  }
+
+  @Override
+  public List<String> broken() {
+    // A list cannot tell how far the watch has to come, since deleted pods are not in it. A write
+    // can: the watch has shown everything before it once it shows the write.
+    Pod marker = client.resource(marker()).create();
+    client.resource(marker).delete();
+    await()
+        .atMost(Duration.ofSeconds(60))
+        .pollInterval(Duration.ofMillis(10))
+        .until(() -> seenRevision >= revision(marker));
+    synchronized (this) {
+      return List.copyOf(broken);
+    }
+  }
+
+  private static Pod marker() {
+    return new PodBuilder()
+        .withNewMetadata()
+        .withNamespace("kube-system")
+        .withGenerateName("promises-marker-")
+        .endMetadata()
+        .withNewSpec()
+        .withSchedulerName("nobody")
+        .addNewContainer()
+        .withName("none")
+        .withImage("none")
+        .endContainer()
+        .endSpec()
+        .build();
+  }
+
+  private static long revision(Pod pod) {
+    return Long.parseLong(pod.getMetadata().getResourceVersion());
+  }
+
+  @Override
+  public void close() {
+    watch.close();
+    nodes.close();
+  }
+
+  private final class Events implements Watcher<Pod> {
+    @Override
+    public void eventReceived(Action action, Pod pod) {
+      try {
+        if (action != Action.BOOKMARK) {
+          apply(action, pod);
+        }
+      } catch (RuntimeException e) {
+        giveUp(e);
+      }
+    }
+
+    @Override
+    public void onClose(WatcherException cause) {
+      giveUp(cause);
+    }
+  }
+}
