@@ -7,6 +7,8 @@
     </encoder>
   </appender>
   <logger name="dev.berth" level="${BERTH_LOG_LEVEL:-INFO}"/>
+  <!-- Closing the Kubernetes client right after its watches is harmless, and Netty logs it as an error. -->
+  <logger name="io.netty.util.concurrent.DefaultPromise.rejectedExecution" level="OFF"/>
   <root level="WARN">
     <appender-ref ref="stderr"/>
   </root>

@@ -36,6 +36,9 @@ public sealed interface Command {
    */
   record Explain(Ref pod, @Nullable Notice notice, boolean newReason) implements ForStatus {}
 
+  /** Record a Warning Event on a pod. */
+  record Announce(Ref pod, String reason, String message) implements ForStatus {}
+
   /** Drop what has not been written for a pod yet. */
   record Retract(Ref pod) implements ForStatus {}
 }

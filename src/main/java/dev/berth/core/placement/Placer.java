@@ -13,7 +13,6 @@ import java.time.InstantSource;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
-import java.util.Map;
 import java.util.Optional;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
@@ -92,14 +91,8 @@ public final class Placer {
     return parts.timers().next();
   }
 
-  /** How many pods wait, by the reason that they were given. */
-  public Map<String, Long> waitingByReason() {
-    return parts.notices().countByReason();
-  }
-
-  /** How many decisions are being carried out or undone. */
-  public int attemptsInFlight() {
-    return pods.attempts().size();
+  public Summary summary() {
+    return new Summary(parts.notices().countByReason(), pods.attempts().size());
   }
 
   private void applyNode(Change change, String name) {

@@ -1,0 +1,91 @@
+# Every setting of Berth, with its default. A file given with --config needs
+# only what differs. Durations read 500ms, 40s, 5m or 1h30m. A relative path
+# starts at the folder of the file that has it.
+
+# The cluster to work on. Empty: $KUBECONFIG, ~/.kube/config, or the pod's own
+# service account. --kubeconfig overrides it.
+kubeconfig: ""
+
+# /metrics, /healthz and /readyz.
+http:
+  host: 0.0.0.0
+  port: 8080
+
+# The webhook. Without it, only pods that bring the gate themselves are placed.
+admission:
+  enabled: true
+  host: 0.0.0.0
+  port: 9443
+  certFile: /etc/berth/tls/tls.crt
+  keyFile: /etc/berth/tls/tls.key
+
+# A pod that requests one of these is gated. Keep the list in k8s/webhook.yaml
+# the same.
+gpuResources: [nvidia.com/gpu]
+
+# GPU pods that name one of these schedulers get the default one instead, and
+# Berth places them.
+adoptSchedulers: []
+
+# Pods here are counted and left alone. So are those in berth-system,
+# kube-system and reservation.namespace, whatever this says.
+exemptNamespaces: []
+
+packing:
+  # How to choose among nodes and GPUs that fit: best-fit.
+  policy: best-fit
+
+placement:
+  # How long the scheduler may refuse a pinned pod before Berth acts.
+  refusedAfter: 30s
+  # How long that node is then avoided.
+  avoidFor: 10m
+
+sharing:
+  # False refuses pods that ask for part of a GPU.
+  enabled: true
+  # Given to a sharer that names no runtime class. Empty gives none.
+  runtimeClassName: nvidia
+  # Name GPUs as CDI devices.
+  cdi: false
+  # Give each sharer CUDA_DEVICE_MEMORY_LIMIT, which HAMi-core enforces.
+  hamiCore: false
+  # Hide all GPUs from those containers of a GPU pod that ask for none.
+  blockVisibleDevices: false
+
+# The pod that holds each shared GPU.
+reservation:
+  # How long it may take to report its GPU.
+  timeout: 40s
+  # How long a node opens no shared GPU after one failed there. It doubles with
+  # each failure in a row, up to 16 times.
+  avoidFor: 1m
+  namespace: kai-resource-reservation
+  serviceAccount: kai-resource-reservation
+  appLabel: kai-resource-reservation
+  image: berth:0.1.0
+  # Empty runs the image as it is, which suits KAI's reservation image.
+  command: [sh, -c, "java -jar /opt/berth/berth.jar agent && exec sleep infinity"]
+  runtimeClassName: ""
+  # As in a container. nvidia.com/gpu is always 1.
+  resources: {}
+  podSecurityContext:
+    runAsNonRoot: true
+    runAsUser: 65532
+    seccompProfile: {type: RuntimeDefault}
+  containerSecurityContext:
+    allowPrivilegeEscalation: false
+    capabilities: {drop: [ALL]}
+  # Run an idle ubuntu container instead, for fake-gpu-operator nodes.
+  fakeGpuNodes: false
+  # No shared GPU is opened while a pod here is unscheduled: KAI makes such pods
+  # to scale the cluster up.
+  scaleAdjustNamespace: kai-scale-adjust
+
+# Calls to the API server.
+api:
+  timeout: 10s
+  # For releases, and again for reservations.
+  maxInFlight: 32
+  # Conditions and Events. Releases have no rate limit.
+  statusWritesPerSecond: 100

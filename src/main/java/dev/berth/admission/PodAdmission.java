@@ -1,0 +1,141 @@
+package dev.berth.admission;
+
+import static java.util.Objects.requireNonNullElse;
+
+import dev.berth.api.Names;
+import dev.berth.config.Settings;
+import dev.berth.core.facts.PodFact;
+import dev.berth.core.facts.Resources;
+import dev.berth.core.facts.Scheduling;
+import dev.berth.core.sharing.FractionContainer;
+import dev.berth.core.sharing.ShareRequest;
+import dev.berth.kube.Fields;
+import dev.berth.kube.MinDomains;
+import dev.berth.kube.PodFacts;
+import dev.berth.kube.PodRequests;
+import dev.berth.kube.PodSharing;
+import io.fabric8.kubernetes.api.model.Pod;
+import io.fabric8.kubernetes.client.utils.KubernetesSerialization;
+import io.vertx.core.json.JsonObject;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
+
+/** Decides what becomes of a pod that is created, or whose request for a share is edited. */
+final class PodAdmission {
+  private final Settings settings;
+  private final KubernetesSerialization serialization = new KubernetesSerialization();
+
+  PodAdmission(Settings settings) {
+    this.settings = settings;
+  }
+
+  /** Checks and prepares a new pod. A second pass over the result changes nothing. */
+  Ruling create(String namespace, JsonObject object) {
+    if (settings.exempts(namespace)) {
+      return Ruling.unchanged();
+    }
+    Pod pod = read(object);
+    ShareRequest request = PodSharing.request(pod);
+    if (request instanceof ShareRequest.Invalid invalid) {
+      return new Ruling.Refuse(invalid.problem());
+    }
+    FractionContainer sharer =
+        request instanceof ShareRequest.Valid valid ? valid.container() : null;
+    if (sharer != null && !settings.sharing().enabled()) {
+      return new Ruling.Refuse(
+          "GPU sharing is turned off in this cluster (sharing.enabled); ask for whole GPUs");
+    }
+    Resources requests = PodRequests.of(pod);
+    if (sharer == null
+        && settings.gpuResources().stream().allMatch(resource -> requests.get(resource) == 0)) {
+      return Ruling.unchanged();
+    }
+    // The API server refuses a gate on a pod that has a node.
+    if (Fields.nonEmpty(pod.getSpec().getNodeName()) != null) {
+      return sharer == null
+          ? Ruling.unchanged()
+          : Ruling.unchanged(
+              "spec.nodeName is set, so Berth cannot give this pod a share of a GPU; use a nodeSelector");
+    }
+    return gate(new Draft(object), sharer);
+  }
+
+  /** Checks an edit of the annotations that say what share a pod has. */
+  Ruling update(String namespace, JsonObject oldObject, JsonObject object) {
+    if (settings.exempts(namespace)) {
+      return Ruling.unchanged();
+    }
+    PodFact before = PodFacts.of(read(oldObject));
+    PodFact after = PodFacts.of(read(object));
+    String invalid = after.sharing().invalid();
+    if (invalid != null) {
+      return new Ruling.Refuse(invalid);
+    }
+    boolean sameMaps = Objects.equals(before.sharing().maps(), after.sharing().maps());
+    boolean sameShare = Objects.equals(before.demand().share(), after.demand().share());
+    if (before.scheduling().release() != null && !(sameShare && sameMaps)) {
+      return new Ruling.Refuse(
+          "a pod's share of a GPU cannot change once it has been placed; create the pod again");
+    }
+    if (before.scheduling().gated() && before.sharing().maps() != null && !sameMaps) {
+      return new Ruling.Refuse(
+          "only the size of a waiting pod's share can change; create the pod again");
+    }
+    return Ruling.unchanged();
+  }
+
+  private Ruling gate(Draft pod, @Nullable FractionContainer sharer) {
+    Draft.addOnce(pod.spec(), "schedulingGates", JsonObject.of("name", Names.GATE));
+    // A manifest copied from a pod that ran would otherwise bring that pod's decision along.
+    pod.annotations().remove(Names.NODE);
+    pod.annotations().remove(Names.CHARGE);
+    String scheduler =
+        requireNonNullElse(
+            Fields.nonEmpty(pod.spec().getString("schedulerName")), Scheduling.DEFAULT_SCHEDULER);
+    boolean adopted = settings.adoptSchedulers().contains(scheduler);
+    if (adopted) {
+      pod.spec().put("schedulerName", Scheduling.DEFAULT_SCHEDULER);
+    }
+    if (adopted || scheduler.equals(Scheduling.DEFAULT_SCHEDULER)) {
+      Draft.object(pod.metadata(), "labels").fieldNames().removeIf(PodSharing::isGroupLabel);
+      moveMinDomains(pod);
+      if (sharer != null) {
+        SharerSetup.apply(pod, sharer, settings.sharing());
+      }
+    }
+    Optional<String> refusal =
+        settings.sharing().blockVisibleDevices()
+            ? DeviceBlock.apply(pod, sharer)
+            : Optional.empty();
+    return refusal
+        .<Ruling>map(Ruling.Refuse::new)
+        .orElseGet(() -> new Ruling.Allow(pod.patch(), List.of()));
+  }
+
+  /** To the scheduler a pinned pod has one domain, so it would refuse any that needs more. */
+  private static void moveMinDomains(Draft pod) {
+    Map<String, Integer> moved = MinDomains.read(pod.annotations().getString(Names.MIN_DOMAINS));
+    for (JsonObject constraint : Draft.items(pod.spec(), "topologySpreadConstraints")) {
+      int minDomains = constraint.getValue("minDomains") instanceof Integer given ? given : 0;
+      // An invalid one stays, for the API server to refuse.
+      if (minDomains > 1 && MinDomains.HARD.equals(constraint.getString("whenUnsatisfiable"))) {
+        moved.put(Fields.text(constraint.getString("topologyKey")), minDomains);
+        constraint.remove("minDomains");
+        pod.annotations().put(Names.MIN_DOMAINS, MinDomains.write(moved));
+      }
+    }
+  }
+
+  private Pod read(JsonObject object) {
+    Pod pod = serialization.unmarshal(object.encode(), Pod.class);
+    if (pod.getMetadata() == null
+        || pod.getSpec() == null
+        || Fields.list(pod.getSpec().getContainers()).isEmpty()) {
+      throw new IllegalArgumentException("it has no containers");
+    }
+    return pod;
+  }
+}

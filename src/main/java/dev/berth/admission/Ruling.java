@@ -1,0 +1,16 @@
+package dev.berth.admission;
+
+import io.vertx.core.json.JsonArray;
+import java.util.List;
+
+/** The webhook's answer about one object. */
+sealed interface Ruling {
+  /** It may be stored, once the JSON patch is applied. */
+  record Allow(JsonArray patch, List<String> warnings) implements Ruling {}
+
+  record Refuse(String message) implements Ruling {}
+
+  static Ruling unchanged(String... warnings) {
+    return new Allow(new JsonArray(), List.of(warnings));
+  }
+}

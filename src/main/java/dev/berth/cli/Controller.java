@@ -1,0 +1,193 @@
+package dev.berth.cli;
+
+import static java.util.Objects.requireNonNullElse;
+
+import dev.berth.admission.AdmissionVerticle;
+import dev.berth.bus.Bus;
+import dev.berth.config.ConfigException;
+import dev.berth.config.Settings;
+import dev.berth.eviction.EvictionVerticle;
+import dev.berth.intake.IntakeVerticle;
+import dev.berth.kube.Call;
+import dev.berth.kube.Connections;
+import dev.berth.kube.KubeApi;
+import dev.berth.kube.Reply;
+import dev.berth.kube.Transport;
+import dev.berth.placement.PlacementVerticle;
+import dev.berth.reservation.ReservationVerticle;
+import dev.berth.status.StatusVerticle;
+import dev.berth.ungating.UngatingVerticle;
+import dev.berth.web.WebVerticle;
+import io.fabric8.kubernetes.client.KubernetesClient;
+import io.fabric8.kubernetes.client.KubernetesClientException;
+import io.micrometer.prometheusmetrics.PrometheusConfig;
+import io.micrometer.prometheusmetrics.PrometheusMeterRegistry;
+import io.smallrye.mutiny.infrastructure.Infrastructure;
+import io.vertx.core.Context;
+import io.vertx.core.VerticleBase;
+import io.vertx.core.Vertx;
+import io.vertx.core.VertxOptions;
+import io.vertx.core.file.FileSystemOptions;
+import io.vertx.micrometer.Label;
+import io.vertx.micrometer.MicrometerMetricsFactory;
+import io.vertx.micrometer.MicrometerMetricsOptions;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.EnumSet;
+import java.util.UUID;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionException;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.TimeoutException;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** A running Berth: the verticles, wired to one bus and one cluster. */
+public final class Controller implements AutoCloseable {
+  private static final Logger LOG = LoggerFactory.getLogger(Controller.class);
+  private static final long CLOSE_SECONDS = 10;
+
+  private final KubernetesClient client;
+  private final Transport transport;
+  private final PrometheusMeterRegistry meters =
+      new PrometheusMeterRegistry(PrometheusConfig.DEFAULT);
+  private final Vertx vertx;
+  private final Bus bus;
+  private final IntakeVerticle intake;
+  private final WebVerticle web;
+  private final AtomicBoolean closed = new AtomicBoolean();
+
+  private Controller(Settings settings, KubernetesClient client) {
+    this.client = client;
+    transport = new Transport(client, settings.api().timeout(), meters);
+    // Labels are listed, so that no GPU group's address becomes one.
+    MicrometerMetricsOptions metrics =
+        new MicrometerMetricsOptions()
+            .setEnabled(true)
+            .setJvmMetricsEnabled(true)
+            .setRegistryName(UUID.randomUUID().toString())
+            .setLabels(
+                EnumSet.of(Label.HTTP_ROUTE, Label.HTTP_CODE, Label.POOL_TYPE, Label.EB_FAILURE));
+    FileSystemOptions files =
+        new FileSystemOptions().setClassPathResolvingEnabled(false).setFileCachingEnabled(false);
+    vertx =
+        Vertx.builder()
+            .with(
+                new VertxOptions()
+                    .setEventLoopPoolSize(8)
+                    .setMetricsOptions(metrics)
+                    .setFileSystemOptions(files))
+            .withMetrics(new MicrometerMetricsFactory(meters))
+            .build();
+    bus = new Bus(vertx);
+    intake = new IntakeVerticle(bus, client);
+    web = new WebVerticle(bus, settings, meters);
+  }
+
+  /**
+   * Starts serving and watching. It decides nothing until {@link #synced}.
+   *
+   * @throws ConfigException if the settings name something that cannot be used
+   * @throws CommandFailure if the cluster cannot be reached or a port is taken
+   */
+  public static Controller start(
+      Settings settings, @Nullable Path kubeconfig, @Nullable String context) {
+    Infrastructure.setCanCallerThreadBeBlockedSupplier(() -> !Context.isOnEventLoopThread());
+    requireCertificate(settings.admission());
+    Controller controller =
+        new Controller(
+            settings, connect(kubeconfig != null ? kubeconfig : settings.kubeconfig(), context));
+    try {
+      controller.requireCluster();
+      controller.deploy(settings);
+      return controller;
+    } catch (RuntimeException e) {
+      controller.close();
+      throw e;
+    }
+  }
+
+  /** Completes when the ledger has been built from the cluster. */
+  public CompletableFuture<Void> synced() {
+    return intake.synced().toCompletionStage().toCompletableFuture();
+  }
+
+  public int httpPort() {
+    return web.port();
+  }
+
+  /** Stops at once. Whatever was under way is picked up by the next start, as after a crash. */
+  @Override
+  public void close() {
+    if (closed.getAndSet(true)) {
+      return;
+    }
+    try {
+      vertx.close().await(CLOSE_SECONDS, TimeUnit.SECONDS);
+    } catch (TimeoutException e) {
+      LOG.warn("Not all verticles stopped within {} s", CLOSE_SECONDS);
+    }
+    transport.close();
+    client.close();
+    meters.close();
+  }
+
+  /** Each verticle starts after those that it sends to, so no message finds its address empty. */
+  private void deploy(Settings settings) {
+    Function<Context, KubeApi> urgent =
+        context -> KubeApi.urgent(transport, context, settings.api().maxInFlight());
+    deploy(new PlacementVerticle(bus, settings));
+    deploy(new StatusVerticle(bus, transport, settings));
+    deploy(new EvictionVerticle(bus, transport));
+    deploy(new UngatingVerticle(bus, urgent, meters));
+    deploy(new ReservationVerticle(bus, urgent, settings, meters));
+    if (settings.admission().enabled()) {
+      deploy(new AdmissionVerticle(settings));
+    }
+    deploy(web);
+    // Last: a second Berth on this machine fails on its ports before it decides anything.
+    deploy(intake);
+  }
+
+  private void deploy(VerticleBase verticle) {
+    try {
+      vertx.deployVerticle(verticle).toCompletionStage().toCompletableFuture().join();
+    } catch (CompletionException e) {
+      throw new CommandFailure(String.valueOf(requireNonNullElse(e.getCause(), e).getMessage()));
+    }
+  }
+
+  private void requireCluster() {
+    Reply reply = transport.send(Call.get("/api")).join();
+    if (!reply.ok()) {
+      throw new CommandFailure(
+          "cannot use the cluster at " + client.getMasterUrl() + ": " + reply.message());
+    }
+  }
+
+  private static KubernetesClient connect(@Nullable Path kubeconfig, @Nullable String context) {
+    try {
+      return Connections.open(kubeconfig, context);
+    } catch (IllegalArgumentException | KubernetesClientException e) {
+      throw new ConfigException(String.valueOf(e.getMessage()));
+    }
+  }
+
+  private static void requireCertificate(Settings.Admission admission) {
+    if (admission.enabled()) {
+      requireFile("admission.certFile", admission.certFile());
+      requireFile("admission.keyFile", admission.keyFile());
+    }
+  }
+
+  private static void requireFile(String key, @Nullable Path file) {
+    if (file == null || !Files.isReadable(file)) {
+      throw new ConfigException(
+          "%s %s; the webhook needs it, unless admission.enabled is false"
+              .formatted(key, file == null ? "is empty" : file + " cannot be read"));
+    }
+  }
+}

@@ -1,0 +1,53 @@
+package dev.berth.cli;
+
+import static java.util.Objects.requireNonNullElse;
+
+import dev.berth.config.ConfigException;
+import dev.berth.sandbox.SandboxException;
+import picocli.CommandLine;
+import picocli.CommandLine.Command;
+
+/** The jar's entry point. Exit codes: 0 on success, 2 on bad usage or input, 1 otherwise. */
+@Command(
+    name = "berth",
+    mixinStandardHelpOptions = true,
+    scope = CommandLine.ScopeType.INHERIT,
+    versionProvider = Main.Version.class,
+    description =
+        "Decides which GPU a workload gets, and holds its pods back until that GPU is theirs.",
+    subcommands = {RunCommand.class, SandboxCommand.class, AgentCommand.class})
+public final class Main {
+  private Main() {}
+
+  public static void main(String[] args) {
+    System.exit(commandLine().execute(args));
+  }
+
+  static CommandLine commandLine() {
+    return new CommandLine(new Main())
+        .setExpandAtFiles(false)
+        .setExecutionExceptionHandler(Main::explain);
+  }
+
+  private static int explain(Exception failure, CommandLine command, CommandLine.ParseResult unused)
+      throws Exception {
+    boolean badInput = failure instanceof ConfigException;
+    if (!badInput
+        && !(failure instanceof CommandFailure)
+        && !(failure instanceof SandboxException)) {
+      throw failure;
+    }
+    command.getErr().println("berth: " + failure.getMessage());
+    return badInput ? CommandLine.ExitCode.USAGE : CommandLine.ExitCode.SOFTWARE;
+  }
+
+  static final class Version implements CommandLine.IVersionProvider {
+    @Override
+    public String[] getVersion() {
+      return new String[] {
+        "berth "
+            + requireNonNullElse(Main.class.getPackage().getImplementationVersion(), "(unpackaged)")
+      };
+    }
+  }
+}

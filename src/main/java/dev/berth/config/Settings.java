@@ -1,0 +1,112 @@
+package dev.berth.config;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.berth.core.packing.Policy;
+import dev.berth.core.placement.Rules;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+
+/** All settings, checked. {@code conf/berth.yaml} says what each means. */
+public record Settings(
+    @Nullable Path kubeconfig,
+    Listener http,
+    Admission admission,
+    List<String> gpuResources,
+    Set<String> adoptSchedulers,
+    Set<String> exemptNamespaces,
+    Placement placement,
+    GpuSharing sharing,
+    ReservationSettings reservation,
+    Api api) {
+
+  /** Where a server listens. Port zero takes any free one. */
+  public record Listener(String host, int port) {
+    static Listener of(Values values, String section) {
+      return new Listener(
+          values.matching(section + ".host", Forms.WORD, "an address"),
+          values.number(section + ".port", 0, 65535));
+    }
+  }
+
+  /** The webhook. */
+  public record Admission(
+      boolean enabled, Listener listener, @Nullable Path certFile, @Nullable Path keyFile) {}
+
+  /** How nodes are chosen and avoided. */
+  public record Placement(String policy, Duration refusedAfter, Duration avoidFor) {}
+
+  /** What a sharer is given. */
+  public record GpuSharing(
+      boolean enabled,
+      String runtimeClassName,
+      boolean cdi,
+      boolean hamiCore,
+      boolean blockVisibleDevices) {}
+
+  /** Limits on calls to the API server. */
+  public record Api(Duration timeout, int maxInFlight, int statusWritesPerSecond) {}
+
+  /** Reads the defaults, then the file if there is one, then each {@code KEY=VALUE}. */
+  public static Settings load(@Nullable Path file, List<String> assignments) {
+    Values values = Values.load(file, assignments);
+    return new Settings(
+        values.path("kubeconfig"),
+        Listener.of(values, "http"),
+        new Admission(
+            values.flag("admission.enabled"),
+            Listener.of(values, "admission"),
+            values.path("admission.certFile"),
+            values.path("admission.keyFile")),
+        values.list("gpuResources", Forms.RESOURCE, "resource names such as nvidia.com/gpu"),
+        Set.copyOf(values.list("adoptSchedulers", Forms.NAME, "scheduler names")),
+        Set.copyOf(values.list("exemptNamespaces", Forms.NAMESPACE, "namespace names")),
+        new Placement(
+            values.oneOf("packing.policy", Policy.byName().keySet()),
+            values.duration("placement.refusedAfter"),
+            values.duration("placement.avoidFor")),
+        new GpuSharing(
+            values.flag("sharing.enabled"),
+            values.matching(
+                "sharing.runtimeClassName", Forms.NAME_OR_EMPTY, "a runtime class's name"),
+            values.flag("sharing.cdi"),
+            values.flag("sharing.hamiCore"),
+            values.flag("sharing.blockVisibleDevices")),
+        ReservationSettings.of(values),
+        new Api(
+            values.duration("api.timeout"),
+            values.number("api.maxInFlight", 1, 1024),
+            values.number("api.statusWritesPerSecond", 1, 100_000)));
+  }
+
+  /** Whether pods of a namespace are counted and left alone. */
+  public boolean exempts(String namespace) {
+    return namespace.equals("berth-system")
+        || namespace.equals("kube-system")
+        || namespace.equals(reservation.namespace())
+        || exemptNamespaces.contains(namespace);
+  }
+
+  public Policy policy() {
+    return requireNonNull(Policy.byName().get(placement.policy())).get();
+  }
+
+  public Rules rules() {
+    Set<String> foreignSharers = new HashSet<>(adoptSchedulers);
+    foreignSharers.add("kai-scheduler");
+    return new Rules(
+        Set.copyOf(gpuResources),
+        reservation.namespace(),
+        reservation.scaleAdjustNamespace(),
+        reservation.cost(),
+        foreignSharers,
+        sharing.hamiCore(),
+        placement.refusedAfter(),
+        placement.avoidFor(),
+        reservation.avoidFor());
+  }
+}

@@ -1,0 +1,43 @@
+package dev.berth.intake;
+
+import dev.berth.core.facts.Change;
+import dev.berth.core.facts.Fact;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The changes that placement has yet to hear. It holds at most one per object, and none that leaves
+ * the object's fact as it was.
+ */
+final class Inbox {
+  private final Map<String, Fact> known = new HashMap<>();
+  private Map<String, Change> pending = new LinkedHashMap<>();
+
+  void seen(Fact fact) {
+    if (!fact.equals(known.get(fact.uid()))) {
+      known.put(fact.uid(), fact);
+      pending.put(fact.uid(), Change.seen(fact));
+    }
+  }
+
+  /** Notes an object's end. {@code last} is null if that was learnt from a relist. */
+  void gone(String uid, @Nullable Fact last) {
+    Fact before = known.remove(uid);
+    if (before != null) {
+      pending.put(uid, Change.gone(last != null ? last : before));
+    }
+  }
+
+  boolean isEmpty() {
+    return pending.isEmpty();
+  }
+
+  List<Change> take() {
+    List<Change> batch = List.copyOf(pending.values());
+    pending = new LinkedHashMap<>();
+    return batch;
+  }
+}

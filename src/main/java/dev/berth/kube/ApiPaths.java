@@ -1,0 +1,35 @@
+package dev.berth.kube;
+
+import dev.berth.core.facts.Key;
+import java.net.URLEncoder;
+import java.nio.charset.StandardCharsets;
+
+/** Where objects are in the API. Names are escaped, since some come from users' annotations. */
+public final class ApiPaths {
+  private ApiPaths() {}
+
+  public static String collection(String apiVersion, String namespace, String plural) {
+    return (apiVersion.contains("/") ? "/apis/" : "/api/")
+        + apiVersion
+        + "/namespaces/"
+        + escape(namespace)
+        + "/"
+        + plural;
+  }
+
+  public static String object(String apiVersion, String plural, Key key) {
+    return collection(apiVersion, key.namespace(), plural) + "/" + escape(key.name());
+  }
+
+  public static String pod(Key key) {
+    return object("v1", "pods", key);
+  }
+
+  public static String podsLabelled(String namespace, String label, String value) {
+    return collection("v1", namespace, "pods") + "?labelSelector=" + escape(label + "=" + value);
+  }
+
+  private static String escape(String text) {
+    return URLEncoder.encode(text, StandardCharsets.UTF_8);
+  }
+}

@@ -1,0 +1,60 @@
+package dev.berth.kube;
+
+import io.vertx.core.json.JsonObject;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One request to the API server.
+ *
+ * @param body JSON, or null for none
+ */
+public record Call(String method, String path, String contentType, @Nullable String body) {
+  private static final String JSON = "application/json";
+
+  public static Call get(String path) {
+    return new Call("GET", path, JSON, null);
+  }
+
+  public static Call create(String collection, JsonObject object) {
+    return new Call("POST", collection, JSON, object.encode());
+  }
+
+  public static Call replace(String path, JsonObject object) {
+    return new Call("PUT", path, JSON, object.encode());
+  }
+
+  public static Call mergePatch(String path, JsonObject patch) {
+    return new Call("PATCH", path, "application/merge-patch+json", patch.encode());
+  }
+
+  public static Call strategicPatch(String path, JsonObject patch) {
+    return new Call("PATCH", path, "application/strategic-merge-patch+json", patch.encode());
+  }
+
+  /** Deletes that object and no later one of its name, with its own grace period. */
+  public static Call delete(String path, String uid) {
+    return delete(path, JsonObject.of("preconditions", JsonObject.of("uid", uid)));
+  }
+
+  /** Deletes an object only if it is exactly as it was read. */
+  public static Call deleteUnchanged(String path, String uid, String version) {
+    return delete(
+        path,
+        JsonObject.of("preconditions", JsonObject.of("uid", uid, "resourceVersion", version)));
+  }
+
+  /** Deletes with no grace period. */
+  public static Call deleteNow(String path, @Nullable String uid) {
+    JsonObject options = JsonObject.of("gracePeriodSeconds", 0);
+    return delete(
+        path, uid == null ? options : options.put("preconditions", JsonObject.of("uid", uid)));
+  }
+
+  private static Call delete(String path, JsonObject options) {
+    return new Call(
+        "DELETE",
+        path,
+        JSON,
+        options.put("kind", "DeleteOptions").put("apiVersion", "v1").encode());
+  }
+}

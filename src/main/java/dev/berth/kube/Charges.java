@@ -1,0 +1,47 @@
+package dev.berth.kube;
+
+import dev.berth.core.facts.Charge;
+import dev.berth.core.facts.Quantities;
+import io.vertx.core.json.DecodeException;
+import io.vertx.core.json.JsonArray;
+import io.vertx.core.json.JsonObject;
+import java.util.ArrayList;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/** The annotation that records what a released pod counts against its tenant. */
+public final class Charges {
+  private Charges() {}
+
+  public static String write(List<Charge> charges) {
+    JsonArray json = new JsonArray();
+    for (Charge charge : charges) {
+      json.add(
+          JsonObject.of(
+              "resource", charge.resource(), "amount", Quantities.ofMilli(charge.milli())));
+    }
+    return json.encode();
+  }
+
+  /** The charges, or none if the annotation cannot be read. */
+  static List<Charge> read(@Nullable String annotation) {
+    if (annotation == null) {
+      return List.of();
+    }
+    List<Charge> charges = new ArrayList<>();
+    try {
+      for (Object item : new JsonArray(annotation)) {
+        if (item instanceof JsonObject entry
+            && entry.getValue("resource") instanceof String resource) {
+          Quantities.parse(String.valueOf(entry.getValue("amount")))
+              .filter(amount -> amount.signum() > 0)
+              .ifPresent(
+                  amount -> charges.add(new Charge(resource.intern(), Quantities.milli(amount))));
+        }
+      }
+    } catch (DecodeException | ClassCastException unreadable) {
+      return List.of();
+    }
+    return List.copyOf(charges);
+  }
+}

@@ -1,0 +1,65 @@
+package dev.berth.kube;
+
+import io.fabric8.kubernetes.api.model.NamedContext;
+import io.fabric8.kubernetes.client.Config;
+import io.fabric8.kubernetes.client.KubernetesClient;
+import io.fabric8.kubernetes.client.KubernetesClientBuilder;
+import io.fabric8.kubernetes.client.vertx5.Vertx5HttpClientFactory;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import org.jspecify.annotations.Nullable;
+
+/** Finds the cluster as kubectl does, and connects to it. */
+public final class Connections {
+  private Connections() {}
+
+  /**
+   * A client with a Vert.x instance of its own, so that parsing a large list stalls no verticle.
+   *
+   * @throws IllegalArgumentException if the kubeconfig cannot be used
+   */
+  public static KubernetesClient open(@Nullable Path kubeconfig, @Nullable String context) {
+    Config config = read(kubeconfig, context);
+    // Berth bounds its calls itself, by kind, so that releases never queue behind other writes.
+    config.setMaxConcurrentRequests(4096);
+    config.setMaxConcurrentRequestsPerHost(4096);
+    config.setUserAgent("berth");
+    // Hidden retries would repeat a write whose first try took effect.
+    config.setRequestRetryBackoffLimit(0);
+    config.setWatchReconnectInterval(250);
+    return new KubernetesClientBuilder()
+        .withConfig(config)
+        .withHttpClientFactory(new Vertx5HttpClientFactory())
+        .build();
+  }
+
+  private static Config read(@Nullable Path kubeconfig, @Nullable String context) {
+    if (kubeconfig != null && !Files.isRegularFile(kubeconfig)) {
+      throw new IllegalArgumentException("kubeconfig " + kubeconfig + ": no such file");
+    }
+    String source = kubeconfig == null ? "the kubeconfig" : "kubeconfig " + kubeconfig;
+    Config config;
+    try {
+      config =
+          kubeconfig == null
+              ? Config.autoConfigure(context)
+              : Config.fromKubeconfig(context, kubeconfig.toFile());
+    } catch (RuntimeException e) {
+      String cause = String.valueOf(e.getMessage()).lines().findFirst().orElse("");
+      throw new IllegalArgumentException(source + " cannot be read: " + cause, e);
+    }
+    NamedContext current = config.getCurrentContext();
+    // fabric8 falls back to the current context, which may be another cluster.
+    if (context != null && (current == null || !context.equals(current.getName()))) {
+      throw new IllegalArgumentException(source + " has no context " + context);
+    }
+    if (current == null
+        && (kubeconfig != null || System.getenv("KUBERNETES_SERVICE_HOST") == null)) {
+      throw new IllegalArgumentException(
+          kubeconfig != null
+              ? source + " has no current context"
+              : "no cluster found: use --kubeconfig, set KUBECONFIG, or run in a pod");
+    }
+    return config;
+  }
+}

@@ -1,0 +1,123 @@
+package dev.berth.kube;
+
+import static dev.berth.kube.Fields.list;
+import static dev.berth.kube.Fields.map;
+import static dev.berth.kube.Fields.nonEmpty;
+import static dev.berth.kube.Fields.text;
+import static java.util.Objects.requireNonNullElse;
+
+import dev.berth.api.Names;
+import dev.berth.core.facts.Demand;
+import dev.berth.core.facts.NodeRules;
+import dev.berth.core.facts.Notice;
+import dev.berth.core.facts.Phase;
+import dev.berth.core.facts.PodFact;
+import dev.berth.core.facts.PodSeen;
+import dev.berth.core.facts.Scheduling;
+import dev.berth.core.sharing.ShareRequest;
+import io.fabric8.kubernetes.api.model.ObjectMeta;
+import io.fabric8.kubernetes.api.model.Pod;
+import io.fabric8.kubernetes.api.model.PodCondition;
+import io.fabric8.kubernetes.api.model.PodSpec;
+import io.fabric8.kubernetes.api.model.PodStatus;
+import java.util.List;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+
+/** Turns a pod into its fact. Only a gated pod keeps the rules that were needed to place it. */
+public final class PodFacts {
+  private static final int MAX_MESSAGE = 400;
+
+  private PodFacts() {}
+
+  public static PodSeen seen(Pod pod) {
+    PodFact fact = of(pod);
+    PodCondition waiting = condition(pod, Names.WAITING);
+    return new PodSeen(
+        fact,
+        fact.scheduling().gated() ? text(pod.getMetadata().getResourceVersion()) : "",
+        waiting == null ? null : new Notice(text(waiting.getReason()), text(waiting.getMessage())));
+  }
+
+  public static PodFact of(Pod pod) {
+    ObjectMeta meta = pod.getMetadata();
+    Scheduling scheduling = scheduling(pod);
+    ShareRequest request = PodSharing.request(pod);
+    Phase phase = phase(pod);
+    return new PodFact(
+        Fields.ref(meta),
+        Fields.time(meta.getCreationTimestamp()),
+        requireNonNullElse(pod.getSpec().getPriority(), 0),
+        Fields.labels(meta),
+        Fields.controller(meta),
+        phase,
+        phase == Phase.FINISHED ? ending(pod.getStatus()) : "",
+        meta.getDeletionTimestamp() != null,
+        scheduling,
+        demand(pod, request, scheduling.gated()),
+        PodSharing.of(pod, request));
+  }
+
+  private static Demand demand(Pod pod, ShareRequest request, boolean gated) {
+    return new Demand(
+        PodRequests.of(pod),
+        request instanceof ShareRequest.Valid valid ? valid.share() : null,
+        gated ? PodConstraints.nodeRules(pod.getSpec()) : NodeRules.NONE,
+        gated ? PodConstraints.podRules(pod) : PodConstraints.lastingRules(pod),
+        PodRequests.hostPorts(pod.getSpec()),
+        gated ? PodConstraints.volumeClaims(pod) : List.of());
+  }
+
+  private static Scheduling scheduling(Pod pod) {
+    PodSpec spec = pod.getSpec();
+    List<String> gates =
+        list(spec.getSchedulingGates()).stream().map(gate -> text(gate.getName())).toList();
+    boolean gated = gates.contains(Names.GATE);
+    Map<String, String> annotations = map(pod.getMetadata().getAnnotations());
+    String pin = nonEmpty(annotations.get(Names.NODE));
+    String charge = annotations.get(Names.CHARGE);
+    boolean released = !gated && (pin != null || charge != null);
+    PodCondition scheduled = condition(pod, "PodScheduled");
+    String node = nonEmpty(spec.getNodeName());
+    return new Scheduling(
+        requireNonNullElse(nonEmpty(spec.getSchedulerName()), Scheduling.DEFAULT_SCHEDULER)
+            .intern(),
+        gated,
+        gates.stream().filter(gate -> !gate.equals(Names.GATE)).toList(),
+        node == null ? null : node.intern(),
+        released ? new Scheduling.Release(pin, Charges.read(charge)) : null,
+        // The scheduler marks a gated pod too, which would be a change for nothing.
+        !gated && scheduled != null && !"True".equals(scheduled.getStatus()),
+        released && scheduled != null ? refusal(scheduled, pod.getStatus()) : null);
+  }
+
+  private static @Nullable String refusal(PodCondition scheduled, PodStatus status) {
+    boolean refused =
+        "False".equals(scheduled.getStatus())
+            && "Unschedulable".equals(scheduled.getReason())
+            && nonEmpty(status.getNominatedNodeName()) == null;
+    return refused ? shorten(text(scheduled.getMessage())) : null;
+  }
+
+  private static Phase phase(Pod pod) {
+    return switch (pod.getStatus() == null ? "" : text(pod.getStatus().getPhase())) {
+      case "Succeeded", "Failed" -> Phase.FINISHED;
+      case "", "Pending" -> Phase.PENDING;
+      default -> Phase.RUNNING;
+    };
+  }
+
+  private static String ending(PodStatus status) {
+    return requireNonNullElse(nonEmpty(status.getReason()), text(status.getPhase()));
+  }
+
+  private static @Nullable PodCondition condition(Pod pod, String type) {
+    List<PodCondition> conditions =
+        pod.getStatus() == null ? List.of() : list(pod.getStatus().getConditions());
+    return conditions.stream().filter(each -> type.equals(each.getType())).findFirst().orElse(null);
+  }
+
+  private static String shorten(String message) {
+    return message.length() > MAX_MESSAGE ? message.substring(0, MAX_MESSAGE) + "..." : message;
+  }
+}

@@ -1,0 +1,183 @@
+package dev.berth.placement;
+
+import dev.berth.bus.Address;
+import dev.berth.bus.Addresses;
+import dev.berth.bus.Bus;
+import dev.berth.config.Settings;
+import dev.berth.core.facts.Change;
+import dev.berth.core.placement.Command;
+import dev.berth.core.placement.Outcome;
+import dev.berth.core.placement.Placer;
+import io.vertx.core.Future;
+import io.vertx.core.Promise;
+import io.vertx.core.VerticleBase;
+import java.time.Duration;
+import java.time.Instant;
+import java.time.InstantSource;
+import java.util.ArrayDeque;
+import java.util.Collections;
+import java.util.Iterator;
+import java.util.List;
+import java.util.Optional;
+import java.util.Queue;
+import java.util.UUID;
+import java.util.concurrent.ThreadLocalRandom;
+import java.util.random.RandomGenerator;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** The only owner of the ledger. It works in short turns, so its event loop stays responsive. */
+public final class PlacementVerticle extends VerticleBase {
+  private static final Logger LOG = LoggerFactory.getLogger(PlacementVerticle.class);
+  private static final long TURN_NANOS = Duration.ofMillis(5).toNanos();
+  private static final int WAITERS_PER_STEP = 8;
+  private static final long NO_TIMER = -1;
+
+  private final Bus bus;
+  private final Placer placer;
+  private final Queue<Outcome> outcomes = new ArrayDeque<>();
+  private Iterator<Change> batch = Collections.emptyIterator();
+  private @Nullable Promise<Boolean> batchTaken;
+  private boolean turnQueued;
+  private boolean startedUp;
+  private long timer = NO_TIMER;
+  private Optional<Instant> timerDue = Optional.empty();
+  private @Nullable RuntimeException bug;
+
+  public PlacementVerticle(Bus bus, Settings settings) {
+    this.bus = bus;
+    placer =
+        new Placer(
+            settings.rules(),
+            settings.policy(),
+            InstantSource.system(),
+            PlacementVerticle::newGroupId);
+  }
+
+  @Override
+  public Future<?> start() {
+    bus.answer(Addresses.FACTS, this::take);
+    bus.listen(
+        Addresses.OUTCOMES,
+        outcome -> {
+          outcomes.add(outcome);
+          queueTurn();
+        });
+    bus.answer(
+        Addresses.SUMMARY,
+        unused ->
+            bug == null
+                ? Future.succeededFuture(placer.summary())
+                : Future.failedFuture(
+                    "placement met an internal error, and a restart rebuilds its ledger: " + bug));
+    return Future.succeededFuture();
+  }
+
+  private Future<Boolean> take(List<Change> changes) {
+    batch = changes.iterator();
+    batchTaken = Promise.promise();
+    queueTurn();
+    return batchTaken.future();
+  }
+
+  private void queueTurn() {
+    if (!turnQueued) {
+      turnQueued = true;
+      context.runOnContext(nothing -> turn());
+    }
+  }
+
+  private void turn() {
+    turnQueued = false;
+    long end = System.nanoTime() + TURN_NANOS;
+    while (batch.hasNext() && System.nanoTime() - end < 0) {
+      Change change = batch.next();
+      guard(change.fact().uid(), () -> placer.apply(change));
+    }
+    // Part of a batch is not a state that the cluster was ever in, so nothing is decided on it.
+    if (batch.hasNext()) {
+      queueTurn();
+      return;
+    }
+    while (!outcomes.isEmpty()) {
+      Outcome outcome = outcomes.remove();
+      guard(outcome, () -> placer.apply(outcome));
+    }
+    guard("the waiters", this::decide);
+    dispatch(placer.drain());
+    armTimer();
+    if (batchTaken != null) {
+      batchTaken.complete(true);
+      batchTaken = null;
+    }
+  }
+
+  private void decide() {
+    long end = System.nanoTime() + TURN_NANOS;
+    while (placer.work(WAITERS_PER_STEP)) {
+      if (System.nanoTime() - end >= 0) {
+        queueTurn();
+        return;
+      }
+    }
+  }
+
+  private void dispatch(List<Command> commands) {
+    List<Command.ForReservation> forGroups = only(Command.ForReservation.class, commands);
+    if (!startedUp || !forGroups.isEmpty()) {
+      bus.send(Addresses.RESERVATION, forGroups);
+    }
+    startedUp = true;
+    send(Addresses.UNGATING, only(Command.Release.class, commands));
+    send(Addresses.EVICTION, only(Command.Evict.class, commands));
+    send(Addresses.STATUS, only(Command.ForStatus.class, commands));
+  }
+
+  private <C> void send(Address<List<C>> address, List<C> commands) {
+    if (!commands.isEmpty()) {
+      bus.send(address, commands);
+    }
+  }
+
+  private void armTimer() {
+    Optional<Instant> due = placer.nextDeadline();
+    if (due.equals(timerDue)) {
+      return;
+    }
+    vertx.cancelTimer(timer);
+    timerDue = due;
+    if (due.isPresent()) {
+      long millis = Math.max(0, Duration.between(Instant.now(), due.get()).toMillis()) + 1;
+      timer =
+          vertx.setTimer(
+              millis,
+              id -> {
+                timerDue = Optional.empty();
+                queueTurn();
+              });
+    }
+  }
+
+  /** One object must not stop the others. The health check then asks for a restart. */
+  private void guard(Object subject, Runnable step) {
+    try {
+      step.run();
+    } catch (RuntimeException e) {
+      bug = e;
+      LOG.error("Internal error while handling {}", subject, e);
+    }
+  }
+
+  private static <C> List<C> only(Class<C> type, List<Command> commands) {
+    return commands.stream().filter(type::isInstance).map(type::cast).toList();
+  }
+
+  /** A random UUID that needs no entropy source, which could block. */
+  private static String newGroupId() {
+    RandomGenerator random = ThreadLocalRandom.current();
+    long high = (random.nextLong() & ~0xF000L) | 0x4000L;
+    long low = (random.nextLong() >>> 2) | Long.MIN_VALUE;
+    return new UUID(high, low).toString();
+  }
+}

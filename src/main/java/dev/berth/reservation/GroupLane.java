@@ -1,0 +1,271 @@
+package dev.berth.reservation;
+
+import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElse;
+
+import dev.berth.bus.Bus;
+import dev.berth.bus.Lane;
+import dev.berth.config.Durations;
+import dev.berth.core.facts.Key;
+import dev.berth.core.facts.Ref;
+import dev.berth.core.placement.Attempt;
+import dev.berth.core.sharing.Reserved;
+import dev.berth.core.sharing.Roster;
+import dev.berth.kube.ApiException;
+import dev.berth.kube.KubeApi;
+import io.micrometer.core.instrument.Counter;
+import io.smallrye.mutiny.Uni;
+import io.smallrye.mutiny.subscription.UniEmitter;
+import io.vertx.core.Vertx;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.HashSet;
+import java.util.List;
+import java.util.OptionalLong;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * All work on one GPU group. Its steps take turns at the group's address. The roster is replaced at
+ * once, outside the lane, so each step acts on the latest and a wait can be ended by it.
+ */
+final class GroupLane {
+  private static final Logger LOG = LoggerFactory.getLogger(GroupLane.class);
+
+  /** What all lanes work with. */
+  record Tools(
+      Vertx vertx,
+      Bus bus,
+      KubeApi api,
+      ReservationPods pods,
+      StrandedSharers stranded,
+      Duration timeout,
+      Counter timeouts) {}
+
+  private final String group;
+  private final Tools tools;
+  private final Lane lane;
+  private final Runnable onRetired;
+  private Roster roster;
+
+  /** A reservation pod that this lane made and the watch has yet to show. */
+  private @Nullable Key unseen;
+
+  /** Pods that this lane deleted and the watch may still show. */
+  private final Set<String> deleted = new HashSet<>();
+
+  /**
+   * Why a reserve failed. Those queued behind it then fail too, and the pod is never made again.
+   */
+  private @Nullable String failure;
+
+  /** When the reservation pod must have reported, by {@link System#nanoTime}. */
+  private OptionalLong deadline = OptionalLong.empty();
+
+  private @Nullable Runnable onRosterChange;
+  private boolean syncDue;
+  private int failedSyncs;
+
+  /** Whether a reservation pod that nobody uses may be another binder's, ahead of its sharer. */
+  private boolean mayBeForeign;
+
+  GroupLane(String group, Tools tools, boolean atStartUp, Runnable onRetired) {
+    this.group = group;
+    this.tools = tools;
+    this.onRetired = onRetired;
+    roster = Roster.empty(group);
+    mayBeForeign = !atStartUp;
+    lane = new Lane(tools.bus(), "reservation.group." + group, this::retireIfDone);
+  }
+
+  void update(Roster latest) {
+    roster = latest;
+    mayBeForeign &= !latest.inUse();
+    if (!latest.reservations().isEmpty()) {
+      unseen = null;
+    }
+    if (onRosterChange != null) {
+      onRosterChange.run();
+    }
+    syncIfNeeded();
+    retireIfDone();
+  }
+
+  /** The id of the group's GPU, once it is reserved. */
+  Uni<String> reserve(Attempt attempt) {
+    return lane.run(
+        () ->
+            createIfAbsent(attempt)
+                .chain(() -> awaitGpu(attempt))
+                .onFailure()
+                .transform(cause -> failed(attempt, cause)));
+  }
+
+  private Uni<Void> createIfAbsent(Attempt attempt) {
+    String node = requireNonNull(attempt.placed().node());
+    if (!wanted(attempt) || unseen != null || !(state(attempt) instanceof Reserved.Absent)) {
+      return Uni.createFrom().voidItem();
+    }
+    unseen = tools.pods().key(node, group);
+    return tools.pods().create(node, group, attempt.pod().demand().nodeRules().tolerations());
+  }
+
+  private Uni<String> awaitGpu(Attempt attempt) {
+    return Uni.createFrom()
+        .emitter(
+            wait -> {
+              if (!settle(attempt, wait)) {
+                long timer = tools.vertx().setTimer(millisLeft(), id -> timeOut(wait));
+                onRosterChange =
+                    () -> {
+                      if (settle(attempt, wait)) {
+                        tools.vertx().cancelTimer(timer);
+                      }
+                    };
+              }
+            });
+  }
+
+  /** Ends a wait if the roster allows. Returns whether it did. */
+  private boolean settle(Attempt attempt, UniEmitter<? super String> wait) {
+    Reserved state =
+        wanted(attempt) ? state(attempt) : new Reserved.Never("the attempt was cancelled");
+    if (state instanceof Reserved.Yes yes) {
+      onRosterChange = null;
+      wait.complete(yes.gpuId());
+    } else if (state instanceof Reserved.Never never) {
+      onRosterChange = null;
+      wait.fail(new NotReservedException(group, never.cause()));
+    } else {
+      return false;
+    }
+    return true;
+  }
+
+  private void timeOut(UniEmitter<? super String> wait) {
+    onRosterChange = null;
+    tools.timeouts().increment();
+    String limit = Durations.format(tools.timeout());
+    wait.fail(
+        new NotReservedException(group, "the reservation pod reported no GPU within " + limit));
+  }
+
+  /** The time counts from the first wait, so sharers that come and go do not extend it. */
+  private long millisLeft() {
+    if (deadline.isEmpty()) {
+      deadline = OptionalLong.of(System.nanoTime() + tools.timeout().toNanos());
+    }
+    return Math.max(1, Duration.ofNanos(deadline.getAsLong() - System.nanoTime()).toMillis());
+  }
+
+  private Reserved state(Attempt attempt) {
+    return failure != null
+        ? new Reserved.Never(failure)
+        : Reserved.of(roster, requireNonNull(attempt.placed().node()));
+  }
+
+  private boolean wanted(Attempt attempt) {
+    return roster.attempts().contains(attempt.id());
+  }
+
+  /** Placement then takes the attempts off the roster, and the sync deletes the pod. */
+  private NotReservedException failed(Attempt attempt, Throwable cause) {
+    String message = requireNonNullElse(cause.getMessage(), cause.toString());
+    if (failure == null && (wanted(attempt) || cause instanceof ApiException)) {
+      failure = message;
+      LOG.warn("Group {} on node {}: {}", group, attempt.placed().node(), message);
+    }
+    return new NotReservedException(group, message);
+  }
+
+  private void syncIfNeeded() {
+    if (syncDue || !needsSync()) {
+      return;
+    }
+    syncDue = true;
+    if (mayBeForeign) {
+      tools.vertx().setTimer(tools.timeout().toMillis(), id -> queueSync());
+    } else {
+      queueSync();
+    }
+  }
+
+  private boolean needsSync() {
+    return (unseen != null && !roster.inUse())
+        || !undeleted(roster.spareReservations()).isEmpty()
+        || !undeleted(roster.strandedSharers()).isEmpty();
+  }
+
+  private void queueSync() {
+    mayBeForeign = false;
+    lane.run(this::sync)
+        .onFailure()
+        .call(
+            cause -> {
+              LOG.warn("Group {} will be synced again: {}", group, cause.getMessage());
+              return tools.api().backOff(++failedSyncs + KubeApi.TRIES, Duration.ZERO);
+            })
+        .invoke(() -> failedSyncs = 0)
+        .subscribe()
+        .with(nothing -> synced(), cause -> synced());
+  }
+
+  private void synced() {
+    syncDue = false;
+    syncIfNeeded();
+    retireIfDone();
+  }
+
+  private Uni<Void> sync() {
+    List<Uni<Void>> steps = new ArrayList<>(List.of(deleteStrandedSharers()));
+    for (Ref spare : undeleted(roster.spareReservations())) {
+      steps.add(
+          tools.pods().delete(spare.key(), spare.uid()).invoke(() -> deleted.add(spare.uid())));
+    }
+    if (unseen != null && !roster.inUse()) {
+      steps.add(tools.pods().delete(unseen, null).invoke(() -> unseen = null));
+    }
+    return all(steps);
+  }
+
+  private Uni<Void> deleteStrandedSharers() {
+    List<Ref> stranded = undeleted(roster.strandedSharers());
+    if (stranded.isEmpty()) {
+      return Uni.createFrom().voidItem();
+    }
+    return tools
+        .pods()
+        .existsLive(group)
+        .chain(
+            reserved ->
+                reserved
+                    ? Uni.createFrom()
+                        .failure(new ApiException("the watch has yet to show its reservation pod"))
+                    : all(
+                        stranded.stream()
+                            .map(
+                                pod ->
+                                    tools
+                                        .stranded()
+                                        .delete(pod, group)
+                                        .invoke(() -> deleted.add(pod.uid())))
+                            .toList()));
+  }
+
+  private List<Ref> undeleted(List<Ref> pods) {
+    return pods.stream().filter(pod -> !deleted.contains(pod.uid())).toList();
+  }
+
+  private void retireIfDone() {
+    if (roster.isEmpty() && lane.idle() && !syncDue && !needsSync() && !lane.closed()) {
+      lane.close();
+      onRetired.run();
+    }
+  }
+
+  private static Uni<Void> all(List<Uni<Void>> steps) {
+    return Uni.join().all(steps).andCollectFailures().replaceWithVoid();
+  }
+}

@@ -1,0 +1,140 @@
+package dev.berth.reservation;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.berth.bus.Addresses;
+import dev.berth.bus.Bus;
+import dev.berth.config.ReservationSettings;
+import dev.berth.config.Settings;
+import dev.berth.core.facts.Ref;
+import dev.berth.core.placement.Attempt;
+import dev.berth.core.placement.Command;
+import dev.berth.core.placement.Outcome;
+import dev.berth.kube.ApiException;
+import dev.berth.kube.KubeApi;
+import io.micrometer.core.instrument.Counter;
+import io.micrometer.core.instrument.MeterRegistry;
+import io.smallrye.mutiny.CompositeException;
+import io.smallrye.mutiny.Uni;
+import io.vertx.core.Context;
+import io.vertx.core.Future;
+import io.vertx.core.VerticleBase;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.function.Function;
+import java.util.function.Supplier;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** Owns every group's lane, and prepares sharers: reserve each group, then write the maps. */
+public final class ReservationVerticle extends VerticleBase {
+  private static final Logger LOG = LoggerFactory.getLogger(ReservationVerticle.class);
+
+  private record Workers(GroupLane.Tools tools, SharedMapWriter maps, Rollback rollback) {}
+
+  private final Bus bus;
+  private final Function<Context, KubeApi> apis;
+  private final Settings settings;
+  private final Counter timeouts;
+  private final Counter rollbacks;
+  private final Map<String, GroupLane> lanes = new HashMap<>();
+  private boolean startedUp;
+
+  public ReservationVerticle(
+      Bus bus, Function<Context, KubeApi> apis, Settings settings, MeterRegistry meters) {
+    this.bus = bus;
+    this.apis = apis;
+    this.settings = settings;
+    timeouts =
+        Counter.builder("berth.reservation.timeouts")
+            .description("Reservation pods that reported no GPU in time")
+            .register(meters);
+    rollbacks =
+        Counter.builder("berth.rollbacks")
+            .description("Placements of sharers that were undone")
+            .register(meters);
+  }
+
+  @Override
+  public Future<?> start() {
+    KubeApi api = apis.apply(context);
+    ReservationSettings reservation = settings.reservation();
+    SharedMapWriter maps = new SharedMapWriter(api, settings.sharing());
+    Workers workers =
+        new Workers(
+            new GroupLane.Tools(
+                vertx,
+                bus,
+                api,
+                new ReservationPods(api, reservation),
+                new StrandedSharers(api, bus),
+                reservation.timeout(),
+                timeouts),
+            maps,
+            new Rollback(api, maps));
+    bus.listen(
+        Addresses.RESERVATION,
+        batch -> {
+          batch.forEach(command -> handle(command, workers));
+          startedUp = true;
+        });
+    return Future.succeededFuture();
+  }
+
+  private void handle(Command.ForReservation command, Workers workers) {
+    if (command instanceof Command.RosterChanged changed) {
+      String group = changed.roster().group();
+      lanes
+          .computeIfAbsent(
+              group, id -> new GroupLane(id, workers.tools(), !startedUp, () -> lanes.remove(id)))
+          .update(changed.roster());
+    } else if (command instanceof Command.Prepare prepare) {
+      Attempt attempt = prepare.attempt();
+      report(
+          attempt.pod().ref(),
+          new Outcome.Prepared(attempt.id()),
+          () -> prepare(attempt, workers.maps()));
+    } else if (command instanceof Command.RollBack undo) {
+      rollbacks.increment();
+      report(
+          undo.pod().ref(),
+          new Outcome.RolledBack(undo.attempt()),
+          () -> workers.rollback().of(undo.pod()));
+    }
+  }
+
+  /** Groups are reserved side by side, so several new ones cost one wait. */
+  private Uni<Void> prepare(Attempt attempt, SharedMapWriter maps) {
+    List<Uni<String>> reserves =
+        attempt.placed().groups().stream()
+            .map(id -> requireNonNull(lanes.get(id), id).reserve(attempt))
+            .toList();
+    return Uni.join().all(reserves).andFailFast().chain(gpuIds -> maps.write(attempt, gpuIds));
+  }
+
+  private void report(Ref pod, Outcome success, Supplier<Uni<? extends Void>> work) {
+    Uni.createFrom()
+        .deferred(work)
+        .replaceWith(success)
+        .onFailure()
+        .recoverWithItem(failure -> failed(pod, success.attempt(), failure))
+        .subscribe()
+        .with(outcome -> bus.send(Addresses.OUTCOMES, outcome));
+  }
+
+  private static Outcome failed(Ref pod, long attempt, Throwable failure) {
+    if (failure instanceof CompositeException several) {
+      return failed(pod, attempt, several.getCauses().get(0));
+    }
+    if (failure instanceof NotReservedException notReserved) {
+      return notReserved.outcome(attempt);
+    }
+    if (failure instanceof ApiException) {
+      LOG.warn("Pod {}: {}", pod, failure.getMessage());
+      return new Outcome.Failed(attempt, String.valueOf(failure.getMessage()));
+    }
+    LOG.error("Internal error while preparing pod {}", pod, failure);
+    return new Outcome.Failed(attempt, "internal error: " + failure);
+  }
+}

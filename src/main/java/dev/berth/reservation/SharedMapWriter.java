@@ -1,0 +1,165 @@
+package dev.berth.reservation;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.berth.api.KaiNames;
+import dev.berth.config.Settings;
+import dev.berth.core.facts.Key;
+import dev.berth.core.facts.PodFact;
+import dev.berth.core.facts.Ref;
+import dev.berth.core.facts.Share;
+import dev.berth.core.facts.SharedMaps;
+import dev.berth.core.placement.Attempt;
+import dev.berth.kube.ApiException;
+import dev.berth.kube.ApiPaths;
+import dev.berth.kube.Call;
+import dev.berth.kube.KubeApi;
+import dev.berth.kube.PodFacts;
+import dev.berth.kube.Reply;
+import io.smallrye.mutiny.Uni;
+import io.vertx.core.json.JsonArray;
+import io.vertx.core.json.JsonObject;
+import java.util.List;
+import java.util.Optional;
+import java.util.stream.Collectors;
+
+/** Writes and removes the ConfigMaps that tell a sharer its GPU. */
+final class SharedMapWriter {
+  private static final String CDI_PREFIX = "k8s.device-plugin.nvidia.com/gpu=";
+
+  private final KubeApi api;
+  private final Settings.GpuSharing settings;
+
+  SharedMapWriter(KubeApi api, Settings.GpuSharing settings) {
+    this.api = api;
+    this.settings = settings;
+  }
+
+  Uni<Void> write(Attempt attempt, List<String> gpuIds) {
+    PodFact pod = attempt.pod();
+    SharedMaps maps = requireNonNull(pod.sharing().maps());
+    Share share = requireNonNull(pod.demand().share());
+    long gpuMib = attempt.placed().gpuMib();
+    String devices =
+        gpuIds.stream()
+            .map(id -> settings.cdi() ? CDI_PREFIX + id : id)
+            .collect(Collectors.joining(","));
+    JsonObject main =
+        JsonObject.of(
+            KaiNames.PORTION, share.portion(gpuMib), KaiNames.NUM_OF_GPUS, share.portion(gpuMib));
+    JsonObject env = new JsonObject();
+    (maps.devicesInMain() ? main : env).put(KaiNames.VISIBLE_DEVICES, devices);
+    if (settings.hamiCore()) {
+      long limit = share.memoryLimitMib(gpuMib);
+      // HAMi-core reads a limit of zero as no limit.
+      if (limit <= 0) {
+        throw new ApiException(
+            "a share of " + share.asked() + " is less than 1 MiB, which HAMi-core cannot enforce");
+      }
+      main.put(KaiNames.MEMORY_LIMIT, limit + "m");
+    }
+    return both(put(pod.ref(), maps.main(), main), put(pod.ref(), maps.env(), env));
+  }
+
+  /** Deletes the maps that the pod owns. Another pod's maps of the same name are left. */
+  Uni<Void> remove(Ref pod, SharedMaps maps) {
+    return both(remove(pod, maps.main()), remove(pod, maps.env()));
+  }
+
+  private Uni<Void> put(Ref pod, String name, JsonObject data) {
+    JsonObject metadata = JsonObject.of("name", name, "ownerReferences", JsonArray.of(owner(pod)));
+    JsonObject map =
+        JsonObject.of("apiVersion", "v1", "kind", "ConfigMap", "metadata", metadata, "data", data);
+    return api.persist(Call.create(ApiPaths.collection("v1", pod.namespace(), "configmaps"), map))
+        .chain(
+            reply -> reply.conflict() ? overwrite(pod, name, data) : Uni.createFrom().item(reply))
+        .invoke(reply -> reply.orFail("write ConfigMap " + name))
+        .replaceWithVoid();
+  }
+
+  private Uni<Reply> overwrite(Ref pod, String name, JsonObject data) {
+    return api.persist(Call.get(path(pod, name)))
+        .map(reply -> reply.orFail("read ConfigMap " + name).json())
+        .call(map -> refuseIfInUse(pod, name, map))
+        .chain(
+            map -> {
+              boolean own = owners(map).equals(List.of(pod));
+              JsonObject merged =
+                  own ? map.getJsonObject("data", new JsonObject()).mergeIn(data) : data;
+              if (merged.containsKey(KaiNames.LEGACY_VISIBLE_DEVICES)
+                  && data.containsKey(KaiNames.VISIBLE_DEVICES)) {
+                merged.put(
+                    KaiNames.LEGACY_VISIBLE_DEVICES, data.getValue(KaiNames.VISIBLE_DEVICES));
+              }
+              map.put("data", merged)
+                  .getJsonObject("metadata")
+                  .put("ownerReferences", JsonArray.of(owner(pod)));
+              return api.persist(Call.replace(path(pod, name), map));
+            });
+  }
+
+  /** Taking a live pod's map would send that pod to this one's GPU when it next starts. */
+  private Uni<Void> refuseIfInUse(Ref pod, String name, JsonObject map) {
+    Optional<Ref> other = owners(map).stream().filter(owner -> !owner.equals(pod)).findFirst();
+    if (other.isEmpty()) {
+      return Uni.createFrom().voidItem();
+    }
+    return api.livePod(other.get())
+        .invoke(
+            live -> {
+              if (live.isPresent() && !PodFacts.of(live.get()).finished()) {
+                throw new ApiException(
+                    "ConfigMap %s belongs to pod %s, which has the same %s annotation"
+                        .formatted(name, other.get().name(), KaiNames.SHARED_MAP));
+              }
+            })
+        .replaceWithVoid();
+  }
+
+  private Uni<Void> remove(Ref pod, String name) {
+    return api.persist(Call.get(path(pod, name)))
+        .chain(
+            read -> {
+              if (read.notFound()
+                  || !owners(read.orFail("read ConfigMap " + name).json()).contains(pod)) {
+                return Uni.createFrom().item(read);
+              }
+              String uid = read.json().getJsonObject("metadata").getString("uid");
+              return api.persist(Call.delete(path(pod, name), uid));
+            })
+        .invoke(
+            reply -> {
+              if (!reply.gone()) {
+                throw reply.failure("delete ConfigMap " + name);
+              }
+            })
+        .replaceWithVoid();
+  }
+
+  /** The pods that own a map. */
+  private static List<Ref> owners(JsonObject map) {
+    JsonObject metadata = map.getJsonObject("metadata");
+    return metadata.getJsonArray("ownerReferences", new JsonArray()).stream()
+        .map(JsonObject.class::cast)
+        .filter(owner -> "Pod".equals(owner.getString("kind")))
+        .map(
+            owner ->
+                new Ref(
+                    owner.getString("uid"),
+                    new Key(metadata.getString("namespace"), owner.getString("name"))))
+        .toList();
+  }
+
+  private static JsonObject owner(Ref pod) {
+    return JsonObject.of("apiVersion", "v1", "kind", "Pod", "name", pod.name(), "uid", pod.uid());
+  }
+
+  private static String path(Ref pod, String name) {
+    return ApiPaths.object("v1", "configmaps", new Key(pod.namespace(), name));
+  }
+
+  /** Waits for both even if one fails, so that a rollback never races a write. */
+  private static Uni<Void> both(Uni<Void> first, Uni<Void> second) {
+    return Uni.join().all(first, second).andCollectFailures().replaceWithVoid();
+  }
+}

@@ -1,0 +1,16 @@
+package dev.berth.status;
+
+import dev.berth.core.facts.Ref;
+import dev.berth.kube.Call;
+
+/**
+ * What is still to be written about one object.
+ *
+ * @param key writes with one key replace each other, and never overlap
+ * @param first whether it goes ahead of Events and of writes that only refresh numbers
+ */
+record Write(String key, Ref subject, boolean first, Call call, int failures) {
+  Write failedAgain() {
+    return new Write(key, subject, first, call, failures + 1);
+  }
+}

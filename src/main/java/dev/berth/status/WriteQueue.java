@@ -1,0 +1,138 @@
+package dev.berth.status;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.berth.kube.KubeApi;
+import dev.berth.kube.Reply;
+import io.vertx.core.Vertx;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.Iterator;
+import java.util.LinkedHashSet;
+import java.util.Map;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** Keeps the latest write per key, and sends them at a bounded rate until they land. */
+final class WriteQueue {
+  private static final Logger LOG = LoggerFactory.getLogger(WriteQueue.class);
+  private static final double NANOS_PER_SECOND = 1e9;
+
+  /** Few are handed to the client at once, so that what waits can still be replaced. */
+  static final int IN_FLIGHT = 8;
+
+  private final Vertx vertx;
+  private final KubeApi api;
+  private final int perSecond;
+  private final Map<String, Write> pending = new HashMap<>();
+  private final Set<String> first = new LinkedHashSet<>();
+  private final Set<String> later = new LinkedHashSet<>();
+
+  /** Keys in flight or backing off. */
+  private final Set<String> busy = new HashSet<>();
+
+  private int inFlight;
+  private double tokens;
+  private long refilledAt = System.nanoTime();
+  private boolean timerSet;
+
+  WriteQueue(Vertx vertx, KubeApi api, int perSecond) {
+    this.vertx = vertx;
+    this.api = api;
+    this.perSecond = perSecond;
+    tokens = perSecond;
+  }
+
+  int size() {
+    return pending.size();
+  }
+
+  @Nullable Write pending(String key) {
+    return pending.get(key);
+  }
+
+  void put(Write write) {
+    pending.put(write.key(), write);
+    line(write);
+    pump();
+  }
+
+  void drop(String key) {
+    pending.remove(key);
+    first.remove(key);
+    later.remove(key);
+  }
+
+  private void line(Write write) {
+    if (!busy.contains(write.key())) {
+      (write.first() ? later : first).remove(write.key());
+      (write.first() ? first : later).add(write.key());
+    }
+  }
+
+  private void pump() {
+    while (inFlight < IN_FLIGHT && !(first.isEmpty() && later.isEmpty()) && takeToken()) {
+      Iterator<String> next = (first.isEmpty() ? later : first).iterator();
+      Write write = requireNonNull(pending.get(next.next()));
+      next.remove();
+      busy.add(write.key());
+      inFlight++;
+      api.send(write.call()).subscribe().with(reply -> answered(write, reply));
+    }
+  }
+
+  private void answered(Write write, Reply reply) {
+    inFlight--;
+    // The object is gone or was made again, or the Event is already there.
+    boolean over = reply.gone() || reply.code() == 422;
+    // Events are refused for good in a namespace that is being deleted.
+    boolean again = !over && (reply.retriable() || !write.call().method().equals("POST"));
+    if (!over && write.failures() == 0) {
+      LOG.warn("Could not write the status of {}: {}", write.subject(), reply.message());
+    }
+    Write next = write.failedAgain();
+    // Unless it was replaced or dropped meanwhile.
+    pending.computeIfPresent(
+        write.key(), (key, now) -> !now.equals(write) ? now : again ? next : null);
+    if (again) {
+      api.backOff(next.failures(), reply.retryAfter())
+          .subscribe()
+          .with(nothing -> resume(write.key()));
+      pump();
+    } else {
+      resume(write.key());
+    }
+  }
+
+  private void resume(String key) {
+    busy.remove(key);
+    Write write = pending.get(key);
+    if (write != null) {
+      line(write);
+    }
+    pump();
+  }
+
+  private boolean takeToken() {
+    long now = System.nanoTime();
+    tokens =
+        Math.min(perSecond, tokens + (double) (now - refilledAt) / NANOS_PER_SECOND * perSecond);
+    refilledAt = now;
+    if (tokens >= 1) {
+      tokens--;
+      return true;
+    }
+    if (!timerSet) {
+      timerSet = true;
+      vertx.setTimer(
+          (long) Math.ceil((1 - tokens) * 1000 / perSecond),
+          id -> {
+            timerSet = false;
+            pump();
+          });
+    }
+    return false;
+  }
+}

@@ -1,0 +1,95 @@
+package dev.berth.web;
+
+import dev.berth.bus.Addresses;
+import dev.berth.bus.Bus;
+import dev.berth.config.Settings;
+import dev.berth.core.placement.Summary;
+import io.micrometer.prometheusmetrics.PrometheusMeterRegistry;
+import io.vertx.core.Future;
+import io.vertx.core.VerticleBase;
+import io.vertx.ext.web.Router;
+import io.vertx.ext.web.RoutingContext;
+import java.time.Duration;
+import java.util.List;
+import java.util.concurrent.atomic.AtomicInteger;
+
+/** Serves {@code /metrics}, {@code /healthz} and {@code /readyz}. */
+public final class WebVerticle extends VerticleBase {
+  private static final Duration PATIENCE = Duration.ofSeconds(5);
+  private static final String TEXT = "text/plain; charset=utf-8";
+
+  private final Bus bus;
+  private final Settings.Listener listener;
+  private final PrometheusMeterRegistry meters;
+  private final PlacementGauges gauges;
+  private final AtomicInteger port = new AtomicInteger();
+
+  public WebVerticle(Bus bus, Settings settings, PrometheusMeterRegistry meters) {
+    this.bus = bus;
+    this.listener = settings.http();
+    this.meters = meters;
+    gauges = new PlacementGauges(meters);
+  }
+
+  /** The port that it listens on, once started. */
+  public int port() {
+    return port.get();
+  }
+
+  @Override
+  public Future<?> start() {
+    Router router = Router.router(vertx);
+    router.get("/").handler(http -> reply(http, 200, "Berth\n\n/metrics\n/healthz\n/readyz\n"));
+    router.get("/healthz").handler(http -> report(http, summary().map(List.of())));
+    router
+        .get("/readyz")
+        .handler(http -> report(http, bus.ask(Addresses.WATCH_PROBLEMS, true, PATIENCE)));
+    router.get("/metrics").handler(this::metrics);
+    return vertx
+        .createHttpServer()
+        .requestHandler(router)
+        .listen(listener.port(), listener.host())
+        .onSuccess(server -> port.set(server.actualPort()))
+        .recover(
+            failure ->
+                Future.failedFuture(
+                    "cannot listen on %s:%d: %s"
+                        .formatted(listener.host(), listener.port(), failure.getMessage())));
+  }
+
+  private Future<Summary> summary() {
+    return bus.ask(Addresses.SUMMARY, true, PATIENCE);
+  }
+
+  /** The other metrics matter most when placement does not answer, so they are served anyway. */
+  private void metrics(RoutingContext http) {
+    summary()
+        .onSuccess(gauges::update)
+        .transform(unused -> vertx.executeBlocking(meters::scrape))
+        .onSuccess(
+            text ->
+                http.response()
+                    .putHeader("Content-Type", "text/plain; version=0.0.4; charset=utf-8")
+                    .end(text))
+        .onFailure(http::fail);
+  }
+
+  private static void report(RoutingContext http, Future<List<String>> problems) {
+    problems
+        .otherwise(failure -> List.of(String.valueOf(failure.getMessage())))
+        .onSuccess(
+            found ->
+                reply(
+                    http,
+                    found.isEmpty() ? 200 : 503,
+                    found.isEmpty() ? "ok\n" : String.join("\n", found) + "\n"));
+  }
+
+  private static void reply(RoutingContext http, int code, String text) {
+    http.response()
+        .setStatusCode(code)
+        .putHeader("Content-Type", TEXT)
+        .putHeader("X-Content-Type-Options", "nosniff")
+        .end(text);
+  }
+}

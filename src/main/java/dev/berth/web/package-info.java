@@ -1,0 +1,5 @@
+/** Serves metrics and health. */
+@NullMarked
+package dev.berth.web;
+
+import org.jspecify.annotations.NullMarked;
