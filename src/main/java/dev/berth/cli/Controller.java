@@ -70,7 +70,12 @@ public final class Controller implements AutoCloseable {
             .setJvmMetricsEnabled(true)
             .setRegistryName(UUID.randomUUID().toString())
             .setLabels(
-                EnumSet.of(Label.HTTP_ROUTE, Label.HTTP_CODE, Label.POOL_TYPE, Label.EB_FAILURE));
+                EnumSet.of(
+                    Label.HTTP_ROUTE,
+                    Label.HTTP_CODE,
+                    Label.POOL_TYPE,
+                    Label.POOL_NAME,
+                    Label.EB_FAILURE));
     FileSystemOptions files =
         new FileSystemOptions().setClassPathResolvingEnabled(false).setFileCachingEnabled(false);
     vertx =

@@ -110,14 +110,11 @@ final class SandboxCommand implements Callable<Integer> {
 
         In another terminal:
           export KUBECONFIG=%s
-          export PATH=%s:"$PATH"   # has kubectl
+          alias kubectl=%s
           kubectl get pods -A -o wide
         %s
         Ready. Ctrl-C stops the sandbox."""
-            .formatted(
-                quoted(sandbox.adminKubeconfig()),
-                quoted(requireNonNull(sandbox.kubectl().getParent())),
-                aboutBerth));
+            .formatted(quoted(sandbox.adminKubeconfig()), quoted(sandbox.kubectl()), aboutBerth));
   }
 
   private void print(String text) {

@@ -1,7 +1,9 @@
 package dev.berth.testing;
 
+import io.fabric8.kubernetes.api.model.Node;
 import io.fabric8.kubernetes.api.model.Pod;
 import io.fabric8.kubernetes.client.KubernetesClient;
+import java.util.Collection;
 import java.util.List;
 import java.util.stream.Stream;
 
@@ -54,6 +56,11 @@ public final class Promises {
   public static List<String> broken(KubernetesClient client) {
     List<Pod> pods = client.pods().inAnyNamespace().list().getItems();
     return check(ALWAYS, new PromisesSnapshot(client.nodes().list().getItems(), pods, List.of()));
+  }
+
+  /** The same, for objects that are in no cluster. */
+  public static List<String> brokenAmong(Collection<Node> nodes, Collection<Pod> pods) {
+    return check(ALWAYS, new PromisesSnapshot(nodes, pods, List.of()));
   }
 
   /** What is still to do, of the promises that hold once things are quiet. Await an empty list. */

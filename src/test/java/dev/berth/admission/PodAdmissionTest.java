@@ -1,0 +1,186 @@
+package dev.berth.admission;
+
+import static dev.berth.testing.TestPod.pod;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.berth.api.KaiNames;
+import dev.berth.api.Names;
+import dev.berth.config.Settings;
+import dev.berth.testing.TestPod;
+import dev.berth.testing.Yaml;
+import io.fabric8.kubernetes.api.model.EnvVar;
+import io.fabric8.kubernetes.api.model.Pod;
+import io.fabric8.kubernetes.api.model.Volume;
+import io.vertx.core.json.JsonObject;
+import java.util.List;
+import org.junit.jupiter.api.Test;
+
+class PodAdmissionTest {
+  @Test
+  void aSharersContainerIsPointedAtItsMaps() {
+    JsonObject pod =
+        admit(
+            pod("p")
+                .fraction("0.5")
+                .annotated(KaiNames.SHARED_MAP, "A.b")
+                .annotated("gpu-fraction-container-name", "setup")
+                .spec(
+                    "initContainers: [{name: setup, env: [{name: NVIDIA_VISIBLE_DEVICES, value: all}, {name: KEPT, value: x}]}]"),
+            "sharing.hamiCore=true");
+    assertThat(pod.getJsonObject("spec").getJsonArray("initContainers").getJsonObject(0))
+        .isEqualTo(
+            Yaml.json(
+                """
+                name: setup
+                env:
+                  - {name: KEPT, value: x}
+                  - {name: NVIDIA_VISIBLE_DEVICES, valueFrom: {configMapKeyRef: {name: A.b-i0, key: NVIDIA_VISIBLE_DEVICES}}}
+                  - {name: RUNAI_NUM_OF_GPUS, valueFrom: {configMapKeyRef: {name: A.b-i0, key: RUNAI_NUM_OF_GPUS}}}
+                  - {name: GPU_PORTION, valueFrom: {configMapKeyRef: {name: A.b-i0, key: GPU_PORTION}}}
+                  - {name: CUDA_DEVICE_MEMORY_LIMIT, valueFrom: {configMapKeyRef: {name: A.b-i0, key: CUDA_DEVICE_MEMORY_LIMIT, optional: true}}}
+                envFrom: [{configMapRef: {name: A.b-i0-evar, optional: false}}]
+                """));
+    assertThat(Yaml.as(pod, Pod.class).getSpec().getVolumes())
+        .extracting(Volume::getName)
+        .containsExactly("a-b-i0-vol");
+    assertThat(pod.getJsonObject("spec").getString("runtimeClassName")).isEqualTo("nvidia");
+  }
+
+  @Test
+  void aSecondPassAddsNothing() {
+    String[] all = {
+      "sharing.hamiCore=true", "sharing.blockVisibleDevices=true", "adoptSchedulers=kai-scheduler"
+    };
+    JsonObject once =
+        admit(
+            pod("p")
+                .fraction("0.5")
+                .spec(
+                    "{schedulerName: kai-scheduler, initContainers: [{name: i}], topologySpreadConstraints: [{topologyKey: zone, minDomains: 2, whenUnsatisfiable: DoNotSchedule}]}"),
+            all);
+    once.getJsonObject("spec")
+        .getJsonArray("volumes")
+        .getJsonObject(0)
+        .getJsonObject("configMap")
+        .put("defaultMode", 420);
+    assertThat(admission(all).create("team", once)).isEqualTo(Ruling.unchanged());
+    assertThat(
+            once.getJsonObject("metadata")
+                .getJsonObject("annotations")
+                .getString(Names.MIN_DOMAINS))
+        .isEqualTo("zone=2");
+  }
+
+  @Test
+  void aPodWithOnlyAGeneratedNameGetsValidMapNames() {
+    JsonObject pod = admit(pod(null).fraction("0.5").with("metadata: {generateName: train-}"));
+    assertThat(
+            pod.getJsonObject("metadata")
+                .getJsonObject("annotations")
+                .getString(KaiNames.SHARED_MAP))
+        .matches("train-[a-z0-9]{7}-shared-gpu");
+  }
+
+  @Test
+  void fieldsFromANewerKubernetesSurvive() {
+    JsonObject pod =
+        admit(pod("p").fraction("0.5").spec("containers: [{name: c, futureField: 1}]"));
+    assertThat(
+            pod.getJsonObject("spec")
+                .getJsonArray("containers")
+                .getJsonObject(0)
+                .getInteger("futureField"))
+        .isEqualTo(1);
+  }
+
+  @Test
+  void aCopiedManifestLosesTheDecisionThatWasMadeForItsOriginal() {
+    Pod pod =
+        Yaml.as(
+            admit(
+                pod("p")
+                    .gpus(1)
+                    .annotated(Names.NODE, "a")
+                    .annotated(Names.CHARGE, "[]")
+                    .labelled(KaiNames.GROUP, "g")
+                    .labelled("app", "x")),
+            Pod.class);
+    assertThat(pod.getMetadata().getAnnotations()).isEmpty();
+    assertThat(pod.getMetadata().getLabels()).containsOnlyKeys("app");
+  }
+
+  @Test
+  void aPodOfAnotherSchedulerIsOnlyGated() {
+    Ruling ruling =
+        admission()
+            .create(
+                "team",
+                Yaml.json(pod("p").fraction("0.5").spec("schedulerName: kai-scheduler").build()));
+    assertThat(((Ruling.Allow) ruling).patch())
+        .extracting(op -> ((JsonObject) op).getString("path"))
+        .containsExactly("/spec/schedulingGates");
+  }
+
+  @Test
+  void podsThatCannotOrNeedNotBeGatedAreLeftAlone() {
+    PodAdmission admission = admission("exemptNamespaces=infra");
+    assertThat(admission.create("infra", Yaml.json(pod("p").fraction("bad").build())))
+        .isEqualTo(Ruling.unchanged());
+    assertThat(admission.create("team", Yaml.json(pod("p").gpus(0).build())))
+        .isEqualTo(Ruling.unchanged());
+    assertThat(admission.create("team", Yaml.json(pod("p").gpus(1).on("a").build())))
+        .isEqualTo(Ruling.unchanged());
+    assertThat(
+            ((Ruling.Allow)
+                    admission.create("team", Yaml.json(pod("p").fraction("0.5").on("a").build())))
+                .warnings())
+        .hasSize(1);
+  }
+
+  @Test
+  void sharingCanBeTurnedOff() {
+    assertThat(
+            admission("sharing.enabled=false")
+                .create("team", Yaml.json(pod("p").fraction("0.5").build())))
+        .isInstanceOf(Ruling.Refuse.class);
+  }
+
+  @Test
+  void containersThatAskForNoGpuCanBeKeptFromAll() {
+    String block = "sharing.blockVisibleDevices=true";
+    Pod pod =
+        Yaml.as(
+            admit(
+                pod("p")
+                    .gpus(1)
+                    .spec(
+                        "initContainers: [{name: i, env: [{name: NVIDIA_VISIBLE_DEVICES, value: all}]}]"),
+                block),
+            Pod.class);
+    assertThat(pod.getSpec().getInitContainers().get(0).getEnv())
+        .extracting(EnvVar::getValue)
+        .containsExactly("void");
+    assertThat(pod.getSpec().getContainers().get(0).getEnv()).isEmpty();
+
+    TestPod greedy =
+        pod("p")
+            .spec(
+                "containers: [{name: c, resources: {limits: {nvidia.com/gpu: 1}}, env: [{name: NVIDIA_VISIBLE_DEVICES, value: all}]}]");
+    assertThat(admission(block).create("team", Yaml.json(greedy.build())))
+        .isInstanceOf(Ruling.Refuse.class);
+  }
+
+  private static PodAdmission admission(String... assignments) {
+    return new PodAdmission(Settings.load(null, List.of(assignments)));
+  }
+
+  private static JsonObject admit(TestPod given, String... assignments) {
+    JsonObject pod = Yaml.json(given.build());
+    for (Object item : ((Ruling.Allow) admission(assignments).create("team", pod)).patch()) {
+      JsonObject op = (JsonObject) item;
+      List<String> path = List.of(op.getString("path").split("/"));
+      pod.getJsonObject(path.get(1)).put(path.get(2), op.getValue("value"));
+    }
+    return new JsonObject(pod.encode());
+  }
+}

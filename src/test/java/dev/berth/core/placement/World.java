@@ -1,0 +1,311 @@
+package dev.berth.core.placement;
+
+import static dev.berth.testing.TestPod.pod;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.berth.api.KaiNames;
+import dev.berth.api.Names;
+import dev.berth.config.Settings;
+import dev.berth.core.facts.Change;
+import dev.berth.core.facts.Notice;
+import dev.berth.core.facts.PodFact;
+import dev.berth.core.facts.Ref;
+import dev.berth.core.sharing.Reserved;
+import dev.berth.core.sharing.Roster;
+import dev.berth.core.sharing.SharingNames;
+import dev.berth.kube.Charges;
+import dev.berth.kube.PodFacts;
+import dev.berth.kube.PodSharing;
+import dev.berth.testing.TestNode;
+import dev.berth.testing.TestPod;
+import io.fabric8.kubernetes.api.model.Pod;
+import io.fabric8.kubernetes.api.model.PodCondition;
+import io.fabric8.kubernetes.api.model.PodConditionBuilder;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Queue;
+import java.util.Set;
+import java.util.function.Consumer;
+import java.util.stream.Stream;
+
+/**
+ * A placer in a pretend cluster. A test decides when placement hears of changes and when each of
+ * its commands is carried out, so any interleaving can be played.
+ */
+final class World {
+  static final String RESERVATIONS = "kai-resource-reservation";
+
+  private Instant now = Instant.parse("2030-01-01T00:00:00Z");
+  private final Settings settings;
+  private int groupIds;
+  private final Map<String, Roster> rosters = new HashMap<>();
+  private final Set<String> opened = new HashSet<>();
+
+  final Store store = new Store(() -> now);
+
+  /** Commands that have not been carried out yet. */
+  final List<Command> pending = new ArrayList<>();
+
+  /** Every command ever given. */
+  final List<Command> log = new ArrayList<>();
+
+  final Set<String> silentNodes = new HashSet<>();
+  Placer placer;
+
+  private static final Settings DEFAULTS = Settings.load(null, List.of());
+
+  World(String... assignments) {
+    settings = assignments.length == 0 ? DEFAULTS : Settings.load(null, List.of(assignments));
+    placer = newPlacer();
+  }
+
+  World add(TestNode... nodes) {
+    Stream.of(nodes).forEach(node -> store.put(node.build()));
+    return this;
+  }
+
+  World add(TestPod... pods) {
+    Stream.of(pods).forEach(pod -> store.admit(pod.build()));
+    return this;
+  }
+
+  /** Runs until nothing is left to do at this time. */
+  World settle() {
+    for (int round = 0; round < 1000; round++) {
+      hear();
+      boolean progress = sync();
+      for (Command command : List.copyOf(pending)) {
+        progress |= carryOut(command);
+      }
+      if (!progress) {
+        return this;
+      }
+    }
+    throw new AssertionError(
+        "placement never comes to rest; last commands: "
+            + log.subList(log.size() - 10, log.size()));
+  }
+
+  World pass(Duration time) {
+    now = now.plus(time);
+    return this;
+  }
+
+  Instant now() {
+    return now;
+  }
+
+  /** Lets placement catch up with the cluster and decide, with no command carried out. */
+  World hear() {
+    store.unheard.values().forEach(watch -> hear(watch, watch.size()));
+    return decide();
+  }
+
+  void hear(Queue<Change> watch, int count) {
+    for (int i = 0; i < count; i++) {
+      placer.apply(watch.remove());
+    }
+  }
+
+  World decide() {
+    assertThat(placer.work(100_000)).as("work left after 100,000 steps").isFalse();
+    for (Command command : placer.drain()) {
+      log.add(command);
+      if (command instanceof Command.RosterChanged changed) {
+        rosters.put(changed.roster().group(), changed.roster());
+      } else if (command instanceof Command.Retract retract) {
+        pending.removeIf(
+            other ->
+                other instanceof Command.Explain explain && explain.pod().equals(retract.pod()));
+      } else {
+        if (command instanceof Command.Explain latest) {
+          pending.removeIf(
+              other ->
+                  other instanceof Command.Explain explain && explain.pod().equals(latest.pod()));
+        }
+        pending.add(command);
+      }
+    }
+    return this;
+  }
+
+  /** Loses all that is in memory, as {@code kill -9} does. */
+  World restart() {
+    pending.clear();
+    rosters.clear();
+    opened.clear();
+    store.unheard.clear();
+    placer = newPlacer();
+    store.list().forEach(placer::apply);
+    return decide();
+  }
+
+  /** A placer that has seen only the cluster as it is now. */
+  Placer recount() {
+    Placer fresh = newPlacer();
+    store.list().forEach(fresh::apply);
+    return fresh;
+  }
+
+  <C extends Command> C next(Class<C> type) {
+    return pending.stream()
+        .filter(type::isInstance)
+        .map(type::cast)
+        .findFirst()
+        .orElseThrow(() -> new AssertionError("no " + type.getSimpleName() + " among " + pending));
+  }
+
+  <C extends Command> List<C> logged(Class<C> type) {
+    return log.stream().filter(type::isInstance).map(type::cast).toList();
+  }
+
+  /** Ends a command with an outcome, and no effect on the cluster. */
+  World answer(Command command, Outcome outcome) {
+    pending.remove(command);
+    placer.apply(outcome);
+    return decide();
+  }
+
+  /** Does what the verticles would. Returns false if the command has to wait. */
+  boolean carryOut(Command command) {
+    if (!pending.contains(command)) {
+      return false;
+    }
+    if (command instanceof Command.Prepare prepare) {
+      return prepare(prepare);
+    }
+    if (command instanceof Command.Release release) {
+      answer(command, release(release.attempt()));
+    } else if (command instanceof Command.RollBack undo) {
+      edit(
+          undo.pod().ref(),
+          pod -> pod.getMetadata().getLabels().keySet().removeIf(PodSharing::isGroupLabel));
+      answer(command, new Outcome.RolledBack(undo.attempt()));
+    } else {
+      pending.remove(command);
+      if (command instanceof Command.Explain explain) {
+        edit(explain.pod(), pod -> setWaiting(pod, explain.notice()));
+      }
+    }
+    return true;
+  }
+
+  /** Deletes what each group's lane would. Returns whether there was any. */
+  boolean sync() {
+    List<Pod> doomed =
+        rosters.values().stream()
+            .flatMap(
+                roster ->
+                    Stream.concat(
+                        roster.spareReservations().stream(), roster.strandedSharers().stream()))
+            .distinct()
+            .flatMap(pod -> store.find(pod).stream())
+            .toList();
+    doomed.forEach(pod -> store.deletePod(pod.getMetadata().getName()));
+    return !doomed.isEmpty();
+  }
+
+  PodFact fact(String pod) {
+    return PodFacts.of(store.pods.get(pod));
+  }
+
+  /** The node that a pod was released to, or null. */
+  String pin(String pod) {
+    return fact(pod).scheduling().pin();
+  }
+
+  Notice notice(String pod) {
+    return PodFacts.seen(store.pods.get(pod)).waiting();
+  }
+
+  List<String> reservations() {
+    return store.pods.values().stream()
+        .filter(pod -> pod.getMetadata().getNamespace().equals(RESERVATIONS))
+        .map(pod -> pod.getMetadata().getName())
+        .toList();
+  }
+
+  /** Writes a release, as a patch that lands does. */
+  Outcome release(Attempt attempt) {
+    if (store
+        .find(attempt.pod().ref())
+        .filter(pod -> PodFacts.of(pod).stillAsksAs(attempt.pod()))
+        .isEmpty()) {
+      return new Outcome.Outdated(attempt.id());
+    }
+    edit(
+        attempt.pod().ref(),
+        pod -> {
+          Decision.Placed placed = attempt.placed();
+          pod.getSpec().getSchedulingGates().clear();
+          pod.getMetadata().getAnnotations().put(Names.CHARGE, Charges.write(placed.charges()));
+          pod.getMetadata().getAnnotations().compute(Names.NODE, (key, old) -> placed.node());
+          pod.getMetadata().getLabels().putAll(PodSharing.groupLabels(placed.groups()));
+        });
+    return new Outcome.Released(attempt.id());
+  }
+
+  private boolean prepare(Command.Prepare prepare) {
+    Attempt attempt = prepare.attempt();
+    String node = attempt.placed().node();
+    boolean ready = true;
+    boolean progress = false;
+    for (String group : attempt.placed().groups()) {
+      Roster roster = rosters.get(group);
+      Reserved state =
+          roster.attempts().contains(attempt.id())
+              ? Reserved.of(roster, node)
+              : new Reserved.Never("cancelled");
+      if (state instanceof Reserved.Never never) {
+        answer(prepare, new Outcome.NotReserved(attempt.id(), group, never.cause()));
+        return true;
+      }
+      if (state instanceof Reserved.Absent && opened.add(group)) {
+        TestPod reservation =
+            pod(SharingNames.reservationPod(node, group))
+                .in(RESERVATIONS)
+                .on(node)
+                .gpus(1)
+                .labelled(KaiNames.GROUP, group);
+        store.create(
+            (silentNodes.contains(node)
+                    ? reservation
+                    : reservation.annotated(KaiNames.GPU_ID, "GPU-" + group))
+                .build());
+        progress = true;
+      }
+      ready &= state instanceof Reserved.Yes;
+    }
+    if (ready) {
+      answer(prepare, new Outcome.Prepared(attempt.id()));
+    }
+    return ready || progress;
+  }
+
+  private void edit(Ref pod, Consumer<Pod> change) {
+    store.find(pod).ifPresent(found -> store.edit(pod.name(), change));
+  }
+
+  private static void setWaiting(Pod pod, Notice notice) {
+    List<PodCondition> conditions = pod.getStatus().getConditions();
+    conditions.removeIf(condition -> condition.getType().equals(Names.WAITING));
+    if (notice != null) {
+      conditions.add(
+          new PodConditionBuilder()
+              .withType(Names.WAITING)
+              .withStatus("True")
+              .withReason(notice.reason())
+              .withMessage(notice.message())
+              .build());
+    }
+  }
+
+  private Placer newPlacer() {
+    return new Placer(settings.rules(), settings.policy(), () -> now, () -> "g" + ++groupIds);
+  }
+}

@@ -1,0 +1,71 @@
+package dev.berth.pods;
+
+import static dev.berth.testing.TestNode.node;
+import static dev.berth.testing.TestPod.pod;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import dev.berth.testing.TestCluster;
+import io.fabric8.kubernetes.client.dsl.base.PatchContext;
+import io.fabric8.kubernetes.client.dsl.base.PatchType;
+import java.util.List;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.extension.RegisterExtension;
+
+/** What the API server lets in, with Berth up and down. */
+class WebhookIT {
+  @RegisterExtension final TestCluster cluster = new TestCluster();
+
+  @Test
+  void aBadAnnotationIsRefusedWithTheKeyTheValueAndWhatIsAllowed() {
+    cluster.start();
+    for (String value : List.of("1.5", "0", "half")) {
+      assertThatThrownBy(() -> cluster.add(pod("p").fraction(value)))
+          .hasMessageContaining(
+              "annotation gpu-fraction: \""
+                  + value
+                  + "\" is not allowed; it must be a decimal above 0 and below 1");
+    }
+    assertThatThrownBy(() -> cluster.add(pod("p").fraction("0.5").memory(100)))
+        .hasMessageContaining(
+            "gpu-fraction: \"0.5\" and gpu-memory: \"100\" are both set; only one");
+    assertThatThrownBy(() -> cluster.add(pod("p").fraction("0.5").gpus(1)))
+        .hasMessageContaining("nvidia.com/gpu limit");
+    assertThatThrownBy(() -> cluster.add(pod("p").devices(2)))
+        .hasMessageContaining("gpu-fraction-num-devices");
+  }
+
+  @Test
+  void aShareCanShrinkWhileThePodWaitsAndNotChangeOnceItIsPlaced() {
+    cluster.add(node("a", 1)).start().add(pod("first").fraction("0.5")).awaitRunning("first");
+    cluster.add(pod("second").fraction("0.9")).awaitWaiting("second", "Capacity");
+    assertThatThrownBy(() -> setFraction("second", "2"))
+        .hasMessageContaining("above 0 and below 1");
+    setFraction("second", "0.5");
+    cluster.awaitRunning("second");
+    assertThatThrownBy(() -> setFraction("second", "0.1"))
+        .hasMessageContaining("cannot change once it has been placed");
+  }
+
+  @Test
+  void whileBerthIsDownOnlyTenantsGpuPodsAreRefused() {
+    cluster.add(node("a", 2)).add(pod("web"), pod("driver-check").gpus(1).in("kube-system"));
+    try {
+      cluster.awaitRunning("web");
+      assertThat(cluster.get(pod("driver-check").in("kube-system")).getSpec().getSchedulingGates())
+          .isEmpty();
+      assertThatThrownBy(() -> cluster.add(pod("gpu").gpus(1)))
+          .hasMessageContaining("gate.berth.dev");
+    } finally {
+      cluster.admin().pods().inNamespace("kube-system").withGracePeriod(0).delete();
+    }
+  }
+
+  private void setFraction(String pod, String fraction) {
+    cluster
+        .podNamed(pod)
+        .patch(
+            PatchContext.of(PatchType.JSON_MERGE),
+            "{\"metadata\":{\"annotations\":{\"gpu-fraction\":\"" + fraction + "\"}}}");
+  }
+}

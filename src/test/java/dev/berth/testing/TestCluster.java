@@ -1,0 +1,321 @@
+package dev.berth.testing;
+
+import static java.util.Objects.requireNonNullElse;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.awaitility.Awaitility.await;
+
+import dev.berth.api.Names;
+import dev.berth.cli.Controller;
+import dev.berth.config.Settings;
+import dev.berth.sandbox.Sandbox;
+import io.fabric8.kubernetes.api.model.DeletionPropagation;
+import io.fabric8.kubernetes.api.model.Event;
+import io.fabric8.kubernetes.api.model.HasMetadata;
+import io.fabric8.kubernetes.api.model.NamespaceBuilder;
+import io.fabric8.kubernetes.api.model.Pod;
+import io.fabric8.kubernetes.api.model.PodCondition;
+import io.fabric8.kubernetes.client.KubernetesClient;
+import io.fabric8.kubernetes.client.dsl.PodResource;
+import java.io.ByteArrayInputStream;
+import java.nio.charset.StandardCharsets;
+import java.time.Duration;
+import java.util.ArrayDeque;
+import java.util.ArrayList;
+import java.util.Deque;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.concurrent.atomic.AtomicReference;
+import java.util.stream.Stream;
+import org.awaitility.core.ThrowingRunnable;
+import org.junit.jupiter.api.extension.AfterEachCallback;
+import org.junit.jupiter.api.extension.BeforeEachCallback;
+import org.junit.jupiter.api.extension.ExtensionContext;
+
+/**
+ * The shared control plane, with a namespace and a Berth of the test's own. Berth runs under the
+ * shipped RBAC, behind a proxy that records its calls and can fail them. The promises are checked
+ * throughout, and after each test that nothing is left behind.
+ */
+public final class TestCluster implements BeforeEachCallback, AfterEachCallback {
+  public static final String RESERVATIONS = "kai-resource-reservation";
+
+  private static final AtomicInteger NAMESPACES = new AtomicInteger();
+
+  private final Sandbox sandbox = SharedSandbox.get();
+  private final KubernetesClient admin = sandbox.admin();
+  private final List<String> namespaces = new ArrayList<>();
+  private final Deque<HasMetadata> created = new ArrayDeque<>();
+  private final List<String> expectedBreaches = new ArrayList<>();
+  private FaultProxy proxy;
+  private Promises.Watcher promises;
+  private Controller berth;
+
+  /** Waits until an assertion holds. */
+  public static void eventually(ThrowingRunnable assertion) {
+    await()
+        .atMost(Duration.ofSeconds(90))
+        .pollDelay(Duration.ZERO)
+        .pollInterval(Duration.ofMillis(50))
+        .pollInSameThread()
+        .untilAsserted(assertion);
+  }
+
+  @Override
+  public void beforeEach(ExtensionContext context) {
+    proxy = FaultProxy.start(sandbox.berthKubeconfig());
+    promises = Promises.watch(admin);
+    newNamespace();
+  }
+
+  @Override
+  public void afterEach(ExtensionContext context) {
+    try (FaultProxy closingProxy = proxy;
+        Promises.Watcher closingWatcher = promises) {
+      closingProxy.clear();
+      closingProxy.resumeWatches();
+      List<String> broken = closingWatcher.broken();
+      if (berth == null) {
+        start();
+      }
+      cleanUp();
+      assertThat(broken)
+          .allMatch(
+              breach -> expectedBreaches.stream().anyMatch(breach::contains),
+              "expected by the test");
+    } finally {
+      stop();
+      admin.pods().inNamespace(RESERVATIONS).withGracePeriod(0).delete();
+      admin.nodes().delete();
+    }
+  }
+
+  public KubernetesClient admin() {
+    return admin;
+  }
+
+  public FaultProxy proxy() {
+    return proxy;
+  }
+
+  public String namespace() {
+    return namespaces.get(0);
+  }
+
+  public String newNamespace() {
+    String name = "test-" + NAMESPACES.incrementAndGet();
+    admin
+        .resource(new NamespaceBuilder().withNewMetadata().withName(name).endMetadata().build())
+        .create();
+    namespaces.add(name);
+    return name;
+  }
+
+  /** Says that the test itself breaks a promise, in a way whose finding has this text. */
+  public void expectBreach(String text) {
+    expectedBreaches.add(text);
+  }
+
+  /** The settings under which a Berth serves this cluster through the proxy. */
+  public List<String> settings(String... assignments) {
+    List<String> all =
+        new ArrayList<>(
+            List.of(
+                "kubeconfig=" + proxy.kubeconfig(),
+                "http.host=127.0.0.1",
+                "http.port=0",
+                "admission.host=127.0.0.1",
+                "admission.port=" + sandbox.webhookPort(),
+                "admission.certFile=" + sandbox.webhookCert(),
+                "admission.keyFile=" + sandbox.webhookKey()));
+    all.addAll(List.of(assignments));
+    return all;
+  }
+
+  public TestCluster start(String... assignments) {
+    startUnsynced(assignments).synced().orTimeout(90, TimeUnit.SECONDS).join();
+    return this;
+  }
+
+  public Controller startUnsynced(String... assignments) {
+    berth = Controller.start(Settings.load(null, settings(assignments)), null, null);
+    return berth;
+  }
+
+  public void stop() {
+    if (berth != null) {
+      berth.close();
+      berth = null;
+    }
+  }
+
+  /** The status code and body of one of Berth's pages, joined by a space. */
+  public String get(String path) {
+    return Http.get(berth.httpPort(), path);
+  }
+
+  public TestCluster add(TestNode... nodes) {
+    Stream.of(nodes).forEach(node -> admin.resource(node.build()).create());
+    return this;
+  }
+
+  public TestCluster add(TestPod... pods) {
+    for (TestPod pod : pods) {
+      admin
+          .pods()
+          .inNamespace(requireNonNullElse(pod.build().getMetadata().getNamespace(), namespace()))
+          .resource(pod.build())
+          .create();
+    }
+    return this;
+  }
+
+  /** Creates the pods side by side. */
+  public void addAtOnce(List<TestPod> pods) {
+    ExecutorService pool = Executors.newFixedThreadPool(16);
+    try {
+      pods.stream()
+          .map(pod -> CompletableFuture.runAsync(() -> add(pod), pool))
+          .toList()
+          .forEach(CompletableFuture::join);
+    } finally {
+      pool.shutdown();
+    }
+  }
+
+  /** Creates the objects of a manifest. They are deleted after the test. */
+  public TestCluster create(String yaml) {
+    for (HasMetadata object :
+        admin
+            .load(new ByteArrayInputStream(("---\n" + yaml).getBytes(StandardCharsets.UTF_8)))
+            .items()) {
+      String given = object.getMetadata().getNamespace();
+      created.push(
+          admin.resource(object).inNamespace(requireNonNullElse(given, namespace())).create());
+    }
+    return this;
+  }
+
+  public Pod get(TestPod pod) {
+    return admin
+        .resource(pod.build())
+        .inNamespace(requireNonNullElse(pod.build().getMetadata().getNamespace(), namespace()))
+        .get();
+  }
+
+  public PodResource podNamed(String name) {
+    return admin.pods().inNamespace(namespace()).withName(name);
+  }
+
+  public List<Pod> pods() {
+    return admin.pods().inNamespace(namespace()).list().getItems();
+  }
+
+  public List<Pod> reservations() {
+    return admin.pods().inNamespace(RESERVATIONS).list().getItems();
+  }
+
+  public static boolean isRunning(Pod pod) {
+    return pod != null && "Running".equals(pod.getStatus().getPhase());
+  }
+
+  public static Optional<PodCondition> waiting(Pod pod) {
+    return pod.getStatus().getConditions().stream()
+        .filter(condition -> condition.getType().equals(Names.WAITING))
+        .findAny();
+  }
+
+  public Pod awaitRunning(String name) {
+    eventually(
+        () -> assertThat(podNamed(name).get()).matches(TestCluster::isRunning, "is running"));
+    return podNamed(name).get();
+  }
+
+  /** The node that a pod runs on, once it does. */
+  public String awaitNode(String name) {
+    return awaitRunning(name).getSpec().getNodeName();
+  }
+
+  /** The message of a pod's condition, once it waits for this reason. */
+  public String awaitWaiting(String name, String reason) {
+    AtomicReference<String> message = new AtomicReference<>();
+    eventually(
+        () -> {
+          Optional<PodCondition> condition = waiting(podNamed(name).get());
+          assertThat(condition.map(PodCondition::getReason))
+              .as("%s: %s", name, condition)
+              .contains(reason);
+          message.set(condition.orElseThrow().getMessage());
+        });
+    return message.get();
+  }
+
+  public void awaitSettled() {
+    eventually(() -> assertThat(Promises.unsettled(admin)).isEmpty());
+  }
+
+  /** The reasons of the Events that Berth recorded about an object. */
+  public List<String> events(String name) {
+    return admin
+        .v1()
+        .events()
+        .inNamespace(namespace())
+        .withField("involvedObject.name", name)
+        .list()
+        .getItems()
+        .stream()
+        .filter(event -> "berth".equals(event.getSource().getComponent()))
+        .map(Event::getReason)
+        .toList();
+  }
+
+  /** The data of a sharer's main map. */
+  public Map<String, String> mapOf(Pod pod) {
+    String name =
+        pod.getSpec().getVolumes().stream()
+            .filter(volume -> volume.getConfigMap() != null)
+            .findAny()
+            .orElseThrow()
+            .getConfigMap()
+            .getName();
+    return admin
+        .configMaps()
+        .inNamespace(pod.getMetadata().getNamespace())
+        .withName(name)
+        .get()
+        .getData();
+  }
+
+  /** How many reservation pods Berth has made. */
+  public long reservationsMade() {
+    return proxy.calls().stream()
+        .filter(
+            call ->
+                call.method().equals("POST")
+                    && call.path().endsWith(RESERVATIONS + "/pods")
+                    && call.status() == 201)
+        .count();
+  }
+
+  private void cleanUp() {
+    created.forEach(
+        object ->
+            admin.resource(object).withPropagationPolicy(DeletionPropagation.BACKGROUND).delete());
+    eventually(
+        () -> {
+          namespaces.forEach(
+              namespace -> admin.pods().inNamespace(namespace).withGracePeriod(0).delete());
+          assertThat(namespaces)
+              .allSatisfy(
+                  namespace ->
+                      assertThat(admin.pods().inNamespace(namespace).list().getItems()).isEmpty());
+          assertThat(reservations()).as("reservation pods left behind").isEmpty();
+        });
+    awaitSettled();
+  }
+}

@@ -1,0 +1,79 @@
+package dev.berth.testing;
+
+import dev.berth.api.Names;
+import io.fabric8.kubernetes.api.model.Node;
+import io.fabric8.kubernetes.api.model.NodeBuilder;
+import io.fabric8.kubernetes.api.model.Quantity;
+import io.fabric8.kubernetes.api.model.TaintBuilder;
+
+/** Builds a simulated node that is ready, with room for anything but GPUs. */
+public final class TestNode {
+  private Node node;
+
+  private TestNode(String name) {
+    node =
+        new NodeBuilder()
+            .withNewMetadata()
+            .withName(name)
+            .addToLabels(Names.SIMULATED, "true")
+            .addToLabels("kubernetes.io/hostname", name)
+            .endMetadata()
+            .withNewSpec()
+            .endSpec()
+            .withNewStatus()
+            .addNewCondition()
+            .withType("Ready")
+            .withStatus("True")
+            .endCondition()
+            .endStatus()
+            .build();
+  }
+
+  public static TestNode node(String name, int gpus) {
+    return new TestNode(name)
+        .has("cpu", "64")
+        .has("memory", "512Gi")
+        .has("pods", "110")
+        .has("nvidia.com/gpu", Integer.toString(gpus));
+  }
+
+  public TestNode has(String resource, String amount) {
+    node.getStatus().getAllocatable().put(resource, new Quantity(amount));
+    return this;
+  }
+
+  public TestNode labelled(String key, String value) {
+    node.getMetadata().getLabels().put(key, value);
+    return this;
+  }
+
+  public TestNode gpuMemory(long mib) {
+    return labelled("nvidia.com/gpu.memory", Long.toString(mib));
+  }
+
+  public TestNode annotated(String key, String value) {
+    node.getMetadata().getAnnotations().put(key, value);
+    return this;
+  }
+
+  public TestNode tainted(String key) {
+    node.getSpec()
+        .getTaints()
+        .add(new TaintBuilder().withKey(key).withEffect("NoSchedule").build());
+    return this;
+  }
+
+  public TestNode cordoned() {
+    node.getSpec().setUnschedulable(true);
+    return this;
+  }
+
+  public TestNode notReady() {
+    node.getStatus().getConditions().get(0).setStatus("False");
+    return this;
+  }
+
+  public Node build() {
+    return node;
+  }
+}

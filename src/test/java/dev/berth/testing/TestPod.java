@@ -1,0 +1,91 @@
+package dev.berth.testing;
+
+import io.fabric8.kubernetes.api.model.Pod;
+import io.fabric8.kubernetes.api.model.PodBuilder;
+import io.fabric8.kubernetes.api.model.Quantity;
+
+/** Builds a pod as a user would write it. */
+public final class TestPod {
+  private Pod pod;
+
+  private TestPod(String name) {
+    pod =
+        new PodBuilder()
+            .withNewMetadata()
+            .withName(name)
+            .endMetadata()
+            .withNewSpec()
+            .addNewContainer()
+            .withName("main")
+            .withImage("workload")
+            .withNewResources()
+            .endResources()
+            .endContainer()
+            .endSpec()
+            .build();
+  }
+
+  public static TestPod pod(String name) {
+    return new TestPod(name);
+  }
+
+  public TestPod gpus(int count) {
+    return limit("nvidia.com/gpu", Integer.toString(count));
+  }
+
+  public TestPod limit(String resource, String amount) {
+    pod.getSpec()
+        .getContainers()
+        .get(0)
+        .getResources()
+        .getLimits()
+        .put(resource, new Quantity(amount));
+    return this;
+  }
+
+  public TestPod fraction(String fraction) {
+    return annotated("gpu-fraction", fraction);
+  }
+
+  public TestPod memory(int mib) {
+    return annotated("gpu-memory", Integer.toString(mib));
+  }
+
+  public TestPod devices(int count) {
+    return annotated("gpu-fraction-num-devices", Integer.toString(count));
+  }
+
+  public TestPod annotated(String key, String value) {
+    pod.getMetadata().getAnnotations().put(key, value);
+    return this;
+  }
+
+  public TestPod labelled(String key, String value) {
+    pod.getMetadata().getLabels().put(key, value);
+    return this;
+  }
+
+  public TestPod in(String namespace) {
+    pod.getMetadata().setNamespace(namespace);
+    return this;
+  }
+
+  /** Sets the node name, which bypasses Berth and the scheduler. */
+  public TestPod on(String node) {
+    pod.getSpec().setNodeName(node);
+    return this;
+  }
+
+  public TestPod spec(String yaml) {
+    return with("spec:\n" + yaml.indent(2));
+  }
+
+  public TestPod with(String yaml) {
+    pod = Yaml.merge(pod, yaml, Pod.class);
+    return this;
+  }
+
+  public Pod build() {
+    return pod;
+  }
+}
