@@ -87,7 +87,7 @@ public final class ReservationVerticle extends VerticleBase {
       String group = changed.roster().group();
       lanes
           .computeIfAbsent(
-              group, id -> new GroupLane(id, workers.tools(), !startedUp, () -> lanes.remove(id)))
+              group, id -> new GroupLane(id, workers.tools(), !startedUp, () -> retire(id)))
           .update(changed.roster());
     } else if (command instanceof Command.Prepare prepare) {
       Attempt attempt = prepare.attempt();
@@ -104,6 +104,11 @@ public final class ReservationVerticle extends VerticleBase {
     }
   }
 
+  private void retire(String group) {
+    lanes.remove(group);
+    bus.send(Addresses.OUTCOMES, new Outcome.GroupRetired(group));
+  }
+
   /** Groups are reserved side by side, so several new ones cost one wait. */
   private Uni<Void> prepare(Attempt attempt, SharedMapWriter maps) {
     List<Uni<String>> reserves =
@@ -113,10 +118,10 @@ public final class ReservationVerticle extends VerticleBase {
     return Uni.join().all(reserves).andFailFast().chain(gpuIds -> maps.write(attempt, gpuIds));
   }
 
-  private void report(Ref pod, Outcome success, Supplier<Uni<? extends Void>> work) {
+  private void report(Ref pod, Outcome.OfAttempt success, Supplier<Uni<? extends Void>> work) {
     Uni.createFrom()
         .deferred(work)
-        .replaceWith(success)
+        .<Outcome>replaceWith(success)
         .onFailure()
         .recoverWithItem(failure -> failed(pod, success.attempt(), failure))
         .subscribe()

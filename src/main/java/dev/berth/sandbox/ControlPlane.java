@@ -181,6 +181,7 @@ final class ControlPlane {
         "--secure-port=0",
         "--leader-elect=false",
         // Simulated nodes send no heartbeat, and only their user should edit them.
+        "--pvclaimbinder-sync-period=1s",
         "--controllers=*,-node-lifecycle-controller,-ttl-controller",
         "--kube-api-qps=5000",
         "--kube-api-burst=5000",

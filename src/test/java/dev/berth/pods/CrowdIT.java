@@ -59,7 +59,7 @@ class CrowdIT {
         });
     cluster.awaitSettled();
 
-    cluster.admin().pods().inNamespace(cluster.namespace()).delete();
+    cluster.deletePods(30);
     eventually(
         () -> {
           assertThat(cluster.reservations()).isEmpty();

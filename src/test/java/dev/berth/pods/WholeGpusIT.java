@@ -18,7 +18,7 @@ import org.junit.jupiter.api.extension.RegisterExtension;
 /** Whole GPUs, and living beside the stock scheduler. */
 class WholeGpusIT {
   private static final String NEVER_BINDS =
-      "resourceClaims: [{name: c, resourceClaimName: missing}]";
+      "resourceClaims: [{name: c, resourceClaimName: hopeless}]";
 
   @RegisterExtension final TestCluster cluster = new TestCluster();
 
@@ -106,6 +106,8 @@ class WholeGpusIT {
   @Test
   void aRefusedPodIsDeletedOnlyIfItWillBeReplaced() {
     cluster.add(node("a", 8)).start("placement.refusedAfter=2s");
+    cluster.create(
+        "{apiVersion: resource.k8s.io/v1, kind: ResourceClaim, metadata: {name: hopeless}, spec: {devices: {requests: [{name: r, exactly: {deviceClassName: missing}}]}}}");
     String template =
         "template: {metadata: {labels: {app: %s}}, spec: {restartPolicy: %s, "
             + NEVER_BINDS
@@ -146,16 +148,18 @@ class WholeGpusIT {
                 .getStatus()
                 .getConditions())
         .isEmpty();
-    assertThat(
-            cluster
-                .admin()
-                .v1()
-                .events()
-                .inNamespace(cluster.namespace())
-                .withField("reason", "RefusedPodDeleted")
-                .list()
-                .getItems())
-        .hasSize(2);
+    eventually(
+        () ->
+            assertThat(
+                    cluster
+                        .admin()
+                        .v1()
+                        .events()
+                        .inNamespace(cluster.namespace())
+                        .withField("reason", "RefusedPodDeleted")
+                        .list()
+                        .getItems())
+                .hasSize(2));
   }
 
   private List<String> messagesOf(String app) {

@@ -7,6 +7,7 @@ import static org.awaitility.Awaitility.await;
 import dev.berth.api.Names;
 import dev.berth.cli.Controller;
 import dev.berth.config.Settings;
+import dev.berth.kube.Connections;
 import dev.berth.sandbox.Sandbox;
 import io.fabric8.kubernetes.api.model.DeletionPropagation;
 import io.fabric8.kubernetes.api.model.Event;
@@ -31,6 +32,7 @@ import java.util.concurrent.Executors;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicReference;
+import java.util.function.Consumer;
 import java.util.stream.Stream;
 import org.awaitility.core.ThrowingRunnable;
 import org.junit.jupiter.api.extension.AfterEachCallback;
@@ -45,10 +47,14 @@ import org.junit.jupiter.api.extension.ExtensionContext;
 public final class TestCluster implements BeforeEachCallback, AfterEachCallback {
   public static final String RESERVATIONS = "kai-resource-reservation";
 
+  /** It makes no hidden retries, so a refusal comes at once. */
+  private static final KubernetesClient ADMIN =
+      Connections.open(SharedSandbox.get().adminKubeconfig(), null);
+
   private static final AtomicInteger NAMESPACES = new AtomicInteger();
 
   private final Sandbox sandbox = SharedSandbox.get();
-  private final KubernetesClient admin = sandbox.admin();
+  private final KubernetesClient admin = ADMIN;
   private final List<String> namespaces = new ArrayList<>();
   private final Deque<HasMetadata> created = new ArrayDeque<>();
   private final List<String> expectedBreaches = new ArrayList<>();
@@ -177,10 +183,23 @@ public final class TestCluster implements BeforeEachCallback, AfterEachCallback 
 
   /** Creates the pods side by side. */
   public void addAtOnce(List<TestPod> pods) {
+    atOnce(pods, this::add);
+  }
+
+  /** Deletes the test's pods side by side. Deleting them as a collection takes one at a time. */
+  public void deletePods(long graceSeconds) {
+    for (String namespace : namespaces) {
+      atOnce(
+          admin.pods().inNamespace(namespace).list().getItems(),
+          pod -> admin.resource(pod).withGracePeriod(graceSeconds).delete());
+    }
+  }
+
+  public static <T> void atOnce(List<T> items, Consumer<T> action) {
     ExecutorService pool = Executors.newFixedThreadPool(16);
     try {
-      pods.stream()
-          .map(pod -> CompletableFuture.runAsync(() -> add(pod), pool))
+      items.stream()
+          .map(item -> CompletableFuture.runAsync(() -> action.accept(item), pool))
           .toList()
           .forEach(CompletableFuture::join);
     } finally {
@@ -308,8 +327,7 @@ public final class TestCluster implements BeforeEachCallback, AfterEachCallback 
             admin.resource(object).withPropagationPolicy(DeletionPropagation.BACKGROUND).delete());
     eventually(
         () -> {
-          namespaces.forEach(
-              namespace -> admin.pods().inNamespace(namespace).withGracePeriod(0).delete());
+          deletePods(0);
           assertThat(namespaces)
               .allSatisfy(
                   namespace ->

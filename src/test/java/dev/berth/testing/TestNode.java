@@ -2,31 +2,28 @@ package dev.berth.testing;
 
 import dev.berth.api.Names;
 import io.fabric8.kubernetes.api.model.Node;
-import io.fabric8.kubernetes.api.model.NodeBuilder;
+import io.fabric8.kubernetes.api.model.NodeCondition;
+import io.fabric8.kubernetes.api.model.NodeSpec;
+import io.fabric8.kubernetes.api.model.NodeStatus;
+import io.fabric8.kubernetes.api.model.ObjectMeta;
 import io.fabric8.kubernetes.api.model.Quantity;
 import io.fabric8.kubernetes.api.model.TaintBuilder;
+import java.util.Map;
 
 /** Builds a simulated node that is ready, with room for anything but GPUs. */
 public final class TestNode {
   private Node node;
 
   private TestNode(String name) {
-    node =
-        new NodeBuilder()
-            .withNewMetadata()
-            .withName(name)
-            .addToLabels(Names.SIMULATED, "true")
-            .addToLabels("kubernetes.io/hostname", name)
-            .endMetadata()
-            .withNewSpec()
-            .endSpec()
-            .withNewStatus()
-            .addNewCondition()
-            .withType("Ready")
-            .withStatus("True")
-            .endCondition()
-            .endStatus()
-            .build();
+    NodeCondition ready = new NodeCondition();
+    ready.setType("Ready");
+    ready.setStatus("True");
+    node = new Node("v1", "Node", new ObjectMeta(), new NodeSpec(), new NodeStatus());
+    node.getMetadata().setName(name);
+    node.getMetadata()
+        .getLabels()
+        .putAll(Map.of(Names.SIMULATED, "true", "kubernetes.io/hostname", name));
+    node.getStatus().getConditions().add(ready);
   }
 
   public static TestNode node(String name, int gpus) {

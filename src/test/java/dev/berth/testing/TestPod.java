@@ -1,28 +1,27 @@
 package dev.berth.testing;
 
+import io.fabric8.kubernetes.api.model.Container;
+import io.fabric8.kubernetes.api.model.ObjectMeta;
 import io.fabric8.kubernetes.api.model.Pod;
-import io.fabric8.kubernetes.api.model.PodBuilder;
+import io.fabric8.kubernetes.api.model.PodSpec;
 import io.fabric8.kubernetes.api.model.Quantity;
+import io.fabric8.kubernetes.api.model.ResourceRequirements;
 
 /** Builds a pod as a user would write it. */
 public final class TestPod {
   private Pod pod;
 
   private TestPod(String name) {
-    pod =
-        new PodBuilder()
-            .withNewMetadata()
-            .withName(name)
-            .endMetadata()
-            .withNewSpec()
-            .addNewContainer()
-            .withName("main")
-            .withImage("workload")
-            .withNewResources()
-            .endResources()
-            .endContainer()
-            .endSpec()
-            .build();
+    // The model's builders are too slow for tests that make pods by the hundred thousand.
+    Container main = new Container();
+    main.setName("main");
+    main.setImage("workload");
+    main.setResources(new ResourceRequirements());
+    pod = new Pod();
+    pod.setMetadata(new ObjectMeta());
+    pod.getMetadata().setName(name);
+    pod.setSpec(new PodSpec());
+    pod.getSpec().getContainers().add(main);
   }
 
   public static TestPod pod(String name) {

@@ -12,6 +12,7 @@ public final class Group {
   private int released;
   private int reservations;
   private int liveReservations;
+  private int openers;
   private boolean closed;
 
   Group(String id) {
@@ -52,11 +53,11 @@ public final class Group {
 
   /** Whether the group holds a GPU for which no pod is counted. */
   boolean lacksReservation() {
-    return sharers > 0 && reservations == 0;
+    return sharers + openers > 0 && reservations == 0;
   }
 
   boolean isEmpty() {
-    return sharers == 0 && reservations == 0;
+    return sharers + openers + reservations == 0;
   }
 
   void close() {
@@ -74,6 +75,8 @@ public final class Group {
       reservations += sign;
       liveReservations += reserves.live() ? sign : 0;
       closed |= liveReservations == 0;
+    } else {
+      openers += sign;
     }
   }
 }

@@ -21,4 +21,7 @@ public sealed interface Stake {
    * @param live false while it is being deleted
    */
   record Reserves(List<String> groups, boolean live) implements Stake {}
+
+  /** Stands for a reservation pod that may exist and not be known yet. */
+  record Opens(List<String> groups) implements Stake {}
 }

@@ -2,11 +2,15 @@ package dev.berth.core.placement;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.berth.core.facts.Resources;
 import dev.berth.core.ledger.Group;
+import dev.berth.core.ledger.Holding;
 import dev.berth.core.ledger.Ledger;
+import dev.berth.core.ledger.Stake;
 import dev.berth.core.placement.Tracked.Stage;
 import java.time.Duration;
 import java.util.HashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.function.Consumer;
 
@@ -16,6 +20,9 @@ final class Attempts {
   private static final Duration SLOW = Duration.ofSeconds(2);
 
   private static final Duration MAX_REST = Duration.ofMinutes(1);
+
+  /** Group ids come from labels too, so they are kept apart from uids. */
+  private static final String GROUP_HOLDER = "group/";
 
   private final Parts parts;
   private final Consumer<Tracked> changed;
@@ -39,6 +46,7 @@ final class Attempts {
       release(pod, attempt);
     } else {
       pod.stage = Stage.PREPARING;
+      open(requireNonNull(placed.node()), placed.groups());
       pod.timer = parts.timers().after(SLOW, () -> tellSlow(attempt));
       parts.out().accept(new Command.Prepare(attempt));
     }
@@ -79,7 +87,12 @@ final class Attempts {
     pod.attempt = null;
   }
 
-  void apply(Outcome outcome) {
+  /** Frees the GPU of a group that Berth opened. */
+  void retired(String group) {
+    parts.cluster().ledger().hold(GROUP_HOLDER + group, null);
+  }
+
+  void apply(Outcome.OfAttempt outcome) {
     Tracked pod = inFlight.get(outcome.attempt());
     if (pod == null) {
       return;
@@ -104,6 +117,22 @@ final class Attempts {
       undo(pod, attempt);
     }
     changed.accept(pod);
+  }
+
+  /**
+   * A new group holds its GPU in its own right. Its sharers may all give up after its reservation
+   * pod was made and before the watch shows that pod.
+   */
+  private void open(String node, List<String> groups) {
+    Ledger ledger = parts.cluster().ledger();
+    for (String id : groups) {
+      if (ledger.group(node, id) == null) {
+        ledger.hold(
+            GROUP_HOLDER + id,
+            new Holding(
+                node, Resources.NONE, List.of(), new Stake.Opens(List.of(id)), "", List.of()));
+      }
+    }
   }
 
   private void prepared(Tracked pod, Attempt attempt) {

@@ -1,21 +1,27 @@
 package dev.berth.core.placement;
 
-/** How a command ended. Every command that has an attempt gets exactly one. */
+/** What the verticles report back to placement. */
 public sealed interface Outcome {
-  long attempt();
+  /** How a command for an attempt ended. Each such command gets exactly one. */
+  sealed interface OfAttempt extends Outcome {
+    long attempt();
+  }
 
-  record Prepared(long attempt) implements Outcome {}
+  record Prepared(long attempt) implements OfAttempt {}
 
   /** A group's GPU could not be reserved. */
-  record NotReserved(long attempt, String group, String cause) implements Outcome {}
+  record NotReserved(long attempt, String group, String cause) implements OfAttempt {}
 
-  record Released(long attempt) implements Outcome {}
+  record Released(long attempt) implements OfAttempt {}
 
   /** The pod has changed or gone since the decision, which no longer applies. */
-  record Outdated(long attempt) implements Outcome {}
+  record Outdated(long attempt) implements OfAttempt {}
 
   /** A write for this pod failed, and is known not to have taken effect. */
-  record Failed(long attempt, String cause) implements Outcome {}
+  record Failed(long attempt, String cause) implements OfAttempt {}
 
-  record RolledBack(long attempt) implements Outcome {}
+  record RolledBack(long attempt) implements OfAttempt {}
+
+  /** A group has no members, and no reservation pod that the watch has yet to show. */
+  record GroupRetired(String group) implements Outcome {}
 }

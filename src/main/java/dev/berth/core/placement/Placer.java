@@ -58,7 +58,11 @@ public final class Placer {
   }
 
   public void apply(Outcome outcome) {
-    pods.attempts().apply(outcome);
+    if (outcome instanceof Outcome.OfAttempt ofAttempt) {
+      pods.attempts().apply(ofAttempt);
+    } else if (outcome instanceof Outcome.GroupRetired retired) {
+      pods.attempts().retired(retired.group());
+    }
   }
 
   /**

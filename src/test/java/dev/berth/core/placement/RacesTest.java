@@ -100,6 +100,17 @@ class RacesTest {
   }
 
   @Test
+  void aGroupWhoseOnlySharerGaveUpHoldsItsGpuUntilItsUnseenReservationIsDeleted() {
+    world.add(node("a", 1)).add(pod("p").fraction("0.5")).hear();
+    world.store.deletePod("p");
+    world.add(pod("whole").gpus(1));
+    world.carryOut(world.next(Command.Prepare.class));
+    world.hear(world.store.unheard.get(PodSeen.class), 2);
+    assertThat(world.decide().logged(Command.Release.class)).isEmpty();
+    assertThat(world.settle().pin("whole")).isEqualTo("a");
+  }
+
+  @Test
   void aGroupWhoseSharersAreAllLeavingIsNotJoinedAndHoldsItsGpuUntilTheyAreGone() {
     world.add(node("a", 1)).add(pod("old").fraction("0.1")).settle();
     world.store.edit("old", pod -> pod.getMetadata().setDeletionTimestamp(world.store.stamp()));

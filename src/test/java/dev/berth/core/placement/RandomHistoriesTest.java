@@ -35,7 +35,7 @@ class RandomHistoriesTest {
         throw new AssertionError("history with seed " + seed, e);
       }
       releases += history.world.logged(Command.Release.class).size();
-      waits += history.world.placer.summary().waitingByReason().size();
+      waits += history.waitsAtRest;
     }
     assertThat(releases).as("the histories release pods").isGreaterThan(5L * HISTORIES);
     assertThat(waits).as("and leave some waiting").isGreaterThan(HISTORIES / 2);
@@ -46,6 +46,7 @@ class RandomHistoriesTest {
     final World world = new World();
     final Store store = world.store;
     int names;
+    int waitsAtRest;
 
     History(Random random) {
       this.random = random;
@@ -54,8 +55,11 @@ class RandomHistoriesTest {
     void play() {
       IntStream.range(0, 3).forEach(i -> world.add(nodeNumber(i)));
       for (int step = 0; step < STEPS; step++) {
+        long before = store.version;
         step();
-        assertThat(Promises.brokenAmong(store.nodes.values(), store.pods.values())).isEmpty();
+        if (store.version != before) {
+          assertThat(Promises.brokenAmong(store.nodes.values(), store.pods.values())).isEmpty();
+        }
       }
       for (int i = 0; i < 4; i++) {
         world.settle().pass(Duration.ofMinutes(20));
@@ -113,6 +117,7 @@ class RandomHistoriesTest {
     }
 
     private void checkAtRest() {
+      waitsAtRest = world.placer.summary().waitingByReason().size();
       Placer fresh = world.recount();
       for (NodeAccount node : world.placer.ledger().nodes()) {
         assertThat(sums(node)).as(node.name()).isEqualTo(sums(fresh.ledger().node(node.name())));

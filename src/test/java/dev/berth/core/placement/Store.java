@@ -15,7 +15,7 @@ import io.fabric8.kubernetes.api.model.Node;
 import io.fabric8.kubernetes.api.model.ObjectMeta;
 import io.fabric8.kubernetes.api.model.Pod;
 import io.fabric8.kubernetes.api.model.PodSchedulingGate;
-import io.fabric8.kubernetes.api.model.PodStatusBuilder;
+import io.fabric8.kubernetes.api.model.PodStatus;
 import java.time.InstantSource;
 import java.util.ArrayDeque;
 import java.util.LinkedHashMap;
@@ -36,7 +36,9 @@ final class Store {
   final Map<Class<?>, Queue<Change>> unheard = new LinkedHashMap<>();
 
   private final InstantSource clock;
-  private long version;
+
+  /** Grows with each write that could break a promise. */
+  long version;
 
   Store(InstantSource clock) {
     this.clock = clock;
@@ -63,7 +65,8 @@ final class Store {
     meta.setNamespace(requireNonNullElse(meta.getNamespace(), "team"));
     meta.setUid("uid-" + ++version);
     meta.setCreationTimestamp(stamp());
-    pod.setStatus(new PodStatusBuilder().withPhase("Pending").build());
+    pod.setStatus(new PodStatus());
+    pod.getStatus().setPhase("Pending");
     pods.put(meta.getName(), pod);
     edit(meta.getName(), unchanged -> {});
   }

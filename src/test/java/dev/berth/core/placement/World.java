@@ -207,7 +207,10 @@ final class World {
             .flatMap(pod -> store.find(pod).stream())
             .toList();
     doomed.forEach(pod -> store.deletePod(pod.getMetadata().getName()));
-    return !doomed.isEmpty();
+    List<String> empty =
+        rosters.values().stream().filter(Roster::isEmpty).map(Roster::group).toList();
+    empty.forEach(this::retire);
+    return !doomed.isEmpty() || !empty.isEmpty();
   }
 
   PodFact fact(String pod) {
@@ -250,13 +253,21 @@ final class World {
     return new Outcome.Released(attempt.id());
   }
 
+  private void retire(String group) {
+    rosters.remove(group);
+    reservations().stream()
+        .filter(name -> fact(name).sharing().groups().contains(group))
+        .forEach(store::deletePod);
+    placer.apply(new Outcome.GroupRetired(group));
+  }
+
   private boolean prepare(Command.Prepare prepare) {
     Attempt attempt = prepare.attempt();
     String node = attempt.placed().node();
     boolean ready = true;
     boolean progress = false;
     for (String group : attempt.placed().groups()) {
-      Roster roster = rosters.get(group);
+      Roster roster = rosters.getOrDefault(group, Roster.empty(group));
       Reserved state =
           roster.attempts().contains(attempt.id())
               ? Reserved.of(roster, node)
