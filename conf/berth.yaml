@@ -19,8 +19,7 @@ admission:
   certFile: /etc/berth/tls/tls.crt
   keyFile: /etc/berth/tls/tls.key
 
-# A pod that requests one of these is gated. Keep the list in k8s/webhook.yaml
-# the same.
+# A pod that requests one of these, or the resource of a GPUClass, is gated.
 gpuResources: [nvidia.com/gpu]
 
 # GPU pods that name one of these schedulers get the default one instead, and
@@ -40,6 +39,10 @@ placement:
   refusedAfter: 30s
   # How long that node is then avoided.
   avoidFor: 10m
+
+claims:
+  # How long a node may be not ready, or short of GPUs, before its claims move.
+  lossGrace: 5m
 
 sharing:
   # False refuses pods that ask for part of a GPU.

@@ -31,6 +31,40 @@ rules:
   - apiGroups: [""]
     resources: [events]
     verbs: [create]
+  - apiGroups: [berth.dev]
+    resources: [gpuclasses, gpubudgets]
+    verbs: [get, list, watch]
+  - apiGroups: [berth.dev]
+    resources: [gpuclasses, gpuclasses/status, gpubudgets/status, gpuclaims/status]
+    verbs: [patch]
+  # Create and delete are for the claims of VMs' templates. policies.yaml asks
+  # for "manage" before anyone may set what Berth sets on a claim.
+  - apiGroups: [berth.dev]
+    resources: [gpuclaims]
+    verbs: [get, list, watch, create, patch, delete, manage]
+  # To notice when Berth's and KubeVirt's kinds come and go.
+  - apiGroups: [apiextensions.k8s.io]
+    resources: [customresourcedefinitions]
+    verbs: [list, watch]
+  - apiGroups: [kubevirt.io]
+    resources: [kubevirts, virtualmachines, virtualmachineinstances]
+    verbs: [get, list, watch]
+  # To note on a VM the nodes that its next claims avoid.
+  - apiGroups: [kubevirt.io]
+    resources: [virtualmachines]
+    verbs: [patch]
+  # For a VMI that has not started and is pinned to a node that its claim leaves.
+  - apiGroups: [kubevirt.io]
+    resources: [virtualmachineinstances]
+    verbs: [delete]
+  - apiGroups: [""]
+    resources: [nodes]
+    verbs: [get]
+  # To add the resources of GPUClasses to the webhook's match condition.
+  - apiGroups: [admissionregistration.k8s.io]
+    resources: [mutatingwebhookconfigurations]
+    resourceNames: [berth]
+    verbs: [patch]
   # Read before a refused pod is deleted, to see that it will be replaced.
   - apiGroups: [apps]
     resources: [replicasets, statefulsets, daemonsets]
@@ -110,3 +144,49 @@ subjects:
   - kind: ServiceAccount
     name: kai-resource-reservation
     namespace: kai-resource-reservation
+---
+# Whoever may edit a namespace may order and give up claims in it.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: berth-edit
+  labels:
+    rbac.authorization.k8s.io/aggregate-to-edit: "true"
+rules:
+  - apiGroups: [berth.dev]
+    resources: [gpuclaims]
+    verbs: [create, update, patch, delete, deletecollection]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: berth-view
+  labels:
+    rbac.authorization.k8s.io/aggregate-to-view: "true"
+rules:
+  - apiGroups: [berth.dev]
+    resources: [gpuclaims]
+    verbs: [get, list, watch]
+---
+# Classes are the catalogue that tenants order from.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: berth-catalogue
+rules:
+  - apiGroups: [berth.dev]
+    resources: [gpuclasses]
+    verbs: [get, list, watch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: berth-catalogue
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: berth-catalogue
+subjects:
+  - apiGroup: rbac.authorization.k8s.io
+    kind: Group
+    name: system:authenticated

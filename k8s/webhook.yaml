@@ -39,17 +39,42 @@ webhooks:
         - key: kubernetes.io/metadata.name
           operator: NotIn
           values: [berth-system, kai-resource-reservation, kube-system]
-    # Other pods never reach Berth, so they start while it is down. Keep the
-    # resource list equal to the gpuResources setting.
+    # Other pods never reach Berth, so they start while it is down. Berth sets
+    # the resource list to gpuResources and the resources of all GPUClasses.
     matchConditions:
       - name: asks-for-a-gpu
         expression: >-
           (has(object.metadata.annotations) && (
-            ['gpu-fraction', 'gpu-memory', 'gpu-fraction-num-devices'].exists(k, k in object.metadata.annotations)
+            ['gpu-fraction', 'gpu-memory', 'gpu-fraction-num-devices', 'berth.dev/claims']
+              .exists(k, k in object.metadata.annotations)
             || ('mps' in object.metadata.annotations && object.metadata.annotations['mps'] == 'true')))
           || ['nvidia.com/gpu'].exists(r,
             (object.spec.containers + (has(object.spec.initContainers) ? object.spec.initContainers : []))
               .exists(c, has(c.resources) && has(c.resources.limits) && r in c.resources.limits))
+  - name: vmis.berth.dev
+    admissionReviewVersions: [v1]
+    sideEffects: None
+    failurePolicy: Fail
+    timeoutSeconds: 10
+    clientConfig:
+      service:
+        name: berth-webhook
+        namespace: berth-system
+        path: /mutate/vmis
+    rules:
+      - apiGroups: [kubevirt.io]
+        apiVersions: [v1]
+        operations: [CREATE]
+        resources: [virtualmachineinstances]
+    reinvocationPolicy: IfNeeded
+    namespaceSelector:
+      matchExpressions:
+        - key: kubernetes.io/metadata.name
+          operator: NotIn
+          values: [berth-system, kai-resource-reservation, kube-system]
+    matchConditions:
+      - name: names-claims
+        expression: has(object.metadata.annotations) && 'berth.dev/claims' in object.metadata.annotations
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingWebhookConfiguration
@@ -84,3 +109,18 @@ webhooks:
           ['gpu-fraction', 'gpu-memory', 'gpu-fraction-num-devices', 'gpu-fraction-container-name',
            'runai/shared-gpu-configmap', 'mps'].exists(k,
             object.metadata.?annotations[?k] != oldObject.metadata.?annotations[?k])
+  - name: claims.berth.dev
+    admissionReviewVersions: [v1]
+    sideEffects: None
+    failurePolicy: Fail
+    timeoutSeconds: 10
+    clientConfig:
+      service:
+        name: berth-webhook
+        namespace: berth-system
+        path: /validate/claims
+    rules:
+      - apiGroups: [berth.dev]
+        apiVersions: [v1alpha1]
+        operations: [CREATE]
+        resources: [gpuclaims]

@@ -1,6 +1,11 @@
 package dev.berth.admission;
 
+import dev.berth.bus.Bus;
 import dev.berth.config.Settings;
+import dev.berth.kube.ApiException;
+import dev.berth.kube.KubeApi;
+import io.smallrye.mutiny.Uni;
+import io.vertx.core.Context;
 import io.vertx.core.Future;
 import io.vertx.core.VerticleBase;
 import io.vertx.core.http.HttpServerOptions;
@@ -11,6 +16,7 @@ import io.vertx.ext.web.Router;
 import io.vertx.ext.web.RoutingContext;
 import io.vertx.ext.web.handler.BodyHandler;
 import java.util.Base64;
+import java.util.function.BiFunction;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -23,38 +29,42 @@ public final class AdmissionVerticle extends VerticleBase {
   /** A review of an update has the object twice, and the API server accepts 3 MiB of each. */
   private static final long MAX_BODY_BYTES = 7L << 20;
 
-  private final Settings.Admission settings;
-  private final PodAdmission pods;
+  private final Bus bus;
+  private final Function<Context, KubeApi> apis;
+  private final Settings settings;
 
-  public AdmissionVerticle(Settings settings) {
-    this.settings = settings.admission();
-    pods = new PodAdmission(settings);
+  public AdmissionVerticle(Bus bus, Function<Context, KubeApi> apis, Settings settings) {
+    this.bus = bus;
+    this.apis = apis;
+    this.settings = settings;
   }
 
   @Override
   public Future<?> start() {
     Router router = Router.router(vertx);
     router.post().handler(BodyHandler.create(false).setBodyLimit(MAX_BODY_BYTES));
-    route(
-        router,
-        "/mutate/pods",
-        request ->
-            pods.create(request.getString("namespace", ""), request.getJsonObject("object")));
+    Lookups lookups = new LiveLookups(bus, apis.apply(context));
+    PodAdmission pods = new PodAdmission(settings, lookups);
+    onCreate(router, "/mutate/pods", pods::create);
+    onCreate(router, "/mutate/vmis", new VmiAdmission(lookups)::create);
+    onCreate(router, "/validate/claims", new ClaimAdmission(lookups)::create);
     route(
         router,
         "/validate/pods",
         request ->
             pods.update(
-                request.getString("namespace", ""),
-                request.getJsonObject("oldObject"),
-                request.getJsonObject("object")));
+                    request.getString("namespace", ""),
+                    request.getJsonObject("oldObject"),
+                    request.getJsonObject("object"))
+                .now());
+    Settings.Admission admission = settings.admission();
     router.errorHandler(
         413, http -> http.response().setStatusCode(413).end("the body is larger than 7 MiB\n"));
     PemKeyCertOptions pem =
         new PemKeyCertOptions()
-            .setCertPath(String.valueOf(settings.certFile()))
-            .setKeyPath(String.valueOf(settings.keyFile()));
-    Settings.Listener listener = settings.listener();
+            .setCertPath(String.valueOf(admission.certFile()))
+            .setKeyPath(String.valueOf(admission.keyFile()));
+    Settings.Listener listener = admission.listener();
     return vertx
         .createHttpServer(new HttpServerOptions().setSsl(true).setKeyCertOptions(pem))
         .requestHandler(router)
@@ -66,7 +76,15 @@ public final class AdmissionVerticle extends VerticleBase {
                         .formatted(listener.host(), listener.port(), failure.getMessage())));
   }
 
-  private static void route(Router router, String path, Function<JsonObject, Ruling> rule) {
+  private static void onCreate(
+      Router router, String path, BiFunction<String, JsonObject, Uni<Ruling>> rule) {
+    route(
+        router,
+        path,
+        request -> rule.apply(request.getString("namespace", ""), request.getJsonObject("object")));
+  }
+
+  private static void route(Router router, String path, Function<JsonObject, Uni<Ruling>> rule) {
     router
         .post(path)
         .handler(
@@ -75,16 +93,22 @@ public final class AdmissionVerticle extends VerticleBase {
               if (request == null) {
                 http.response().setStatusCode(400).end("the body is not an AdmissionReview\n");
               } else {
-                JsonObject response =
-                    response(judge(rule, request)).put("uid", request.getValue("uid"));
-                http.json(
-                    JsonObject.of(
-                        "apiVersion",
-                        "admission.k8s.io/v1",
-                        "kind",
-                        "AdmissionReview",
-                        "response",
-                        response));
+                Uni.createFrom()
+                    .deferred(() -> rule.apply(request))
+                    .onFailure()
+                    .recoverWithItem(failure -> refuse(request, failure))
+                    .map(ruling -> response(ruling).put("uid", request.getValue("uid")))
+                    .subscribe()
+                    .with(
+                        response ->
+                            http.json(
+                                JsonObject.of(
+                                    "apiVersion",
+                                    "admission.k8s.io/v1",
+                                    "kind",
+                                    "AdmissionReview",
+                                    "response",
+                                    response)));
               }
             });
   }
@@ -99,17 +123,17 @@ public final class AdmissionVerticle extends VerticleBase {
   }
 
   /** The API server validates after it has asked, so an object can be malformed here. */
-  private static Ruling judge(Function<JsonObject, Ruling> rule, JsonObject request) {
-    try {
-      return rule.apply(request);
-    } catch (RuntimeException e) {
-      LOG.warn(
-          "Refusing {}/{}, which cannot be read: {}",
-          request.getValue("namespace"),
-          request.getValue("name"),
-          e.toString());
-      return new Ruling.Refuse("Berth cannot read this object: " + e.getMessage());
-    }
+  private static Ruling refuse(JsonObject request, Throwable failure) {
+    LOG.warn(
+        "Refusing {}/{}: {}",
+        request.getValue("namespace"),
+        request.getValue("name"),
+        failure.toString());
+    return new Ruling.Refuse(
+        (failure instanceof ApiException
+                ? "Berth cannot check this now: "
+                : "Berth cannot read this object: ")
+            + failure.getMessage());
   }
 
   private static JsonObject response(Ruling ruling) {

@@ -4,18 +4,26 @@ import static java.util.Objects.requireNonNullElse;
 
 import dev.berth.api.Names;
 import dev.berth.config.Settings;
+import dev.berth.core.claims.Outlook;
+import dev.berth.core.claims.UserChecks;
+import dev.berth.core.facts.ClaimUse;
+import dev.berth.core.facts.ObjectKind;
 import dev.berth.core.facts.PodFact;
+import dev.berth.core.facts.Ref;
 import dev.berth.core.facts.Resources;
 import dev.berth.core.facts.Scheduling;
 import dev.berth.core.sharing.FractionContainer;
 import dev.berth.core.sharing.ShareRequest;
 import dev.berth.kube.Fields;
+import dev.berth.kube.KubeVirtFacts;
 import dev.berth.kube.MinDomains;
 import dev.berth.kube.PodFacts;
 import dev.berth.kube.PodRequests;
 import dev.berth.kube.PodSharing;
+import dev.berth.kube.Selectors;
 import io.fabric8.kubernetes.api.model.Pod;
 import io.fabric8.kubernetes.client.utils.KubernetesSerialization;
+import io.smallrye.mutiny.Uni;
 import io.vertx.core.json.JsonObject;
 import java.util.List;
 import java.util.Map;
@@ -26,41 +34,116 @@ import org.jspecify.annotations.Nullable;
 /** Decides what becomes of a pod that is created, or whose request for a share is edited. */
 final class PodAdmission {
   private final Settings settings;
+  private final Lookups lookups;
   private final KubernetesSerialization serialization = new KubernetesSerialization();
 
-  PodAdmission(Settings settings) {
+  PodAdmission(Settings settings, Lookups lookups) {
     this.settings = settings;
+    this.lookups = lookups;
   }
 
   /** Checks and prepares a new pod. A second pass over the result changes nothing. */
-  Ruling create(String namespace, JsonObject object) {
+  Uni<Ruling> create(String namespace, JsonObject object) {
     if (settings.exempts(namespace)) {
-      return Ruling.unchanged();
+      return Ruling.unchanged().now();
     }
     Pod pod = read(object);
-    ShareRequest request = PodSharing.request(pod);
-    if (request instanceof ShareRequest.Invalid invalid) {
-      return new Ruling.Refuse(invalid.problem());
+    pod.getMetadata().setNamespace(namespace);
+    if (!KubeVirtFacts.isLauncher(pod.getMetadata())) {
+      return create(pod, object, PodFacts.of(pod).use());
     }
+    Ref owner = KubeVirtFacts.controller(pod.getMetadata(), ObjectKind.VMI);
+    Ruling orphan = new Ruling.Refuse("the VMI that owns this launcher pod does not exist");
+    return owner == null
+        ? orphan.now()
+        : lookups
+            .vmi(owner)
+            .chain(vmi -> vmi.map(found -> create(pod, object, found.use())).orElse(orphan.now()));
+  }
+
+  private Uni<Ruling> create(Pod pod, JsonObject object, ClaimUse use) {
+    ShareRequest request = PodSharing.request(pod);
     FractionContainer sharer =
         request instanceof ShareRequest.Valid valid ? valid.container() : null;
-    if (sharer != null && !settings.sharing().enabled()) {
-      return new Ruling.Refuse(
-          "GPU sharing is turned off in this cluster (sharing.enabled); ask for whole GPUs");
+    String problem =
+        request instanceof ShareRequest.Invalid invalid
+            ? invalid.problem()
+            : problem(pod, sharer, use);
+    if (problem != null) {
+      return new Ruling.Refuse(problem).now();
+    }
+    String namespace = pod.getMetadata().getNamespace();
+    if (!use.isEmpty()) {
+      return lookups.wishes(namespace, use).map(wishes -> gateForClaims(new Draft(object), wishes));
     }
     Resources requests = PodRequests.of(pod);
-    if (sharer == null
-        && settings.gpuResources().stream().allMatch(resource -> requests.get(resource) == 0)) {
-      return Ruling.unchanged();
+    boolean asks =
+        sharer != null
+            || settings.gpuResources().stream().anyMatch(resource -> requests.get(resource) > 0);
+    if (asks && !hasNode(pod)) {
+      return gate(new Draft(object), sharer).now();
     }
-    // The API server refuses a gate on a pod that has a node.
-    if (Fields.nonEmpty(pod.getSpec().getNodeName()) != null) {
-      return sharer == null
-          ? Ruling.unchanged()
-          : Ruling.unchanged(
-              "spec.nodeName is set, so Berth cannot give this pod a share of a GPU; use a nodeSelector");
+    return lookups
+        .outlook(Outlook.Inquiry.about(namespace))
+        .map(
+            outlook -> {
+              if (!asks
+                  && outlook.gpuResources().stream()
+                      .allMatch(resource -> requests.get(resource) == 0)) {
+                return Ruling.unchanged();
+              }
+              return hasNode(pod) ? withNode(outlook, sharer) : gate(new Draft(object), null);
+            });
+  }
+
+  private @Nullable String problem(Pod pod, @Nullable FractionContainer sharer, ClaimUse use) {
+    if (sharer != null && !settings.sharing().enabled()) {
+      return "GPU sharing is turned off in this cluster (sharing.enabled); ask for whole GPUs";
     }
-    return gate(new Draft(object), sharer);
+    if (use.isEmpty() || use.invalid() != null) {
+      return use.invalid();
+    }
+    if (sharer != null) {
+      return "a claim holds whole GPUs, so a pod that names one cannot ask for a share";
+    }
+    return hasNode(pod)
+        ? "a pod that names claims goes to their node, so it cannot set spec.nodeName"
+        : null;
+  }
+
+  /** The API server refuses a gate on a pod that has a node. */
+  private static Ruling withNode(Outlook outlook, @Nullable FractionContainer sharer) {
+    if (outlook.budgeted()) {
+      return new Ruling.Refuse(
+          "this namespace has a GPU budget, which a GPU pod with spec.nodeName would bypass; use a nodeSelector");
+    }
+    return sharer == null
+        ? Ruling.unchanged()
+        : Ruling.unchanged(
+            "spec.nodeName is set, so Berth cannot give this pod a share of a GPU; use a nodeSelector");
+  }
+
+  /** A claim that does not exist yet is no error: the pod waits for it. */
+  private Ruling gateForClaims(Draft pod, List<UserChecks.Wish> wishes) {
+    Optional<String> tooMany = UserChecks.overMaxCount(wishes);
+    if (tooMany.isPresent()) {
+      return new Ruling.Refuse(tooMany.get());
+    }
+    wishes.stream()
+        .map(UserChecks.Wish::gpuClass)
+        .filter(Objects::nonNull)
+        .flatMap(gpuClass -> gpuClass.tolerations().stream())
+        .forEach(
+            toleration ->
+                Draft.addOnce(
+                    pod.spec(),
+                    "tolerations",
+                    new JsonObject(Selectors.toJson(toleration).encode())));
+    return gate(pod, null);
+  }
+
+  private static boolean hasNode(Pod pod) {
+    return Fields.nonEmpty(pod.getSpec().getNodeName()) != null;
   }
 
   /** Checks an edit of the annotations that say what share a pod has. */

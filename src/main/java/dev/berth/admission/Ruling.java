@@ -1,5 +1,6 @@
 package dev.berth.admission;
 
+import io.smallrye.mutiny.Uni;
 import io.vertx.core.json.JsonArray;
 import java.util.List;
 
@@ -12,5 +13,10 @@ sealed interface Ruling {
 
   static Ruling unchanged(String... warnings) {
     return new Allow(new JsonArray(), List.of(warnings));
+  }
+
+  /** For a ruling that needed no look-up. */
+  default Uni<Ruling> now() {
+    return Uni.createFrom().item(this);
   }
 }

@@ -4,6 +4,11 @@ package dev.berth.api;
 public final class Names {
   public static final String NAMESPACE = "berth-system";
 
+  /** The API group and version of Berth's objects. */
+  public static final String GROUP = "berth.dev";
+
+  public static final String VERSION = "v1alpha1";
+
   /** The scheduling gate that holds a pod until its GPU is its own. */
   public static final String GATE = "berth.dev/placement";
 
@@ -18,6 +23,18 @@ public final class Names {
 
   /** Annotation: each spread constraint's {@code minDomains}, as {@code topologyKey=n,...}. */
   public static final String MIN_DOMAINS = "berth.dev/min-domains";
+
+  /** Annotation: the claims that a VM, a VMI or a pod uses. */
+  public static final String CLAIMS = "berth.dev/claims";
+
+  /** Annotation or label: the GPUClass whose nodes a pod keeps to. */
+  public static final String CLASS = "berth.dev/class";
+
+  /** Label: a claim that Berth made from a VMI's template. */
+  public static final String TEMPLATE_CLAIM = "berth.dev/template-claim";
+
+  /** Annotation: the nodes that a VM's next template claims avoid. */
+  public static final String REJECTED_NODES = "berth.dev/rejected-nodes";
 
   /** Label: a node whose kubelet the sandbox plays. */
   public static final String SIMULATED = "berth.dev/simulated";

@@ -1,5 +1,6 @@
 package dev.berth.bus;
 
+import dev.berth.core.claims.Outlook;
 import dev.berth.core.facts.Change;
 import dev.berth.core.placement.Command;
 import dev.berth.core.placement.Outcome;
@@ -13,6 +14,10 @@ public final class Addresses {
 
   public static final Address<Outcome> OUTCOMES = new Address<>("placement.outcomes");
   public static final Question<Boolean, Summary> SUMMARY = new Question<>("placement.summary");
+
+  /** Answered once the ledger has been built. */
+  public static final Question<Outlook.Inquiry, Outlook> OUTLOOK =
+      new Question<>("placement.outlook");
 
   /** What keeps the watches from being current; empty if nothing does. */
   public static final Question<Boolean, List<String>> WATCH_PROBLEMS =

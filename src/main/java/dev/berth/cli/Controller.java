@@ -150,7 +150,7 @@ public final class Controller implements AutoCloseable {
     deploy(new UngatingVerticle(bus, urgent, meters));
     deploy(new ReservationVerticle(bus, urgent, settings, meters));
     if (settings.admission().enabled()) {
-      deploy(new AdmissionVerticle(settings));
+      deploy(new AdmissionVerticle(bus, urgent, settings));
     }
     deploy(web);
     // Last: a second Berth on this machine fails on its ports before it decides anything.

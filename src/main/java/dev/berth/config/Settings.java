@@ -20,6 +20,7 @@ public record Settings(
     Set<String> adoptSchedulers,
     Set<String> exemptNamespaces,
     Placement placement,
+    Duration lossGrace,
     GpuSharing sharing,
     ReservationSettings reservation,
     Api api) {
@@ -69,6 +70,7 @@ public record Settings(
             values.oneOf("packing.policy", Policy.byName().keySet()),
             values.duration("placement.refusedAfter"),
             values.duration("placement.avoidFor")),
+        values.duration("claims.lossGrace"),
         new GpuSharing(
             values.flag("sharing.enabled"),
             values.matching(
@@ -107,6 +109,7 @@ public record Settings(
         sharing.hamiCore(),
         placement.refusedAfter(),
         placement.avoidFor(),
-        reservation.avoidFor());
+        reservation.avoidFor(),
+        lossGrace);
   }
 }

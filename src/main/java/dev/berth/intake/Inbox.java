@@ -12,19 +12,20 @@ import org.jspecify.annotations.Nullable;
  * The changes that placement has yet to hear. It holds at most one per object, and none that leaves
  * the object's fact as it was.
  */
-final class Inbox {
+final class Inbox implements Target<Fact> {
   private final Map<String, Fact> known = new HashMap<>();
   private Map<String, Change> pending = new LinkedHashMap<>();
 
-  void seen(Fact fact) {
+  @Override
+  public void seen(Fact fact) {
     if (!fact.equals(known.get(fact.uid()))) {
       known.put(fact.uid(), fact);
       pending.put(fact.uid(), Change.seen(fact));
     }
   }
 
-  /** Notes an object's end. {@code last} is null if that was learnt from a relist. */
-  void gone(String uid, @Nullable Fact last) {
+  @Override
+  public void gone(String uid, @Nullable Fact last) {
     Fact before = known.remove(uid);
     if (before != null) {
       pending.put(uid, Change.gone(last != null ? last : before));

@@ -2,8 +2,15 @@ package dev.berth.intake;
 
 import dev.berth.bus.Addresses;
 import dev.berth.bus.Bus;
+import dev.berth.core.facts.Fact;
+import dev.berth.core.facts.ObjectKind;
+import dev.berth.core.facts.VmisKnown;
+import dev.berth.kube.ApiType;
+import dev.berth.kube.BerthFacts;
 import dev.berth.kube.ClusterFacts;
+import dev.berth.kube.KubeVirtFacts;
 import dev.berth.kube.PodFacts;
+import io.fabric8.kubernetes.api.model.HasMetadata;
 import io.fabric8.kubernetes.api.model.Namespace;
 import io.fabric8.kubernetes.api.model.Node;
 import io.fabric8.kubernetes.api.model.PersistentVolume;
@@ -17,6 +24,8 @@ import io.vertx.core.VerticleBase;
 import java.time.Duration;
 import java.util.List;
 import java.util.function.Consumer;
+import java.util.function.Function;
+import java.util.stream.Stream;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -31,7 +40,7 @@ public final class IntakeVerticle extends VerticleBase {
   private final KubernetesClient client;
   private final Inbox inbox = new Inbox();
   private final Promise<Void> synced = Promise.promise();
-  private List<Watch<?>> watches = List.of();
+  private List<Source> watches = List.of();
   private boolean sending;
 
   public IntakeVerticle(Bus bus, KubernetesClient client) {
@@ -47,50 +56,71 @@ public final class IntakeVerticle extends VerticleBase {
   @Override
   public Future<?> start() {
     bus.answer(Addresses.WATCH_PROBLEMS, unused -> Future.succeededFuture(problems()));
-    Watch.Sink sink = new Watch.Sink(context, inbox, this::flush);
+    Watch.Loop loop = new Watch.Loop(context, this::flush);
     // The client may block on credentials.
     return vertx
-        .executeBlocking(() -> watches(sink))
+        .executeBlocking(() -> watches(loop))
         .compose(
             made -> {
               watches = made;
-              return vertx.executeBlocking(() -> each(made, Watch::start));
+              return vertx.executeBlocking(() -> each(made, Source::start));
             });
   }
 
   @Override
   public Future<?> stop() {
-    List<Watch<?>> running = watches;
-    return vertx.executeBlocking(() -> each(running, Watch::stop));
+    List<Source> running = watches;
+    return vertx.executeBlocking(() -> each(running, Source::stop));
   }
 
-  private List<Watch<?>> watches(Watch.Sink sink) {
-    return List.of(
-        new Watch<>("pods", client.pods().inAnyNamespace(), Pod::new, PodFacts::seen, sink),
-        new Watch<>("nodes", client.nodes(), Node::new, ClusterFacts::node, sink),
-        new Watch<>(
-            "namespaces", client.namespaces(), Namespace::new, ClusterFacts::namespace, sink),
-        new Watch<>(
-            "persistentvolumes",
-            client.persistentVolumes(),
-            PersistentVolume::new,
-            ClusterFacts::volume,
-            sink),
-        new Watch<>(
-            "persistentvolumeclaims",
-            client.persistentVolumeClaims().inAnyNamespace(),
-            PersistentVolumeClaim::new,
-            ClusterFacts::volumeClaim,
-            sink),
-        new Watch<>(
-            "storageclasses",
-            client.storage().v1().storageClasses(),
-            StorageClass::new,
-            ClusterFacts::storageClass,
-            sink));
+  private List<Source> watches(Watch.Loop loop) {
+    Stream<Source> builtIn =
+        Stream.of(
+            watch(
+                new Watch.Kind<>("pods", client.pods().inAnyNamespace(), Pod::new),
+                PodFacts::seen,
+                loop),
+            watch(new Watch.Kind<>("nodes", client.nodes(), Node::new), ClusterFacts::node, loop),
+            watch(
+                new Watch.Kind<>("namespaces", client.namespaces(), Namespace::new),
+                ClusterFacts::namespace,
+                loop),
+            watch(
+                new Watch.Kind<>(
+                    "persistentvolumes", client.persistentVolumes(), PersistentVolume::new),
+                ClusterFacts::volume,
+                loop),
+            watch(
+                new Watch.Kind<>(
+                    "persistentvolumeclaims",
+                    client.persistentVolumeClaims().inAnyNamespace(),
+                    PersistentVolumeClaim::new),
+                ClusterFacts::volumeClaim,
+                loop),
+            watch(
+                new Watch.Kind<>(
+                    "storageclasses", client.storage().v1().storageClasses(), StorageClass::new),
+                ClusterFacts::storageClass,
+                loop));
+    Stream<CustomKind.Plan> custom =
+        Stream.of(
+            new CustomKind.Plan(ApiType.of(ObjectKind.CLASS), BerthFacts::gpuClass, true, null),
+            new CustomKind.Plan(ApiType.of(ObjectKind.BUDGET), BerthFacts::budget, true, null),
+            new CustomKind.Plan(ApiType.of(ObjectKind.CLAIM), BerthFacts::claim, true, null),
+            new CustomKind.Plan(
+                ApiType.of(ObjectKind.VMI), KubeVirtFacts::vmi, false, new VmisKnown()),
+            new CustomKind.Plan(ApiType.of(ObjectKind.VM), KubeVirtFacts::vm, false, null),
+            new CustomKind.Plan(ApiType.KUBEVIRT, KubeVirtFacts::kubeVirt, false, null));
+    return Stream.concat(builtIn, custom.map(plan -> new CustomKind(plan, client, loop, inbox)))
+        .toList();
   }
 
-  private static boolean each(List<Watch<?>> watches, Consumer<Watch<?>> action) {
+  private <T extends HasMetadata> Source watch(
+      Watch.Kind<T> kind, Function<T, Fact> toFact, Watch.Loop loop) {
+    return new Watch<>(kind, toFact, inbox, loop);
+  }
+
+  private static boolean each(List<Source> watches, Consumer<Source> action) {
     watches.forEach(action);
     return true;
   }
@@ -104,7 +134,7 @@ public final class IntakeVerticle extends VerticleBase {
 
   private void flush() {
     boolean due = !inbox.isEmpty() || !synced.future().isComplete();
-    if (sending || !due || watches.stream().anyMatch(Watch::listing)) {
+    if (sending || !due || watches.stream().anyMatch(Source::listing)) {
       return;
     }
     sending = true;

@@ -2,9 +2,9 @@ package dev.berth.intake;
 
 import static java.util.Objects.requireNonNullElse;
 
-import dev.berth.core.facts.Fact;
 import dev.berth.kube.Fields;
 import io.fabric8.kubernetes.api.model.HasMetadata;
+import io.fabric8.kubernetes.api.model.ObjectMeta;
 import io.fabric8.kubernetes.client.KubernetesClientException;
 import io.fabric8.kubernetes.client.dsl.Informable;
 import io.fabric8.kubernetes.client.informers.ResourceEventHandler;
@@ -12,6 +12,7 @@ import io.fabric8.kubernetes.client.informers.SharedIndexInformer;
 import io.vertx.core.Context;
 import io.vertx.core.Future;
 import java.util.Optional;
+import java.util.concurrent.Executors;
 import java.util.function.Function;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
@@ -19,37 +20,50 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * The watch on one kind. Objects become facts on the client's threads; all else here happens on
+ * The watch on one kind. Objects are reduced on the client's threads; all else here happens on
  * intake's event loop.
  */
-final class Watch<T extends HasMetadata> implements ResourceEventHandler<T> {
+final class Watch<T extends HasMetadata, V> implements Source, ResourceEventHandler<T> {
   private static final Logger LOG = LoggerFactory.getLogger(Watch.class);
   private static final long PAGE = 500;
 
-  /** Where a watch delivers. {@code changed} runs after each delivery. */
-  record Sink(Context context, Inbox inbox, Runnable changed) {}
+  /** What is watched, with its name for messages. */
+  record Kind<T>(String name, Informable<T> source, Supplier<T> blank) {}
 
-  private final String plural;
-  private final Function<T, Fact> toFact;
-  private final Sink sink;
+  /** Intake's event loop. {@code changed} runs after each delivery to it. */
+  record Loop(Context context, Runnable changed) {
+    /** For calls on the client, which may block on credentials. They run in order. */
+    void offLoop(Runnable action) {
+      context
+          .executeBlocking(Executors.callable(action))
+          .onFailure(failure -> LOG.error("Cannot start or stop a watch", failure));
+    }
+  }
+
+  private final String name;
+  private final Function<T, V> reduce;
+  private final Target<V> target;
+  private final Loop loop;
   private final SharedIndexInformer<T> informer;
   private boolean listing = true;
+  private boolean muted;
   private String lastError = "";
 
-  Watch(
-      String plural, Informable<T> source, Supplier<T> blank, Function<T, Fact> toFact, Sink sink) {
-    this.plural = plural;
-    this.toFact = toFact;
-    this.sink = sink;
+  Watch(Kind<T> kind, Function<T, V> reduce, Target<V> target, Loop loop) {
+    this.name = kind.name();
+    this.reduce = reduce;
+    this.target = target;
+    this.loop = loop;
     informer =
-        source
+        kind.source()
             .withLimit(PAGE)
             .runnableInformer(0)
-            .itemStore(new StubStore<>(blank))
+            .itemStore(new StubStore<>(kind.blank()))
             .removeNamespaceIndex();
   }
 
-  void start() {
+  @Override
+  public void start() {
     informer.addEventHandler(this);
     informer.exceptionHandler(
         (started, failure) -> {
@@ -60,28 +74,41 @@ final class Watch<T extends HasMetadata> implements ResourceEventHandler<T> {
         .onFailure(failure -> onLoop(() -> failed(failure)));
   }
 
-  void stop() {
+  @Override
+  public void stop() {
     informer.stop();
   }
 
-  /** Whether a list is under way. Half of one can show a sharer without its reservation. */
-  boolean listing() {
+  /** Drops what is still on its way from a watch that is being stopped. */
+  void mute() {
+    muted = true;
+  }
+
+  /** Half of a list can show a sharer without its reservation. */
+  @Override
+  public boolean listing() {
     return listing;
   }
 
-  Optional<String> problem() {
+  /** Whether it has failed since its last complete list. */
+  boolean failing() {
+    return !lastError.isEmpty();
+  }
+
+  @Override
+  public Optional<String> problem() {
     if (!listing && informer.isWatching()) {
       return Optional.empty();
     }
     String state = listing ? "still listing " : "not watching ";
-    return Optional.of(state + plural + (lastError.isEmpty() ? "" : ": " + lastError));
+    return Optional.of(state + name + (lastError.isEmpty() ? "" : ": " + lastError));
   }
 
   @Override
   public void onAdd(T object) {
-    Fact fact = read(object);
-    if (fact != null) {
-      onLoop(() -> sink.inbox().seen(fact));
+    V value = read(object);
+    if (value != null) {
+      onLoop(() -> target.seen(value));
     }
   }
 
@@ -93,13 +120,17 @@ final class Watch<T extends HasMetadata> implements ResourceEventHandler<T> {
   @Override
   public void onDelete(T object, boolean missed) {
     String uid = object.getMetadata().getUid();
-    Fact last = missed ? null : read(object);
-    onLoop(() -> sink.inbox().gone(uid, last));
+    V last = missed ? null : read(object);
+    onLoop(() -> target.gone(uid, last));
   }
 
   @Override
   public void onBeforeList(@Nullable String version) {
-    onLoop(() -> listing = true);
+    onLoop(
+        () -> {
+          listing = true;
+          target.beforeList();
+        });
   }
 
   @Override
@@ -108,15 +139,21 @@ final class Watch<T extends HasMetadata> implements ResourceEventHandler<T> {
         () -> {
           listing = false;
           lastError = "";
+          target.listed();
         });
   }
 
-  private @Nullable Fact read(T object) {
+  private @Nullable V read(T object) {
     try {
-      return toFact.apply(object);
+      return reduce.apply(object);
     } catch (RuntimeException e) {
+      ObjectMeta meta = object.getMetadata();
       LOG.error(
-          "Skipping {} {}, which cannot be read", plural, Fields.ref(object.getMetadata()), e);
+          "Skipping {}/{} among {}, which cannot be read",
+          Fields.text(meta.getNamespace()),
+          meta.getName(),
+          name,
+          e);
       return null;
     }
   }
@@ -128,20 +165,22 @@ final class Watch<T extends HasMetadata> implements ResourceEventHandler<T> {
     }
     String error =
         root instanceof KubernetesClientException refused && refused.getStatus() != null
-            ? Fields.text(refused.getStatus().getMessage())
+            ? requireNonNullElse(refused.getStatus().getMessage(), root.toString())
             : requireNonNullElse(root.getMessage(), root.toString());
     if (!error.equals(lastError)) {
-      LOG.warn("The watch on {} failed and will be tried again: {}", plural, error);
+      LOG.warn("The watch on {} failed and will be tried again: {}", name, error);
     }
     lastError = error;
   }
 
   private void onLoop(Runnable action) {
-    sink.context()
+    loop.context()
         .runOnContext(
             nothing -> {
-              action.run();
-              sink.changed().run();
+              if (!muted) {
+                action.run();
+                loop.changed().run();
+              }
             });
   }
 }

@@ -1,6 +1,8 @@
 package dev.berth.kube;
 
 import dev.berth.core.facts.Key;
+import dev.berth.core.facts.ObjectKind;
+import dev.berth.core.facts.Ref;
 import java.net.URLEncoder;
 import java.nio.charset.StandardCharsets;
 
@@ -11,14 +13,21 @@ public final class ApiPaths {
   public static String collection(String apiVersion, String namespace, String plural) {
     return (apiVersion.contains("/") ? "/apis/" : "/api/")
         + apiVersion
-        + "/namespaces/"
-        + escape(namespace)
+        + (namespace.isEmpty() ? "" : "/namespaces/" + escape(namespace))
         + "/"
         + plural;
   }
 
   public static String object(String apiVersion, String plural, Key key) {
     return collection(apiVersion, key.namespace(), plural) + "/" + escape(key.name());
+  }
+
+  public static String of(Ref ref) {
+    return of(ref.kind(), ref.key());
+  }
+
+  public static String of(ObjectKind kind, Key key) {
+    return ApiType.of(kind).collection(key.namespace()) + "/" + escape(key.name());
   }
 
   public static String pod(Key key) {

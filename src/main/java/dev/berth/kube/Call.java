@@ -1,5 +1,6 @@
 package dev.berth.kube;
 
+import io.vertx.core.json.JsonArray;
 import io.vertx.core.json.JsonObject;
 import org.jspecify.annotations.Nullable;
 
@@ -25,6 +26,10 @@ public record Call(String method, String path, String contentType, @Nullable Str
 
   public static Call mergePatch(String path, JsonObject patch) {
     return new Call("PATCH", path, "application/merge-patch+json", patch.encode());
+  }
+
+  public static Call jsonPatch(String path, JsonArray patch) {
+    return new Call("PATCH", path, "application/json-patch+json", patch.encode());
   }
 
   public static Call strategicPatch(String path, JsonObject patch) {

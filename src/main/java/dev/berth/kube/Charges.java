@@ -7,6 +7,7 @@ import io.vertx.core.json.JsonArray;
 import io.vertx.core.json.JsonObject;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** The annotation that records what a released pod counts against its tenant. */
@@ -16,9 +17,15 @@ public final class Charges {
   public static String write(List<Charge> charges) {
     JsonArray json = new JsonArray();
     for (Charge charge : charges) {
-      json.add(
+      JsonObject entry =
           JsonObject.of(
-              "resource", charge.resource(), "amount", Quantities.ofMilli(charge.milli())));
+              "resource", charge.resource(), "amount", Quantities.ofMilli(charge.milli()));
+      if (charge.classes().size() == 1) {
+        entry.put("class", charge.classes().get(0));
+      } else if (!charge.classes().isEmpty()) {
+        entry.put("classes", charge.classes());
+      }
+      json.add(entry);
     }
     return json.encode();
   }
@@ -36,12 +43,23 @@ public final class Charges {
           Quantities.parse(String.valueOf(entry.getValue("amount")))
               .filter(amount -> amount.signum() > 0)
               .ifPresent(
-                  amount -> charges.add(new Charge(resource.intern(), Quantities.milli(amount))));
+                  amount ->
+                      charges.add(
+                          Charge.of(resource.intern(), classes(entry), Quantities.milli(amount))));
         }
       }
     } catch (DecodeException | ClassCastException unreadable) {
       return List.of();
     }
     return List.copyOf(charges);
+  }
+
+  private static List<String> classes(JsonObject entry) {
+    return Stream.concat(
+            Stream.ofNullable(entry.getValue("class")),
+            Trees.items(entry.getValue("classes")).stream())
+        .map(name -> String.valueOf(name).intern())
+        .distinct()
+        .toList();
   }
 }

@@ -6,6 +6,7 @@ import static dev.berth.kube.Fields.nonEmpty;
 import static dev.berth.kube.Fields.text;
 import static java.util.Objects.requireNonNullElse;
 
+import dev.berth.core.facts.Key;
 import dev.berth.core.facts.NamespaceFact;
 import dev.berth.core.facts.NodeFact;
 import dev.berth.core.facts.NodeTerm;
@@ -15,6 +16,7 @@ import dev.berth.core.facts.VolumeClaimFact;
 import dev.berth.core.facts.VolumeFact;
 import io.fabric8.kubernetes.api.model.Namespace;
 import io.fabric8.kubernetes.api.model.Node;
+import io.fabric8.kubernetes.api.model.NodeCondition;
 import io.fabric8.kubernetes.api.model.NodeSpec;
 import io.fabric8.kubernetes.api.model.NodeStatus;
 import io.fabric8.kubernetes.api.model.ObjectMeta;
@@ -24,8 +26,11 @@ import io.fabric8.kubernetes.api.model.PersistentVolumeClaimSpec;
 import io.fabric8.kubernetes.api.model.PersistentVolumeSpec;
 import io.fabric8.kubernetes.api.model.TopologySelectorTerm;
 import io.fabric8.kubernetes.api.model.storage.StorageClass;
+import java.time.Instant;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
 
 /** Turns nodes, namespaces and storage objects into their facts. */
 public final class ClusterFacts {
@@ -51,8 +56,7 @@ public final class ClusterFacts {
             map(status.getAllocatable()).isEmpty()
                 ? status.getCapacity()
                 : status.getAllocatable()),
-        list(status.getConditions()).stream()
-            .anyMatch(c -> "Ready".equals(c.getType()) && "True".equals(c.getStatus())),
+        notReadySince(node, status),
         Boolean.TRUE.equals(spec.getUnschedulable()));
   }
 
@@ -79,7 +83,7 @@ public final class ClusterFacts {
     Map<String, String> annotations = map(meta.getAnnotations());
     return new VolumeClaimFact(
         text(meta.getUid()),
-        Fields.ref(meta).key(),
+        new Key(text(meta.getNamespace()), text(meta.getName())),
         nonEmpty(spec.getVolumeName()),
         annotations.containsKey("pv.kubernetes.io/bind-completed"),
         text(spec.getStorageClassName()),
@@ -97,6 +101,19 @@ public final class ClusterFacts {
         "WaitForFirstConsumer".equals(storageClass.getVolumeBindingMode()),
         !"kubernetes.io/no-provisioner".equals(storageClass.getProvisioner()),
         list(storageClass.getAllowedTopologies()).stream().map(ClusterFacts::term).toList());
+  }
+
+  /** A node that has never reported has not been ready since it was made. */
+  private static @Nullable Instant notReadySince(Node node, NodeStatus status) {
+    Optional<NodeCondition> ready =
+        list(status.getConditions()).stream().filter(c -> "Ready".equals(c.getType())).findFirst();
+    if (ready.filter(condition -> "True".equals(condition.getStatus())).isPresent()) {
+      return null;
+    }
+    return Fields.time(
+        ready
+            .map(NodeCondition::getLastTransitionTime)
+            .orElse(node.getMetadata().getCreationTimestamp()));
   }
 
   private static NodeTerm term(TopologySelectorTerm term) {

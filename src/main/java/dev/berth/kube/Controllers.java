@@ -5,7 +5,10 @@ import static dev.berth.kube.Fields.map;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.berth.core.facts.Key;
+import dev.berth.core.facts.ObjectKind;
 import dev.berth.core.facts.Owner;
+import dev.berth.core.facts.Ref;
+import dev.berth.core.facts.VmFact;
 import dev.berth.core.placement.Replacement;
 import io.fabric8.kubernetes.api.model.Pod;
 import io.fabric8.kubernetes.api.model.PodCondition;
@@ -17,6 +20,7 @@ import io.smallrye.mutiny.Uni;
 import io.vertx.core.json.JsonObject;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
@@ -41,6 +45,10 @@ public final class Controllers {
   private Controllers() {}
 
   public static Uni<Replacement> replacementOf(Pod pod, KubeApi api) {
+    Ref vmi = KubeVirtFacts.controller(pod.getMetadata(), ObjectKind.VMI);
+    if (vmi != null) {
+      return ofLauncher(vmi, new LiveReads(api));
+    }
     Owner owner = Fields.controller(pod.getMetadata());
     String type = owner == null ? "" : owner.apiVersion() + " " + owner.kind();
     String plural = PLURALS.get(type);
@@ -57,6 +65,17 @@ public final class Controllers {
               }
               return type.equals(JOB) ? ofJob(reply.as(Job.class), pod) : new Replacement.Certain();
             });
+  }
+
+  /** A VMI fails when its launcher goes, and only its VM can make another. */
+  private static Uni<Replacement> ofLauncher(Ref vmi, LiveReads live) {
+    return live.vmi(vmi)
+        .chain(found -> found.map(live::vmOf).orElse(Uni.createFrom().item(Optional.empty())))
+        .map(
+            vm ->
+                vm.filter(VmFact::replacesFailedVmi).isPresent()
+                    ? new Replacement.Certain()
+                    : new Replacement.Never());
   }
 
   static Replacement ofJob(Job job, Pod pod) {

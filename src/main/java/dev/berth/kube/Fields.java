@@ -1,6 +1,7 @@
 package dev.berth.kube;
 
 import dev.berth.core.facts.Key;
+import dev.berth.core.facts.ObjectKind;
 import dev.berth.core.facts.Owner;
 import dev.berth.core.facts.Quantities;
 import dev.berth.core.facts.Ref;
@@ -35,9 +36,11 @@ public final class Fields {
     return text == null || text.isEmpty() ? null : text;
   }
 
-  public static Ref ref(ObjectMeta meta) {
+  public static Ref ref(ObjectKind kind, ObjectMeta meta) {
     return new Ref(
-        text(meta.getUid()), new Key(text(meta.getNamespace()).intern(), text(meta.getName())));
+        kind,
+        text(meta.getUid()),
+        new Key(text(meta.getNamespace()).intern(), text(meta.getName())));
   }
 
   /** A time, or the epoch if it is absent or unreadable. */

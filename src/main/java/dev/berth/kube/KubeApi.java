@@ -11,6 +11,7 @@ import java.util.ArrayDeque;
 import java.util.Optional;
 import java.util.Queue;
 import java.util.concurrent.ThreadLocalRandom;
+import java.util.function.Supplier;
 
 /**
  * One verticle's way to the API server. Replies arrive on that verticle's event loop, and a bounded
@@ -71,6 +72,24 @@ public final class KubeApi {
                     ? Optional.<Pod>empty()
                     : Optional.of(reply.orFail("read pod " + pod.name()).as(Pod.class))
                         .filter(live -> pod.uid().equals(live.getMetadata().getUid())));
+  }
+
+  /**
+   * Reads an object after a write to it did not succeed. If the write may have landed, this goes on
+   * until a read works, since nothing else can say what happened.
+   */
+  public <T> Uni<T> readAfter(Reply write, int tried, Supplier<Uni<? extends T>> read) {
+    Uni<T> once = Uni.createFrom().deferred(read);
+    if (!write.retriable()) {
+      return once;
+    }
+    Uni<T> patiently =
+        once.onFailure(ApiException.class)
+            .call(() -> backOff(TRIES + 1, Duration.ZERO))
+            .onFailure(ApiException.class)
+            .retry()
+            .indefinitely();
+    return backOff(tried, write.retryAfter()).replaceWith(patiently);
   }
 
   /** Waits as long as suits this many failures in a row, and at least as long as was asked. */

@@ -7,6 +7,7 @@ import static java.util.Objects.requireNonNullElse;
 
 import dev.berth.api.Names;
 import dev.berth.core.facts.NodeRules;
+import dev.berth.core.facts.NodeTerm;
 import dev.berth.core.facts.PodRules;
 import dev.berth.core.facts.PodTerm;
 import dev.berth.core.facts.Requirement;
@@ -32,13 +33,16 @@ import org.jspecify.annotations.Nullable;
 final class PodConstraints {
   private PodConstraints() {}
 
-  static NodeRules nodeRules(PodSpec spec) {
+  /** The pod's own rules, without Berth's pin if it has one. */
+  static NodeRules nodeRules(PodSpec spec, @Nullable String pin) {
     NodeAffinity affinity =
         spec.getAffinity() == null ? null : spec.getAffinity().getNodeAffinity();
+    List<NodeTerm> terms =
+        Selectors.terms(
+            affinity == null ? null : affinity.getRequiredDuringSchedulingIgnoredDuringExecution());
     return new NodeRules(
         Selectors.ofLabels(spec.getNodeSelector()),
-        Selectors.terms(
-            affinity == null ? null : affinity.getRequiredDuringSchedulingIgnoredDuringExecution()),
+        pin == null ? terms : NodeTerm.unpinned(terms, pin),
         list(spec.getTolerations()).stream()
             .map(
                 t ->

@@ -7,12 +7,15 @@ import static dev.berth.kube.Fields.text;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.berth.api.Names;
+import dev.berth.core.facts.ClaimUse;
 import dev.berth.core.facts.Demand;
 import dev.berth.core.facts.NodeRules;
 import dev.berth.core.facts.Notice;
+import dev.berth.core.facts.ObjectKind;
 import dev.berth.core.facts.Phase;
 import dev.berth.core.facts.PodFact;
 import dev.berth.core.facts.PodSeen;
+import dev.berth.core.facts.Ref;
 import dev.berth.core.facts.Scheduling;
 import dev.berth.core.sharing.ShareRequest;
 import io.fabric8.kubernetes.api.model.ObjectMeta;
@@ -24,7 +27,7 @@ import java.util.List;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
-/** Turns a pod into its fact. Only a gated pod keeps the rules that were needed to place it. */
+/** Turns a pod into its fact. A pod keeps the rules for placing it only while they can matter. */
 public final class PodFacts {
   private static final int MAX_MESSAGE = 400;
 
@@ -44,8 +47,16 @@ public final class PodFacts {
     Scheduling scheduling = scheduling(pod);
     ShareRequest request = PodSharing.request(pod);
     Phase phase = phase(pod);
+    Ref vmi =
+        KubeVirtFacts.isLauncher(meta) ? KubeVirtFacts.controller(meta, ObjectKind.VMI) : null;
+    ClaimUse use =
+        KubeVirtFacts.isComponent(meta)
+            ? ClaimUse.NONE
+            : ClaimAnnotations.read(map(meta.getAnnotations()).get(Names.CLAIMS), false);
+    // Where a claim's pod could go without its pin decides whether it is worth starting again.
+    boolean movable = (vmi != null || !use.isEmpty()) && scheduling.node() == null;
     return new PodFact(
-        Fields.ref(meta),
+        Fields.ref(ObjectKind.POD, meta),
         Fields.time(meta.getCreationTimestamp()),
         requireNonNullElse(pod.getSpec().getPriority(), 0),
         Fields.labels(meta),
@@ -54,18 +65,28 @@ public final class PodFacts {
         phase == Phase.FINISHED ? ending(pod.getStatus()) : "",
         meta.getDeletionTimestamp() != null,
         scheduling,
-        demand(pod, request, scheduling.gated()),
-        PodSharing.of(pod, request));
+        demand(pod, request, scheduling, movable),
+        PodSharing.of(pod, request),
+        use,
+        vmi);
   }
 
-  private static Demand demand(Pod pod, ShareRequest request, boolean gated) {
+  private static Demand demand(
+      Pod pod, ShareRequest request, Scheduling scheduling, boolean movable) {
+    boolean gated = scheduling.gated();
+    ObjectMeta meta = pod.getMetadata();
     return new Demand(
         PodRequests.of(pod),
         request instanceof ShareRequest.Valid valid ? valid.share() : null,
-        gated ? PodConstraints.nodeRules(pod.getSpec()) : NodeRules.NONE,
+        nonEmpty(
+            map(meta.getAnnotations())
+                .getOrDefault(Names.CLASS, map(meta.getLabels()).get(Names.CLASS))),
+        gated || movable
+            ? PodConstraints.nodeRules(pod.getSpec(), scheduling.pin())
+            : NodeRules.NONE,
         gated ? PodConstraints.podRules(pod) : PodConstraints.lastingRules(pod),
         PodRequests.hostPorts(pod.getSpec()),
-        gated ? PodConstraints.volumeClaims(pod) : List.of());
+        gated || movable ? PodConstraints.volumeClaims(pod) : List.of());
   }
 
   private static Scheduling scheduling(Pod pod) {

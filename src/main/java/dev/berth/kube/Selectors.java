@@ -7,6 +7,7 @@ import static dev.berth.kube.Fields.text;
 import dev.berth.core.facts.NodeTerm;
 import dev.berth.core.facts.Requirement;
 import dev.berth.core.facts.Selector;
+import dev.berth.core.facts.Toleration;
 import io.fabric8.kubernetes.api.model.LabelSelector;
 import io.fabric8.kubernetes.api.model.LabelSelectorRequirement;
 import io.fabric8.kubernetes.api.model.NodeSelector;
@@ -19,7 +20,7 @@ import java.util.Map;
 import java.util.TreeMap;
 import org.jspecify.annotations.Nullable;
 
-/** Selectors and node terms, from API form to facts and back. */
+/** Selectors, node terms and tolerations, from API form to facts and back. */
 public final class Selectors {
   private Selectors() {}
 
@@ -61,6 +62,24 @@ public final class Selectors {
               "matchFields",
               requirementsJson(term.fields())));
     }
+    return json;
+  }
+
+  /** A toleration as the API server stores it, with no empty fields. */
+  public static JsonObject toJson(Toleration toleration) {
+    JsonObject json =
+        JsonObject.of(
+            "key",
+            toleration.key(),
+            "operator",
+            toleration.operator(),
+            "value",
+            toleration.value(),
+            "effect",
+            toleration.effect(),
+            "tolerationSeconds",
+            toleration.seconds());
+    json.getMap().values().removeIf(value -> value == null || value.equals(""));
     return json;
   }
 

@@ -39,8 +39,9 @@ public final class PlacementVerticle extends VerticleBase {
   private final Queue<Outcome> outcomes = new ArrayDeque<>();
   private Iterator<Change> batch = Collections.emptyIterator();
   private @Nullable Promise<Boolean> batchTaken;
+  private final Promise<Void> built = Promise.promise();
   private boolean turnQueued;
-  private boolean startedUp;
+
   private long timer = NO_TIMER;
   private Optional<Instant> timerDue = Optional.empty();
   private @Nullable RuntimeException bug;
@@ -58,6 +59,8 @@ public final class PlacementVerticle extends VerticleBase {
   @Override
   public Future<?> start() {
     bus.answer(Addresses.FACTS, this::take);
+    bus.answer(
+        Addresses.OUTLOOK, inquiry -> built.future().map(nothing -> placer.outlook(inquiry)));
     bus.listen(
         Addresses.OUTCOMES,
         outcome -> {
@@ -125,10 +128,10 @@ public final class PlacementVerticle extends VerticleBase {
 
   private void dispatch(List<Command> commands) {
     List<Command.ForReservation> forGroups = only(Command.ForReservation.class, commands);
-    if (!startedUp || !forGroups.isEmpty()) {
+    if (!built.future().isComplete() || !forGroups.isEmpty()) {
       bus.send(Addresses.RESERVATION, forGroups);
     }
-    startedUp = true;
+    built.tryComplete();
     send(Addresses.UNGATING, only(Command.Release.class, commands));
     send(Addresses.EVICTION, only(Command.Evict.class, commands));
     send(Addresses.STATUS, only(Command.ForStatus.class, commands));

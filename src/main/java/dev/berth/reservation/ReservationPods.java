@@ -11,6 +11,7 @@ import dev.berth.kube.Call;
 import dev.berth.kube.Fields;
 import dev.berth.kube.KubeApi;
 import dev.berth.kube.PodFacts;
+import dev.berth.kube.Selectors;
 import io.fabric8.kubernetes.api.model.PodList;
 import io.smallrye.mutiny.Uni;
 import io.vertx.core.json.JsonArray;
@@ -84,7 +85,7 @@ final class ReservationPods {
     JsonObject spec =
         JsonObject.of(
             "nodeName", node,
-            "tolerations", new JsonArray(tolerations.stream().map(ReservationPods::json).toList()),
+            "tolerations", new JsonArray(tolerations.stream().map(Selectors::toJson).toList()),
             "serviceAccountName", settings.serviceAccount(),
             "runtimeClassName", Fields.nonEmpty(settings.runtimeClassName()),
             "securityContext", settings.podSecurityContext(),
@@ -112,14 +113,5 @@ final class ReservationPods {
   private static JsonObject fromField(String name, String path) {
     return JsonObject.of(
         "name", name, "valueFrom", JsonObject.of("fieldRef", JsonObject.of("fieldPath", path)));
-  }
-
-  private static JsonObject json(Toleration toleration) {
-    return JsonObject.of(
-        "key", toleration.key(),
-        "operator", toleration.operator(),
-        "value", toleration.value(),
-        "effect", toleration.effect(),
-        "tolerationSeconds", toleration.seconds());
   }
 }

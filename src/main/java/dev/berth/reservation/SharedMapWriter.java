@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 import dev.berth.api.KaiNames;
 import dev.berth.config.Settings;
 import dev.berth.core.facts.Key;
+import dev.berth.core.facts.ObjectKind;
 import dev.berth.core.facts.PodFact;
 import dev.berth.core.facts.Ref;
 import dev.berth.core.facts.Share;
@@ -12,6 +13,7 @@ import dev.berth.core.facts.SharedMaps;
 import dev.berth.core.placement.Attempt;
 import dev.berth.kube.ApiException;
 import dev.berth.kube.ApiPaths;
+import dev.berth.kube.ApiType;
 import dev.berth.kube.Call;
 import dev.berth.kube.KubeApi;
 import dev.berth.kube.PodFacts;
@@ -145,13 +147,14 @@ final class SharedMapWriter {
         .map(
             owner ->
                 new Ref(
+                    ObjectKind.POD,
                     owner.getString("uid"),
                     new Key(metadata.getString("namespace"), owner.getString("name"))))
         .toList();
   }
 
   private static JsonObject owner(Ref pod) {
-    return JsonObject.of("apiVersion", "v1", "kind", "Pod", "name", pod.name(), "uid", pod.uid());
+    return ApiType.of(ObjectKind.POD).reference(pod);
   }
 
   private static String path(Ref pod, String name) {

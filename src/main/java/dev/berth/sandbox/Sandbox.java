@@ -158,7 +158,7 @@ public final class Sandbox implements AutoCloseable {
     return admin;
   }
 
-  /** Adds a dozen simulated nodes and the tenants' namespaces. */
+  /** Adds a dozen simulated nodes, their GPU classes, and tenants with budgets. */
   public void installFleet() {
     Manifests manifests = new Manifests(admin);
     manifests.apply(manifests.read("sandbox/tenants"));

@@ -2,72 +2,96 @@ package dev.berth.status;
 
 import dev.berth.api.Names;
 import dev.berth.core.facts.Notice;
+import dev.berth.core.facts.ObjectKind;
 import dev.berth.core.facts.Ref;
+import dev.berth.core.facts.Report;
+import dev.berth.core.placement.Command;
 import dev.berth.kube.ApiPaths;
+import dev.berth.kube.ApiType;
+import dev.berth.kube.BerthJson;
 import dev.berth.kube.Call;
 import io.vertx.core.json.JsonArray;
 import io.vertx.core.json.JsonObject;
 import java.time.Instant;
-import java.time.temporal.ChronoUnit;
+import java.util.List;
 import java.util.concurrent.ThreadLocalRandom;
-import org.jspecify.annotations.Nullable;
 
-/** The requests that write conditions and Events. */
+/** The requests that write statuses, conditions and Events. */
 final class StatusCalls {
   private static final int MAX_EVENT_MESSAGE = 1024;
 
   private StatusCalls() {}
 
-  /** Sets or removes the {@code Waiting} condition, and touches no other. */
-  static Call waiting(Ref pod, @Nullable Notice notice, boolean newReason) {
-    JsonObject condition = JsonObject.of("type", Names.WAITING);
-    if (notice == null) {
-      condition.put("$patch", "delete");
-    } else {
-      condition
-          .put("status", "True")
-          .put("reason", notice.reason())
-          .put("message", notice.message());
-      if (newReason) {
-        condition.put("lastTransitionTime", now());
-      }
+  /** Sets or removes the {@code Waiting} condition, and touches nothing else. */
+  static Call waiting(Command.Explain explain) {
+    Ref subject = explain.subject();
+    Notice notice = explain.notice();
+    JsonObject metadata = JsonObject.of("uid", subject.uid());
+    String path = ApiPaths.of(subject) + "/status";
+    if (subject.kind() == ObjectKind.CLAIM) {
+      JsonArray conditions =
+          notice == null ? null : BerthJson.waiting(notice, explain.since(), explain.generation());
+      return Call.mergePatch(
+          path,
+          JsonObject.of("metadata", metadata, "status", JsonObject.of("conditions", conditions)));
     }
+    JsonObject condition =
+        notice == null
+            ? JsonObject.of("type", Names.WAITING, "$patch", "delete")
+            : BerthJson.condition(
+                new Report.Condition(
+                    Names.WAITING, true, notice.reason(), notice.message(), explain.since()));
     return Call.strategicPatch(
-        ApiPaths.pod(pod.key()) + "/status",
+        path,
         JsonObject.of(
-            "metadata", JsonObject.of("uid", pod.uid()),
-            "status", JsonObject.of("conditions", JsonArray.of(condition))));
+            "metadata", metadata, "status", JsonObject.of("conditions", JsonArray.of(condition))));
+  }
+
+  static Call report(Command.Publish publish) {
+    JsonObject sameObject =
+        JsonObject.of("op", "test", "path", "/metadata/uid", "value", publish.subject().uid());
+    return replaceStatus(publish.subject(), sameObject, BerthJson.report(publish.report()));
+  }
+
+  /** Replaces a whole status, after a JSON patch operation that makes the write conditional. */
+  static Call replaceStatus(Ref subject, JsonObject condition, JsonObject status) {
+    return Call.jsonPatch(
+        ApiPaths.of(subject) + "/status",
+        JsonArray.of(condition, JsonObject.of("op", "add", "path", "/status", "value", status)));
+  }
+
+  static Call finalizers(Ref subject, String version, List<String> finalizers) {
+    return Call.mergePatch(
+        ApiPaths.of(subject),
+        JsonObject.of(
+            "metadata", JsonObject.of("resourceVersion", version, "finalizers", finalizers)));
+  }
+
+  static Call rejections(Command.RecordRejections record) {
+    String value =
+        record.rejections().isEmpty() ? null : BerthJson.rejections(record.rejections()).encode();
+    JsonObject metadata =
+        JsonObject.of(
+            "uid", record.vm().uid(), "annotations", JsonObject.of(Names.REJECTED_NODES, value));
+    return Call.mergePatch(ApiPaths.of(record.vm()), JsonObject.of("metadata", metadata));
   }
 
   /** Named here and not by the server, so that a retry after a lost reply makes no second one. */
-  static Call warning(Ref pod, String reason, String message) {
-    String name = pod.uid() + "." + Long.toHexString(ThreadLocalRandom.current().nextLong());
-    JsonObject subject =
-        JsonObject.of(
-            "apiVersion",
-            "v1",
-            "kind",
-            "Pod",
-            "namespace",
-            pod.namespace(),
-            "name",
-            pod.name(),
-            "uid",
-            pod.uid());
+  static Call warning(Ref subject, String reason, String message) {
+    String name = subject.uid() + "." + Long.toHexString(ThreadLocalRandom.current().nextLong());
+    String now = BerthJson.time(Instant.now());
     return Call.create(
-        ApiPaths.collection("v1", pod.namespace(), "events"),
+        ApiPaths.collection("v1", subject.namespace(), "events"),
         JsonObject.of("apiVersion", "v1", "kind", "Event", "metadata", JsonObject.of("name", name))
-            .put("involvedObject", subject)
+            .put(
+                "involvedObject",
+                ApiType.of(subject.kind()).reference(subject).put("namespace", subject.namespace()))
             .put("type", "Warning")
             .put("reason", reason)
             .put("message", message.substring(0, Math.min(message.length(), MAX_EVENT_MESSAGE)))
             .put("source", JsonObject.of("component", "berth"))
-            .put("firstTimestamp", now())
-            .put("lastTimestamp", now())
+            .put("firstTimestamp", now)
+            .put("lastTimestamp", now)
             .put("count", 1));
-  }
-
-  private static String now() {
-    return Instant.now().truncatedTo(ChronoUnit.SECONDS).toString();
   }
 }

@@ -6,15 +6,20 @@ import dev.berth.config.Settings;
 import dev.berth.core.facts.Notice;
 import dev.berth.core.facts.Ref;
 import dev.berth.core.placement.Command;
+import dev.berth.core.placement.Outcome;
 import dev.berth.kube.Call;
 import dev.berth.kube.KubeApi;
+import dev.berth.kube.Reply;
 import dev.berth.kube.Transport;
 import io.vertx.core.Future;
 import io.vertx.core.VerticleBase;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** Turns what placement has to say into writes. A first explanation goes ahead of a refresh. */
+/**
+ * Turns what placement has to say into writes. Decisions on claims go at once and are confirmed. Of
+ * the rest, a first explanation goes ahead of a refresh.
+ */
 public final class StatusVerticle extends VerticleBase {
   private static final Logger LOG = LoggerFactory.getLogger(StatusVerticle.class);
 
@@ -23,61 +28,90 @@ public final class StatusVerticle extends VerticleBase {
 
   private final Bus bus;
   private final Transport transport;
-  private final int writesPerSecond;
+  private final Settings settings;
+  private final WebhookMatch webhookMatch = new WebhookMatch();
   private long announcements;
 
   public StatusVerticle(Bus bus, Transport transport, Settings settings) {
     this.bus = bus;
     this.transport = transport;
-    writesPerSecond = settings.api().statusWritesPerSecond();
+    this.settings = settings;
   }
 
   @Override
   public Future<?> start() {
+    Settings.Api limits = settings.api();
     WriteQueue queue =
         new WriteQueue(
-            vertx, KubeApi.background(transport, context, WriteQueue.IN_FLIGHT), writesPerSecond);
-    bus.listen(Addresses.STATUS, batch -> batch.forEach(command -> handle(command, queue)));
+            vertx,
+            KubeApi.background(transport, context, WriteQueue.IN_FLIGHT),
+            limits.statusWritesPerSecond());
+    ClaimWriter claims = new ClaimWriter(KubeApi.urgent(transport, context, limits.maxInFlight()));
+    bus.listen(Addresses.STATUS, batch -> batch.forEach(command -> handle(command, queue, claims)));
     return Future.succeededFuture();
   }
 
-  private void handle(Command.ForStatus command, WriteQueue queue) {
-    if (command instanceof Command.Explain explain) {
+  private void handle(Command.ForStatus command, WriteQueue queue, ClaimWriter claims) {
+    if (command instanceof Command.WriteClaims write) {
+      claims.write(write).subscribe().with(outcome -> bus.send(Addresses.OUTCOMES, outcome));
+    } else if (command instanceof Command.CreateClaim create) {
+      claims.create(create).subscribe().with(reply -> created(create, reply));
+    } else if (command instanceof Command.Explain explain) {
       explain(explain, queue);
     } else if (command instanceof Command.Retract retract) {
-      queue.drop(retract.pod().uid());
-      queue.drop(eventKey(retract.pod()));
+      queue.drop(retract.subject().uid());
     } else if (command instanceof Command.Announce announce) {
-      if (queue.size() >= MAX_QUEUED) {
-        LOG.warn(
-            "Too many writes are queued to record this for {}: {}",
-            announce.pod(),
-            announce.message());
-        return;
-      }
-      Call event = StatusCalls.warning(announce.pod(), announce.reason(), announce.message());
-      queue.put(new Write("announcement/" + announcements++, announce.pod(), true, event, 0));
-    }
-  }
-
-  private static void explain(Command.Explain explain, WriteQueue queue) {
-    Ref pod = explain.pod();
-    Notice notice = explain.notice();
-    Write replaced = queue.pending(pod.uid());
-    boolean first = explain.newReason() || notice == null || (replaced != null && replaced.first());
-    queue.put(new Write(pod.uid(), pod, first, StatusCalls.waiting(pod, notice, first), 0));
-    if (explain.newReason() && notice != null) {
+      announce(announce, queue);
+    } else if (command instanceof Command.Publish publish) {
+      queue.put(Write.first("", publish.subject(), StatusCalls.report(publish)));
+    } else if (command instanceof Command.SetFinalizers set) {
+      queue.put(
+          Write.first(
+              "finalizers/",
+              set.subject(),
+              StatusCalls.finalizers(set.subject(), set.version(), set.finalizers())));
+    } else if (command instanceof Command.RecordRejections record) {
+      queue.put(Write.first("", record.vm(), StatusCalls.rejections(record)));
+    } else if (command instanceof Command.MatchResources match && settings.admission().enabled()) {
       queue.put(
           new Write(
-              eventKey(pod),
-              pod,
-              false,
-              StatusCalls.warning(pod, notice.reason(), notice.message()),
+              "webhook",
+              "the webhook's configuration",
+              true,
+              webhookMatch.call(match.resources()),
               0));
     }
   }
 
-  private static String eventKey(Ref pod) {
-    return "event/" + pod.uid();
+  private void created(Command.CreateClaim create, Reply reply) {
+    if (!reply.ok() && !reply.conflict()) {
+      String cause = "could not create claim " + create.claim().name() + ": " + reply.message();
+      LOG.warn("VMI {}: {}", create.vmi(), cause);
+      bus.send(Addresses.OUTCOMES, new Outcome.ClaimNotCreated(create.claim(), cause));
+    }
+  }
+
+  private void announce(Command.Announce announce, WriteQueue queue) {
+    if (queue.size() >= MAX_QUEUED) {
+      LOG.warn(
+          "Too many writes are queued to record this for {}: {}",
+          announce.subject(),
+          announce.message());
+    } else {
+      Call event = StatusCalls.warning(announce.subject(), announce.reason(), announce.message());
+      queue.put(
+          new Write("event/" + announcements++, announce.subject().toString(), false, event, 0));
+    }
+  }
+
+  private void explain(Command.Explain explain, WriteQueue queue) {
+    Ref subject = explain.subject();
+    Notice notice = explain.notice();
+    Write replaced = queue.pending(subject.uid());
+    boolean first = explain.newReason() || notice == null || (replaced != null && replaced.first());
+    queue.put(new Write(subject.uid(), subject.toString(), first, StatusCalls.waiting(explain), 0));
+    if (explain.newReason() && notice != null) {
+      announce(new Command.Announce(subject, notice.reason(), notice.message()), queue);
+    }
   }
 }

@@ -90,7 +90,7 @@ final class WriteQueue {
     // Events are refused for good in a namespace that is being deleted.
     boolean again = !over && (reply.retriable() || !write.call().method().equals("POST"));
     if (!over && write.failures() == 0) {
-      LOG.warn("Could not write the status of {}: {}", write.subject(), reply.message());
+      LOG.warn("Could not write to {}: {}", write.subject(), reply.message());
     }
     Write next = write.failedAgain();
     // Unless it was replaced or dropped meanwhile.

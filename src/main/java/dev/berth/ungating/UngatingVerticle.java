@@ -6,7 +6,6 @@ import dev.berth.core.facts.PodSeen;
 import dev.berth.core.facts.Scheduling;
 import dev.berth.core.placement.Attempt;
 import dev.berth.core.placement.Outcome;
-import dev.berth.kube.ApiException;
 import dev.berth.kube.KubeApi;
 import dev.berth.kube.PodFacts;
 import dev.berth.kube.Reply;
@@ -17,7 +16,6 @@ import io.smallrye.mutiny.Uni;
 import io.vertx.core.Context;
 import io.vertx.core.Future;
 import io.vertx.core.VerticleBase;
-import java.time.Duration;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.function.Function;
@@ -69,27 +67,10 @@ public final class UngatingVerticle extends VerticleBase {
               if (reply.ok()) {
                 return done(new Outcome.Released(attempt.id()));
               }
-              Uni<Void> pause =
-                  reply.retriable()
-                      ? api.backOff(tried, reply.retryAfter())
-                      : Uni.createFrom().voidItem();
-              return pause
-                  .chain(() -> readLive(api, attempt, reply))
+              return api.<Optional<Pod>>readAfter(
+                      reply, tried, () -> api.livePod(attempt.pod().ref()))
                   .chain(live -> settle(api, attempt, reply, live, tried));
             });
-  }
-
-  /** After a write that may have landed, the GPU stays assumed until a read works. */
-  private Uni<Optional<Pod>> readLive(KubeApi api, Attempt attempt, Reply write) {
-    Uni<Optional<Pod>> read = api.livePod(attempt.pod().ref());
-    if (!write.retriable()) {
-      return read;
-    }
-    return read.onFailure(ApiException.class)
-        .call(() -> api.backOff(KubeApi.TRIES + 1, Duration.ZERO))
-        .onFailure(ApiException.class)
-        .retry()
-        .indefinitely();
   }
 
   private Uni<Outcome> settle(

@@ -6,13 +6,25 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.berth.api.KaiNames;
 import dev.berth.api.Names;
 import dev.berth.config.Settings;
+import dev.berth.core.claims.Outlook;
+import dev.berth.core.claims.UserChecks;
+import dev.berth.core.facts.ClaimUse;
+import dev.berth.core.facts.ClassSpec;
+import dev.berth.core.facts.Ref;
+import dev.berth.core.facts.Resources;
+import dev.berth.core.facts.VmiFact;
 import dev.berth.testing.TestPod;
 import dev.berth.testing.Yaml;
 import io.fabric8.kubernetes.api.model.EnvVar;
 import io.fabric8.kubernetes.api.model.Pod;
 import io.fabric8.kubernetes.api.model.Volume;
+import io.smallrye.mutiny.Uni;
 import io.vertx.core.json.JsonObject;
 import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.function.BiFunction;
 import org.junit.jupiter.api.Test;
 
 class PodAdmissionTest {
@@ -63,7 +75,7 @@ class PodAdmissionTest {
         .getJsonObject(0)
         .getJsonObject("configMap")
         .put("defaultMode", 420);
-    assertThat(admission(all).create("team", once)).isEqualTo(Ruling.unchanged());
+    assertThat(admission(all).apply("team", once)).isEqualTo(Ruling.unchanged());
     assertThat(
             once.getJsonObject("metadata")
                 .getJsonObject("annotations")
@@ -113,7 +125,7 @@ class PodAdmissionTest {
   void aPodOfAnotherSchedulerIsOnlyGated() {
     Ruling ruling =
         admission()
-            .create(
+            .apply(
                 "team",
                 Yaml.json(pod("p").fraction("0.5").spec("schedulerName: kai-scheduler").build()));
     assertThat(((Ruling.Allow) ruling).patch())
@@ -123,16 +135,16 @@ class PodAdmissionTest {
 
   @Test
   void podsThatCannotOrNeedNotBeGatedAreLeftAlone() {
-    PodAdmission admission = admission("exemptNamespaces=infra");
-    assertThat(admission.create("infra", Yaml.json(pod("p").fraction("bad").build())))
+    BiFunction<String, JsonObject, Ruling> admission = admission("exemptNamespaces=infra");
+    assertThat(admission.apply("infra", Yaml.json(pod("p").fraction("bad").build())))
         .isEqualTo(Ruling.unchanged());
-    assertThat(admission.create("team", Yaml.json(pod("p").gpus(0).build())))
+    assertThat(admission.apply("team", Yaml.json(pod("p").gpus(0).build())))
         .isEqualTo(Ruling.unchanged());
-    assertThat(admission.create("team", Yaml.json(pod("p").gpus(1).on("a").build())))
+    assertThat(admission.apply("team", Yaml.json(pod("p").gpus(1).on("a").build())))
         .isEqualTo(Ruling.unchanged());
     assertThat(
             ((Ruling.Allow)
-                    admission.create("team", Yaml.json(pod("p").fraction("0.5").on("a").build())))
+                    admission.apply("team", Yaml.json(pod("p").fraction("0.5").on("a").build())))
                 .warnings())
         .hasSize(1);
   }
@@ -141,7 +153,7 @@ class PodAdmissionTest {
   void sharingCanBeTurnedOff() {
     assertThat(
             admission("sharing.enabled=false")
-                .create("team", Yaml.json(pod("p").fraction("0.5").build())))
+                .apply("team", Yaml.json(pod("p").fraction("0.5").build())))
         .isInstanceOf(Ruling.Refuse.class);
   }
 
@@ -166,17 +178,42 @@ class PodAdmissionTest {
         pod("p")
             .spec(
                 "containers: [{name: c, resources: {limits: {nvidia.com/gpu: 1}}, env: [{name: NVIDIA_VISIBLE_DEVICES, value: all}]}]");
-    assertThat(admission(block).create("team", Yaml.json(greedy.build())))
+    assertThat(admission(block).apply("team", Yaml.json(greedy.build())))
         .isInstanceOf(Ruling.Refuse.class);
   }
 
-  private static PodAdmission admission(String... assignments) {
-    return new PodAdmission(Settings.load(null, List.of(assignments)));
+  /** In a cluster with no claims, classes or budgets. */
+  private static BiFunction<String, JsonObject, Ruling> admission(String... assignments) {
+    Lookups nothing =
+        new Lookups() {
+          @Override
+          public Uni<Outlook> outlook(Outlook.Inquiry inquiry) {
+            return Uni.createFrom()
+                .item(new Outlook(Set.of(Resources.GPU), false, false, null, Map.of(), null));
+          }
+
+          @Override
+          public Uni<Optional<ClassSpec>> gpuClass(String name) {
+            return Uni.createFrom().item(Optional.empty());
+          }
+
+          @Override
+          public Uni<Optional<VmiFact>> vmi(Ref vmi) {
+            return Uni.createFrom().item(Optional.empty());
+          }
+
+          @Override
+          public Uni<List<UserChecks.Wish>> wishes(String namespace, ClaimUse use) {
+            return Uni.createFrom().item(List.of());
+          }
+        };
+    PodAdmission admission = new PodAdmission(Settings.load(null, List.of(assignments)), nothing);
+    return (namespace, pod) -> admission.create(namespace, pod).await().indefinitely();
   }
 
   private static JsonObject admit(TestPod given, String... assignments) {
     JsonObject pod = Yaml.json(given.build());
-    for (Object item : ((Ruling.Allow) admission(assignments).create("team", pod)).patch()) {
+    for (Object item : ((Ruling.Allow) admission(assignments).apply("team", pod)).patch()) {
       JsonObject op = (JsonObject) item;
       List<String> path = List.of(op.getString("path").split("/"));
       pod.getJsonObject(path.get(1)).put(path.get(2), op.getValue("value"));

@@ -1,10 +1,12 @@
 package dev.berth.testing;
 
+import io.fabric8.kubernetes.api.model.GenericKubernetesResource;
 import io.fabric8.kubernetes.api.model.Node;
 import io.fabric8.kubernetes.api.model.Pod;
 import io.fabric8.kubernetes.client.KubernetesClient;
 import java.util.Collection;
 import java.util.List;
+import java.util.Map;
 import java.util.stream.Stream;
 
 /**
@@ -36,7 +38,9 @@ public final class Promises {
           PromisesAtRest::idleReservations,
           PromisesAtRest::gatedGroupMembers,
           PromisesAtRest::orphanedMaps,
-          PromisesAtRest::misinformedSharers);
+          PromisesAtRest::misinformedSharers,
+          PromisesOfClaims::overdrawn,
+          PromisesOfClaims::silentClaims);
 
   /** Checks the promises that always hold after every change to a pod. */
   public interface Watcher extends AutoCloseable {
@@ -63,6 +67,14 @@ public final class Promises {
     return check(ALWAYS, new PromisesSnapshot(nodes, pods, List.of()));
   }
 
+  /**
+   * By how many thousandths of a GPU each node with claims, and each budget's limit, is exceeded.
+   */
+  public static Map<String, Long> excesses(
+      Collection<Node> nodes, Collection<Pod> pods, Collection<GenericKubernetesResource> custom) {
+    return PromisesOfClaims.excesses(new PromisesSnapshot(nodes, pods, List.of(), custom));
+  }
+
   /** What is still to do, of the promises that hold once things are quiet. Await an empty list. */
   public static List<String> unsettled(KubernetesClient client) {
     return check(
@@ -70,7 +82,17 @@ public final class Promises {
         new PromisesSnapshot(
             client.nodes().list().getItems(),
             client.pods().inAnyNamespace().list().getItems(),
-            client.configMaps().inAnyNamespace().list().getItems()));
+            client.configMaps().inAnyNamespace().list().getItems(),
+            Stream.of("GPUClass", "GPUBudget", "GPUClaim")
+                .flatMap(
+                    kind ->
+                        client
+                            .genericKubernetesResources("berth.dev/v1alpha1", kind)
+                            .inAnyNamespace()
+                            .list()
+                            .getItems()
+                            .stream())
+                .toList()));
   }
 
   public static Watcher watch(KubernetesClient client) {

@@ -3,6 +3,7 @@ package dev.berth.testing;
 import dev.berth.api.KaiNames;
 import dev.berth.api.Names;
 import io.fabric8.kubernetes.api.model.ConfigMap;
+import io.fabric8.kubernetes.api.model.GenericKubernetesResource;
 import io.fabric8.kubernetes.api.model.HasMetadata;
 import io.fabric8.kubernetes.api.model.Node;
 import io.fabric8.kubernetes.api.model.Pod;
@@ -14,7 +15,19 @@ import java.util.Optional;
 import java.util.TreeMap;
 
 /** The API objects that promises are checked on, and the words that the checks use about them. */
-record PromisesSnapshot(Collection<Node> nodes, Collection<Pod> pods, List<ConfigMap> maps) {
+record PromisesSnapshot(
+    Collection<Node> nodes,
+    Collection<Pod> pods,
+    List<ConfigMap> maps,
+    Collection<GenericKubernetesResource> custom) {
+
+  PromisesSnapshot(Collection<Node> nodes, Collection<Pod> pods, List<ConfigMap> maps) {
+    this(nodes, pods, maps, List.of());
+  }
+
+  List<GenericKubernetesResource> ofKind(String kind) {
+    return custom.stream().filter(object -> kind.equals(object.getKind())).toList();
+  }
 
   /** The live pods that carry one group's label. */
   record Group(String id, List<Pod> members) {

@@ -11,22 +11,24 @@ import dev.berth.kube.Connections;
 import dev.berth.sandbox.Sandbox;
 import io.fabric8.kubernetes.api.model.DeletionPropagation;
 import io.fabric8.kubernetes.api.model.Event;
+import io.fabric8.kubernetes.api.model.GenericKubernetesResource;
 import io.fabric8.kubernetes.api.model.HasMetadata;
 import io.fabric8.kubernetes.api.model.NamespaceBuilder;
 import io.fabric8.kubernetes.api.model.Pod;
 import io.fabric8.kubernetes.api.model.PodCondition;
 import io.fabric8.kubernetes.client.KubernetesClient;
 import io.fabric8.kubernetes.client.dsl.PodResource;
+import io.fabric8.kubernetes.client.dsl.Resource;
 import java.io.ByteArrayInputStream;
 import java.nio.charset.StandardCharsets;
 import java.time.Duration;
-import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Deque;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentLinkedDeque;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.TimeUnit;
@@ -56,7 +58,7 @@ public final class TestCluster implements BeforeEachCallback, AfterEachCallback 
   private final Sandbox sandbox = SharedSandbox.get();
   private final KubernetesClient admin = ADMIN;
   private final List<String> namespaces = new ArrayList<>();
-  private final Deque<HasMetadata> created = new ArrayDeque<>();
+  private final Deque<Resource<? extends HasMetadata>> created = new ConcurrentLinkedDeque<>();
   private final List<String> expectedBreaches = new ArrayList<>();
   private FaultProxy proxy;
   private Promises.Watcher promises;
@@ -111,6 +113,11 @@ public final class TestCluster implements BeforeEachCallback, AfterEachCallback 
 
   public String namespace() {
     return namespaces.get(0);
+  }
+
+  /** Makes a namespace that a manifest created the test's own. */
+  public void use(String namespace) {
+    namespaces.add(0, namespace);
   }
 
   public String newNamespace() {
@@ -181,6 +188,22 @@ public final class TestCluster implements BeforeEachCallback, AfterEachCallback 
     return this;
   }
 
+  /** Creates objects, which are deleted after the test. */
+  public TestCluster add(Custom... objects) {
+    for (Custom each : objects) {
+      GenericKubernetesResource object = each.build();
+      Resource<GenericKubernetesResource> resource =
+          Custom.in(
+                  admin,
+                  object.getKind(),
+                  requireNonNullElse(object.getMetadata().getNamespace(), namespace()))
+              .resource(object);
+      resource.create();
+      created.push(resource);
+    }
+    return this;
+  }
+
   /** Creates the pods side by side. */
   public void addAtOnce(List<TestPod> pods) {
     atOnce(pods, this::add);
@@ -213,9 +236,12 @@ public final class TestCluster implements BeforeEachCallback, AfterEachCallback 
         admin
             .load(new ByteArrayInputStream(("---\n" + yaml).getBytes(StandardCharsets.UTF_8)))
             .items()) {
-      String given = object.getMetadata().getNamespace();
-      created.push(
-          admin.resource(object).inNamespace(requireNonNullElse(given, namespace())).create());
+      Resource<HasMetadata> resource =
+          admin
+              .resource(object)
+              .inNamespace(requireNonNullElse(object.getMetadata().getNamespace(), namespace()));
+      resource.create();
+      created.push(resource);
     }
     return this;
   }
@@ -323,16 +349,26 @@ public final class TestCluster implements BeforeEachCallback, AfterEachCallback 
 
   private void cleanUp() {
     created.forEach(
-        object ->
-            admin.resource(object).withPropagationPolicy(DeletionPropagation.BACKGROUND).delete());
+        resource -> resource.withPropagationPolicy(DeletionPropagation.BACKGROUND).delete());
     eventually(
         () -> {
           deletePods(0);
+          namespaces.forEach(namespace -> Custom.in(admin, "GPUClaim", namespace).delete());
           assertThat(namespaces)
               .allSatisfy(
                   namespace ->
                       assertThat(admin.pods().inNamespace(namespace).list().getItems()).isEmpty());
           assertThat(reservations()).as("reservation pods left behind").isEmpty();
+          assertThat(Custom.in(admin, "GPUClass", "").list().getItems())
+              .as("classes left behind")
+              .isEmpty();
+          assertThat(namespaces)
+              .allSatisfy(
+                  namespace ->
+                      assertThat(Custom.in(admin, "GPUClaim", namespace).list().getItems())
+                          .isEmpty());
+          assertThat(admin.apiextensions().v1().customResourceDefinitions().list().getItems())
+              .allMatch(crd -> crd.getSpec().getGroup().equals(Names.GROUP));
         });
     awaitSettled();
   }

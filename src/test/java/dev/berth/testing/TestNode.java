@@ -8,6 +8,8 @@ import io.fabric8.kubernetes.api.model.NodeStatus;
 import io.fabric8.kubernetes.api.model.ObjectMeta;
 import io.fabric8.kubernetes.api.model.Quantity;
 import io.fabric8.kubernetes.api.model.TaintBuilder;
+import java.time.Instant;
+import java.time.temporal.ChronoUnit;
 import java.util.Map;
 
 /** Builds a simulated node that is ready, with room for anything but GPUs. */
@@ -68,6 +70,14 @@ public final class TestNode {
   public TestNode notReady() {
     node.getStatus().getConditions().get(0).setStatus("False");
     return this;
+  }
+
+  public TestNode notReadySince(Instant time) {
+    node.getStatus()
+        .getConditions()
+        .get(0)
+        .setLastTransitionTime(time.truncatedTo(ChronoUnit.SECONDS).toString());
+    return notReady();
   }
 
   public Node build() {

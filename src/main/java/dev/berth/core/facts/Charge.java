@@ -1,4 +1,28 @@
 package dev.berth.core.facts;
 
-/** What something counts against its tenant, in thousandths of a GPU. */
-public record Charge(String resource, long milli) {}
+import java.util.List;
+
+/**
+ * What something counts against its tenant, in thousandths of a GPU.
+ *
+ * @param classes the class that it counts under; several if it is not yet known which applies
+ * @param rawOnly whether it counts against the raw key alone, as a pod that Berth did not release
+ *     does
+ */
+public record Charge(String resource, List<String> classes, long milli, boolean rawOnly) {
+  public static Charge of(String resource, List<String> classes, long milli) {
+    return new Charge(resource, classes, milli, false);
+  }
+
+  public static Charge ofClaim(ClassSpec gpuClass, int count) {
+    return of(gpuClass.resource(), List.of(gpuClass.name()), count * 1000L);
+  }
+
+  public Charge under(List<String> otherClasses) {
+    return new Charge(resource, otherClasses, milli, rawOnly);
+  }
+
+  public Charge less(long covered) {
+    return new Charge(resource, classes, milli - covered, rawOnly);
+  }
+}

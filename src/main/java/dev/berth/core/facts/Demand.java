@@ -7,12 +7,19 @@ import org.jspecify.annotations.Nullable;
  * All that a pod needs from a node. Pods of one template have equal demands.
  *
  * @param requests its effective requests, including one of {@code pods}
+ * @param className the GPUClass whose nodes it keeps to
  * @param volumeClaims the names of its PersistentVolumeClaims
  */
 public record Demand(
     Resources requests,
     @Nullable Share share,
+    @Nullable String className,
     NodeRules nodeRules,
     PodRules podRules,
     List<HostPort> hostPorts,
-    List<String> volumeClaims) {}
+    List<String> volumeClaims) {
+
+  public Demand requesting(Resources other) {
+    return new Demand(other, share, className, nodeRules, podRules, hostPorts, volumeClaims);
+  }
+}

@@ -2,6 +2,18 @@ package dev.berth.core.facts;
 
 /** The part of one API object that decisions rest on. */
 public sealed interface Fact
-    permits NamespaceFact, NodeFact, PodSeen, StorageClassFact, VolumeClaimFact, VolumeFact {
+    permits BudgetFact,
+        ClaimFact,
+        ClassFact,
+        KubeVirtFact,
+        NamespaceFact,
+        NodeFact,
+        PodSeen,
+        StorageClassFact,
+        VmFact,
+        VmiFact,
+        VmisKnown,
+        VolumeClaimFact,
+        VolumeFact {
   String uid();
 }

@@ -1,5 +1,6 @@
 package dev.berth.core.facts;
 
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.Stream;
@@ -28,6 +29,20 @@ public record NodeTerm(List<Requirement> labels, List<Requirement> fields) {
       return List.of(new NodeTerm(List.of(), List.of(pin)));
     }
     return terms.stream().map(term -> term.isEmpty() ? term : term.and(pin)).toList();
+  }
+
+  /** The terms as they were before they were pinned to this node. */
+  public static List<NodeTerm> unpinned(List<NodeTerm> terms, String node) {
+    if (terms.equals(pinned(List.of(), node))) {
+      return List.of();
+    }
+    List<NodeTerm> before = new ArrayList<>();
+    for (NodeTerm term : terms) {
+      List<Requirement> fields = new ArrayList<>(term.fields);
+      fields.remove(Requirement.equal(NAME_FIELD, node));
+      before.add(new NodeTerm(term.labels, List.copyOf(fields)));
+    }
+    return List.copyOf(before);
   }
 
   private NodeTerm and(Requirement field) {

@@ -8,6 +8,8 @@ import org.jspecify.annotations.Nullable;
  * A pod.
  *
  * @param ending why a finished pod ended, if its status says
+ * @param use the claims that it names itself
+ * @param vmi the VMI that it is a launcher of
  */
 public record PodFact(
     Ref ref,
@@ -20,7 +22,9 @@ public record PodFact(
     boolean terminating,
     Scheduling scheduling,
     Demand demand,
-    Sharing sharing) {
+    Sharing sharing,
+    ClaimUse use,
+    @Nullable Ref vmi) {
 
   public String uid() {
     return ref.uid();
@@ -28,6 +32,11 @@ public record PodFact(
 
   public boolean finished() {
     return phase == Phase.FINISHED;
+  }
+
+  /** Who has the claims that this pod would run on: its VMI, or itself if it names any. */
+  public @Nullable Ref user() {
+    return vmi != null ? vmi : use.isEmpty() ? null : ref;
   }
 
   /** Whether the pod is held back by Berth and still wants to run. */
@@ -41,7 +50,8 @@ public record PodFact(
         && awaitsRelease()
         && demand.equals(earlier.demand)
         && labels.equals(earlier.labels)
-        && sharing.equals(earlier.sharing);
+        && sharing.equals(earlier.sharing)
+        && use.equals(earlier.use);
   }
 
   /** The scheduler's message, while it will not bind this pod to the node it is pinned to. */

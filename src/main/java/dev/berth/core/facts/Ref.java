@@ -1,7 +1,8 @@
 package dev.berth.core.facts;
 
 /** One object, told apart from earlier and later ones of its name. */
-public record Ref(String uid, Key key) {
+public record Ref(ObjectKind kind, String uid, Key key) {
+  /** Empty for a kind that has no namespace. */
   public String namespace() {
     return key.namespace();
   }
@@ -10,8 +11,13 @@ public record Ref(String uid, Key key) {
     return key.name();
   }
 
+  /** For example, "pod train-0". */
+  public String phrase() {
+    return kind.noun() + " " + name();
+  }
+
   @Override
   public String toString() {
-    return key.toString();
+    return namespace().isEmpty() ? name() : key.toString();
   }
 }

@@ -5,24 +5,32 @@ import dev.berth.core.facts.NamespaceFact;
 import dev.berth.core.facts.NodeFact;
 import dev.berth.core.facts.Resources;
 import dev.berth.core.ledger.Changes;
+import dev.berth.core.ledger.Classes;
 import dev.berth.core.ledger.Ledger;
 import dev.berth.core.ledger.NodeAccount;
 
 /** All that a placement is decided on. */
 public record Cluster(
-    Ledger ledger, Neighbours neighbours, Volumes volumes, Bars bars, Changes changes) {
+    Ledger ledger,
+    Classes classes,
+    Neighbours neighbours,
+    Volumes volumes,
+    Bars bars,
+    Changes changes) {
 
   public static Cluster empty(Resources reservationCost) {
     Changes changes = new Changes();
+    Ledger ledger = new Ledger(reservationCost, changes);
     return new Cluster(
-        new Ledger(reservationCost, changes),
+        ledger,
+        new Classes(ledger, changes),
         new Neighbours(changes),
         new Volumes(),
         new Bars(changes),
         changes);
   }
 
-  /** Takes in a change to anything but a pod. */
+  /** Takes in a change to a node, a namespace or storage. */
   public void apply(Change change) {
     if (change.fact() instanceof NodeFact node) {
       NodeAccount known = ledger.node(node.name());
@@ -31,6 +39,7 @@ public record Cluster(
       } else if (known != null && known.node().uid().equals(node.uid())) {
         ledger.removeNode(node.name());
       }
+      classes.assign(node.name());
       // Domains are made of node labels.
       changes.changed(Changes.Topic.NEIGHBOURS);
     } else if (change.fact() instanceof NamespaceFact namespace) {

@@ -1,8 +1,10 @@
 package dev.berth.core.fit;
 
+import dev.berth.core.facts.ClassSpec;
 import dev.berth.core.facts.NodeFact;
 import dev.berth.core.facts.NodeRules;
 import dev.berth.core.facts.PodFact;
+import dev.berth.core.facts.Resources;
 import dev.berth.core.facts.Taint;
 import dev.berth.core.fit.Misfit.Kind;
 import dev.berth.core.ledger.NodeAccount;
@@ -19,6 +21,7 @@ public final class Fit {
   private final Cluster cluster;
   private final Predicate<NodeFact> mountable;
   private final CapacityCheck capacity;
+  private final @Nullable ClassSpec gpuClass;
 
   // Built on first use: most waiting pods never get past capacity.
   private @Nullable AffinityCheck affinity;
@@ -33,6 +36,8 @@ public final class Fit {
     this.pod = pod;
     this.cluster = cluster;
     this.mountable = mountable;
+    String className = pod.demand().className();
+    this.gpuClass = className == null ? null : cluster.classes().spec(className);
     this.capacity = new CapacityCheck(pod.demand(), cluster.bars(), limitsMemory);
   }
 
@@ -53,6 +58,21 @@ public final class Fit {
     return misfit != null ? misfit : verdict;
   }
 
+  /**
+   * Checks a node for other requests than the pod's own, as when claims stand in for its GPUs.
+   *
+   * @param mustBeHealthy false where the pod is to go to its node even if that is cordoned
+   */
+  public @Nullable Misfit checkFor(NodeAccount node, Resources requests, boolean mustBeHealthy) {
+    Misfit misfit = mustBeHealthy ? checkNode(node.node()) : null;
+    if (misfit != null) {
+      return misfit;
+    }
+    Verdict verdict =
+        new CapacityCheck(pod.demand().requesting(requests), cluster.bars(), false).check(node);
+    return verdict instanceof Misfit lack ? lack : checkNeighbours(node.node());
+  }
+
   /** Whether a node would have room, if only the pod could go there. */
   public boolean hasRoomOutOfReach(NodeAccount node) {
     return checkHealth(node.node()) == null && capacity.check(node) instanceof Room;
@@ -66,6 +86,9 @@ public final class Fit {
   private @Nullable Misfit checkNode(NodeFact node) {
     if (!pod.demand().nodeRules().selects(node)) {
       return Misfit.of(Kind.NOT_SELECTED);
+    }
+    if (gpuClass != null && !cluster.classes().matches(gpuClass, node.name())) {
+      return new Misfit(Kind.OTHER_CLASS, gpuClass.name());
     }
     return mountable.test(node) ? checkHealth(node) : Misfit.of(Kind.VOLUME);
   }

@@ -18,9 +18,11 @@ public record Misfit(Kind kind, String detail) implements Verdict {
     NOT_SELECTED(
         "is outside the pod's node selector or affinity",
         "are outside the pod's node selector or affinity"),
+    OTHER_CLASS("is not of class %s", "are not of class %s"),
     VOLUME("cannot mount the pod's volumes", "cannot mount the pod's volumes"),
     LACKS("has no %s", "have no %s"),
     SHORT("has less than %s free", "have less than %s free"),
+    OVERDRAWN("has fewer %s than are held on it", "have fewer %s than are held on them"),
     FULL("has no room for another pod", "have no room for another pod"),
     PORT("has host port %s in use", "have host port %s in use"),
     MIG("uses MIG", "use MIG"),
@@ -41,6 +43,8 @@ public record Misfit(Kind kind, String detail) implements Verdict {
         "does not meet the pod's affinity to other pods",
         "do not meet the pod's affinity to other pods"),
     ANTI_AFFINITY("is ruled out by pod anti-affinity", "are ruled out by pod anti-affinity"),
+    OVER_BUDGET(
+        "has room that the budget does not allow", "have room that the budget does not allow"),
     SPREAD("would break the spread over %s", "would break the spread over %s");
 
     private final String one;
@@ -61,11 +65,17 @@ public record Misfit(Kind kind, String detail) implements Verdict {
     return nodes + " " + (nodes == 1 ? kind.one : kind.many).replace("%s", detail);
   }
 
+  /** For example, "is tainted". */
+  public String ofOne() {
+    return kind.one.replace("%s", detail);
+  }
+
   /** What can cure this, other than a change to the node itself. */
   public Changes.@Nullable Topic curedBy() {
     return switch (kind) {
       case AFFINITY, ANTI_AFFINITY, SPREAD -> Changes.Topic.NEIGHBOURS;
       case VOLUME -> Changes.Topic.VOLUMES;
+      case OVER_BUDGET -> Changes.Topic.BUDGETS;
       case SCALING -> Changes.Topic.SCALING;
       default -> null;
     };

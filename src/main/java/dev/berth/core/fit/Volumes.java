@@ -8,6 +8,7 @@ import dev.berth.core.facts.PodFact;
 import dev.berth.core.facts.StorageClassFact;
 import dev.berth.core.facts.VolumeClaimFact;
 import dev.berth.core.facts.VolumeFact;
+import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -22,6 +23,17 @@ public final class Volumes {
 
     /** It cannot be known yet. A pin made now might be to a node that never gets the volume. */
     record Unknown(String why) implements Reach {}
+  }
+
+  /** The node affinities of some bound volumes. */
+  public record Bound(List<List<NodeTerm>> affinities) {
+    public boolean allow(NodeFact node) {
+      return affinities.stream().allMatch(terms -> NodeTerm.anyMatch(terms, node));
+    }
+
+    public boolean limited() {
+      return !affinities.isEmpty();
+    }
   }
 
   private final Map<Key, VolumeClaimFact> claims = new HashMap<>();
@@ -50,6 +62,22 @@ public final class Volumes {
       allowed = allowed.and(nodes.allowed());
     }
     return new Reach.Nodes(allowed);
+  }
+
+  /**
+   * What those of the claims that are bound allow. A VM's others are bound by a pod that Berth
+   * places.
+   */
+  public Bound bound(String namespace, List<String> names) {
+    List<List<NodeTerm>> affinities = new ArrayList<>();
+    for (String name : names) {
+      VolumeClaimFact claim = claims.get(new Key(namespace, name));
+      VolumeFact volume = claim == null ? null : volumes.get(claim.volume());
+      if (volume != null && !volume.reach().isEmpty()) {
+        affinities.add(volume.reach());
+      }
+    }
+    return new Bound(affinities);
   }
 
   private Reach reach(Key key) {

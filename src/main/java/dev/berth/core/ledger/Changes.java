@@ -18,6 +18,9 @@ public final class Changes {
     /** The pods and namespaces that affinity and spread rules look at. */
     NEIGHBOURS,
     VOLUMES,
+    /** A limit or a budget changed, or something under a budget was freed. */
+    BUDGETS,
+    CLASSES,
     /** Whether new GPU groups may be opened at all. */
     SCALING
   }

@@ -18,4 +18,17 @@ public record Holding(
     List<HostPort> ports,
     @Nullable Stake stake,
     String tenant,
-    List<Charge> charges) {}
+    List<Charge> charges) {
+
+  public static Holding onNode(String node, Resources resources) {
+    return new Holding(node, resources, List.of(), null, "", List.of());
+  }
+
+  public static Holding ofTenant(String tenant, List<Charge> charges) {
+    return new Holding(null, Resources.NONE, List.of(), null, tenant, charges);
+  }
+
+  public Holding with(Resources otherResources, List<Charge> otherCharges) {
+    return new Holding(node, otherResources, ports, stake, tenant, otherCharges);
+  }
+}

@@ -2,12 +2,15 @@ package dev.berth.core.ledger;
 
 import dev.berth.core.facts.NodeFact;
 import dev.berth.core.facts.Resources;
+import java.util.ArrayList;
 import java.util.Collection;
 import java.util.Collections;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /** The one account of who holds what. Each update costs the size of that holding, never a scan. */
@@ -17,12 +20,15 @@ public final class Ledger {
   private final Map<String, Holding> holdings = new HashMap<>();
   private final Map<String, NodeAccount> accounts = new HashMap<>();
   private final Map<String, NodeAccount> nodes = new LinkedHashMap<>();
-  private final Map<String, Map<String, Long>> charged = new HashMap<>();
+  private final Budgets budgets;
+  private long revision;
+  private final List<Consumer<String>> listeners = new ArrayList<>();
 
   /** Starts empty. {@code reservationCost} is what one reservation pod takes from its node. */
   public Ledger(Resources reservationCost, Changes changes) {
     this.reservationCost = reservationCost;
     this.changes = changes;
+    budgets = new Budgets(changes);
   }
 
   /** The nodes that exist. */
@@ -39,9 +45,18 @@ public final class Ledger {
     return account == null ? null : account.group(id);
   }
 
-  /** Thousandths of a GPU that a tenant is charged, by resource. */
-  public Map<String, Long> charged(String tenant) {
-    return Collections.unmodifiableMap(charged.getOrDefault(tenant, Map.of()));
+  /** Grows with each change to a holding. */
+  public long revision() {
+    return revision;
+  }
+
+  public Budgets budgets() {
+    return budgets;
+  }
+
+  /** Tells a listener the name of each node whose fact or sums change. It must only take note. */
+  public void onChange(Consumer<String> listener) {
+    listeners.add(listener);
   }
 
   public void putNode(NodeFact node) {
@@ -49,6 +64,7 @@ public final class Ledger {
     account.describe(node);
     nodes.put(node.name(), account);
     changes.opened(node.name());
+    tell(node.name());
   }
 
   public void removeNode(String name) {
@@ -56,6 +72,7 @@ public final class Ledger {
     if (account != null) {
       account.describe(null);
       changes.forget(name);
+      tell(name);
       dropIfUnused(account);
     }
   }
@@ -65,6 +82,11 @@ public final class Ledger {
     Holding before = holding == null ? holdings.remove(holder) : holdings.put(holder, holding);
     if (Objects.equals(before, holding)) {
       return;
+    }
+    revision++;
+    if (before == null || holding == null || !before.charges().equals(holding.charges())) {
+      charge(holding, 1);
+      charge(before, -1);
     }
     // Adding first keeps a group from seeming empty, or unreserved, in between.
     if (holding != null) {
@@ -83,16 +105,24 @@ public final class Ledger {
     }
   }
 
+  private void charge(@Nullable Holding holding, int sign) {
+    if (holding != null) {
+      holding.charges().forEach(charge -> budgets.add(holding.tenant(), charge, sign));
+    }
+  }
+
+  private void tell(String node) {
+    listeners.forEach(listener -> listener.accept(node));
+  }
+
   private void add(Holding holding, int sign) {
-    holding
-        .charges()
-        .forEach(c -> Sums.add(charged, holding.tenant(), c.resource(), sign * c.milli()));
     String node = holding.node();
     if (node == null) {
       return;
     }
     NodeAccount account = account(node);
     account.add(holding, sign);
+    tell(node);
     // A new sharer can make room too: it opens a group that others may join.
     if ((sign < 0 || holding.stake() != null) && nodes.containsKey(node)) {
       changes.opened(node);

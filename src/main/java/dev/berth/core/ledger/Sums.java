@@ -1,7 +1,9 @@
 package dev.berth.core.ledger;
 
 import java.util.HashMap;
+import java.util.List;
 import java.util.Map;
+import java.util.Set;
 
 /** Running sums in maps that keep no zeros, so that they shrink as things go. */
 public final class Sums {
@@ -19,5 +21,15 @@ public final class Sums {
     if (inner.isEmpty()) {
       sums.remove(outer);
     }
+  }
+
+  /** Empties a set of things that are due, at the cost of its size and not of its capacity. */
+  public static <T> List<T> take(Set<T> due) {
+    if (due.isEmpty()) {
+      return List.of();
+    }
+    List<T> taken = List.copyOf(due);
+    taken.forEach(due::remove);
+    return taken;
   }
 }

@@ -2,6 +2,7 @@ package dev.berth.core.placement;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.berth.core.facts.Reason;
 import dev.berth.core.facts.Resources;
 import dev.berth.core.ledger.Group;
 import dev.berth.core.ledger.Holding;
@@ -18,8 +19,6 @@ import java.util.function.Consumer;
 final class Attempts {
   /** A reservation that takes longer than this is a wait, and the pod is told. */
   private static final Duration SLOW = Duration.ofSeconds(2);
-
-  private static final Duration MAX_REST = Duration.ofMinutes(1);
 
   /** Group ids come from labels too, so they are kept apart from uids. */
   private static final String GROUP_HOLDER = "group/";
@@ -172,11 +171,7 @@ final class Attempts {
   private void blame(Tracked pod, Outcome outcome) {
     if (outcome instanceof Outcome.Failed failure) {
       pod.failed = true;
-      parts
-          .notices()
-          .show(
-              pod.fact.ref(),
-              Reason.WRITE_FAILED.because(failure.cause() + "; Berth will try again"));
+      parts.notices().show(pod.fact.ref(), Reason.writeFailed(failure.cause()));
     } else if (outcome instanceof Outcome.Outdated) {
       // The live pod is ahead of the watch. The rest ends when the watch catches up.
       pod.failed |= pod.attempt != null && pod.fact.stillAsksAs(pod.attempt.pod());
@@ -203,12 +198,12 @@ final class Attempts {
     if (pod.failed) {
       pod.failed = false;
       pod.resting = true;
-      Duration rest = Duration.ofSeconds(1L << Math.min(pod.failures++, 6));
+
       pod.timer =
           parts
               .timers()
               .after(
-                  rest.compareTo(MAX_REST) < 0 ? rest : MAX_REST,
+                  Timers.rest(++pod.failures),
                   () -> {
                     pod.resting = false;
                     changed.accept(pod);

@@ -1,7 +1,9 @@
 package dev.berth.core.placement;
 
+import dev.berth.core.facts.Charge;
 import dev.berth.core.facts.Notice;
 import dev.berth.core.facts.PodFact;
+import dev.berth.core.facts.Reason;
 import dev.berth.core.facts.Share;
 import dev.berth.core.fit.Bars;
 import dev.berth.core.fit.Cluster;
@@ -14,7 +16,6 @@ import dev.berth.core.ledger.Changes;
 import dev.berth.core.ledger.NodeAccount;
 import dev.berth.core.packing.Offer;
 import dev.berth.core.packing.Policy;
-import dev.berth.core.sharing.SharedGpus;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.List;
@@ -34,7 +35,7 @@ final class Chooser {
     this.cluster = cluster;
     this.rules = rules;
     this.policy = policy;
-    this.holdings = new Holdings(rules);
+    this.holdings = new Holdings(rules, cluster);
     this.groupIds = groupIds;
   }
 
@@ -43,6 +44,10 @@ final class Chooser {
     String invalid = pod.sharing().invalid();
     if (invalid != null) {
       return Reason.INVALID_REQUEST.because(invalid);
+    }
+    if (!pod.use().isEmpty() && pod.demand().share() != null) {
+      return Reason.INVALID_REQUEST.because(
+          "a claim holds whole GPUs, so a pod that names one cannot ask for a share");
     }
     if (pod.scheduling().isNative()
         && pod.demand().share() != null
@@ -57,16 +62,19 @@ final class Chooser {
             "it is placed once its other gates are gone: " + String.join(", ", gates));
   }
 
-  Decision decide(PodFact pod) {
-    return decide(pod, cluster.ledger().nodes());
-  }
-
   /** Decides among some nodes. The numbers of a wait are then about those alone. */
   Decision decide(PodFact pod, Collection<NodeAccount> nodes) {
-    if (!pod.scheduling().isNative()) {
-      long smallest = smallestGpuMib();
-      return new Decision.Placed(
-          null, List.of(), smallest, holdings.charges(pod.demand(), smallest));
+    Spending spending = new Spending(pod, cluster, holdings);
+    Notice refusal = spending.refuseAnywhere();
+    if (refusal == null && !pod.scheduling().isNative()) {
+      List<Charge> charges = spending.worstCase();
+      refusal = spending.refuse(charges);
+      if (refusal == null) {
+        return new Decision.Placed(null, List.of(), 1, charges);
+      }
+    }
+    if (refusal != null) {
+      return new Decision.Waits(refusal, Set.of(Changes.Topic.BUDGETS, Changes.Topic.CLASSES));
     }
     Volumes.Reach reach = cluster.volumes().reach(pod);
     if (reach instanceof Volumes.Reach.Unknown unknown) {
@@ -79,7 +87,12 @@ final class Chooser {
     for (NodeAccount node : nodes) {
       Verdict verdict = fit.check(node);
       if (verdict instanceof Room room) {
-        best = better(best, policy.offer(room, pod.demand()));
+        Notice overBudget = spending.refuseOn(node);
+        if (overBudget == null) {
+          best = better(best, policy.offer(room, pod.demand()));
+        } else {
+          tally.overBudget(overBudget);
+        }
       } else if (best == null && verdict instanceof Misfit misfit) {
         tally.add(misfit);
         if (misfit.kind() == Misfit.Kind.NOT_SELECTED && fit.hasRoomOutOfReach(node)) {
@@ -118,16 +131,9 @@ final class Chooser {
     groups.sort(null);
     long mib = offer.node().gpus().mib();
     return new Decision.Placed(
-        offer.node().name(), List.copyOf(groups), mib, holdings.charges(pod.demand(), mib));
-  }
-
-  /** Where another scheduler chooses the node, a request for memory is charged its worst case. */
-  private long smallestGpuMib() {
-    return cluster.ledger().nodes().stream()
-        .map(NodeAccount::gpus)
-        .filter(SharedGpus::memoryKnown)
-        .mapToLong(SharedGpus::mib)
-        .min()
-        .orElse(1);
+        offer.node().name(),
+        List.copyOf(groups),
+        mib,
+        holdings.charges(pod.demand(), offer.node().name()));
   }
 }

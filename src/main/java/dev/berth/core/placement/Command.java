@@ -1,9 +1,17 @@
 package dev.berth.core.placement;
 
+import dev.berth.core.facts.ClaimEntry;
+import dev.berth.core.facts.ClaimFact;
+import dev.berth.core.facts.ClaimStatus;
+import dev.berth.core.facts.Key;
 import dev.berth.core.facts.Notice;
 import dev.berth.core.facts.PodFact;
 import dev.berth.core.facts.Ref;
+import dev.berth.core.facts.Rejection;
+import dev.berth.core.facts.Report;
 import dev.berth.core.sharing.Roster;
+import java.time.Instant;
+import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /** Something that placement wants done. Each family goes to one verticle, in order. */
@@ -11,7 +19,7 @@ public sealed interface Command {
   /** Work on GPU groups and their ConfigMaps. */
   sealed interface ForReservation extends Command {}
 
-  /** Conditions and Events. */
+  /** Statuses, conditions and Events. */
   sealed interface ForStatus extends Command {}
 
   /** A group's members changed. It always precedes the commands that rest on it. */
@@ -26,19 +34,46 @@ public sealed interface Command {
   /** Pin the pod, record the decision on it and remove the gate. */
   record Release(Attempt attempt) implements Command {}
 
-  /** Delete a pod that the scheduler refuses, if its controller will replace it. */
-  record Evict(Ref pod, String why) implements Command {}
+  /** Delete a pod, a VMI or a claim, if the grounds still hold. */
+  record Evict(Ref subject, Grounds grounds, String why) implements Command {}
 
   /**
-   * Set a pod's {@code Waiting} condition, or remove it if the notice is null.
+   * Set the {@code Waiting} condition of a pod or a claim, or remove it if the notice is null.
    *
    * @param newReason whether this is worth an Event
    */
-  record Explain(Ref pod, @Nullable Notice notice, boolean newReason) implements ForStatus {}
+  record Explain(
+      Ref subject, @Nullable Notice notice, boolean newReason, Instant since, long generation)
+      implements ForStatus {}
 
-  /** Record a Warning Event on a pod. */
-  record Announce(Ref pod, String reason, String message) implements ForStatus {}
+  /** Record a Warning Event. */
+  record Announce(Ref subject, String reason, String message) implements ForStatus {}
 
-  /** Drop what has not been written for a pod yet. */
-  record Retract(Ref pod) implements ForStatus {}
+  /** Write decisions to claims one by one, and stop at the first that fails. */
+  record WriteClaims(long id, List<ClaimWrite> writes) implements ForStatus {}
+
+  /**
+   * A decision about one claim.
+   *
+   * @param base the claim as it was decided on; if it has changed since, nothing is written
+   */
+  record ClaimWrite(ClaimFact base, ClaimStatus status, boolean protect, @Nullable Notice notice) {}
+
+  /** Make the claim of one of a VMI's templates. */
+  record CreateClaim(Ref vmi, Key claim, ClaimEntry.Template template) implements ForStatus {}
+
+  /** Replace the status of a class or a budget. */
+  record Publish(Ref subject, Report report) implements ForStatus {}
+
+  /** Replace a class's finalizers, if it still has this version. */
+  record SetFinalizers(Ref subject, String version, List<String> finalizers) implements ForStatus {}
+
+  /** Store on a VM the nodes that its next template claims avoid. */
+  record RecordRejections(Ref vm, List<Rejection> rejections) implements ForStatus {}
+
+  /** Have the API server send pods that request these resources to the webhook. */
+  record MatchResources(List<String> resources) implements ForStatus {}
+
+  /** Drop what has not been written of an object's status yet. */
+  record Retract(Ref subject) implements ForStatus {}
 }

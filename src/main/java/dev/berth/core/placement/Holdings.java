@@ -7,19 +7,34 @@ import dev.berth.core.facts.Quantities;
 import dev.berth.core.facts.Resources;
 import dev.berth.core.facts.Scheduling;
 import dev.berth.core.facts.Share;
+import dev.berth.core.fit.Cluster;
 import dev.berth.core.ledger.Holding;
+import dev.berth.core.ledger.NodeAccount;
 import dev.berth.core.ledger.Stake;
 import java.math.BigDecimal;
 import java.util.ArrayList;
+import java.util.Comparator;
 import java.util.List;
+import java.util.Set;
+import java.util.TreeSet;
+import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
-/** What a pod holds, from its fact alone, so that a new process arrives at the same ledger. */
+/** What a pod holds, from facts alone, so that a new process arrives at the same ledger. */
 final class Holdings {
   private final Rules rules;
+  private final Cluster cluster;
 
-  Holdings(Rules rules) {
+  Holdings(Rules rules, Cluster cluster) {
     this.rules = rules;
+    this.cluster = cluster;
+  }
+
+  /** The resources whose pods Berth places: those of the settings, and of every class. */
+  Set<String> gpuResources() {
+    Set<String> all = new TreeSet<>(rules.gpuResources());
+    all.addAll(cluster.classes().resources());
+    return all;
   }
 
   /** A finished pod holds nothing, nor does one that Berth still gates. */
@@ -28,7 +43,7 @@ final class Holdings {
       return null;
     }
     String node = pod.scheduling().countsOn();
-    List<Charge> charges = charges(pod);
+    List<Charge> charges = charges(pod, node);
     if (node == null && charges.isEmpty()) {
       return null;
     }
@@ -39,37 +54,88 @@ final class Holdings {
   Holding assumed(PodFact pod, Decision.Placed placed) {
     Share share = pod.demand().share();
     Stake stake = share == null ? null : new Stake.Uses(placed.groups(), share, true, false);
-    return holding(pod, placed.node(), stake, placed.charges());
+    String node = placed.node();
+    return holding(
+        pod,
+        node,
+        stake,
+        placed.charges().stream().map(charge -> classified(charge, node, false)).toList());
   }
 
-  /** What a demand costs its tenant on a node with GPUs of this size. */
-  List<Charge> charges(Demand demand, long gpuMib) {
-    List<Charge> charges = new ArrayList<>(wholeGpus(demand));
+  /** What a demand costs its tenant on a node. */
+  List<Charge> charges(Demand demand, String node) {
+    return charges(demand, gpuMib(node), resource -> cluster.classes().on(node, resource));
+  }
+
+  /** What a demand costs with GPUs of this size, under the classes given for each resource. */
+  List<Charge> charges(Demand demand, long gpuMib, Function<String, List<String>> classes) {
+    List<Charge> charges = new ArrayList<>();
+    demand
+        .requests()
+        .amounts()
+        .forEach(
+            (resource, units) -> {
+              if (rules.gpuResources().contains(resource)
+                  || cluster.classes().resources().contains(resource)) {
+                charges.add(Charge.of(resource, classes.apply(resource), milli(units)));
+              }
+            });
     Share share = demand.share();
     if (share != null) {
-      charges.add(new Charge(Resources.GPU, share.charge(gpuMib)));
+      charges.add(Charge.of(Resources.GPU, classes.apply(Resources.GPU), share.charge(gpuMib)));
+    }
+    charges.sort(Comparator.comparing(Charge::resource));
+    return List.copyOf(charges);
+  }
+
+  private List<Charge> charges(PodFact pod, @Nullable String node) {
+    Scheduling.Release release = pod.scheduling().release();
+    if (release == null) {
+      return rules.isReservation(pod) ? List.of() : rawCharges(pod.demand(), node);
+    }
+    // A record that cannot be read must not make the pod free.
+    List<Charge> recorded =
+        release.charges().isEmpty()
+            ? charges(pod.demand(), gpuMib(node), resource -> List.of())
+            : release.charges();
+    return recorded.stream()
+        .map(charge -> classified(charge, node, release.node() == null))
+        .toList();
+  }
+
+  /**
+   * A class that was recorded stays. The node decides for a pod from before its class existed, and
+   * for one whose record was only the worst case.
+   */
+  private Charge classified(Charge charge, @Nullable String node, boolean worstCase) {
+    return node != null && (worstCase || charge.classes().isEmpty())
+        ? charge.under(cluster.classes().on(node, charge.resource()))
+        : charge;
+  }
+
+  /** Every extended resource is counted, so that nothing changes when a class makes one a GPU. */
+  private List<Charge> rawCharges(Demand demand, @Nullable String node) {
+    List<Charge> charges = new ArrayList<>();
+    demand
+        .requests()
+        .amounts()
+        .forEach(
+            (resource, units) -> {
+              if (resource.contains("/")) {
+                charges.add(new Charge(resource, List.of(), milli(units), true));
+              }
+            });
+    Share share = demand.share();
+    if (share != null) {
+      charges.add(new Charge(Resources.GPU, List.of(), share.charge(gpuMib(node)), true));
     }
     return List.copyOf(charges);
   }
 
-  private List<Charge> charges(PodFact pod) {
-    Scheduling.Release release = pod.scheduling().release();
-    if (release != null) {
-      return release.charges();
-    }
-    return rules.isReservation(pod) ? List.of() : wholeGpus(pod.demand());
-  }
-
-  private List<Charge> wholeGpus(Demand demand) {
-    return rules.gpuResources().stream()
-        .filter(resource -> demand.requests().get(resource) > 0)
-        .sorted()
-        .map(
-            resource ->
-                new Charge(
-                    resource,
-                    Quantities.milli(BigDecimal.valueOf(demand.requests().get(resource)))))
-        .toList();
+  /** One MiB where the size is not known, which charges a request for memory as a whole GPU. */
+  private long gpuMib(@Nullable String name) {
+    NodeAccount node = name == null ? null : cluster.ledger().node(name);
+    return node == null ? 1 : node.gpus().mib();
   }
 
   private @Nullable Stake stake(PodFact pod) {
@@ -85,6 +151,10 @@ final class Holdings {
     return share == null || groups.isEmpty()
         ? null
         : new Stake.Uses(groups, share, false, pod.terminating());
+  }
+
+  private static long milli(long units) {
+    return Math.min(units, Quantities.MAX / 1000) * 1000;
   }
 
   private static Holding holding(

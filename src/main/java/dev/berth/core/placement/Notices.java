@@ -3,13 +3,15 @@ package dev.berth.core.placement;
 import dev.berth.core.facts.Notice;
 import dev.berth.core.facts.Ref;
 import dev.berth.core.ledger.Sums;
+import java.time.Instant;
+import java.time.InstantSource;
 import java.util.HashMap;
 import java.util.Map;
 import java.util.Objects;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
-/** Keeps each pod's {@code Waiting} condition equal to what placement has to say about it. */
+/** Keeps the {@code Waiting} condition of each pod and claim equal to what placement has to say. */
 final class Notices {
   private static final class Entry {
     /** False until a decision is made, so that a restart does not wipe what is there. */
@@ -17,76 +19,118 @@ final class Notices {
 
     @Nullable Notice wanted;
     @Nullable Notice shown;
+    Instant since = Instant.EPOCH;
+    long generation;
   }
 
   private final Map<String, Entry> entries = new HashMap<>();
   private final Consumer<Command> out;
+  private final InstantSource clock;
 
-  Notices(Consumer<Command> out) {
+  Notices(Consumer<Command> out, InstantSource clock) {
     this.out = out;
+    this.clock = clock;
   }
 
   /** Takes in the condition as the watch shows it. A late write of an old notice is undone here. */
-  void observe(Ref pod, @Nullable Notice shown) {
-    Entry entry = entries.get(pod.uid());
-    if (Objects.equals(entry == null ? null : entry.shown, shown)) {
-      return;
+  void observe(Ref subject, @Nullable Notice shown) {
+    Entry entry = entries.get(subject.uid());
+    if (!Objects.equals(entry == null ? null : entry.shown, shown)) {
+      entry(subject).shown = shown;
+      repair(subject);
     }
-    entry = entry(pod);
-    entry.shown = shown;
-    if (entry.decided && !Objects.equals(entry.wanted, shown)) {
-      out.accept(new Command.Explain(pod, entry.wanted, false));
-    }
-    dropIfSettled(pod, entry);
   }
 
-  void show(Ref pod, Notice notice) {
-    Entry entry = entry(pod);
-    Notice before = entry.decided ? entry.wanted : entry.shown;
-    entry.decided = true;
-    entry.wanted = notice;
-    if (!notice.equals(before)) {
-      boolean newReason = before == null || !before.reason().equals(notice.reason());
-      out.accept(new Command.Explain(pod, notice, newReason));
+  /** Asks for the write again, if the object does not show what it should. */
+  void repair(Ref subject) {
+    Entry entry = entries.get(subject.uid());
+    if (entry != null && entry.decided && !Objects.equals(entry.wanted, entry.shown)) {
+      write(subject, entry, false);
     }
+    dropIfSettled(subject);
+  }
+
+  /** Returns whether the reason is a new one. */
+  boolean show(Ref pod, Notice notice) {
+    return set(pod, notice, 0);
   }
 
   void clear(Ref pod) {
-    Entry entry = entries.get(pod.uid());
-    if (entry == null || (entry.decided && entry.wanted == null)) {
-      return;
-    }
-    entry.decided = true;
-    entry.wanted = null;
-    out.accept(
-        entry.shown == null ? new Command.Retract(pod) : new Command.Explain(pod, null, false));
-    dropIfSettled(pod, entry);
+    set(pod, null, 0);
   }
 
-  void forget(Ref pod) {
-    if (entries.remove(pod.uid()) != null) {
-      out.accept(new Command.Retract(pod));
+  /** Sets or clears a notice. Returns whether its reason is a new one. */
+  boolean set(Ref subject, @Nullable Notice notice, long generation) {
+    if (notice == null && !entries.containsKey(subject.uid())) {
+      return false;
+    }
+    Entry entry = entry(subject);
+    Notice before = entry.decided ? entry.wanted : entry.shown;
+    boolean newReason = want(entry, notice, generation);
+    if (notice == null && entry.shown == null && before != null) {
+      out.accept(new Command.Retract(subject));
+    } else if (!Objects.equals(notice, before)) {
+      write(subject, entry, newReason);
+    }
+    dropIfSettled(subject);
+    return newReason;
+  }
+
+  /**
+   * Notes a notice that goes out as part of another write, which leaves only its Event to be made.
+   */
+  void carried(Ref subject, @Nullable Notice notice, long generation) {
+    if (entries.containsKey(subject.uid())) {
+      out.accept(new Command.Retract(subject));
+    }
+    if (want(entry(subject), notice, generation) && notice != null) {
+      out.accept(new Command.Announce(subject, notice.reason(), notice.message()));
+    }
+    dropIfSettled(subject);
+  }
+
+  void forget(Ref subject) {
+    if (entries.remove(subject.uid()) != null) {
+      out.accept(new Command.Retract(subject));
     }
   }
 
-  /** How many pods wait, by reason. */
+  /** How many objects wait, by reason. */
   Map<String, Long> countByReason() {
     Map<String, Long> counts = new HashMap<>();
     for (Entry entry : entries.values()) {
-      if (entry.wanted != null) {
-        Sums.add(counts, entry.wanted.reason(), 1);
+      Notice notice = entry.decided ? entry.wanted : entry.shown;
+      if (notice != null) {
+        Sums.add(counts, notice.reason(), 1);
       }
     }
     return counts;
   }
 
-  private Entry entry(Ref pod) {
-    return entries.computeIfAbsent(pod.uid(), uid -> new Entry());
+  private boolean want(Entry entry, @Nullable Notice notice, long generation) {
+    Notice before = entry.decided ? entry.wanted : entry.shown;
+    boolean newReason =
+        notice != null && (before == null || !before.reason().equals(notice.reason()));
+    if (newReason || !entry.decided) {
+      entry.since = clock.instant();
+    }
+    entry.decided = true;
+    entry.wanted = notice;
+    entry.generation = generation;
+    return newReason;
   }
 
-  private void dropIfSettled(Ref pod, Entry entry) {
-    if (entry.wanted == null && entry.shown == null) {
-      entries.remove(pod.uid());
-    }
+  private void write(Ref subject, Entry entry, boolean newReason) {
+    out.accept(
+        new Command.Explain(subject, entry.wanted, newReason, entry.since, entry.generation));
+  }
+
+  private Entry entry(Ref subject) {
+    return entries.computeIfAbsent(subject.uid(), uid -> new Entry());
+  }
+
+  private void dropIfSettled(Ref subject) {
+    entries.computeIfPresent(
+        subject.uid(), (uid, entry) -> entry.wanted == null && entry.shown == null ? null : entry);
   }
 }

@@ -1,5 +1,11 @@
 package dev.berth.core.placement;
 
+import dev.berth.core.facts.ClaimFact;
+import dev.berth.core.facts.Key;
+import java.util.List;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+
 /** What the verticles report back to placement. */
 public sealed interface Outcome {
   /** How a command for an attempt ended. Each such command gets exactly one. */
@@ -24,4 +30,16 @@ public sealed interface Outcome {
 
   /** A group has no members, and no reservation pod that the watch has yet to show. */
   record GroupRetired(String group) implements Outcome {}
+
+  /**
+   * A command to write claims has ended.
+   *
+   * @param latest each claim that was written or read, as it then was
+   * @param gone the uids of those that no longer exist
+   * @param failure why a write failed; null also if one was given up because its claim had changed
+   */
+  record ClaimsWritten(long id, List<ClaimFact> latest, Set<String> gone, @Nullable String failure)
+      implements Outcome {}
+
+  record ClaimNotCreated(Key claim, String cause) implements Outcome {}
 }

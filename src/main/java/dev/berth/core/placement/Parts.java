@@ -1,5 +1,6 @@
 package dev.berth.core.placement;
 
+import dev.berth.core.claims.ClaimBook;
 import dev.berth.core.fit.Cluster;
 import dev.berth.core.packing.Policy;
 import java.time.InstantSource;
@@ -10,11 +11,15 @@ import java.util.function.Supplier;
 record Parts(
     Rules rules,
     Cluster cluster,
+    Holdings holdings,
     Chooser chooser,
+    Waiters waiters,
     Timers timers,
     Notices notices,
     Rosters rosters,
     Avoidance avoidance,
+    ClaimBook book,
+    Users users,
     Consumer<Command> out) {
 
   static Parts of(
@@ -28,11 +33,15 @@ record Parts(
     return new Parts(
         rules,
         cluster,
+        new Holdings(rules, cluster),
         new Chooser(cluster, rules, policy, groupIds),
+        new Waiters(cluster),
         timers,
-        new Notices(out),
+        new Notices(out, clock),
         new Rosters(rules),
         new Avoidance(cluster.bars(), rules, timers),
+        new ClaimBook(cluster.ledger(), cluster.classes()),
+        new Users(),
         out);
   }
 }

@@ -1,9 +1,20 @@
 package dev.berth.core.placement;
 
+import dev.berth.core.claims.ClaimBook;
+import dev.berth.core.claims.Outlook;
+import dev.berth.core.facts.BudgetFact;
 import dev.berth.core.facts.Change;
+import dev.berth.core.facts.ClaimFact;
+import dev.berth.core.facts.ClaimPhase;
+import dev.berth.core.facts.ClassFact;
+import dev.berth.core.facts.Fact;
+import dev.berth.core.facts.KubeVirtFact;
 import dev.berth.core.facts.NodeFact;
 import dev.berth.core.facts.PodSeen;
-import dev.berth.core.ledger.Changes;
+import dev.berth.core.facts.VmFact;
+import dev.berth.core.facts.VmiFact;
+import dev.berth.core.facts.VmisKnown;
+import dev.berth.core.ledger.ClassAccount;
 import dev.berth.core.ledger.Ledger;
 import dev.berth.core.ledger.NodeAccount;
 import dev.berth.core.packing.Policy;
@@ -13,7 +24,9 @@ import java.time.InstantSource;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
+import java.util.TreeMap;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
@@ -31,12 +44,16 @@ public final class Placer {
   private final List<Command> commands = new ArrayList<>();
   private final Parts parts;
   private final Pods pods;
+  private final Claims claims;
+  private final Reports reports;
   private boolean refreshArmed;
   private long refreshedAt;
 
   public Placer(Rules rules, Policy policy, InstantSource clock, Supplier<String> groupIds) {
     parts = Parts.of(rules, policy, clock, groupIds, commands::add);
     pods = new Pods(parts);
+    claims = new Claims(parts, pods.attempts());
+    reports = new Reports(parts, claims.losses());
   }
 
   public Ledger ledger() {
@@ -44,14 +61,29 @@ public final class Placer {
   }
 
   public void apply(Change change) {
-    if (change.fact() instanceof PodSeen pod) {
-      if (change.gone()) {
-        pods.gone(pod);
-      } else {
-        pods.seen(pod);
-      }
-    } else if (change.fact() instanceof NodeFact node) {
+    Fact fact = change.fact();
+    if (fact instanceof PodSeen pod) {
+      pods.apply(change, pod);
+    } else if (fact instanceof NodeFact node) {
       applyNode(change, node.name());
+    } else if (fact instanceof ClaimFact claim) {
+      claims.apply(change, claim);
+    } else if (fact instanceof VmiFact vmi) {
+      List.copyOf(parts.users().setVmi(vmi.ref(), change.gone() ? null : vmi).pods.values())
+          .forEach(pods::reconcile);
+    } else if (fact instanceof VmFact vm) {
+      claims.apply(change, vm);
+    } else if (fact instanceof VmisKnown) {
+      parts.users().setVmisKnown(!change.gone());
+      claims.allChanged();
+    } else if (fact instanceof ClassFact gpuClass) {
+      if (reports.apply(change, gpuClass)) {
+        claims.allChanged();
+      }
+    } else if (fact instanceof BudgetFact budget) {
+      reports.apply(change, budget);
+    } else if (fact instanceof KubeVirtFact kubeVirt) {
+      reports.apply(change, kubeVirt);
     } else {
       parts.cluster().apply(change);
     }
@@ -59,9 +91,15 @@ public final class Placer {
 
   public void apply(Outcome outcome) {
     if (outcome instanceof Outcome.OfAttempt ofAttempt) {
+      // Its checks read the ledger.
+      catchUp();
       pods.attempts().apply(ofAttempt);
     } else if (outcome instanceof Outcome.GroupRetired retired) {
       pods.attempts().retired(retired.group());
+    } else if (outcome instanceof Outcome.ClaimsWritten written) {
+      claims.writes().apply(written);
+    } else if (outcome instanceof Outcome.ClaimNotCreated notCreated) {
+      claims.notCreated(notCreated);
     }
   }
 
@@ -70,12 +108,12 @@ public final class Placer {
    */
   public boolean work(int steps) {
     parts.timers().runDue();
-    Waiters waiters = pods.waiters();
     boolean more = true;
     for (int step = 0; more && step < steps; step++) {
+      catchUp();
       // A placement can let an older pod in, by opening a group or meeting its affinity.
-      waiters.wake();
-      more = waiters.serveNext();
+      parts.waiters().wake();
+      more = parts.waiters().serveNext();
     }
     armRefresh();
     return more;
@@ -83,6 +121,8 @@ public final class Placer {
 
   /** The commands since the last call, each after the rosters that it rests on. */
   public List<Command> drain() {
+    claims.writes().flush();
+    reports.publish(revision() + claims.revision());
     List<Command> drained = new ArrayList<>();
     parts.rosters().drain().forEach(roster -> drained.add(new Command.RosterChanged(roster)));
     drained.addAll(commands);
@@ -95,17 +135,45 @@ public final class Placer {
     return parts.timers().next();
   }
 
+  public Outlook outlook(Outlook.Inquiry inquiry) {
+    return Outlook.of(
+        inquiry, parts.cluster(), parts.holdings().gpuResources(), reports.permitted());
+  }
+
   public Summary summary() {
-    return new Summary(parts.notices().countByReason(), pods.attempts().size());
+    ClaimBook book = parts.book();
+    Map<String, Summary.ClassUnits> classes = new TreeMap<>();
+    for (ClassAccount account : parts.cluster().classes().accounts()) {
+      String name = account.spec().name();
+      classes.put(
+          name,
+          new Summary.ClassUnits(
+              account.capacity(),
+              book.units(name, ClaimPhase.BOUND, ClaimPhase.ATTACHED),
+              book.units(name, ClaimPhase.LOST),
+              book.units(name, ClaimPhase.NEW, ClaimPhase.PENDING, ClaimPhase.LOST)));
+    }
+    return new Summary(
+        parts.notices().countByReason(), pods.attempts().size() + claims.writes().size(), classes);
+  }
+
+  /** Applies what follows from the changes so far, once for all of them. */
+  private void catchUp() {
+    parts.cluster().classes().takeReassigned().forEach(pods::recharge);
+    claims.queueWork();
   }
 
   private void applyNode(Change change, String name) {
     NodeFact before = node(name);
     parts.cluster().apply(change);
     NodeFact after = node(name);
-    if (before != null && (after == null || before.differsInHealth(after))) {
+    boolean healthChanged = before != null && (after == null || before.differsInHealth(after));
+    if (healthChanged) {
       parts.avoidance().forgive(name);
     }
+    claims.nodeChanged(name, healthChanged);
+    // What a request for memory costs depends on the node's labels.
+    pods.recharge(name);
   }
 
   private @Nullable NodeFact node(String name) {
@@ -113,10 +181,13 @@ public final class Placer {
     return account == null ? null : account.node();
   }
 
+  private long revision() {
+    return parts.cluster().changes().now() + ledger().revision();
+  }
+
   private void armRefresh() {
-    Changes changes = parts.cluster().changes();
-    int waiting = pods.waiters().size();
-    if (refreshArmed || waiting == 0 || changes.now() == refreshedAt) {
+    int waiting = parts.waiters().size();
+    if (refreshArmed || waiting == 0 || revision() == refreshedAt) {
       return;
     }
     refreshArmed = true;
@@ -127,8 +198,8 @@ public final class Placer {
             delay,
             () -> {
               refreshArmed = false;
-              refreshedAt = changes.now();
-              pods.waiters().refresh();
+              refreshedAt = revision();
+              parts.waiters().refresh();
             });
   }
 }

@@ -1,15 +1,18 @@
 package dev.berth.core.placement;
 
-import static java.util.Objects.requireNonNull;
-
+import dev.berth.core.claims.Covers;
+import dev.berth.core.claims.Index;
+import dev.berth.core.facts.Change;
 import dev.berth.core.facts.Notice;
 import dev.berth.core.facts.PodFact;
 import dev.berth.core.facts.PodSeen;
+import dev.berth.core.facts.Ref;
 import dev.berth.core.fit.Cluster;
 import dev.berth.core.fit.Neighbours;
 import dev.berth.core.ledger.Holding;
 import java.util.HashMap;
 import java.util.Map;
+import org.jspecify.annotations.Nullable;
 
 /** Keeps the ledger, the rosters and the waiters in step with each pod. */
 final class Pods {
@@ -19,28 +22,36 @@ final class Pods {
   private final Attempts attempts;
   private final Refusals refusals;
   private final Waiters waiters;
+  private final Index<String, Tracked> chargedByNode = new Index<>();
   private final Map<String, Tracked> pods = new HashMap<>();
 
   Pods(Parts parts) {
     this.parts = parts;
     cluster = parts.cluster();
-    holdings = new Holdings(parts.rules());
-    refusals =
-        new Refusals(
-            parts.rules(), parts.timers(), parts.avoidance(), parts.notices(), parts.out());
-    waiters = new Waiters(cluster, parts.chooser(), this::decided);
+    holdings = parts.holdings();
+    refusals = new Refusals(parts);
+    waiters = parts.waiters();
     attempts = new Attempts(parts, this::reconcile);
-  }
-
-  Waiters waiters() {
-    return waiters;
   }
 
   Attempts attempts() {
     return attempts;
   }
 
-  void seen(PodSeen seen) {
+  void apply(Change change, PodSeen pod) {
+    if (change.gone()) {
+      gone(pod);
+    } else {
+      seen(pod);
+    }
+  }
+
+  /** Works out anew what the pods on a node cost, after a change to its labels or classes. */
+  void recharge(String node) {
+    chargedByNode.get(node).forEach(this::account);
+  }
+
+  private void seen(PodSeen seen) {
     PodFact fact = seen.pod();
     Tracked pod = pods.get(fact.uid());
     boolean changed = pod == null || !pod.fact.equals(fact);
@@ -59,7 +70,7 @@ final class Pods {
     }
   }
 
-  void gone(PodSeen last) {
+  private void gone(PodSeen last) {
     PodFact fact = last.pod();
     if (parts.rules().isReservation(fact)) {
       // It may have come and gone unseen, while someone waits for it.
@@ -72,21 +83,13 @@ final class Pods {
       refusals.close(fact.uid());
       parts.notices().forget(fact.ref());
       parts.rosters().remove(fact.uid());
-      cluster.ledger().hold(fact.uid(), null);
+      hold(pod, null, null);
       cluster.neighbours().put(fact.uid(), null);
       cluster.bars().setScalingPod(fact.uid(), false);
     }
   }
 
-  private void decided(PodFact fact, Decision decision) {
-    if (decision instanceof Decision.Placed placed) {
-      attempts.begin(requireNonNull(pods.get(fact.uid())), placed);
-    } else if (decision instanceof Decision.Waits waits) {
-      parts.notices().show(fact.ref(), waits.notice());
-    }
-  }
-
-  private void reconcile(Tracked pod) {
+  void reconcile(Tracked pod) {
     PodFact fact = pod.fact;
     account(pod);
     queue(pod);
@@ -109,7 +112,7 @@ final class Pods {
       holding = holdings.assumed(assumed.pod(), assumed.placed());
       parts.rosters().enrol(assumed);
     }
-    cluster.ledger().hold(fact.uid(), holding);
+    hold(pod, fact.user(), holding);
     String node = holding == null ? null : holding.node();
     cluster.neighbours().put(fact.uid(), node == null ? null : Neighbours.Resident.of(fact, node));
     if (fact.ref().namespace().equals(parts.rules().scaleAdjustNamespace())) {
@@ -117,21 +120,39 @@ final class Pods {
     }
   }
 
+  /** The pod of a user goes into the ledger by way of its claims' cover. */
+  private void hold(Tracked pod, @Nullable Ref user, @Nullable Holding holding) {
+    String uid = pod.fact.uid();
+    Covers covers = parts.book().covers();
+    if (pod.user != null && !pod.user.equals(user)) {
+      covers.hold(pod.user.uid(), uid, null);
+      parts.users().setPod(pod.user, pod, false);
+    }
+    pod.user = user;
+    if (user == null) {
+      cluster.ledger().hold(uid, holding);
+    } else {
+      covers.hold(user.uid(), uid, holding);
+      parts.users().setPod(user, pod, true);
+    }
+    chargedByNode.set(pod.chargedOn, pod, false);
+    pod.chargedOn = holding == null || holding.charges().isEmpty() ? null : holding.node();
+    chargedByNode.set(pod.chargedOn, pod, true);
+  }
+
   private void queue(Tracked pod) {
     PodFact fact = pod.fact;
+    waiters.remove(fact.uid());
     if (!fact.awaitsRelease() || !pod.idle()) {
-      waiters.remove(fact.uid());
       return;
     }
     Notice obstacle = Chooser.obstacle(fact);
     if (fact.scheduling().isNative() && !fact.sharing().groups().isEmpty()) {
-      waiters.remove(fact.uid());
       attempts.cleanUp(pod);
     } else if (obstacle != null) {
-      waiters.remove(fact.uid());
       parts.notices().show(fact.ref(), obstacle);
-    } else {
-      waiters.add(fact);
+    } else if (!parts.users().hasClaims(fact)) {
+      waiters.put(PodWaiter.of(pod, parts, attempts));
     }
   }
 

@@ -4,9 +4,9 @@ import static java.util.Objects.requireNonNull;
 
 import dev.berth.core.facts.Notice;
 import dev.berth.core.facts.PodFact;
+import dev.berth.core.facts.Reason;
 import java.util.HashMap;
 import java.util.Map;
-import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /** Watches over pinned pods that the scheduler will not bind. */
@@ -21,20 +21,11 @@ final class Refusals {
     }
   }
 
-  private final Rules rules;
-  private final Timers timers;
-  private final Avoidance avoidance;
-  private final Notices notices;
-  private final Consumer<Command> out;
+  private final Parts parts;
   private final Map<String, Case> cases = new HashMap<>();
 
-  Refusals(
-      Rules rules, Timers timers, Avoidance avoidance, Notices notices, Consumer<Command> out) {
-    this.rules = rules;
-    this.timers = timers;
-    this.avoidance = avoidance;
-    this.notices = notices;
-    this.out = out;
+  Refusals(Parts parts) {
+    this.parts = parts;
   }
 
   /**
@@ -46,11 +37,11 @@ final class Refusals {
     if (known == null) {
       Case opened = new Case(pod);
       cases.put(pod.uid(), opened);
-      opened.timer = timers.after(rules.refusedAfter(), () -> act(opened));
+      opened.timer = parts.timers().after(parts.rules().refusedAfter(), () -> act(opened));
     } else {
       known.pod = pod;
       if (known.overdue) {
-        notices.show(pod.ref(), notice(pod));
+        parts.notices().show(pod.ref(), notice(pod));
       }
     }
   }
@@ -64,7 +55,7 @@ final class Refusals {
   void close(String uid) {
     Case closed = cases.remove(uid);
     if (closed != null) {
-      timers.cancel(closed.timer);
+      parts.timers().cancel(closed.timer);
     }
   }
 
@@ -72,23 +63,26 @@ final class Refusals {
   private void act(Case refused) {
     PodFact pod = refused.pod;
     refused.overdue = true;
-    avoidance.schedulerRefused(requireNonNull(pod.scheduling().pin()), pod);
-    Notice notice = notice(pod);
-    notices.show(pod.ref(), notice);
-    if (pod.controller() != null) {
-      out.accept(new Command.Evict(pod.ref(), refusal(pod)));
+    parts.notices().show(pod.ref(), notice(pod));
+    if (parts.users().hasClaims(pod)) {
+      parts.users().refused(pod);
+    } else {
+      parts.avoidance().schedulerRefused(requireNonNull(pod.scheduling().pin()), pod);
+      if (pod.controller() != null) {
+        parts.out().accept(new Command.Evict(pod.ref(), new Grounds.Refused(), describe(pod)));
+      }
     }
-    refused.timer = timers.after(rules.refusedAfter(), () -> act(refused));
+    refused.timer = parts.timers().after(parts.rules().refusedAfter(), () -> act(refused));
   }
 
   private static Notice notice(PodFact pod) {
     return Reason.NODE_REJECTED.because(
-        refusal(pod)
+        describe(pod)
             + " A pin cannot be changed, and Berth deletes a pod only if its controller will"
             + " replace it. Delete this pod and create it again to have it placed anew.");
   }
 
-  private static String refusal(PodFact pod) {
+  static String describe(PodFact pod) {
     return "the scheduler refuses node %s, to which the pod is pinned: %s"
         .formatted(pod.scheduling().pin(), pod.refusal());
   }

@@ -14,6 +14,7 @@ import java.util.Set;
  * @param refusedAfter how long the scheduler may refuse a pinned pod before Berth acts
  * @param avoidRefused how long a node is avoided after that
  * @param avoidFailed how long a node gets no new group after its first failed reservation
+ * @param lossGrace how long a node may be down or short before its claims are moved
  */
 public record Rules(
     Set<String> gpuResources,
@@ -24,7 +25,8 @@ public record Rules(
     boolean limitsMemory,
     Duration refusedAfter,
     Duration avoidRefused,
-    Duration avoidFailed) {
+    Duration avoidFailed,
+    Duration lossGrace) {
 
   boolean isReservation(PodFact pod) {
     return pod.ref().namespace().equals(reservationNamespace) && !pod.sharing().groups().isEmpty();

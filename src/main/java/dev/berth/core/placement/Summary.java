@@ -3,4 +3,14 @@ package dev.berth.core.placement;
 import java.util.Map;
 
 /** Placement's state in numbers, for gauges. */
-public record Summary(Map<String, Long> waitingByReason, int attemptsInFlight) {}
+public record Summary(
+    Map<String, Long> waitingByReason, int attemptsInFlight, Map<String, ClassUnits> classes) {
+  /**
+   * The GPUs of one class.
+   *
+   * @param capacity what the nodes that serve it have
+   * @param bound what claims hold
+   * @param waiting what pending and lost claims ask for
+   */
+  public record ClassUnits(long capacity, long bound, long lost, long waiting) {}
+}

@@ -1,5 +1,7 @@
 package dev.berth.core.placement;
 
+import dev.berth.core.facts.Notice;
+import dev.berth.core.facts.Reason;
 import dev.berth.core.fit.Misfit;
 import dev.berth.core.fit.Misfit.Kind;
 import dev.berth.core.ledger.Changes;
@@ -11,6 +13,7 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
 import java.util.StringJoiner;
+import org.jspecify.annotations.Nullable;
 
 /** Counts why nodes turned a pod down, and puts that into words. */
 final class Tally {
@@ -18,9 +21,18 @@ final class Tally {
 
   private final Map<Misfit, Integer> counts = new HashMap<>();
   private boolean roomOutOfReach;
+  private @Nullable Notice overBudget;
 
   void add(Misfit misfit) {
     counts.merge(misfit, 1, Integer::sum);
+  }
+
+  /** Counts a node that has room, and on which the pod would cost more than it may. */
+  void overBudget(Notice refusal) {
+    add(new Misfit(Kind.OVER_BUDGET, ""));
+    if (overBudget == null || refusal.message().compareTo(overBudget.message()) < 0) {
+      overBudget = refusal;
+    }
   }
 
   /** Notes that the pod would fit a node that its own rules exclude. */
@@ -29,9 +41,13 @@ final class Tally {
   }
 
   Decision.Waits waits() {
-    Set<Changes.Topic> awaits = EnumSet.noneOf(Changes.Topic.class);
+    Set<Changes.Topic> awaits = EnumSet.of(Changes.Topic.CLASSES);
     counts.keySet().stream().map(Misfit::curedBy).filter(Objects::nonNull).forEach(awaits::add);
-    return new Decision.Waits(reason().because(message()), awaits);
+    Notice notice =
+        overBudget == null
+            ? reason().because(message())
+            : new Notice(overBudget.reason(), overBudget.message() + "; " + message());
+    return new Decision.Waits(notice, awaits);
   }
 
   private Reason reason() {

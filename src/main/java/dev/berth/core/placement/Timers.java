@@ -6,6 +6,8 @@ import java.time.Duration;
 import java.time.Instant;
 import java.time.InstantSource;
 import java.util.Comparator;
+import java.util.HashMap;
+import java.util.Map;
 import java.util.NavigableSet;
 import java.util.Optional;
 import java.util.TreeSet;
@@ -19,10 +21,19 @@ final class Timers {
   private final InstantSource clock;
   private final NavigableSet<Timer> pending =
       new TreeSet<>(Comparator.comparing(Timer::due).thenComparingLong(Timer::order));
+  private final Map<String, Timer> named = new HashMap<>();
   private long count;
 
   Timers(InstantSource clock) {
     this.clock = clock;
+  }
+
+  /**
+   * How long to leave something alone after this many failures in a row: 1 s, doubling, up to a
+   * minute.
+   */
+  static Duration rest(int failures) {
+    return Duration.ofSeconds(Math.min(1L << Math.min(failures - 1, 6), 60));
   }
 
   Instant now() {
@@ -33,6 +44,21 @@ final class Timers {
     Timer timer = new Timer(now().plus(delay), count++, action);
     pending.add(timer);
     return timer;
+  }
+
+  /** Sets, moves or cancels the one timer of a name. */
+  void at(String name, Optional<Instant> due, Runnable action) {
+    cancel(named.remove(name));
+    if (due.isPresent()) {
+      Runnable once =
+          () -> {
+            named.remove(name);
+            action.run();
+          };
+      Timer timer = new Timer(due.get(), count++, once);
+      pending.add(timer);
+      named.put(name, timer);
+    }
   }
 
   void cancel(@Nullable Timer timer) {

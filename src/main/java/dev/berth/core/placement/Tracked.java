@@ -1,6 +1,7 @@
 package dev.berth.core.placement;
 
 import dev.berth.core.facts.PodFact;
+import dev.berth.core.facts.Ref;
 import org.jspecify.annotations.Nullable;
 
 /** What placement keeps about one pod. */
@@ -18,6 +19,11 @@ final class Tracked {
 
   PodFact fact;
   String version = "";
+
+  /** The user that it is listed under, and the node on which it is charged. */
+  @Nullable Ref user;
+
+  @Nullable String chargedOn;
 
   /** The id of the work in flight for this pod; zero if there is none. */
   long work;

@@ -2,14 +2,12 @@ package dev.berth.core.placement;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.berth.core.facts.Demand;
-import dev.berth.core.facts.Owner;
-import dev.berth.core.facts.PodFact;
 import dev.berth.core.fit.Cluster;
 import dev.berth.core.ledger.Changes;
 import dev.berth.core.ledger.NodeAccount;
 import java.util.Comparator;
 import java.util.HashMap;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.NavigableMap;
@@ -17,105 +15,86 @@ import java.util.NavigableSet;
 import java.util.Objects;
 import java.util.TreeMap;
 import java.util.TreeSet;
-import java.util.function.BiConsumer;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The pods that wait for room, served by priority and then age.
+ * All work that is due or waiting, served in the order of its rank.
  *
- * <p>Pods with the same needs stand in one line. When the first is turned down, so are the rest, at
- * no cost. A line is tried again only on the nodes that have gained room since, unless something
+ * <p>Waiters with the same needs stand in one line. When the first is turned down, so are the rest,
+ * at no cost. A line is tried again only on the nodes that have gained room since, unless something
  * else that it waits for has changed.
  */
 final class Waiters {
-  private static final Comparator<PodFact> ORDER =
-      Comparator.comparingInt(PodFact::priority)
-          .reversed()
-          .thenComparing(PodFact::created)
-          .thenComparing(pod -> pod.ref().key())
-          .thenComparing(PodFact::uid);
-
-  private record Shape(String namespace, String scheduler, @Nullable Owner owner, Demand demand) {
-    static Shape of(PodFact pod) {
-      return new Shape(
-          pod.ref().namespace(), pod.scheduling().scheduler(), pod.controller(), pod.demand());
-    }
-  }
+  private static final Comparator<Waiter> ORDER =
+      Comparator.comparing(Waiter::rank, Waiter.Rank.ORDER);
 
   private static final class Line {
-    final NavigableSet<PodFact> pods = new TreeSet<>(ORDER);
+    final NavigableSet<Waiter> members = new TreeSet<>(ORDER);
+    final NavigableSet<Waiter> newcomers = new TreeSet<>(ORDER);
 
-    /** The pod to try next, while the line is due. */
-    @Nullable PodFact next;
+    /** The one to try next, while the line is due. */
+    @Nullable Waiter next;
 
-    /** Why no pod of the line fitted when the change counter stood at {@link #refusedAt}. */
+    /** Why none of the line fitted when the change counter stood at {@link #refusedAt}. */
     Decision.@Nullable Waits refusal;
 
     long refusedAt;
 
-    /** Whether some of its pods have not been given the line's numbers as they are now. */
-    boolean untold;
+    /** Whether all members are due to be given the line's numbers as they are now. */
+    boolean recount;
   }
 
   private final Cluster cluster;
-  private final Chooser chooser;
-  private final BiConsumer<PodFact, Decision> decided;
-  private final Map<Shape, Line> lines = new HashMap<>();
-  private final Map<String, PodFact> byUid = new HashMap<>();
+  private final Map<Object, Line> lines = new LinkedHashMap<>();
+  private final Map<String, Waiter> byId = new HashMap<>();
 
-  /** The lines to try, by their next pod. */
-  private final NavigableMap<PodFact, Line> due = new TreeMap<>(ORDER);
+  /** The lines to try, by their next member. */
+  private final NavigableMap<Waiter, Line> due = new TreeMap<>(ORDER);
 
   private long wokenAt;
 
-  /** Starts empty. {@code decided} must remove a placed pod from the waiters. */
-  Waiters(Cluster cluster, Chooser chooser, BiConsumer<PodFact, Decision> decided) {
+  Waiters(Cluster cluster) {
     this.cluster = cluster;
-    this.chooser = chooser;
-    this.decided = decided;
   }
 
   int size() {
-    return byUid.size();
+    return byId.size();
   }
 
-  void add(PodFact pod) {
-    if (pod.equals(byUid.get(pod.uid()))) {
-      return;
-    }
-    remove(pod.uid());
-    byUid.put(pod.uid(), pod);
-    Line line = lines.computeIfAbsent(Shape.of(pod), shape -> new Line());
-    line.pods.add(pod);
-    line.untold = true;
-    moveTo(line, line.pods.first());
+  void put(Waiter waiter) {
+    remove(waiter.rank().id());
+    byId.put(waiter.rank().id(), waiter);
+    Line line = lines.computeIfAbsent(waiter.line(), key -> new Line());
+    line.members.add(waiter);
+    line.newcomers.add(waiter);
+    moveTo(line, line.members.first());
   }
 
-  void remove(String uid) {
-    PodFact pod = byUid.remove(uid);
-    if (pod == null) {
+  void remove(String id) {
+    Waiter waiter = byId.remove(id);
+    if (waiter == null) {
       return;
     }
-    Shape shape = Shape.of(pod);
-    Line line = requireNonNull(lines.get(shape));
-    line.pods.remove(pod);
-    if (pod.equals(line.next)) {
-      moveTo(line, line.pods.higher(pod));
+    Line line = requireNonNull(lines.get(waiter.line()));
+    line.members.remove(waiter);
+    line.newcomers.remove(waiter);
+    if (line.next != null && line.next.rank().id().equals(id)) {
+      moveTo(line, line.members.higher(waiter));
     }
-    if (line.pods.isEmpty()) {
-      lines.remove(shape);
+    if (line.members.isEmpty()) {
+      lines.remove(waiter.line());
     }
   }
 
   /** Makes every line count its numbers anew. */
   void refresh() {
     for (Line line : lines.values()) {
-      line.untold = true;
-      moveTo(line, line.pods.first());
+      line.recount = true;
+      moveTo(line, line.members.first());
     }
   }
 
-  /** Starts over from the oldest pod, if anything has changed that a waiter could use. */
+  /** Starts over from the first in rank, if anything has changed that a waiter could use. */
   void wake() {
     Changes changes = cluster.changes();
     if (changes.now() == wokenAt) {
@@ -126,61 +105,79 @@ final class Waiters {
       if (refusal == null
           || !changes.nodesOpenedSince(line.refusedAt).isEmpty()
           || changes.changedSince(refusal.awaits(), line.refusedAt)) {
-        moveTo(line, line.pods.first());
+        moveTo(line, line.members.first());
       }
     }
     wokenAt = changes.now();
   }
 
-  /** Tries the next pod. Returns false if there was none. */
+  /** Tries the next waiter. Returns false if there was none. */
   boolean serveNext() {
-    Map.Entry<PodFact, Line> first = due.firstEntry();
+    Map.Entry<Waiter, Line> first = due.firstEntry();
     if (first == null) {
       return false;
     }
-    PodFact pod = first.getKey();
+    Waiter waiter = first.getKey();
     Line line = first.getValue();
-    Decision decision = decide(line, pod);
-    if (!(decision instanceof Decision.Waits waits)) {
-      decided.accept(pod, decision);
-      return true;
+    Decision.Waits waits;
+    try {
+      waits = attempt(line, waiter);
+    } catch (RuntimeException bug) {
+      // It would otherwise stay first, and stop all behind it.
+      remove(waiter.rank().id());
+      throw bug;
     }
-    if (waits.personal()) {
+    if (waits == null) {
+      remove(waiter.rank().id());
+    } else if (waits.personal()) {
       line.refusal = null;
-      decided.accept(pod, waits);
-      moveTo(line, line.pods.higher(pod));
-      return true;
+      waiter.tell(waits.notice());
+      moveTo(line, line.members.higher(waiter));
+    } else {
+      turnDown(line, waiter, waits);
     }
-    if (line.untold || !waits.equals(line.refusal)) {
-      line.pods.tailSet(pod, true).forEach(each -> decided.accept(each, waits));
-    }
-    // Pods further up that were turned down for their own labels keep the line awake.
-    line.refusal = pod.equals(line.pods.first()) ? waits : null;
-    line.refusedAt = cluster.changes().now();
-    line.untold = false;
-    moveTo(line, null);
     return true;
   }
 
-  private Decision decide(Line line, PodFact pod) {
+  /** New numbers go to newcomers at once, and to the others with the next recount. */
+  private void turnDown(Line line, Waiter first, Decision.Waits waits) {
+    boolean all =
+        line.recount
+            || line.refusal == null
+            || !line.refusal.notice().reason().equals(waits.notice().reason());
+    (all ? line.members : line.newcomers)
+        .tailSet(first, true)
+        .forEach(each -> each.tell(waits.notice()));
+    // Members further up that were turned down for their own labels keep the line awake.
+    line.refusal = line.members.lower(first) == null ? waits : null;
+    line.refusedAt = cluster.changes().now();
+    line.recount = false;
+    line.newcomers.clear();
+    moveTo(line, null);
+  }
+
+  private Decision.@Nullable Waits attempt(Line line, Waiter waiter) {
     Decision.Waits refusal = line.refusal;
     Changes changes = cluster.changes();
-    if (refusal == null || line.untold || changes.changedSince(refusal.awaits(), line.refusedAt)) {
-      return chooser.decide(pod);
+    if (refusal == null
+        || line.recount
+        || !line.newcomers.isEmpty()
+        || changes.changedSince(refusal.awaits(), line.refusedAt)) {
+      return waiter.attempt(null);
     }
     List<NodeAccount> opened =
         changes.nodesOpenedSince(line.refusedAt).stream()
             .map(cluster.ledger()::node)
             .filter(Objects::nonNull)
             .toList();
-    Decision decision = chooser.decide(pod, opened);
-    if (decision instanceof Decision.Waits waits) {
-      return refusal.awaits().containsAll(waits.awaits()) ? refusal : chooser.decide(pod);
+    Decision.Waits waits = waiter.attempt(opened);
+    if (waits == null) {
+      return null;
     }
-    return decision;
+    return refusal.awaits().containsAll(waits.awaits()) ? refusal : waiter.attempt(null);
   }
 
-  private void moveTo(Line line, @Nullable PodFact next) {
+  private void moveTo(Line line, @Nullable Waiter next) {
     if (line.next != null) {
       due.remove(line.next);
     }

@@ -35,7 +35,7 @@ class ChoosingTest {
   void wholeGpusGoToTheFullestNodeThatFits() {
     world.add(node("a", 8), node("b", 4), node("c", 1)).add(pod("p").gpus(2)).settle();
     assertThat(world.pin("p")).isEqualTo("b");
-    assertThat(world.placer.ledger().charged("team")).containsEntry(Resources.GPU, 2000L);
+    assertThat(world.placer.ledger().budgets().charged("team")).containsEntry(Resources.GPU, 2000L);
   }
 
   @Test
@@ -56,7 +56,7 @@ class ChoosingTest {
         .settle();
     assertThat(world.pin("p")).isEqualTo("b");
     assertThat(groups("p")).hasSize(3);
-    assertThat(world.placer.ledger().charged("team")).containsEntry(Resources.GPU, 600L);
+    assertThat(world.placer.ledger().budgets().charged("team")).containsEntry(Resources.GPU, 600L);
     assertThat(world.notice("q").message())
         .isEqualTo("0 of 2 nodes fit: 2 have fewer than 3 GPUs with 0.9 free");
   }
@@ -269,7 +269,8 @@ class ChoosingTest {
   void aPodOfAnotherSchedulerIsChargedAndNotPinned() {
     world.add(pod("p").gpus(2).spec("schedulerName: other")).settle();
     assertThat(world.fact("p").scheduling().release())
-        .isEqualTo(new Scheduling.Release(null, List.of(new Charge(Resources.GPU, 2000))));
+        .isEqualTo(
+            new Scheduling.Release(null, List.of(Charge.of(Resources.GPU, List.of(), 2000))));
   }
 
   @Test

@@ -50,7 +50,7 @@ class RacesTest {
     world.add(node("a", 1)).add(pod("p").gpus(1)).settle().restart();
     world.add(pod("q").gpus(1)).settle();
     assertThat(world.pin("q")).isNull();
-    assertThat(world.placer.ledger().charged("team")).containsEntry(Resources.GPU, 1000L);
+    assertThat(world.placer.ledger().budgets().charged("team")).containsEntry(Resources.GPU, 1000L);
   }
 
   @Test
@@ -84,7 +84,8 @@ class RacesTest {
     world.log.clear();
     world.restart().settle();
     assertThat(world.logged(Command.Explain.class))
-        .containsExactly(new Command.Explain(world.fact("p").ref(), null, false));
+        .singleElement()
+        .matches(explain -> explain.subject().name().equals("p") && explain.notice() == null);
   }
 
   @Test

@@ -7,6 +7,7 @@ import dev.berth.api.Names;
 import dev.berth.core.facts.Change;
 import dev.berth.core.facts.Fact;
 import dev.berth.core.facts.Ref;
+import dev.berth.core.facts.VmisKnown;
 import dev.berth.core.sharing.ShareRequests;
 import dev.berth.kube.ClusterFacts;
 import dev.berth.kube.PodFacts;
@@ -35,13 +36,15 @@ final class Store {
   /** One queue per watch. Each keeps its order, and none keeps step with another. */
   final Map<Class<?>, Queue<Change>> unheard = new LinkedHashMap<>();
 
+  final CustomStore custom = new CustomStore(this);
+
   private final InstantSource clock;
 
-  /** Grows with each write that could break a promise. */
   long version;
 
   Store(InstantSource clock) {
     this.clock = clock;
+    put(new VmisKnown());
   }
 
   /** Stores a pod, gated and prepared as the webhook would. */
@@ -117,13 +120,14 @@ final class Store {
     return Stream.<Stream<? extends Fact>>of(
             pods.values().stream().map(PodFacts::seen),
             others.values().stream(),
+            custom.objects.values().stream().map(CustomStore::fact),
             nodes.values().stream().map(ClusterFacts::node))
         .<Fact>flatMap(facts -> facts)
         .map(Change::seen)
         .toList();
   }
 
-  private void report(Change change) {
+  void report(Change change) {
     unheard.computeIfAbsent(change.fact().getClass(), kind -> new ArrayDeque<>()).add(change);
   }
 }

@@ -8,6 +8,7 @@ import dev.berth.api.Names;
 import dev.berth.config.Settings;
 import dev.berth.core.facts.Change;
 import dev.berth.core.facts.Notice;
+import dev.berth.core.facts.ObjectKind;
 import dev.berth.core.facts.PodFact;
 import dev.berth.core.facts.Ref;
 import dev.berth.core.sharing.Reserved;
@@ -20,7 +21,6 @@ import dev.berth.testing.TestNode;
 import dev.berth.testing.TestPod;
 import io.fabric8.kubernetes.api.model.Pod;
 import io.fabric8.kubernetes.api.model.PodCondition;
-import io.fabric8.kubernetes.api.model.PodConditionBuilder;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayList;
@@ -119,15 +119,11 @@ final class World {
       if (command instanceof Command.RosterChanged changed) {
         rosters.put(changed.roster().group(), changed.roster());
       } else if (command instanceof Command.Retract retract) {
+        pending.removeIf(other -> retract.subject().equals(statusOf(other)));
+      } else if (!(command instanceof Command.Announce
+          || command instanceof Command.MatchResources)) {
         pending.removeIf(
-            other ->
-                other instanceof Command.Explain explain && explain.pod().equals(retract.pod()));
-      } else {
-        if (command instanceof Command.Explain latest) {
-          pending.removeIf(
-              other ->
-                  other instanceof Command.Explain explain && explain.pod().equals(latest.pod()));
-        }
+            other -> statusOf(command) != null && statusOf(command).equals(statusOf(other)));
         pending.add(command);
       }
     }
@@ -186,10 +182,15 @@ final class World {
           undo.pod().ref(),
           pod -> pod.getMetadata().getLabels().keySet().removeIf(PodSharing::isGroupLabel));
       answer(command, new Outcome.RolledBack(undo.attempt()));
+    } else if (command instanceof Command.WriteClaims write) {
+      answer(command, store.custom.write(write, write.writes().size(), null));
     } else {
       pending.remove(command);
-      if (command instanceof Command.Explain explain) {
-        edit(explain.pod(), pod -> setWaiting(pod, explain.notice()));
+      if (command instanceof Command.Explain explain
+          && explain.subject().kind() == ObjectKind.POD) {
+        edit(explain.subject(), pod -> setWaiting(pod, explain.notice()));
+      } else {
+        store.custom.carryOut(command);
       }
     }
     return true;
@@ -302,17 +303,21 @@ final class World {
     store.find(pod).ifPresent(found -> store.edit(pod.name(), change));
   }
 
+  /** The object whose status a command writes, of which only the latest is kept. */
+  private static Ref statusOf(Command command) {
+    if (command instanceof Command.Explain explain) {
+      return explain.subject();
+    }
+    return command instanceof Command.Publish publish ? publish.subject() : null;
+  }
+
   private static void setWaiting(Pod pod, Notice notice) {
     List<PodCondition> conditions = pod.getStatus().getConditions();
     conditions.removeIf(condition -> condition.getType().equals(Names.WAITING));
     if (notice != null) {
       conditions.add(
-          new PodConditionBuilder()
-              .withType(Names.WAITING)
-              .withStatus("True")
-              .withReason(notice.reason())
-              .withMessage(notice.message())
-              .build());
+          new PodCondition(
+              null, null, notice.message(), null, notice.reason(), "True", Names.WAITING));
     }
   }
 

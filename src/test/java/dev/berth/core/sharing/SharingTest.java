@@ -3,6 +3,7 @@ package dev.berth.core.sharing;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.berth.core.facts.Key;
+import dev.berth.core.facts.ObjectKind;
 import dev.berth.core.facts.Ref;
 import dev.berth.core.facts.Share;
 import java.math.BigDecimal;
@@ -105,6 +106,7 @@ class SharingTest {
   }
 
   private static Roster.Reservation reservation(String node, String gpuId, String ended) {
-    return new Roster.Reservation(new Ref("uid", new Key("ns", "r")), node, gpuId, ended);
+    return new Roster.Reservation(
+        new Ref(ObjectKind.POD, "uid", new Key("ns", "r")), node, gpuId, ended);
   }
 }

@@ -1,0 +1,14 @@
+apiVersion: berth.dev/v1alpha1
+kind: GPUClass
+metadata:
+  name: l4
+spec:
+  vendor: NVIDIA
+  model: L4
+  mode: passthrough
+  memory: 24Gi
+  source:
+    devicePlugin:
+      resourceName: nvidia.com/gpu
+  nodeSelector:
+    nvidia.com/gpu.product: NVIDIA-L4

@@ -1,0 +1,89 @@
+package dev.berth.admission;
+
+import dev.berth.bus.Addresses;
+import dev.berth.bus.Bus;
+import dev.berth.core.claims.Outlook;
+import dev.berth.core.claims.UserChecks;
+import dev.berth.core.facts.ClaimEntry;
+import dev.berth.core.facts.ClaimFact;
+import dev.berth.core.facts.ClaimUse;
+import dev.berth.core.facts.ClassSpec;
+import dev.berth.core.facts.Key;
+import dev.berth.core.facts.Ref;
+import dev.berth.core.facts.VmiFact;
+import dev.berth.kube.ApiException;
+import dev.berth.kube.KubeApi;
+import dev.berth.kube.LiveReads;
+import io.smallrye.mutiny.Uni;
+import java.time.Duration;
+import java.util.List;
+import java.util.Optional;
+
+/** Reads what a manifest names from the API server, since it may have been made a moment ago. */
+final class LiveLookups implements Lookups {
+  /** Shorter than the API server's patience, so that the user is told why. */
+  private static final Duration PATIENCE = Duration.ofSeconds(8);
+
+  private final Bus bus;
+  private final LiveReads live;
+
+  LiveLookups(Bus bus, KubeApi api) {
+    this.bus = bus;
+    this.live = new LiveReads(api);
+  }
+
+  @Override
+  public Uni<Outlook> outlook(Outlook.Inquiry inquiry) {
+    return Uni.createFrom()
+        .emitter(
+            answer ->
+                bus.ask(Addresses.OUTLOOK, inquiry, PATIENCE)
+                    .onSuccess(answer::complete)
+                    .onFailure(
+                        failure -> answer.fail(new ApiException("its ledger is not ready"))));
+  }
+
+  @Override
+  public Uni<Optional<ClassSpec>> gpuClass(String name) {
+    return live.gpuClass(name);
+  }
+
+  @Override
+  public Uni<Optional<VmiFact>> vmi(Ref vmi) {
+    return live.vmi(vmi);
+  }
+
+  @Override
+  public Uni<List<UserChecks.Wish>> wishes(String namespace, ClaimUse use) {
+    return use.entries().isEmpty()
+        ? Uni.createFrom().item(List.of())
+        : Uni.join()
+            .all(use.entries().stream().map(entry -> wish(namespace, entry)).toList())
+            .andFailFast();
+  }
+
+  private Uni<UserChecks.Wish> wish(String namespace, ClaimEntry entry) {
+    if (entry instanceof ClaimEntry.Template template) {
+      return gpuClass(template.className())
+          .map(found -> new UserChecks.Wish(entry, null, null, found.orElse(null)));
+    }
+    return live.claim(new Key(namespace, ((ClaimEntry.Named) entry).claim()))
+        .chain(
+            found ->
+                found
+                    .map(claim -> wish(entry, claim))
+                    .orElse(Uni.createFrom().item(new UserChecks.Wish(entry, null, null, null))));
+  }
+
+  /** A VM that restarts makes its next VMI before the claim shows that the last has ended. */
+  private Uni<UserChecks.Wish> wish(ClaimEntry entry, ClaimFact claim) {
+    Ref user = claim.status().user();
+    Uni<Boolean> inUse = user == null ? Uni.createFrom().item(false) : live.isLive(user);
+    return inUse.chain(
+        used ->
+            gpuClass(claim.className())
+                .map(
+                    found ->
+                        new UserChecks.Wish(entry, claim, used ? user : null, found.orElse(null))));
+  }
+}

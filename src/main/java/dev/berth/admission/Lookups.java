@@ -1,0 +1,24 @@
+package dev.berth.admission;
+
+import dev.berth.core.claims.Outlook;
+import dev.berth.core.claims.UserChecks;
+import dev.berth.core.facts.ClaimUse;
+import dev.berth.core.facts.ClassSpec;
+import dev.berth.core.facts.Ref;
+import dev.berth.core.facts.VmiFact;
+import io.smallrye.mutiny.Uni;
+import java.util.List;
+import java.util.Optional;
+
+/** What the webhook has to find out. */
+interface Lookups {
+  /** Asks placement. */
+  Uni<Outlook> outlook(Outlook.Inquiry inquiry);
+
+  Uni<Optional<ClassSpec>> gpuClass(String name);
+
+  Uni<Optional<VmiFact>> vmi(Ref vmi);
+
+  /** The claims and classes behind a user's entries. */
+  Uni<List<UserChecks.Wish>> wishes(String namespace, ClaimUse use);
+}

@@ -1,0 +1,88 @@
+package dev.berth.core.claims;
+
+import dev.berth.core.facts.ClaimFact;
+import dev.berth.core.facts.ClaimPhase;
+import dev.berth.core.facts.ClaimStatus;
+import dev.berth.core.facts.Notice;
+import dev.berth.core.facts.Ref;
+import java.util.Comparator;
+import org.jspecify.annotations.Nullable;
+
+/** A claim as stored, and as Berth has decided that it should be. */
+public final class Claim {
+  public static final Comparator<Claim> OLDEST_FIRST =
+      Comparator.comparing((Claim claim) -> claim.fact.created())
+          .thenComparing(claim -> claim.ref().key());
+
+  ClaimFact fact;
+  ClaimStatus status;
+  boolean protect;
+  @Nullable Notice notice;
+  boolean busy;
+  int failures;
+
+  Claim(ClaimFact fact) {
+    this.fact = fact;
+    status = fact.status();
+    protect = fact.isProtected();
+    notice = fact.waiting();
+  }
+
+  /** The claim as the API server has it. */
+  public ClaimFact fact() {
+    return fact;
+  }
+
+  /** Its status with every decision made so far, written or not. */
+  public ClaimStatus status() {
+    return status;
+  }
+
+  /** Whether it is to have Berth's finalizer. */
+  public boolean protect() {
+    return protect;
+  }
+
+  public @Nullable Notice notice() {
+    return notice;
+  }
+
+  public Ref ref() {
+    return fact.ref();
+  }
+
+  public String className() {
+    return fact.className();
+  }
+
+  public int count() {
+    return fact.count();
+  }
+
+  /**
+   * Whether a write is in flight or resting after a failure. Nothing is decided for it meanwhile.
+   */
+  public boolean busy() {
+    return busy;
+  }
+
+  /** Whether a decision has yet to be written. */
+  public boolean unwritten() {
+    return !status.equals(fact.status()) || protect != fact.isProtected();
+  }
+
+  /** Whether it is waiting to be placed for its own sake, and not for a user's. */
+  public boolean isOrder() {
+    return !status.phase().charged()
+        && status.user() == null
+        && !fact.template()
+        && !fact.terminating();
+  }
+
+  /** For example, "data is Bound on node-1". */
+  public String phrase() {
+    String phase =
+        status.phase() == ClaimPhase.NEW ? ClaimPhase.PENDING.label() : status.phase().label();
+    return ref().name() + " is " + phase + (status.node() == null ? "" : " on " + status.node());
+  }
+}

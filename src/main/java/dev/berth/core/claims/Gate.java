@@ -1,0 +1,298 @@
+package dev.berth.core.claims;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.berth.core.facts.Charge;
+import dev.berth.core.facts.ClaimPhase;
+import dev.berth.core.facts.ClassSpec;
+import dev.berth.core.facts.Demand;
+import dev.berth.core.facts.Notice;
+import dev.berth.core.facts.PodFact;
+import dev.berth.core.facts.Reason;
+import dev.berth.core.facts.Ref;
+import dev.berth.core.facts.Rejection;
+import dev.berth.core.facts.Resources;
+import dev.berth.core.fit.Cluster;
+import dev.berth.core.fit.Fit;
+import dev.berth.core.fit.Misfit;
+import dev.berth.core.fit.Misfit.Kind;
+import dev.berth.core.fit.Volumes;
+import dev.berth.core.ledger.Chain;
+import dev.berth.core.ledger.Holding;
+import dev.berth.core.ledger.NodeAccount;
+import dev.berth.core.ledger.Sums;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.Comparator;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.function.BiConsumer;
+import java.util.function.BiFunction;
+import java.util.function.Function;
+import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
+
+/** Decides for one gated pod whose claims all exist and are attached to its user. */
+public final class Gate {
+  /** What becomes of the pod. */
+  public sealed interface Ruling {
+    /** Its claims are to be held on this node, and it is to be released there. */
+    record Go(String node) implements Ruling {}
+
+    /** It waits, and no claim moves. */
+    record Wait(Notice notice) implements Ruling {}
+  }
+
+  /**
+   * What a gate decides on. {@code charges} gives what a demand costs on a node, and {@code
+   * leftover} finds a pod in a namespace that still holds GPUs though its VMI has ended.
+   */
+  public record Tools(
+      Cluster cluster,
+      Losses losses,
+      Picker picker,
+      BiFunction<Demand, String, List<Charge>> charges,
+      Function<String, Optional<Ref>> leftover) {}
+
+  private final Tools tools;
+  private final Cluster cluster;
+  private final PodFact pod;
+  private final List<Claim> members;
+  private final Collection<Holding> siblings;
+  private final Volumes.Bound volumes;
+  private final Fit fit;
+  private final List<Charge> ordered = new ArrayList<>();
+
+  /**
+   * Prepares a decision.
+   *
+   * @param siblings what the user's other pods hold, before their cover
+   */
+  public Gate(
+      Tools tools,
+      PodFact pod,
+      List<Claim> members,
+      List<String> volumeClaims,
+      Collection<Holding> siblings) {
+    this.tools = tools;
+    this.cluster = tools.cluster();
+    this.pod = pod;
+    this.members = members;
+    this.siblings = siblings;
+    volumes = cluster.volumes().bound(pod.ref().namespace(), volumeClaims);
+    fit = new Fit(pod, cluster, volumes::allow, false);
+  }
+
+  public Ruling decide() {
+    Notice refusal = refuseOrders();
+    if (refusal != null) {
+      return new Ruling.Wait(refusal);
+    }
+    Set<String> pins = tools.losses().stayPins(members);
+    if (!pins.isEmpty()) {
+      return stay(pins);
+    }
+    NodeAccount home = home();
+    boolean reachable = home != null && reaches(home);
+    if (home != null
+        && reachable
+        && allHave(Problem.NONE)
+        && !rejected(home.name())
+        && misfit(home, true) == null) {
+      return go(home.name());
+    }
+    // Claims that another of the user's pods is counting on stay with it.
+    Optional<String> picked =
+        siblings.isEmpty()
+            ? tools.picker().pick(members, members, node -> misfit(node, true) == null)
+            : Optional.empty();
+    if (picked.isPresent()) {
+      return go(picked.get());
+    }
+    if (home != null
+        && reachable
+        && home.node().cordoned()
+        && allHave(Problem.CORDONED)
+        && misfit(home, false) == null) {
+      return go(home.name());
+    }
+    return nowhere(home);
+  }
+
+  /** Whether some node could take the claims and be reached by the pod. */
+  public boolean couldMove() {
+    return tools.picker().pick(members, members, this::reaches).isPresent();
+  }
+
+  private @Nullable Notice refuseOrders() {
+    Chain chain = cluster.ledger().budgets().chain(pod.ref().namespace());
+    for (Claim claim : members) {
+      ClassSpec gpuClass = cluster.classes().spec(claim.className());
+      ClaimPhase phase = claim.status().phase();
+      if (phase == ClaimPhase.LOST && gpuClass == null) {
+        return Orders.unusable(claim.className(), null);
+      }
+      if (!phase.charged()) {
+        Notice refusal = Orders.refusal(chain, claim.className(), gpuClass, claim.count(), ordered);
+        if (refusal != null) {
+          return refusal;
+        }
+        ordered.add(Charge.ofClaim(requireNonNull(gpuClass), claim.count()));
+      }
+    }
+    return null;
+  }
+
+  private Ruling stay(Set<String> pins) {
+    NodeAccount home = home();
+    String pinned =
+        "claims of a class with onCordon: Stay are held on cordoned node "
+            + String.join(" and ", pins);
+    if (home == null) {
+      return waits(Reason.CORDONED, pinned + ", and the pod's claims are not all there");
+    }
+    if (!reaches(home)) {
+      return waits(
+          Reason.NODE_AFFINITY,
+          pinned + ", which the pod's node selector, affinity or volumes rule out");
+    }
+    Misfit misfit = misfit(home, false);
+    return misfit == null
+        ? go(home.name())
+        : waits(Reason.CAPACITY, pinned + ", which " + misfit.ofOne());
+  }
+
+  /** Units that the pod requests beyond its claims are charged like any other pod's. */
+  private Ruling go(String node) {
+    Map<String, Long> cover = new HashMap<>();
+    forEachResource((resource, claim) -> Sums.add(cover, resource, claim.count() * 1000L));
+    siblings.forEach(sibling -> Covers.uncovered(sibling.charges(), cover));
+    List<Charge> whole = tools.charges().apply(pod.demand(), node);
+    Chain chain = cluster.ledger().budgets().chain(pod.ref().namespace());
+    Notice refusal =
+        chain.refusePod(Covers.uncovered(whole, cover), ordered, cluster.classes()::isVgpu);
+    // A claim is handed on when its VMI ends, and that VMI's pod may live on. Both would then run
+    // on
+    // the charge of one. A limit that was merely lowered stops nothing.
+    Optional<String> exceeded = refusal == null ? chain.exceeded(whole, ordered) : Optional.empty();
+    Optional<Ref> leftover =
+        exceeded.flatMap(limit -> tools.leftover().apply(pod.ref().namespace()));
+    if (leftover.isPresent()) {
+      return waits(
+          Reason.BUDGET,
+          "%s still holds the GPUs of a VMI that has ended, and with it %s"
+              .formatted(leftover.get().phrase(), exceeded.orElseThrow()));
+    }
+    return refusal == null ? new Ruling.Go(node) : new Ruling.Wait(refusal);
+  }
+
+  private Ruling nowhere(@Nullable NodeAccount home) {
+    Picker picker = tools.picker();
+    String cause = picker.noRoom(members);
+    Optional<String> roomy = picker.pick(members, members, this::reaches);
+    if (roomy.isPresent()) {
+      Misfit misfit = misfit(requireNonNull(cluster.ledger().node(roomy.get())), true);
+      cause =
+          misfit == null
+              ? "another pod of this VMI still holds its GPUs"
+              : "node " + roomy.get() + " " + misfit.ofOne();
+    } else if (home != null && !allHave(Problem.NONE)) {
+      cause =
+          tools
+                  .losses()
+                  .describe(
+                      members.stream()
+                          .min(Comparator.comparing(tools.losses()::problem))
+                          .orElseThrow())
+              + ", and "
+              + cause;
+    }
+    if (picker.pick(members, members, node -> !reaches(node)).isPresent() || volumes.limited()) {
+      String limit = "the pod's node selector, affinity or volumes rule out nodes";
+      return waits(
+          Reason.NODE_AFFINITY,
+          limit + (roomy.isPresent() ? ", and " + cause : ", and none of the rest has room"));
+    }
+    Optional<Rejection> rejection =
+        members.stream().flatMap(claim -> claim.status().rejections().stream()).findFirst();
+    return rejection.isPresent()
+        ? waits(Reason.NODE_REJECTED, describe(rejection.get()) + " No other node fits")
+        : waits(Reason.CAPACITY, cause);
+  }
+
+  public static String describe(Rejection rejection) {
+    return "node %s is avoided until %s, because the scheduler refused a pod there: %s"
+        .formatted(rejection.node(), rejection.until(), rejection.reason());
+  }
+
+  /**
+   * Why a node has no room for the pod with its claims held there. Held units prove nothing: the
+   * node may have shrunk, or a pod that Berth never gated may have taken them.
+   */
+  private @Nullable Misfit misfit(NodeAccount node, boolean mustBeHealthy) {
+    Map<String, Long> cover = new HashMap<>();
+    Map<String, Long> arriving = new HashMap<>();
+    forEachResource(
+        (resource, claim) -> {
+          Sums.add(cover, resource, claim.count());
+          Sums.add(
+              arriving, resource, node.name().equals(claim.status().heldOn()) ? 0 : claim.count());
+        });
+    for (String resource : cover.keySet()) {
+      if (node.free(resource) < 0) {
+        return new Misfit(Kind.OVERDRAWN, resource);
+      }
+      if (resource.equals(Resources.GPU) && node.hasLostGroup()) {
+        return new Misfit(Kind.LOST_GROUP, "");
+      }
+    }
+    siblings.stream()
+        .filter(sibling -> node.name().equals(sibling.node()))
+        .forEach(sibling -> Covers.uncovered(sibling.resources(), cover));
+    return fit.checkFor(
+        node,
+        Covers.uncovered(pod.demand().requests(), cover).plus(new Resources(arriving)),
+        mustBeHealthy);
+  }
+
+  private void forEachResource(BiConsumer<String, Claim> action) {
+    for (Claim claim : members) {
+      ClassSpec gpuClass = cluster.classes().spec(claim.className());
+      if (gpuClass != null) {
+        action.accept(gpuClass.resource(), claim);
+      }
+    }
+  }
+
+  /** The node on which all members are held, if there is one. */
+  private @Nullable NodeAccount home() {
+    String node = members.get(0).status().heldOn();
+    return node != null && members.stream().allMatch(claim -> node.equals(claim.status().heldOn()))
+        ? cluster.ledger().node(node)
+        : null;
+  }
+
+  private boolean reaches(NodeAccount node) {
+    return pod.demand().nodeRules().selects(node.node()) && volumes.allow(node.node());
+  }
+
+  private boolean rejected(String node) {
+    return members.stream().anyMatch(claim -> claim.status().rejects(node));
+  }
+
+  private boolean allHave(Problem problem) {
+    return members.stream().allMatch(claim -> tools.losses().problem(claim) == problem);
+  }
+
+  private Ruling waits(Reason reason, String cause) {
+    return new Ruling.Wait(
+        reason.because(
+            cause
+                + " (claim "
+                + members.stream().map(Claim::phrase).collect(Collectors.joining(", claim "))
+                + ")"));
+  }
+}

@@ -1,0 +1,95 @@
+package dev.berth.core.claims;
+
+import dev.berth.core.facts.Notice;
+import dev.berth.core.facts.Reason;
+import dev.berth.core.facts.Ref;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.function.Predicate;
+
+/** Decides where the members of a set that nobody is using should be. They go together. */
+public final class Relocation {
+  /** What becomes of the members. */
+  public sealed interface Move {
+    /** They are well where they are. */
+    record Stay() implements Move {}
+
+    record To(String node) implements Move {}
+
+    /**
+     * There is no node for them.
+     *
+     * @param lose whether they give up what they hold
+     * @param notices by claim; a claim without one keeps the wait that it has
+     */
+    record Nowhere(boolean lose, Map<Claim, Notice> notices) implements Move {}
+  }
+
+  private final Losses losses;
+  private final Picker picker;
+  private final Predicate<Ref> unscheduled;
+
+  public Relocation(Losses losses, Picker picker, Predicate<Ref> unscheduled) {
+    this.losses = losses;
+    this.picker = picker;
+    this.unscheduled = unscheduled;
+  }
+
+  /** The members that this decides for: held or lost, with no user, and not being deleted. */
+  public static List<Claim> idle(List<Claim> set) {
+    return set.stream()
+        .filter(
+            claim ->
+                claim.status().phase().charged()
+                    && claim.status().user() == null
+                    && !claim.fact().terminating())
+        .toList();
+  }
+
+  public Move decide(List<Claim> set) {
+    List<Claim> idle = idle(set);
+    Optional<Claim> lost =
+        idle.stream().filter(claim -> !claim.status().phase().held()).findFirst();
+    Optional<Claim> forced =
+        idle.stream().filter(claim -> losses.mustLeave(claim, unscheduled)).findFirst();
+    Optional<Claim> drained =
+        losses.stayPins(set).isEmpty()
+            ? idle.stream().filter(losses::wantsToLeave).findFirst()
+            : Optional.empty();
+    if (lost.isEmpty() && forced.isEmpty() && drained.isEmpty()) {
+      return new Move.Stay();
+    }
+    // No budget check: lost and held claims are both charged already.
+    Optional<String> node = picker.pick(idle);
+    if (node.isPresent()) {
+      return new Move.To(node.get());
+    }
+    String noRoom = picker.noRoom(idle);
+    Map<Claim, Notice> notices = new HashMap<>();
+    Optional<Claim> culprit = forced.or(() -> lost);
+    for (Claim claim : idle) {
+      if (culprit.isEmpty()) {
+        notices.put(
+            claim,
+            Reason.CORDONED.because(losses.describe(drained.orElseThrow()) + ", and " + noRoom));
+      } else if (claim.status().phase().held()) {
+        notices.put(
+            claim, Reason.CAPACITY.because(blame(claim, culprit.get()) + ", and " + noRoom));
+      } else if (claim.notice() == null) {
+        notices.put(
+            claim,
+            Reason.CAPACITY.because(
+                "it was lost on node " + claim.status().node() + ", and " + noRoom));
+      }
+    }
+    return new Move.Nowhere(culprit.isPresent(), notices);
+  }
+
+  private String blame(Claim claim, Claim culprit) {
+    return losses.mustLeave(claim, unscheduled)
+        ? losses.describe(claim)
+        : "claim " + culprit.ref().name() + " of the same VM lost node " + culprit.status().node();
+  }
+}

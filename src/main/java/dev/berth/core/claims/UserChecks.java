@@ -1,0 +1,142 @@
+package dev.berth.core.claims;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.berth.core.facts.ClaimEntry;
+import dev.berth.core.facts.ClaimFact;
+import dev.berth.core.facts.ClassSpec;
+import dev.berth.core.facts.Notice;
+import dev.berth.core.facts.Ref;
+import java.util.List;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+
+/** Whether a new VMI or pod may name the claims that it does. */
+public final class UserChecks {
+  /**
+   * One entry, with what was read for it.
+   *
+   * @param claim the claim that a named entry names, if it exists
+   * @param holder the live user that has that claim, if one does
+   */
+  public record Wish(
+      ClaimEntry entry,
+      @Nullable ClaimFact claim,
+      @Nullable Ref holder,
+      @Nullable ClassSpec gpuClass) {
+    public int count() {
+      return entry instanceof ClaimEntry.Template template
+          ? template.count()
+          : claim == null ? 0 : claim.count();
+    }
+  }
+
+  /** No node has more devices of one kind, and each becomes an entry in the VMI. */
+  private static final int MAX_GPUS = 1024;
+
+  private UserChecks() {}
+
+  /** Why a VMI must be refused, if it must. A lack of budget or capacity only makes it wait. */
+  public static Optional<String> refuseVmi(List<Wish> wishes, Outlook outlook) {
+    Optional<String> refusal =
+        wishes.stream().flatMap(wish -> refuse(wish, outlook).stream()).findFirst();
+    if (refusal.isPresent()) {
+      return refusal;
+    }
+    List<String> vgpus =
+        wishes.stream()
+            .map(wish -> requireNonNull(wish.gpuClass()))
+            .filter(ClassSpec::vgpu)
+            .map(ClassSpec::name)
+            .distinct()
+            .toList();
+    if (vgpus.size() > 1) {
+      return Optional.of("it mixes the vGPU classes " + String.join(" and ", vgpus));
+    }
+    if (wishes.stream().mapToLong(Wish::count).sum() > MAX_GPUS) {
+      return Optional.of("it asks for more than the limit of " + MAX_GPUS + " GPUs");
+    }
+    return overMaxCount(wishes)
+        .or(
+            () ->
+                wishes.stream()
+                    .flatMap(wish -> beyondEveryNode(wish, wishes, outlook).stream())
+                    .findFirst());
+  }
+
+  /** What is wrong with one user having all these, if anything. */
+  public static Optional<String> overMaxCount(List<Wish> wishes) {
+    return wishes.stream()
+        .map(Wish::gpuClass)
+        .filter(Objects::nonNull)
+        .flatMap(gpuClass -> Orders.overMaxCount(gpuClass, sum(wishes, gpuClass)).stream())
+        .findFirst();
+  }
+
+  private static Optional<String> refuse(Wish wish, Outlook outlook) {
+    ClassSpec gpuClass = wish.gpuClass();
+    if (wish.entry() instanceof ClaimEntry.Named named) {
+      String state = unusable(wish);
+      if (state != null) {
+        return Optional.of("claim " + named.claim() + " " + state);
+      }
+    } else if (wish.entry() instanceof ClaimEntry.Template template) {
+      Notice unusable = Orders.unusable(template.className(), gpuClass);
+      if (unusable != null) {
+        return Optional.of(unusable.message());
+      }
+      if (requireNonNull(gpuClass).vgpu() && !outlook.entitled()) {
+        return Optional.of(
+            "class "
+                + gpuClass.name()
+                + " is a vGPU class, to which this namespace's budgets do not entitle it");
+      }
+    }
+    Set<String> permitted = outlook.permitted();
+    String resource = requireNonNull(gpuClass).resource();
+    return permitted == null || permitted.contains(resource)
+        ? Optional.empty()
+        : Optional.of(
+            "%s, the resource of class %s, is not in KubeVirt's permittedHostDevices"
+                .formatted(resource, gpuClass.name()));
+  }
+
+  private static @Nullable String unusable(Wish wish) {
+    ClaimFact claim = wish.claim();
+    Ref holder = wish.holder();
+    if (claim == null || claim.terminating()) {
+      return claim == null ? "does not exist" : "is being deleted";
+    }
+    if (claim.template()) {
+      return "was made from another VMI's template";
+    }
+    if (holder != null) {
+      return "is attached to " + holder.phrase();
+    }
+    return wish.gpuClass() == null
+        ? "is of class " + claim.className() + ", which does not exist"
+        : null;
+  }
+
+  private static Optional<String> beyondEveryNode(Wish wish, List<Wish> wishes, Outlook outlook) {
+    ClassSpec gpuClass = requireNonNull(wish.gpuClass());
+    long largest = outlook.largestNode().getOrDefault(gpuClass.resource(), 0L);
+    long sum = sum(wishes, gpuClass);
+    return wish.entry() instanceof ClaimEntry.Template
+            && gpuClass.maxCount().isEmpty()
+            && sum > largest
+        ? Optional.of(
+            "%d GPUs of class %s are more than any node has, which is %d"
+                .formatted(sum, gpuClass.name(), largest))
+        : Optional.empty();
+  }
+
+  private static long sum(List<Wish> wishes, ClassSpec gpuClass) {
+    return wishes.stream()
+        .filter(wish -> gpuClass.equals(wish.gpuClass()))
+        .mapToLong(Wish::count)
+        .sum();
+  }
+}

@@ -1,0 +1,22 @@
+package dev.berth.core.facts;
+
+/** The kinds of object that Berth writes to. */
+public enum ObjectKind {
+  POD("pod"),
+  CLAIM("claim"),
+  CLASS("class"),
+  BUDGET("budget"),
+  VMI("VMI"),
+  VM("VM");
+
+  private final String noun;
+
+  ObjectKind(String noun) {
+    this.noun = noun;
+  }
+
+  /** The word for it in a message. */
+  public String noun() {
+    return noun;
+  }
+}

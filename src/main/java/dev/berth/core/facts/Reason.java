@@ -1,0 +1,49 @@
+package dev.berth.core.facts;
+
+import org.jspecify.annotations.Nullable;
+
+/** The reasons of a {@code Waiting} condition. They are public names. */
+public enum Reason {
+  CLASS_NOT_FOUND("ClassNotFound"),
+  CLASS_DELETED("ClassDeleted"),
+  BUDGETS_UNAVAILABLE("BudgetsUnavailable"),
+  NOT_ENTITLED("NotEntitled"),
+  RAW_KEY("RawKey"),
+  BUDGET("Budget"),
+  CAPACITY("Capacity"),
+  CORDONED("Cordoned"),
+  CLAIM_MISSING("ClaimMissing"),
+  CLAIM_IN_USE("ClaimInUse"),
+  NAME_TAKEN("NameTaken"),
+  WAITING_FOR_POD("WaitingForPod"),
+  VMI_NOT_FOUND("VMINotFound"),
+  NODE_AFFINITY("NodeAffinity"),
+  NODE_REJECTED("NodeRejected"),
+  VOLUME_NOT_READY("VolumeNotReady"),
+  OTHER_GATES("OtherGates"),
+  INVALID_REQUEST("InvalidRequest"),
+  RESERVING("Reserving"),
+  WRITE_FAILED("WriteFailed");
+
+  private final String label;
+
+  Reason(String label) {
+    this.label = label;
+  }
+
+  public String label() {
+    return label;
+  }
+
+  public Notice because(String message) {
+    return new Notice(label, message);
+  }
+
+  public static Notice writeFailed(String cause) {
+    return WRITE_FAILED.because(cause + "; Berth will try again");
+  }
+
+  public boolean isOf(@Nullable Notice notice) {
+    return notice != null && notice.reason().equals(label);
+  }
+}

@@ -1,0 +1,34 @@
+package dev.berth.core.ledger;
+
+import dev.berth.core.facts.BudgetSpec;
+import java.util.HashMap;
+import java.util.Map;
+
+/** One budget, with the running sums of its whole subtree. */
+public final class BudgetAccount {
+  private final BudgetSpec spec;
+  private final Limits limits;
+  final Map<String, Long> used = new HashMap<>();
+
+  BudgetAccount(BudgetSpec spec) {
+    this.spec = spec;
+    this.limits = new Limits(spec.limits());
+  }
+
+  public BudgetSpec spec() {
+    return spec;
+  }
+
+  public Limits limits() {
+    return limits;
+  }
+
+  /** In thousandths of a GPU. */
+  public long used(Limits.Limit limit) {
+    return used.getOrDefault(limit.counter(), 0L);
+  }
+
+  public long remaining(Limits.Limit limit) {
+    return Math.max(0, limit.milli() - used(limit));
+  }
+}

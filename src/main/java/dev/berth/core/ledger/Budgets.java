@@ -1,0 +1,132 @@
+package dev.berth.core.ledger;
+
+import dev.berth.core.facts.BudgetSpec;
+import dev.berth.core.facts.Charge;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The budget tree. A charge costs the depth of its chain; only an edit of the tree adds all up
+ * anew.
+ */
+public final class Budgets {
+  private final Changes changes;
+  private final Map<String, BudgetAccount> accounts = new HashMap<>();
+  private final Map<String, Map<String, Long>> byTenant = new HashMap<>();
+  private final Map<String, Chain> chains = new HashMap<>();
+  private final Set<String> changed = new LinkedHashSet<>();
+  private boolean edited;
+
+  Budgets(Changes changes) {
+    this.changes = changes;
+  }
+
+  /** Sets a namespace's budget; null for none. */
+  public void put(String name, @Nullable BudgetSpec spec) {
+    BudgetAccount before = accounts.get(name);
+    if (!Objects.equals(before == null ? null : before.spec(), spec)) {
+      accounts.compute(name, (key, old) -> spec == null ? null : new BudgetAccount(spec));
+      edited = true;
+      changes.changed(Changes.Topic.BUDGETS);
+    }
+  }
+
+  public Chain chain(String namespace) {
+    rebuildIfEdited();
+    Chain chain = chains.get(namespace);
+    return chain != null ? chain : new Chain(namespace, List.of(), null);
+  }
+
+  /**
+   * What a tenant itself is charged, in thousandths of a GPU, under the keys that a budget could
+   * have.
+   */
+  public Map<String, Long> charged(String tenant) {
+    return Collections.unmodifiableMap(byTenant.getOrDefault(tenant, Map.of()));
+  }
+
+  /** The budgets whose sums or chain may have changed since the last call. */
+  public List<String> takeChanged() {
+    rebuildIfEdited();
+    return Sums.take(changed);
+  }
+
+  void add(String tenant, Charge charge, int sign) {
+    Chain chain = edited ? null : chains.get(tenant);
+    for (String counter : Limits.counters(charge)) {
+      Sums.add(byTenant, tenant, counter, sign * charge.milli());
+      if (chain != null) {
+        addTo(chain, counter, sign * charge.milli());
+      }
+    }
+    if (sign < 0 && chain != null) {
+      changes.changed(Changes.Topic.BUDGETS);
+    }
+  }
+
+  private void addTo(Chain chain, String counter, long milli) {
+    for (BudgetAccount budget : chain.budgets()) {
+      Sums.add(budget.used, counter, milli);
+      changed.add(budget.spec().name());
+    }
+  }
+
+  private void rebuildIfEdited() {
+    if (!edited) {
+      return;
+    }
+    edited = false;
+    chains.clear();
+    accounts.values().forEach(budget -> budget.used.clear());
+    changed.addAll(accounts.keySet());
+    for (String name : accounts.keySet()) {
+      Chain chain = walk(name);
+      chains.put(name, chain);
+      charged(name).forEach((counter, milli) -> addTo(chain, counter, milli));
+    }
+  }
+
+  /**
+   * A broken chain is still walked as far as it goes, so that sound budgets above count its use.
+   */
+  private Chain walk(String namespace) {
+    Map<String, BudgetAccount> path = new LinkedHashMap<>();
+    List<Chain.Fault> faults = new ArrayList<>();
+    String child = "";
+    for (String name = namespace; name != null; ) {
+      BudgetAccount budget = accounts.get(name);
+      if (budget == null) {
+        faults.add(
+            new Chain.Fault(
+                "MissingParent",
+                "budget %s has the parent %s, which does not exist".formatted(child, name)));
+        break;
+      }
+      if (path.put(name, budget) != null) {
+        faults.add(
+            new Chain.Fault(
+                "Cycle",
+                "the parents of budget %s form a cycle: budget %s has the parent %s"
+                    .formatted(namespace, child, name)));
+        break;
+      }
+      if (budget.limits().problem() != null) {
+        faults.add(
+            new Chain.Fault(
+                "BadLimit", "budget %s has %s".formatted(name, budget.limits().problem())));
+      }
+      child = name;
+      name = budget.spec().parent();
+    }
+    return new Chain(
+        namespace, List.copyOf(path.values()), faults.isEmpty() ? null : faults.get(0));
+  }
+}

@@ -1,0 +1,159 @@
+package dev.berth.core.ledger;
+
+import dev.berth.core.facts.Charge;
+import dev.berth.core.facts.ClassSpec;
+import dev.berth.core.facts.Notice;
+import dev.berth.core.facts.Reason;
+import java.math.BigDecimal;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.OptionalLong;
+import java.util.function.Predicate;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A namespace's budget and each of its parents, nearest first.
+ *
+ * @param fault why nothing can be granted under it, if the chain cannot be read
+ */
+public record Chain(String namespace, List<BudgetAccount> budgets, @Nullable Fault fault) {
+  /** What is wrong with a chain. The reason is that of the budget's {@code Ready} condition. */
+  public record Fault(String reason, String message) {}
+
+  public boolean entitled() {
+    return !budgets.isEmpty()
+        && fault == null
+        && budgets.stream().allMatch(budget -> budget.spec().vgpu());
+  }
+
+  /**
+   * Why a claim may not be granted, if it may not.
+   *
+   * @param earlier what is being granted together with it
+   */
+  public @Nullable Notice refuseClaim(ClassSpec gpuClass, int count, List<Charge> earlier) {
+    return refuse(
+        Charge.ofClaim(gpuClass, count), earlier, gpuClass.vgpu() ? gpuClass.name() : null, true);
+  }
+
+  /** Why a pod may not be charged this, if it may not. A raw key alone only limits a pod. */
+  public @Nullable Notice refusePod(
+      List<Charge> charges, List<Charge> earlier, Predicate<String> isVgpu) {
+    List<Charge> granted = new ArrayList<>(earlier);
+    for (Charge charge : charges) {
+      Notice refusal =
+          refuse(
+              charge,
+              granted,
+              charge.classes().stream().filter(isVgpu).findFirst().orElse(null),
+              false);
+      if (refusal != null) {
+        return refusal;
+      }
+      granted.add(charge);
+    }
+    return null;
+  }
+
+  /**
+   * Names a limit that these charges come under and that is exceeded without them, if there is one.
+   */
+  public Optional<String> exceeded(List<Charge> charges, List<Charge> earlier) {
+    for (BudgetAccount budget : budgets) {
+      for (Limits.Limit limit : budget.limits().all()) {
+        if (sum(charges, limit) > 0 && budget.used(limit) + sum(earlier, limit) > limit.milli()) {
+          return Optional.of(
+              "%s in budget %s is over its limit of %s"
+                  .formatted(limit.key(), budget.spec().name(), gpus(limit.milli())));
+        }
+      }
+    }
+    return Optional.empty();
+  }
+
+  /** The thousandths of a GPU that claims of a class could still get, or nothing for no limit. */
+  public OptionalLong remaining(@Nullable ClassSpec gpuClass) {
+    if (gpuClass == null || refuseClaim(gpuClass, 0, List.of()) != null) {
+      return OptionalLong.of(0);
+    }
+    List<String> counters = Limits.counters(Charge.ofClaim(gpuClass, 1));
+    return budgets.stream()
+        .flatMapToLong(
+            budget ->
+                counters.stream()
+                    .map(budget.limits()::on)
+                    .filter(Objects::nonNull)
+                    .mapToLong(budget::remaining))
+        .min();
+  }
+
+  private @Nullable Notice refuse(
+      Charge charge, List<Charge> earlier, @Nullable String vgpuClass, boolean claim) {
+    if (fault != null) {
+      return Reason.BUDGETS_UNAVAILABLE.because(
+          describe(charge) + " cannot be granted: " + fault.message());
+    }
+    if (vgpuClass != null && !entitled()) {
+      return Reason.NOT_ENTITLED.because(
+          "class %s is a vGPU class, and needs vgpu: true on the budget %s and on each of its parents"
+              .formatted(vgpuClass, namespace));
+    }
+    for (BudgetAccount budget : budgets) {
+      boolean governed = false;
+      for (String counter : Limits.counters(charge)) {
+        Limits.Limit limit = budget.limits().on(counter);
+        if (limit == null) {
+          continue;
+        }
+        if (claim && !governed && counter.equals(charge.resource())) {
+          return rawKey(charge, budget, limit);
+        }
+        governed = true;
+        long used = budget.used(limit) + sum(earlier, limit);
+        if (used + charge.milli() > limit.milli()) {
+          return Reason.BUDGET.because(
+              "%s would exceed %s in budget %s: the limit is %s, and %s in use"
+                  .formatted(
+                      describe(charge),
+                      limit.key(),
+                      budget.spec().name(),
+                      gpus(limit.milli()),
+                      gpus(used) + (used == 1000 ? " is" : " are")));
+        }
+      }
+    }
+    return null;
+  }
+
+  private static long sum(List<Charge> charges, Limits.Limit limit) {
+    return charges.stream()
+        .filter(charge -> Limits.counters(charge).contains(limit.counter()))
+        .mapToLong(Charge::milli)
+        .sum();
+  }
+
+  private static Notice rawKey(Charge charge, BudgetAccount budget, Limits.Limit limit) {
+    return Reason.RAW_KEY.because(
+        "%s cannot be claimed: budget %s limits %s, and has neither %s nor %s"
+            .formatted(
+                describe(charge),
+                budget.spec().name(),
+                limit.key(),
+                Limits.CLASS_PREFIX + charge.classes().get(0),
+                Limits.TOTAL));
+  }
+
+  private static String describe(Charge charge) {
+    String what =
+        charge.classes().isEmpty()
+            ? charge.resource()
+            : "class " + String.join(" or ", charge.classes());
+    return gpus(charge.milli()) + (charge.milli() == 1000 ? " GPU of " : " GPUs of ") + what;
+  }
+
+  private static String gpus(long milli) {
+    return BigDecimal.valueOf(milli, 3).stripTrailingZeros().toPlainString();
+  }
+}

@@ -1,0 +1,120 @@
+package dev.berth.core.ledger;
+
+import dev.berth.core.facts.ClassSpec;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.Collections;
+import java.util.HashMap;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Set;
+import java.util.TreeMap;
+import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
+
+/** The GPU classes, and which of them each node belongs to. */
+public final class Classes {
+  private final Ledger ledger;
+  private final Changes changes;
+  private final Map<String, ClassAccount> accounts = new TreeMap<>();
+
+  /** Node, then resource, to the classes that select the node, sorted. */
+  private final Map<String, Map<String, List<String>>> selecting = new HashMap<>();
+
+  private final Set<String> staleSums = new LinkedHashSet<>();
+  private final Set<String> reassigned = new LinkedHashSet<>();
+  private Set<String> resources = Set.of();
+
+  public Classes(Ledger ledger, Changes changes) {
+    this.ledger = ledger;
+    this.changes = changes;
+    ledger.onChange(staleSums::add);
+  }
+
+  /** Sets a class; null for none. Returns whether that changed anything. */
+  public boolean put(String name, @Nullable ClassSpec spec) {
+    if (Objects.equals(spec(name), spec)) {
+      return false;
+    }
+    accounts.compute(name, (key, old) -> spec == null ? null : new ClassAccount(spec));
+    resources =
+        accounts.values().stream()
+            .map(account -> account.spec().resource())
+            .collect(Collectors.toUnmodifiableSet());
+    for (NodeAccount node : ledger.nodes()) {
+      assign(node.name());
+      changes.opened(node.name());
+    }
+    changes.changed(Changes.Topic.CLASSES);
+    return true;
+  }
+
+  /** Works out anew which classes select a node that changed or went. */
+  public void assign(String name) {
+    NodeAccount node = ledger.node(name);
+    Map<String, List<String>> byResource = new HashMap<>();
+    for (ClassAccount account : accounts.values()) {
+      ClassSpec spec = account.spec();
+      if (node != null && spec.selects(node.node())) {
+        byResource.computeIfAbsent(spec.resource(), resource -> new ArrayList<>()).add(spec.name());
+      }
+    }
+    byResource.replaceAll((resource, names) -> List.copyOf(names));
+    if (!byResource.equals(selecting.getOrDefault(name, Map.of()))) {
+      selecting.compute(name, (key, old) -> byResource.isEmpty() ? null : byResource);
+      reassigned.add(name);
+    }
+    staleSums.add(name);
+  }
+
+  public @Nullable ClassSpec spec(String name) {
+    ClassAccount account = accounts.get(name);
+    return account == null ? null : account.spec();
+  }
+
+  public boolean isVgpu(String name) {
+    ClassSpec spec = spec(name);
+    return spec != null && spec.vgpu();
+  }
+
+  /** A class with its sums up to date, or null if there is no such class. */
+  public @Nullable ClassAccount account(String name) {
+    updateSums();
+    return accounts.get(name);
+  }
+
+  public Collection<ClassAccount> accounts() {
+    updateSums();
+    return Collections.unmodifiableCollection(accounts.values());
+  }
+
+  /** The resource names of all classes. */
+  public Set<String> resources() {
+    return resources;
+  }
+
+  /** The classes with this resource name that select a node. More than one is a conflict. */
+  public List<String> on(String node, String resource) {
+    return selecting.getOrDefault(node, Map.of()).getOrDefault(resource, List.of());
+  }
+
+  /** Whether the class selects the node, and is in no conflict there. */
+  public boolean matches(ClassSpec gpuClass, String node) {
+    return on(node, gpuClass.resource()).equals(List.of(gpuClass.name()));
+  }
+
+  /** The nodes whose classes have changed since the last call. */
+  public List<String> takeReassigned() {
+    return Sums.take(reassigned);
+  }
+
+  private void updateSums() {
+    for (String node : Sums.take(staleSums)) {
+      for (ClassAccount account : accounts.values()) {
+        account.update(node, ledger.node(node), on(node, account.spec().resource()));
+      }
+    }
+  }
+}

@@ -1,0 +1,144 @@
+package dev.berth.core.placement;
+
+import dev.berth.core.claims.Claim;
+import dev.berth.core.facts.ClaimEntry;
+import dev.berth.core.facts.ClaimFact;
+import dev.berth.core.facts.ClaimStatus;
+import dev.berth.core.facts.Key;
+import dev.berth.core.facts.Notice;
+import dev.berth.core.facts.Reason;
+import dev.berth.core.facts.Ref;
+import dev.berth.core.facts.VmFact;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import org.jspecify.annotations.Nullable;
+
+/** Gives users the claims that they name, and makes those of their templates. */
+final class Attachments {
+  private final ClaimParts claims;
+  private final Parts parts;
+  private final Map<Key, String> createFailures = new HashMap<>();
+
+  Attachments(ClaimParts claims) {
+    this.claims = claims;
+    this.parts = claims.parts();
+  }
+
+  /** Attaches each of the user's claims that is free. */
+  void attach(User user) {
+    if (!user.starting()) {
+      return;
+    }
+    for (int entry = 0; entry < user.keys.size(); entry++) {
+      Claim claim = parts.book().get(user.keys.get(entry));
+      if (claim != null
+          && !claim.busy()
+          && claim.status().user() == null
+          && refusal(user, entry, claim) == null
+          && !yields(user, claim)) {
+        ClaimStatus status = claim.status().usedBy(user.ref);
+        VmFact vm = claim.fact().template() ? parts.users().vmOf(user) : null;
+        claims
+            .writes()
+            .decide(
+                claim,
+                vm == null
+                    ? status
+                    : status.withRejections(claims.rejections().current(vm.rejections())));
+      }
+    }
+  }
+
+  /** Asks for each claim of a template that does not exist yet. Returns whether there was one. */
+  boolean createTemplates(User user) {
+    boolean creating = false;
+    for (int entry = 0; entry < user.keys.size(); entry++) {
+      Key key = user.keys.get(entry);
+      if (user.use().entries().get(entry) instanceof ClaimEntry.Template template
+          && parts.book().get(key) == null) {
+        creating = true;
+        claims
+            .repeats()
+            .give(
+                user.ref.uid() + "/" + entry,
+                new Command.CreateClaim(user.ref, key, template),
+                () -> {
+                  createFailures.remove(key);
+                  parts.users().touch(user);
+                });
+      }
+    }
+    return creating;
+  }
+
+  void notCreated(Key claim, String cause) {
+    createFailures.put(claim, cause);
+    parts.users().naming(claim).forEach(parts.users()::touch);
+  }
+
+  /** What keeps a user from having all its claims, other than one that is about to be made. */
+  @Nullable Notice obstacle(User user) {
+    List<Notice> found = new ArrayList<>();
+    for (int entry = 0; entry < user.keys.size(); entry++) {
+      Key key = user.keys.get(entry);
+      Claim claim = parts.book().get(key);
+      Notice notice = claim != null ? refusal(user, entry, claim) : absence(user, entry, key);
+      if (notice != null) {
+        found.add(notice);
+      }
+    }
+    return found.stream()
+        .min(Comparator.comparing(Reason.CLAIM_IN_USE::isOf).thenComparing(Reason.NAME_TAKEN::isOf))
+        .orElse(null);
+  }
+
+  private @Nullable Notice absence(User user, int entry, Key key) {
+    if (user.use().entries().get(entry) instanceof ClaimEntry.Named) {
+      return Reason.CLAIM_MISSING.because("claim " + key.name() + " does not exist");
+    }
+    String failure = createFailures.get(key);
+    return failure == null ? null : Reason.writeFailed(failure);
+  }
+
+  private @Nullable Notice refusal(User user, int entry, Claim claim) {
+    ClaimFact fact = claim.fact();
+    String name = "claim " + claim.ref().name();
+    boolean template = user.use().entries().get(entry) instanceof ClaimEntry.Template;
+    if (template && !fact.template()) {
+      return Reason.NAME_TAKEN.because(
+          name
+              + " has the name that a claim template of this VMI needs; delete it, or rename the VM");
+    }
+    if (fact.terminating()) {
+      return Reason.CLAIM_MISSING.because(name + " is being deleted");
+    }
+    if (fact.template() && !user.ref.equals(fact.owner())) {
+      return template
+          ? Reason.CLAIM_MISSING.because(
+              name + " is that of an earlier VMI, and is made anew once it is gone")
+          : Reason.CLAIM_IN_USE.because(name + " was made from a VMI's template");
+    }
+    Ref holder = claim.status().user();
+    return holder == null || holder.equals(user.ref)
+        ? null
+        : Reason.CLAIM_IN_USE.because(name + " is attached to " + holder.phrase());
+  }
+
+  /** If two users each had one of the two claims that both need, neither would ever start. */
+  private boolean yields(User user, Claim free) {
+    return user.keys.stream()
+        .map(parts.book()::get)
+        .filter(Objects::nonNull)
+        .map(claim -> parts.users().get(claim.status().user()))
+        .anyMatch(
+            rival ->
+                rival != null
+                    && !rival.equals(user)
+                    && rival.starting()
+                    && rival.keys.contains(free.ref().key()));
+  }
+}

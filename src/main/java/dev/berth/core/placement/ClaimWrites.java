@@ -1,0 +1,203 @@
+package dev.berth.core.placement;
+
+import static java.util.Objects.requireNonNullElse;
+
+import dev.berth.core.claims.Claim;
+import dev.berth.core.claims.ClaimBook;
+import dev.berth.core.facts.ClaimFact;
+import dev.berth.core.facts.ClaimPhase;
+import dev.berth.core.facts.ClaimStatus;
+import dev.berth.core.facts.Notice;
+import dev.berth.core.facts.Reason;
+import dev.berth.core.ledger.Sums;
+import java.time.Instant;
+import java.time.temporal.ChronoUnit;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.function.Consumer;
+import java.util.function.UnaryOperator;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Gathers the decisions of one pass into writes. The members of a set go in one command, in order.
+ * If that fails, only they are held back.
+ */
+final class ClaimWrites {
+  private final Parts parts;
+  private final ClaimBook book;
+  private final Consumer<Claim> changed;
+  private final Map<Claim, Set<Claim>> batches = new LinkedHashMap<>();
+  private final Set<Claim> toExplain = new LinkedHashSet<>();
+  private final Map<Long, List<Claim>> inFlight = new HashMap<>();
+  private long lastId;
+
+  /** Starts with none. {@code changed} is told of each claim whose state changes here. */
+  ClaimWrites(Parts parts, Consumer<Claim> changed) {
+    this.parts = parts;
+    this.book = parts.book();
+    this.changed = changed;
+  }
+
+  int size() {
+    return inFlight.size();
+  }
+
+  /** The time as the API stores it, so that a decision equals what is read back. */
+  Instant now() {
+    return parts.timers().now().truncatedTo(ChronoUnit.SECONDS);
+  }
+
+  void decide(Claim claim, ClaimStatus status) {
+    decide(List.of(claim), unused -> status);
+  }
+
+  /** Changes the members of a set. Any write also gives a new claim its phase and its finalizer. */
+  void decide(List<Claim> members, UnaryOperator<ClaimStatus> change) {
+    Set<Claim> batch = new LinkedHashSet<>();
+    for (Claim claim : members) {
+      ClaimStatus next = change.apply(claim.status());
+      next = next.phase() == ClaimPhase.NEW ? next.in(ClaimPhase.PENDING) : next;
+      boolean protect = claim.protect() || !claim.fact().terminating();
+      if (!next.equals(claim.status()) || protect != claim.protect()) {
+        stage(claim, next, protect, batch);
+      }
+    }
+  }
+
+  /** Holds a set on a node, which ends its wait. Held members are written first. */
+  void place(List<Claim> members, String node) {
+    List<Claim> heldFirst =
+        members.stream()
+            .sorted(Comparator.comparing(claim -> !claim.status().phase().held()))
+            .toList();
+    decide(heldFirst, status -> status.placedOn(node, now()));
+    members.forEach(claim -> explain(claim, null));
+  }
+
+  /** Lets a deleted claim go. */
+  void unprotect(Claim claim) {
+    stage(claim, claim.status(), false, new LinkedHashSet<>());
+  }
+
+  void explain(Claim claim, @Nullable Notice notice) {
+    book.explain(claim, notice);
+    toExplain.add(claim);
+  }
+
+  /** Ends any wait of a held claim, except that for a node which is still rejected. */
+  void settle(Claim claim) {
+    boolean rejected =
+        Reason.NODE_REJECTED.isOf(claim.notice()) && !claim.status().rejections().isEmpty();
+    if (claim.notice() != null && !rejected) {
+      explain(claim, null);
+    }
+  }
+
+  void flush() {
+    while (!batches.isEmpty()) {
+      Set<Claim> batch = batches.values().iterator().next();
+      batch.forEach(batches::remove);
+      List<Claim> members =
+          batch.stream().filter(claim -> known(claim) && claim.unwritten()).toList();
+      if (!members.isEmpty()) {
+        send(members);
+      }
+    }
+    for (Claim claim : Sums.take(toExplain)) {
+      // A write in flight carries the condition, and its end brings the claim back here.
+      if (known(claim) && !(claim.busy() && claim.unwritten())) {
+        parts.notices().set(claim.ref(), claim.notice(), claim.fact().stored().generation());
+      }
+    }
+  }
+
+  void apply(Outcome.ClaimsWritten outcome) {
+    List<Claim> members = requireNonNullElse(inFlight.remove(outcome.id()), List.of());
+    outcome.latest().stream().filter(fact -> book.get(fact.uid()) != null).forEach(this::store);
+    for (Claim claim : members) {
+      if (outcome.gone().contains(claim.ref().uid())) {
+        remove(claim);
+      }
+      if (known(claim)) {
+        book.setBusy(claim, false);
+        book.decide(claim, claim.fact().status(), claim.fact().isProtected());
+        ended(claim, outcome.failure());
+      }
+    }
+  }
+
+  /** Takes in a claim as the API server has it. */
+  void store(ClaimFact fact) {
+    Claim claim = book.store(fact);
+    if (claim != null) {
+      parts.notices().observe(claim.ref(), fact.waiting());
+      // A condition can land after its wait has ended.
+      toExplain.add(claim);
+      changed.accept(claim);
+    }
+  }
+
+  void remove(Claim claim) {
+    if (known(claim)) {
+      book.remove(claim);
+      parts.notices().forget(claim.ref());
+      changed.accept(claim);
+    }
+  }
+
+  boolean known(Claim claim) {
+    return claim.equals(book.get(claim.ref().uid()));
+  }
+
+  private void stage(Claim claim, ClaimStatus status, boolean protect, Set<Claim> batch) {
+    if (claim.busy()) {
+      throw new IllegalStateException("claim " + claim.ref() + " is being written");
+    }
+    book.decide(claim, status, protect);
+    for (Claim member : List.copyOf(batches.getOrDefault(claim, Set.of(claim)))) {
+      batch.add(member);
+      batches.put(member, batch);
+    }
+    changed.accept(claim);
+  }
+
+  private void send(List<Claim> members) {
+    List<Command.ClaimWrite> writes = new ArrayList<>();
+    for (Claim claim : members) {
+      book.setBusy(claim, true);
+      changed.accept(claim);
+      parts.notices().carried(claim.ref(), claim.notice(), claim.fact().stored().generation());
+      writes.add(
+          new Command.ClaimWrite(claim.fact(), claim.status(), claim.protect(), claim.notice()));
+    }
+    inFlight.put(++lastId, members);
+    parts.out().accept(new Command.WriteClaims(lastId, writes));
+  }
+
+  private void ended(Claim claim, @Nullable String failure) {
+    int failures = book.countFailure(claim, failure != null);
+    changed.accept(claim);
+    if (failure == null) {
+      parts.notices().repair(claim.ref());
+      toExplain.add(claim);
+      return;
+    }
+    book.setBusy(claim, true);
+    explain(claim, Reason.writeFailed(failure));
+    parts
+        .timers()
+        .after(
+            Timers.rest(failures),
+            () -> {
+              book.setBusy(claim, false);
+              explain(claim, null);
+              changed.accept(claim);
+            });
+  }
+}

@@ -1,0 +1,134 @@
+package dev.berth.core.placement;
+
+import dev.berth.core.claims.Claim;
+import dev.berth.core.claims.Losses;
+import dev.berth.core.facts.Change;
+import dev.berth.core.facts.ClaimFact;
+import dev.berth.core.facts.VmFact;
+import dev.berth.core.ledger.Sums;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Objects;
+import java.util.Set;
+
+/** Works out which claims and users each change concerns, and queues their work. */
+final class Claims {
+  private final Parts parts;
+  private final ClaimParts claims;
+  private final Upkeep upkeep;
+  private final Attachments attachments;
+  private final ClaimPods claimPods;
+  private final Set<Claim> changedClaims = new LinkedHashSet<>();
+  private final Set<String> changedSums = new LinkedHashSet<>();
+  private final Set<String> changedNodes = new LinkedHashSet<>();
+  private final Set<String> changedVms = new LinkedHashSet<>();
+  private boolean allChanged;
+  private long revision;
+
+  Claims(Parts parts, Attempts attempts) {
+    this.parts = parts;
+    claims = ClaimParts.of(parts, changedClaims::add);
+    upkeep = new Upkeep(claims, changedClaims::add);
+    attachments = new Attachments(claims);
+    claimPods = new ClaimPods(claims, attachments, attempts);
+    parts.cluster().ledger().onChange(changedSums::add);
+  }
+
+  Losses losses() {
+    return claims.losses();
+  }
+
+  ClaimWrites writes() {
+    return claims.writes();
+  }
+
+  /** Grows whenever the state of a claim, or of a loss, may have changed. */
+  long revision() {
+    return revision;
+  }
+
+  void apply(Change change, ClaimFact fact) {
+    Claim known = parts.book().get(fact.uid());
+    if (!change.gone()) {
+      claims.writes().store(fact);
+    } else if (known != null) {
+      claims.writes().remove(known);
+    }
+  }
+
+  void apply(Change change, VmFact vm) {
+    parts.users().setVm(vm.uid(), change.gone() ? null : vm).stream()
+        .map(parts.book()::get)
+        .filter(Objects::nonNull)
+        .forEach(changedClaims::add);
+    changedVms.add(vm.uid());
+  }
+
+  void notCreated(Outcome.ClaimNotCreated outcome) {
+    attachments.notCreated(outcome.claim(), outcome.cause());
+  }
+
+  void nodeChanged(String node, boolean healthChanged) {
+    changedNodes.add(node);
+    if (healthChanged) {
+      changedClaims.addAll(claims.rejections().forgive(node));
+    }
+  }
+
+  /** For a change that may concern any claim: to a class, or to what is known of VMIs. */
+  void allChanged() {
+    allChanged = true;
+  }
+
+  /** Queues the work that the changes since the last call have made due. */
+  void queueWork() {
+    if (allChanged) {
+      allChanged = false;
+      parts.book().all().forEach(parts.book()::account);
+      changedClaims.addAll(parts.book().all());
+      parts.cluster().ledger().nodes().forEach(node -> changedSums.add(node.name()));
+    }
+    Sums.take(changedVms).forEach(claims.rejections()::reviewVm);
+    Sums.take(changedSums).forEach(this::reviewLoss);
+    for (String node : Sums.take(changedNodes)) {
+      changedClaims.addAll(parts.book().near(node));
+      revision++;
+    }
+    Set<Claim> dueClaims = new LinkedHashSet<>();
+    Set<User> dueUsers = new LinkedHashSet<>();
+    for (Claim claim : Sums.take(changedClaims)) {
+      dueClaims.add(claim);
+      dueUsers.addAll(parts.users().naming(claim.ref().key()));
+      revision++;
+    }
+    for (User user : parts.users().takeChanged()) {
+      dueUsers.add(user);
+      dueClaims.addAll(parts.book().usedBy(user.ref.uid()));
+      dueClaims.addAll(parts.book().templatesOf(user.ref.uid()));
+      // Another user may have been standing back for this one.
+      user.keys.forEach(key -> dueUsers.addAll(parts.users().naming(key)));
+      parts
+          .book()
+          .usedBy(user.ref.uid())
+          .forEach(claim -> dueClaims.addAll(neighboursOnShortNode(claim)));
+    }
+    dueClaims.forEach(upkeep::queue);
+    dueUsers.forEach(claimPods::queue);
+  }
+
+  /** Whether a user has started decides which claims give way on a short node. */
+  private List<Claim> neighboursOnShortNode(Claim claim) {
+    String node = claim.status().heldOn();
+    return node != null && claims.losses().shortSince(claim) != null
+        ? parts.book().near(node)
+        : List.of();
+  }
+
+  private void reviewLoss(String node) {
+    Losses losses = claims.losses();
+    if (losses.review(node)) {
+      changedNodes.add(node);
+      parts.timers().at("loss/" + node, losses.nextDeadline(node), () -> changedSums.add(node));
+    }
+  }
+}

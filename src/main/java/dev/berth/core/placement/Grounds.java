@@ -1,0 +1,25 @@
+package dev.berth.core.placement;
+
+import dev.berth.core.facts.ClassSpec;
+import dev.berth.core.facts.NodeFact;
+import dev.berth.core.facts.Ref;
+import org.jspecify.annotations.Nullable;
+
+/** Why something of a user's is to be deleted. They are checked again, live, before it is. */
+public sealed interface Grounds {
+  /** The scheduler refuses the pod, and something will replace it. */
+  record Refused() implements Grounds {}
+
+  /**
+   * The VMI or pod is pinned to a node that its claim leaves.
+   *
+   * @param node the node as it was judged; null if it is gone
+   * @param onlyIfRestarted whether a VMI may go only if its VM will make another
+   */
+  record NodeState(
+      String name, @Nullable NodeFact node, @Nullable ClassSpec gpuClass, boolean onlyIfRestarted)
+      implements Grounds {}
+
+  /** The claim was made for a VMI that is final or gone. */
+  record OwnerEnded(Ref vmi) implements Grounds {}
+}

@@ -1,0 +1,45 @@
+package dev.berth.core.placement;
+
+import dev.berth.core.facts.Demand;
+import dev.berth.core.facts.Notice;
+import dev.berth.core.facts.Owner;
+import dev.berth.core.facts.PodFact;
+import dev.berth.core.ledger.NodeAccount;
+import java.util.Collection;
+import org.jspecify.annotations.Nullable;
+
+/** A gated pod that names no claim. */
+record PodWaiter(Rank rank, Object line, Tracked pod, Parts parts, Attempts attempts)
+    implements Waiter {
+  private record Shape(String namespace, String scheduler, @Nullable Owner owner, Demand demand) {}
+
+  static PodWaiter of(Tracked pod, Parts parts, Attempts attempts) {
+    PodFact fact = pod.fact;
+    return new PodWaiter(
+        new Rank(Turn.ORDER, fact.priority(), fact.created(), fact.ref().key(), fact.uid()),
+        new Shape(
+            fact.ref().namespace(),
+            fact.scheduling().scheduler(),
+            fact.controller(),
+            fact.demand()),
+        pod,
+        parts,
+        attempts);
+  }
+
+  @Override
+  public Decision.@Nullable Waits attempt(@Nullable Collection<NodeAccount> only) {
+    Decision decision =
+        parts.chooser().decide(pod.fact, only != null ? only : parts.cluster().ledger().nodes());
+    if (decision instanceof Decision.Placed placed) {
+      attempts.begin(pod, placed);
+      return null;
+    }
+    return (Decision.Waits) decision;
+  }
+
+  @Override
+  public void tell(Notice notice) {
+    parts.notices().show(pod.fact.ref(), notice);
+  }
+}

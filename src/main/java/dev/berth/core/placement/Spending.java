@@ -1,0 +1,117 @@
+package dev.berth.core.placement;
+
+import dev.berth.core.claims.Orders;
+import dev.berth.core.facts.Charge;
+import dev.berth.core.facts.ClassSpec;
+import dev.berth.core.facts.Demand;
+import dev.berth.core.facts.Notice;
+import dev.berth.core.facts.PodFact;
+import dev.berth.core.facts.Quantities;
+import dev.berth.core.facts.Reason;
+import dev.berth.core.facts.Resources;
+import dev.berth.core.facts.Share;
+import dev.berth.core.fit.Cluster;
+import dev.berth.core.ledger.Chain;
+import dev.berth.core.ledger.NodeAccount;
+import dev.berth.core.sharing.SharedGpus;
+import java.util.Collection;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.stream.LongStream;
+import org.jspecify.annotations.Nullable;
+
+/** Whether a pod's class and budgets allow it, before and after its node is known. */
+final class Spending {
+  private final Cluster cluster;
+  private final Holdings holdings;
+  private final Demand demand;
+  private final Chain chain;
+  private final Map<List<Charge>, Optional<Notice>> verdicts = new HashMap<>();
+
+  Spending(PodFact pod, Cluster cluster, Holdings holdings) {
+    this.cluster = cluster;
+    this.holdings = holdings;
+    demand = pod.demand();
+    chain = cluster.ledger().budgets().chain(pod.ref().namespace());
+  }
+
+  /** Why the pod can have no node at all: its class, or the least that it could be charged. */
+  @Nullable Notice refuseAnywhere() {
+    String className = demand.className();
+    ClassSpec gpuClass = className == null ? null : cluster.classes().spec(className);
+    if (className != null && (gpuClass == null || gpuClass.terminating())) {
+      return Orders.unusable(className, gpuClass);
+    }
+    if (gpuClass != null && !asksFor(gpuClass.resource())) {
+      return Reason.INVALID_REQUEST.because(
+          "the pod requests no %s, which is the resource of class %s"
+              .formatted(gpuClass.resource(), className));
+    }
+    if (unrestricted()) {
+      return null;
+    }
+    return refuse(
+        holdings.charges(
+            demand,
+            gpuSizes(cluster.ledger().nodes()).max().orElse(Quantities.MAX),
+            resource ->
+                gpuClass != null && gpuClass.resource().equals(resource)
+                    ? List.of(gpuClass.name())
+                    : List.of()));
+  }
+
+  @Nullable Notice refuseOn(NodeAccount node) {
+    return unrestricted() ? null : refuse(holdings.charges(demand, node.name()));
+  }
+
+  /**
+   * For a pod whose node another scheduler chooses: every class that it could reach, and the
+   * smallest GPU.
+   */
+  List<Charge> worstCase() {
+    List<NodeAccount> reachable =
+        cluster.ledger().nodes().stream()
+            .filter(node -> demand.nodeRules().selects(node.node()))
+            .toList();
+    return holdings.charges(
+        demand,
+        gpuSizes(reachable).min().orElse(1),
+        resource ->
+            reachable.stream()
+                .flatMap(node -> cluster.classes().on(node.name(), resource).stream())
+                .distinct()
+                .sorted()
+                .toList());
+  }
+
+  @Nullable Notice refuse(List<Charge> charges) {
+    return verdicts
+        .computeIfAbsent(
+            charges,
+            key ->
+                Optional.ofNullable(chain.refusePod(charges, List.of(), cluster.classes()::isVgpu)))
+        .orElse(null);
+  }
+
+  private boolean unrestricted() {
+    return chain.budgets().isEmpty() && cluster.classes().resources().isEmpty();
+  }
+
+  private boolean asksFor(String resource) {
+    return demand.requests().get(resource) > 0
+        || (demand.share() != null && resource.equals(Resources.GPU));
+  }
+
+  /** Only a request for memory depends on the size, so no other looks at the nodes. */
+  private LongStream gpuSizes(Collection<NodeAccount> nodes) {
+    Share share = demand.share();
+    return share == null || !share.byMemory()
+        ? LongStream.empty()
+        : nodes.stream()
+            .map(NodeAccount::gpus)
+            .filter(SharedGpus::memoryKnown)
+            .mapToLong(SharedGpus::mib);
+  }
+}

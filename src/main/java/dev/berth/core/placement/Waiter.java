@@ -1,0 +1,56 @@
+package dev.berth.core.placement;
+
+import dev.berth.core.facts.Key;
+import dev.berth.core.facts.Notice;
+import dev.berth.core.facts.Ref;
+import dev.berth.core.ledger.NodeAccount;
+import java.time.Instant;
+import java.util.Collection;
+import java.util.Comparator;
+import org.jspecify.annotations.Nullable;
+
+/** A piece of work that takes its turn, and may have to wait for room. */
+interface Waiter {
+  /** The order in which kinds of work are done, so that each sees what the earlier ones decided. */
+  enum Turn {
+    UPKEEP,
+    ATTACHMENT,
+    REPAIR,
+    GATE,
+    REFUSAL,
+    RELOCATION,
+    REBIND,
+    /** New demand: orders, and pods that name no claim. */
+    ORDER,
+    DELETION
+  }
+
+  /** A place in the queue. A waiter replaces any other with its id. */
+  record Rank(Turn turn, int priority, Instant created, Key key, String id) {
+    static final Comparator<Rank> ORDER =
+        Comparator.comparing(Rank::turn)
+            .thenComparing(Comparator.comparingInt(Rank::priority).reversed())
+            .thenComparing(Rank::created)
+            .thenComparing(Rank::key)
+            .thenComparing(Rank::id);
+
+    static Rank of(Turn turn, Ref subject, Instant created) {
+      return new Rank(turn, 0, created, subject.key(), turn + "/" + subject.uid());
+    }
+  }
+
+  Rank rank();
+
+  /** Waiters with equal lines have the same needs: when one is turned down, all are. */
+  Object line();
+
+  /**
+   * Does the work, or says why it must wait.
+   *
+   * @param only the only nodes worth looking at, or null for all
+   */
+  Decision.@Nullable Waits attempt(@Nullable Collection<NodeAccount> only);
+
+  /** Shows why it waits. */
+  void tell(Notice notice);
+}

@@ -1,0 +1,176 @@
+package dev.berth.eviction;
+
+import dev.berth.bus.Addresses;
+import dev.berth.bus.Bus;
+import dev.berth.core.facts.ClassSpec;
+import dev.berth.core.facts.ObjectKind;
+import dev.berth.core.facts.PodFact;
+import dev.berth.core.facts.Ref;
+import dev.berth.core.facts.VmFact;
+import dev.berth.core.facts.VmiFact;
+import dev.berth.core.placement.Command;
+import dev.berth.core.placement.Grounds;
+import dev.berth.core.placement.Replacement;
+import dev.berth.kube.ApiPaths;
+import dev.berth.kube.Call;
+import dev.berth.kube.Controllers;
+import dev.berth.kube.KubeApi;
+import dev.berth.kube.KubeVirtFacts;
+import dev.berth.kube.LiveReads;
+import dev.berth.kube.PodFacts;
+import io.fabric8.kubernetes.api.model.GenericKubernetesResource;
+import io.fabric8.kubernetes.api.model.ObjectMeta;
+import io.fabric8.kubernetes.api.model.Pod;
+import io.smallrye.mutiny.Uni;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.OptionalInt;
+import java.util.function.Supplier;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** Deletes one object of a user's, if it and the grounds, read live, still call for that. */
+final class Evictions {
+  private static final Logger LOG = LoggerFactory.getLogger(Evictions.class);
+
+  /** A Job shows a failure within seconds, so only the latest few need remembering. */
+  private static final int JOBS_REMEMBERED = 1000;
+
+  private final Bus bus;
+  private final KubeApi api;
+  private final LiveReads live;
+  private final Map<String, Integer> failuresCaused = new LinkedHashMap<>();
+
+  Evictions(Bus bus, KubeApi api) {
+    this.bus = bus;
+    this.api = api;
+    this.live = new LiveReads(api);
+  }
+
+  Uni<Void> evict(Command.Evict evict) {
+    return when(
+        groundsHold(evict.grounds()),
+        () -> evict.subject().kind() == ObjectKind.POD ? evictPod(evict) : evictOther(evict));
+  }
+
+  private Uni<Boolean> groundsHold(Grounds grounds) {
+    if (grounds instanceof Grounds.OwnerEnded ended) {
+      return live.isLive(ended.vmi()).map(isLive -> !isLive);
+    }
+    if (grounds instanceof Grounds.NodeState state) {
+      ClassSpec gpuClass = state.gpuClass();
+      Uni<Boolean> sameClass =
+          gpuClass == null
+              ? Uni.createFrom().item(true)
+              : live.gpuClass(gpuClass.name()).map(Optional.of(gpuClass)::equals);
+      return live.node(state.name())
+          .chain(
+              node ->
+                  node.equals(Optional.ofNullable(state.node()))
+                      ? sameClass
+                      : Uni.createFrom().item(false));
+    }
+    // A refusal is read off the pod itself.
+    return Uni.createFrom().item(true);
+  }
+
+  private Uni<Void> evictPod(Command.Evict evict) {
+    return api.livePod(evict.subject())
+        .chain(
+            found ->
+                found
+                    .filter(pod -> isStuck(PodFacts.of(pod), evict.grounds()))
+                    .map(
+                        pod ->
+                            Controllers.replacementOf(pod, api)
+                                .chain(replacement -> deleteIfReplaced(evict, pod, replacement)))
+                    .orElse(Uni.createFrom().voidItem()));
+  }
+
+  private static boolean isStuck(PodFact pod, Grounds grounds) {
+    return grounds instanceof Grounds.Refused
+        ? pod.refusal() != null
+        : pod.scheduling().node() == null && !pod.terminating() && !pod.finished();
+  }
+
+  private Uni<Void> deleteIfReplaced(Command.Evict evict, Pod pod, Replacement replacement) {
+    if (!(replacement instanceof Replacement.AtAFailure job)) {
+      return replacement instanceof Replacement.Certain
+          ? delete(evict, pod.getMetadata(), () -> {})
+          : Uni.createFrom().voidItem();
+    }
+    OptionalInt failures = job.afterOneMore(failuresCaused.getOrDefault(job.counter(), 0));
+    return failures.isEmpty()
+        ? Uni.createFrom().voidItem()
+        : delete(evict, pod.getMetadata(), () -> remember(job.counter(), failures.getAsInt()));
+  }
+
+  private Uni<Void> evictOther(Command.Evict evict) {
+    return live.object(evict.subject())
+        .chain(
+            found ->
+                found
+                    .filter(object -> object.getMetadata().getDeletionTimestamp() == null)
+                    .map(
+                        object ->
+                            when(
+                                mayGo(evict.grounds(), object),
+                                () -> delete(evict, object.getMetadata(), () -> {})))
+                    .orElse(Uni.createFrom().voidItem()));
+  }
+
+  private Uni<Boolean> mayGo(Grounds grounds, GenericKubernetesResource object) {
+    if (!(grounds instanceof Grounds.NodeState state)) {
+      return Uni.createFrom().item(true);
+    }
+    VmiFact vmi = KubeVirtFacts.vmi(object);
+    return vmi.unscheduled() && state.onlyIfRestarted()
+        ? live.vmOf(vmi).map(vm -> vm.filter(VmFact::replacesDeletedVmi).isPresent())
+        : Uni.createFrom().item(vmi.unscheduled());
+  }
+
+  /** {@code perhapsDeleted} runs unless the delete is known not to have happened. */
+  private Uni<Void> delete(Command.Evict evict, ObjectMeta read, Runnable perhapsDeleted) {
+    Ref subject = evict.subject();
+    return api.persist(
+            Call.deleteUnchanged(ApiPaths.of(subject), subject.uid(), read.getResourceVersion()))
+        .invoke(
+            reply -> {
+              if (reply.ok() || reply.notFound() || reply.retriable()) {
+                perhapsDeleted.run();
+              }
+              // A conflict means that it changed, and may have started after all.
+              if (!reply.gone()) {
+                throw reply.failure("delete it");
+              } else if (!reply.conflict()) {
+                announce(evict);
+              }
+            })
+        .replaceWithVoid();
+  }
+
+  private void announce(Command.Evict evict) {
+    Grounds grounds = evict.grounds();
+    String reason =
+        grounds instanceof Grounds.Refused
+            ? "RefusedPodDeleted"
+            : grounds instanceof Grounds.NodeState ? "ClaimMoving" : "TemplateClaimDeleted";
+    LOG.info("Deleted {} {}: {}", evict.subject().kind().noun(), evict.subject(), evict.why());
+    bus.send(
+        Addresses.STATUS,
+        List.of(new Command.Announce(evict.subject(), reason, "Deleted, because " + evict.why())));
+  }
+
+  private void remember(String job, int failures) {
+    failuresCaused.put(job, failures);
+    if (failuresCaused.size() > JOBS_REMEMBERED) {
+      failuresCaused.remove(failuresCaused.keySet().iterator().next());
+    }
+  }
+
+  private static Uni<Void> when(Uni<Boolean> condition, Supplier<Uni<Void>> action) {
+    return condition.chain(holds -> holds ? action.get() : Uni.createFrom().voidItem());
+  }
+}

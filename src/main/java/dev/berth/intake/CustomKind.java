@@ -1,0 +1,202 @@
+package dev.berth.intake;
+
+import dev.berth.core.facts.Fact;
+import dev.berth.kube.ApiType;
+import dev.berth.kube.Fields;
+import io.fabric8.kubernetes.api.model.GenericKubernetesResource;
+import io.fabric8.kubernetes.api.model.apiextensions.v1.CustomResourceDefinition;
+import io.fabric8.kubernetes.client.KubernetesClient;
+import io.fabric8.kubernetes.client.dsl.base.ResourceDefinitionContext;
+import java.util.HashSet;
+import java.util.Optional;
+import java.util.Set;
+import java.util.concurrent.atomic.AtomicReference;
+import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
+
+/** A kind whose CRD may be absent, or come and go. Its objects are watched while it is served. */
+final class CustomKind implements Source {
+  /**
+   * How one kind is watched.
+   *
+   * @param essential whether nothing may be decided while its objects cannot be listed
+   * @param whenKnown a fact to send once all its objects are known, or that there can be none
+   */
+  record Plan(
+      ApiType type,
+      Function<GenericKubernetesResource, Fact> toFact,
+      boolean essential,
+      @Nullable Fact whenKnown) {}
+
+  private final Plan plan;
+  private final KubernetesClient client;
+  private final Watch.Loop loop;
+  private final Inbox inbox;
+  private final Watch<CustomResourceDefinition, Boolean> definition;
+  private final AtomicReference<@Nullable Watch<GenericKubernetesResource, Fact>> objects =
+      new AtomicReference<>();
+  private final Set<String> uids = new HashSet<>();
+
+  CustomKind(Plan plan, KubernetesClient client, Watch.Loop loop, Inbox inbox) {
+    this.plan = plan;
+    this.client = client;
+    this.loop = loop;
+    this.inbox = inbox;
+    definition =
+        new Watch<>(
+            new Watch.Kind<>(
+                "the CRD " + plan.type().crdName(),
+                client
+                    .resources(CustomResourceDefinition.class)
+                    .withField("metadata.name", plan.type().crdName()),
+                CustomResourceDefinition::new),
+            this::isServed,
+            new Definitions(),
+            loop);
+  }
+
+  @Override
+  public void start() {
+    definition.start();
+  }
+
+  @Override
+  public void stop() {
+    definition.stop();
+    current().ifPresent(Watch::stop);
+  }
+
+  @Override
+  public boolean listing() {
+    return definition.listing()
+        || current().filter(this::matters).map(Watch::listing).orElse(false);
+  }
+
+  @Override
+  public Optional<String> problem() {
+    return definition.problem().or(() -> current().filter(this::matters).flatMap(Watch::problem));
+  }
+
+  /** A broken KubeVirt must not stop pods from being placed. */
+  private boolean matters(Watch<?, ?> watch) {
+    return plan.essential() || !watch.failing();
+  }
+
+  private Optional<Watch<GenericKubernetesResource, Fact>> current() {
+    return Optional.ofNullable(objects.get());
+  }
+
+  private boolean isServed(CustomResourceDefinition crd) {
+    return crd.getStatus() != null
+        && Fields.list(crd.getStatus().getConditions()).stream()
+            .anyMatch(c -> "Established".equals(c.getType()) && "True".equals(c.getStatus()))
+        && crd.getSpec().getVersions().stream()
+            .anyMatch(
+                v ->
+                    plan.type().version().equals(v.getName())
+                        && Boolean.TRUE.equals(v.getServed()));
+  }
+
+  private void follow() {
+    ApiType type = plan.type();
+    ResourceDefinitionContext context =
+        new ResourceDefinitionContext.Builder()
+            .withGroup(type.group())
+            .withVersion(type.version())
+            .withKind(type.kind())
+            .withPlural(type.plural())
+            .withNamespaced(type.namespaced())
+            .build();
+    Watch<GenericKubernetesResource, Fact> watch =
+        new Watch<>(
+            new Watch.Kind<>(
+                type.plural(),
+                client.genericKubernetesResources(context).inAnyNamespace(),
+                GenericKubernetesResource::new),
+            plan.toFact(),
+            new Instances(),
+            loop);
+    objects.set(watch);
+    setKnown(false);
+    loop.offLoop(watch::start);
+  }
+
+  /**
+   * The API server deletes a CRD only after its objects, whose ends the watch may not have shown
+   * yet.
+   */
+  private void abandon() {
+    Watch<?, ?> watch = objects.getAndSet(null);
+    if (watch != null) {
+      watch.mute();
+      loop.offLoop(watch::stop);
+    }
+    uids.forEach(uid -> inbox.gone(uid, null));
+    uids.clear();
+    setKnown(true);
+  }
+
+  private void setKnown(boolean known) {
+    Fact marker = plan.whenKnown();
+    if (marker != null && known) {
+      inbox.seen(marker);
+    } else if (marker != null) {
+      inbox.gone(marker.uid(), null);
+    }
+  }
+
+  private final class Definitions implements Target<Boolean> {
+    /** After a relist, a CRD that was made again is reported before the end of the old one. */
+    private boolean servedSinceList;
+
+    private boolean exists;
+
+    @Override
+    public void seen(Boolean served) {
+      exists = true;
+      servedSinceList = served;
+      if (served && current().isEmpty()) {
+        follow();
+      }
+    }
+
+    @Override
+    public void gone(String uid, @Nullable Boolean last) {
+      if (last != null || !servedSinceList) {
+        exists = false;
+        abandon();
+      }
+    }
+
+    @Override
+    public void beforeList() {
+      servedSinceList = false;
+    }
+
+    @Override
+    public void listed() {
+      if (!exists) {
+        setKnown(true);
+      }
+    }
+  }
+
+  private final class Instances implements Target<Fact> {
+    @Override
+    public void seen(Fact fact) {
+      uids.add(fact.uid());
+      inbox.seen(fact);
+    }
+
+    @Override
+    public void gone(String uid, @Nullable Fact last) {
+      uids.remove(uid);
+      inbox.gone(uid, last);
+    }
+
+    @Override
+    public void listed() {
+      setKnown(true);
+    }
+  }
+}

@@ -1,0 +1,46 @@
+package dev.berth.kube;
+
+import dev.berth.api.KubeVirtNames;
+import dev.berth.api.Names;
+import dev.berth.core.facts.ObjectKind;
+import dev.berth.core.facts.Ref;
+import io.vertx.core.json.JsonObject;
+
+/** Where a kind of object is in the API. */
+public record ApiType(
+    String group, String version, String kind, String plural, boolean namespaced) {
+  public static final ApiType KUBEVIRT = kubeVirt("KubeVirt", "kubevirts");
+
+  public static ApiType of(ObjectKind kind) {
+    return switch (kind) {
+      case POD -> new ApiType("", "v1", "Pod", "pods", true);
+      case CLAIM -> new ApiType(Names.GROUP, Names.VERSION, "GPUClaim", "gpuclaims", true);
+      case CLASS -> new ApiType(Names.GROUP, Names.VERSION, "GPUClass", "gpuclasses", false);
+      case BUDGET -> new ApiType(Names.GROUP, Names.VERSION, "GPUBudget", "gpubudgets", false);
+      case VMI -> kubeVirt(KubeVirtNames.VMI_KIND, "virtualmachineinstances");
+      case VM -> kubeVirt(KubeVirtNames.VM_KIND, "virtualmachines");
+    };
+  }
+
+  public String apiVersion() {
+    return group.isEmpty() ? version : group + "/" + version;
+  }
+
+  public String crdName() {
+    return plural + "." + group;
+  }
+
+  public String collection(String namespace) {
+    return ApiPaths.collection(apiVersion(), namespace, plural);
+  }
+
+  /** The owner reference, or the subject of an Event, that stands for an object of this kind. */
+  public JsonObject reference(Ref ref) {
+    return JsonObject.of(
+        "apiVersion", apiVersion(), "kind", kind, "name", ref.name(), "uid", ref.uid());
+  }
+
+  private static ApiType kubeVirt(String kind, String plural) {
+    return new ApiType(KubeVirtNames.GROUP, KubeVirtNames.VERSION, kind, plural, true);
+  }
+}

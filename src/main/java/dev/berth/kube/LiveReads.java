@@ -1,0 +1,76 @@
+package dev.berth.kube;
+
+import dev.berth.core.facts.ClaimFact;
+import dev.berth.core.facts.ClassSpec;
+import dev.berth.core.facts.Key;
+import dev.berth.core.facts.NodeFact;
+import dev.berth.core.facts.ObjectKind;
+import dev.berth.core.facts.Ref;
+import dev.berth.core.facts.VmFact;
+import dev.berth.core.facts.VmiFact;
+import io.fabric8.kubernetes.api.model.GenericKubernetesResource;
+import io.fabric8.kubernetes.api.model.Node;
+import io.smallrye.mutiny.Uni;
+import java.util.Optional;
+
+/** Reads objects as they are now, where the watch's view is not good enough. */
+public final class LiveReads {
+  private final KubeApi api;
+
+  public LiveReads(KubeApi api) {
+    this.api = api;
+  }
+
+  /** The VMI, unless it is gone or its name is now another's. */
+  public Uni<Optional<VmiFact>> vmi(Ref vmi) {
+    return object(vmi).map(found -> found.map(KubeVirtFacts::vmi));
+  }
+
+  public Uni<Optional<VmFact>> vmOf(VmiFact vmi) {
+    Ref vm = vmi.vm();
+    return vm == null
+        ? Uni.createFrom().item(Optional.empty())
+        : object(vm).map(found -> found.map(KubeVirtFacts::vm));
+  }
+
+  public Uni<Optional<ClaimFact>> claim(Key key) {
+    return object(ObjectKind.CLAIM, key).map(found -> found.map(BerthFacts::claim));
+  }
+
+  public Uni<Optional<ClassSpec>> gpuClass(String name) {
+    return object(ObjectKind.CLASS, new Key("", name))
+        .map(found -> found.map(object -> BerthFacts.gpuClass(object).spec()));
+  }
+
+  public Uni<Optional<NodeFact>> node(String name) {
+    return read(ApiPaths.object("v1", "nodes", new Key("", name)), "node " + name, Node.class)
+        .map(found -> found.map(ClusterFacts::node));
+  }
+
+  /** Whether a claim's user exists and has not ended. */
+  public Uni<Boolean> isLive(Ref user) {
+    return user.kind() == ObjectKind.VMI
+        ? vmi(user).map(found -> found.filter(vmi -> !vmi.ended()).isPresent())
+        : api.livePod(user)
+            .map(found -> found.filter(pod -> !PodFacts.of(pod).finished()).isPresent());
+  }
+
+  public Uni<Optional<GenericKubernetesResource>> object(Ref ref) {
+    return object(ref.kind(), ref.key())
+        .map(found -> found.filter(object -> ref.uid().equals(object.getMetadata().getUid())));
+  }
+
+  private Uni<Optional<GenericKubernetesResource>> object(ObjectKind kind, Key key) {
+    return read(
+        ApiPaths.of(kind, key), kind.noun() + " " + key.name(), GenericKubernetesResource.class);
+  }
+
+  private <T> Uni<Optional<T>> read(String path, String what, Class<T> type) {
+    return api.persist(Call.get(path))
+        .map(
+            reply ->
+                reply.notFound()
+                    ? Optional.empty()
+                    : Optional.of(reply.orFail("read " + what).as(type)));
+  }
+}

@@ -1,0 +1,37 @@
+# The parent of all three tenants. It needs no namespace of its own.
+apiVersion: berth.dev/v1alpha1
+kind: GPUBudget
+metadata:
+  name: company
+spec:
+  limits:
+    total: 48
+---
+apiVersion: berth.dev/v1alpha1
+kind: GPUBudget
+metadata:
+  name: research
+spec:
+  parent: company
+  limits:
+    total: 32
+    class/h100: 24
+---
+apiVersion: berth.dev/v1alpha1
+kind: GPUBudget
+metadata:
+  name: serving
+spec:
+  parent: company
+  limits:
+    total: 12
+---
+apiVersion: berth.dev/v1alpha1
+kind: GPUBudget
+metadata:
+  name: notebooks
+spec:
+  parent: company
+  limits:
+    total: 2500m
+    class/h100: 0

@@ -1,0 +1,328 @@
+package dev.berth.core.placement;
+
+import static dev.berth.core.placement.CustomStore.CLAIM;
+import static dev.berth.core.placement.CustomStore.VMI;
+import static dev.berth.testing.Custom.budget;
+import static dev.berth.testing.Custom.claim;
+import static dev.berth.testing.Custom.gpuClass;
+import static dev.berth.testing.Custom.vm;
+import static dev.berth.testing.Custom.vmi;
+import static dev.berth.testing.TestNode.node;
+import static dev.berth.testing.TestPod.pod;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.berth.api.Names;
+import dev.berth.core.facts.ClaimFact;
+import dev.berth.core.facts.Resources;
+import dev.berth.core.ledger.Group;
+import dev.berth.core.ledger.NodeAccount;
+import dev.berth.kube.KubeVirtFacts;
+import dev.berth.testing.Custom;
+import dev.berth.testing.Promises;
+import dev.berth.testing.TestNode;
+import dev.berth.testing.TestPod;
+import java.time.Duration;
+import java.util.Collection;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Random;
+import java.util.Set;
+import java.util.TreeMap;
+import java.util.function.Predicate;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+
+/**
+ * One random history of pods, orders, VMs, node changes, lagging watches, failed writes and
+ * restarts.
+ */
+final class History extends ClaimWorld {
+  private static final int STEPS = 120;
+  private static final List<String> TENANTS = List.of("team", "other");
+
+  private final Random random;
+  private final Store store = world.store;
+  private final boolean withClaims;
+  private int names;
+
+  /** What the history has exercised, so that a test can tell that it was worth playing. */
+  final Set<String> covered = new HashSet<>();
+
+  History(long seed) {
+    random = new Random(seed * 0x9E3779B97F4A7C15L);
+    withClaims = seed % 4 != 0;
+  }
+
+  void play() {
+    IntStream.range(0, 3).forEach(i -> world.add(nodeNumber(i, i + 2)));
+    if (withClaims) {
+      given(
+          gpuClass("even").selecting("kind", "0"),
+          gpuClass("odd")
+              .selecting("kind", "1")
+              .spec("onCordon", random.nextBoolean() ? "Stay" : "Move"),
+          budget("org").limit("total", 5 + random.nextInt(6)),
+          budget("team").spec("parent", "org").limit("class/even", 1 + random.nextInt(5)),
+          budget("other").spec("parent", "org").limit("total", "3500m").limit(Resources.GPU, 4));
+    }
+    for (int step = 0; step < STEPS; step++) {
+      step();
+    }
+    for (int i = 0; i < 4; i++) {
+      checked(() -> world.settle().pass(Duration.ofMinutes(20)));
+    }
+    settle();
+    checkAtRest();
+    checkNothingLeaks();
+  }
+
+  private void step() {
+    int roll = random.nextInt(100);
+    if (roll < 20) {
+      arrive();
+    } else if (roll < 27) {
+      leave();
+    } else if (roll < 31) {
+      changeNode();
+    } else if (roll < 32) {
+      world.restart();
+    } else if (roll < 35) {
+      world.pass(Duration.ofSeconds(random.nextInt(400))).decide();
+    } else if (roll < 55) {
+      pick(store.unheard.values().stream().filter(watch -> !watch.isEmpty()).toList())
+          .ifPresent(watch -> world.hear(watch, 1 + random.nextInt(watch.size())));
+      world.decide();
+    } else if (roll < 62) {
+      world.hear().sync();
+    } else if (roll < 67) {
+      pick(world.pending).ifPresent(command -> checked(() -> fail(command)));
+    } else {
+      for (int i = 0; i < 3; i++) {
+        pick(world.pending).ifPresent(command -> checked(() -> world.carryOut(command)));
+      }
+    }
+  }
+
+  /** Others may overfill a node. Nothing that Berth writes may add to that. */
+  private void checked(Runnable writes) {
+    Map<String, Long> before = excesses();
+    writes.run();
+    excesses()
+        .forEach(
+            (what, amount) ->
+                assertThat(amount)
+                    .as("excess over %s", what)
+                    .isLessThanOrEqualTo(before.getOrDefault(what, 0L)));
+    if (!withClaims) {
+      assertThat(Promises.brokenAmong(store.nodes.values(), store.pods.values())).isEmpty();
+    }
+  }
+
+  private Map<String, Long> excesses() {
+    return withClaims
+        ? Promises.excesses(store.nodes.values(), store.pods.values(), custom.objects.values())
+        : Map.of();
+  }
+
+  private void arrive() {
+    String name = "n" + names++;
+    String tenant = pick(TENANTS).orElseThrow();
+    String className = random.nextBoolean() ? "even" : "odd";
+    List<String> own =
+        custom.names(CLAIM).stream()
+            .filter(
+                each -> stored(each).ref().namespace().equals(tenant) && !stored(each).template())
+            .toList();
+    List<String> named =
+        Stream.of(pick(own), pick(own))
+            .limit(1 + random.nextInt(2))
+            .flatMap(Optional::stream)
+            .distinct()
+            .toList();
+    int gpus = named.stream().mapToInt(each -> stored(each).count()).sum();
+    int kind = withClaims ? random.nextInt(10) : 0;
+    if (kind < 3) {
+      world.add(newPod(name).in(tenant));
+    } else if (kind < 6 || named.isEmpty()) {
+      custom.put(claim(name, className, 1 + random.nextInt(2)).in(tenant).build());
+    } else if (kind < 7) {
+      world.add(pod(name).in(tenant).gpus(gpus).annotated(Names.CLAIMS, String.join(",", named)));
+    } else if (kind < 8) {
+      create(vmi(name, Custom.template(className, 1)).in(tenant), pod(name + "-pod").gpus(1));
+    } else {
+      custom.put(vm(name, String.join(",", named), "Always").in(tenant).build());
+      create(vmi(name, String.join(",", named)).in(tenant), pod(name + "-pod").gpus(gpus));
+    }
+  }
+
+  private void leave() {
+    switch (random.nextInt(withClaims ? 7 : 3)) {
+      case 0 ->
+          pick(store.pods.keySet())
+              .ifPresent(name -> store.edit(name, pod -> pod.getStatus().setPhase("Failed")));
+      case 1 ->
+          pick(store.pods.keySet())
+              .ifPresent(
+                  name ->
+                      store.edit(
+                          name, pod -> pod.getMetadata().setDeletionTimestamp(store.stamp())));
+      case 2 -> pick(store.pods.keySet()).ifPresent(store::deletePod);
+      case 3 -> pick(custom.names(CLAIM)).ifPresent(name -> custom.delete(CLAIM, name));
+      case 4 ->
+          pick(custom.names(VMI))
+              .ifPresent(
+                  name ->
+                      custom.edit(VMI, name, vmi -> Custom.put(vmi, "Failed", "status", "phase")));
+      case 5 -> pick(custom.names(VMI)).ifPresent(name -> custom.delete(VMI, name));
+      default ->
+          pick(custom.names(VMI))
+              .filter(
+                  name -> store.pods.containsKey(name + "-pod") && world.pin(name + "-pod") != null)
+              .filter(name -> !KubeVirtFacts.vmi(custom.get(VMI, name)).ended())
+              .ifPresent(this::bind);
+    }
+  }
+
+  private void changeNode() {
+    int i = random.nextInt(4);
+    int kind = random.nextInt(withClaims ? 6 : 3);
+    if (kind == 3 && store.nodes.containsKey("node" + i)) {
+      store.deleteNode("node" + i);
+    } else if (kind == 4) {
+      // Berth cannot answer for decisions that it made before it could know.
+      checked(world::settle);
+      world.add(nodeNumber(i, random.nextInt(2))).hear();
+    } else {
+      TestNode node = nodeNumber(i, i + 2);
+      world.add(kind == 0 ? node.cordoned() : kind == 5 ? node.notReadySince(world.now()) : node);
+    }
+  }
+
+  private void fail(Command command) {
+    if (command instanceof Command.Release release && random.nextBoolean()) {
+      world.answer(command, new Outcome.Failed(release.attempt().id(), "refused"));
+    } else if (command instanceof Command.Release release) {
+      world.release(release.attempt());
+      world.restart();
+    } else if (command instanceof Command.RollBack undo) {
+      world.answer(command, new Outcome.Failed(undo.attempt(), "refused"));
+    } else if (command instanceof Command.Prepare prepare) {
+      Attempt attempt = prepare.attempt();
+      world.answer(
+          command,
+          new Outcome.NotReserved(attempt.id(), attempt.placed().groups().get(0), "timed out"));
+    } else if (command instanceof Command.WriteClaims write) {
+      int landed = random.nextInt(write.writes().size() + 1);
+      Outcome outcome = custom.write(write, landed, "refused");
+      // With every write landed, the reply is lost along with the process.
+      if (landed == write.writes().size()) {
+        world.restart();
+      } else {
+        world.answer(command, outcome);
+      }
+    } else if (command instanceof Command.CreateClaim || command instanceof Command.Evict) {
+      world.pending.remove(command);
+    }
+  }
+
+  private void checkAtRest() {
+    Placer fresh = world.recount();
+    // Rosters only repeat what is known, and deletions are asked for until a test's hand does them.
+    Predicate<Command> repeated =
+        command ->
+            command instanceof Command.RosterChanged
+                || command instanceof Command.Evict
+                || command instanceof Command.MatchResources;
+    fresh.work(Integer.MAX_VALUE);
+    List<Command> commands = fresh.drain();
+    // A group whose reservation failed stays closed, which a new process cannot know.
+    if (world.placer.ledger().nodes().stream()
+        .flatMap(node -> node.groups().stream())
+        .noneMatch(Group::closed)) {
+      // Nor can it know since when a node has been short, if no claim there records that.
+      boolean anyShort =
+          fresh.ledger().nodes().stream().anyMatch(node -> node.free(Resources.GPU) < 0);
+      assertThat(commands)
+          .as("a new process finds nothing to do or say")
+          .allMatch(repeated.or(command -> anyShort && command instanceof Command.Publish));
+      assertThat(sums(world.placer)).isEqualTo(sums(fresh));
+      covered.add("recount");
+    }
+    assertThat(world.placer.summary().attemptsInFlight()).isZero();
+    for (String name : store.pods.keySet()) {
+      assertThat(world.notice(name) != null)
+          .as("%s has a condition", name)
+          .isEqualTo(world.fact(name).awaitsRelease());
+    }
+    for (String name : custom.names(CLAIM)) {
+      ClaimFact claim = stored(name);
+      assertThat(claim.status().phase().held() || claim.terminating() || claim.waiting() != null)
+          .as("%s says why it waits", name)
+          .isTrue();
+      covered.add(claim.status().phase().label());
+    }
+    covered.addAll(world.placer.summary().waitingByReason().keySet());
+  }
+
+  private void checkNothingLeaks() {
+    List.copyOf(store.pods.keySet()).stream()
+        .filter(name -> !world.reservations().contains(name))
+        .forEach(store::deletePod);
+    Stream.of(VMI, CLAIM)
+        .forEach(kind -> custom.names(kind).forEach(name -> custom.delete(kind, name)));
+    assertThat(world.settle().reservations()).isEmpty();
+    assertThat(custom.names(CLAIM)).isEmpty();
+    assertThat(world.placer.ledger().nodes())
+        .allMatch(
+            node ->
+                node.used(Resources.PODS) + node.used(Resources.GPU) == 0
+                    && node.groups().isEmpty());
+    assertThat(TENANTS)
+        .allMatch(tenant -> world.placer.ledger().budgets().charged(tenant).isEmpty());
+  }
+
+  private static Map<String, Object> sums(Placer placer) {
+    Map<String, Object> sums = new TreeMap<>(Map.of("classes", placer.summary().classes()));
+    for (NodeAccount node : placer.ledger().nodes()) {
+      List<String> groups =
+          node.groups().stream()
+              .map(group -> group.id() + "=" + group.room(1000).stripTrailingZeros())
+              .toList();
+      sums.put(
+          node.name(),
+          List.of(
+              node.used(Resources.GPU),
+              node.used(Resources.CPU),
+              node.used(Resources.PODS),
+              groups));
+    }
+    TENANTS.forEach(tenant -> sums.put(tenant, placer.ledger().budgets().charged(tenant)));
+    return sums;
+  }
+
+  private static TestNode nodeNumber(int i, int gpus) {
+    return node("node" + i, gpus)
+        .gpuMemory(8000L * (i + 1))
+        .has("cpu", "8")
+        .has("pods", "8")
+        .labelled("kind", Integer.toString(i % 2));
+  }
+
+  private TestPod newPod(String name) {
+    TestPod pod = pod(name).limit("cpu", Integer.toString(random.nextInt(3)));
+    return switch (random.nextInt(4)) {
+      case 0 -> pod.gpus(1 + random.nextInt(2));
+      case 1 -> pod.memory(1000 * (1 + random.nextInt(9)));
+      case 2 -> pod.fraction("0." + (1 + random.nextInt(9))).devices(2);
+      default -> pod.fraction("0." + (1 + random.nextInt(9)));
+    };
+  }
+
+  private <T> Optional<T> pick(Collection<T> items) {
+    return items.isEmpty()
+        ? Optional.empty()
+        : items.stream().skip(random.nextInt(items.size())).findFirst();
+  }
+}

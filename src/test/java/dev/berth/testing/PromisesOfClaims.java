@@ -1,0 +1,201 @@
+package dev.berth.testing;
+
+import dev.berth.api.Names;
+import io.fabric8.kubernetes.api.model.GenericKubernetesResource;
+import io.fabric8.kubernetes.api.model.Node;
+import io.fabric8.kubernetes.api.model.ObjectMeta;
+import io.fabric8.kubernetes.api.model.Pod;
+import io.fabric8.kubernetes.api.model.Quantity;
+import io.vertx.core.json.JsonArray;
+import io.vertx.core.json.JsonObject;
+import java.math.BigDecimal;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.TreeMap;
+import java.util.stream.Stream;
+
+/** The promises about claims and budgets. A claim and the pods that name it are counted once. */
+final class PromisesOfClaims {
+  private static final BigDecimal THOUSAND = BigDecimal.valueOf(1000);
+
+  private record Held(
+      ObjectMeta meta, String className, String resource, long milli, String node) {}
+
+  private PromisesOfClaims() {}
+
+  static Stream<String> overdrawn(PromisesSnapshot cluster) {
+    return excesses(cluster).entrySet().stream()
+        .map(each -> each.getKey() + " is exceeded by " + each.getValue() + "m");
+  }
+
+  static Stream<String> silentClaims(PromisesSnapshot cluster) {
+    return cluster.ofKind("GPUClaim").stream()
+        .filter(claim -> claim.getMetadata().getDeletionTimestamp() == null && !isHeld(claim))
+        .filter(claim -> claim.get("status", "conditions") == null)
+        .map(
+            claim ->
+                "claim " + PromisesSnapshot.name(claim) + " is not held, and does not say why");
+  }
+
+  /** By how many thousandths of a GPU each node with claims, and each limit, is exceeded. */
+  static Map<String, Long> excesses(PromisesSnapshot cluster) {
+    Map<String, Long> excess = new TreeMap<>();
+    List<Held> claims = charged(cluster);
+    for (Node node : cluster.nodes()) {
+      String name = node.getMetadata().getName();
+      List<Held> here = claims.stream().filter(claim -> name.equals(claim.node())).toList();
+      for (String resource : here.stream().map(Held::resource).distinct().toList()) {
+        long has = milli(node.getStatus().getAllocatable().get(resource));
+        excess.put(
+            "the " + resource + " of node " + name, usedOn(cluster, name, resource, here) - has);
+      }
+    }
+    if (!cluster.ofKind("GPUBudget").isEmpty()) {
+      addBudgets(cluster, claims, excess);
+    }
+    excess.values().removeIf(amount -> amount <= 0);
+    return excess;
+  }
+
+  private static long usedOn(
+      PromisesSnapshot cluster, String node, String resource, List<Held> claims) {
+    Map<Held, Long> cover = cover(claims);
+    long used =
+        claims.stream()
+            .filter(claim -> claim.resource().equals(resource))
+            .mapToLong(Held::milli)
+            .sum();
+    for (Pod pod : cluster.livePods()) {
+      if (PromisesSnapshot.nodeOf(pod).filter(node::equals).isPresent()) {
+        long units =
+            pod.getSpec().getContainers().stream()
+                .mapToLong(container -> milli(container.getResources().getLimits().get(resource)))
+                .sum();
+        used += loose(pod, resource, units, cover);
+      }
+    }
+    return used;
+  }
+
+  private static void addBudgets(
+      PromisesSnapshot cluster, List<Held> claims, Map<String, Long> excess) {
+    Map<String, GenericKubernetesResource> budgets = new HashMap<>();
+    cluster
+        .ofKind("GPUBudget")
+        .forEach(budget -> budgets.put(budget.getMetadata().getName(), budget));
+    Map<List<String>, Long> used = new HashMap<>();
+    claims.forEach(
+        claim ->
+            charge(
+                used, budgets, claim.meta(), claim.className(), claim.resource(), claim.milli()));
+    Map<Held, Long> cover = cover(claims);
+    for (Pod pod : cluster.livePods()) {
+      for (Object item :
+          new JsonArray(PromisesSnapshot.annotation(pod, Names.CHARGE).orElse("[]"))) {
+        JsonObject entry = (JsonObject) item;
+        String resource = entry.getString("resource");
+        charge(
+            used,
+            budgets,
+            pod.getMetadata(),
+            entry.getString("class"),
+            resource,
+            loose(pod, resource, milli(new Quantity(entry.getString("amount"))), cover));
+      }
+    }
+    used.forEach(
+        (key, amount) -> {
+          String limit =
+              String.valueOf((Object) budgets.get(key.get(0)).get("spec", "limits", key.get(1)));
+          if (limit.matches("\\d+m?")) {
+            excess.put(
+                key.get(1) + " of budget " + key.get(0), amount - milli(new Quantity(limit)));
+          }
+        });
+  }
+
+  private static void charge(
+      Map<List<String>, Long> used,
+      Map<String, GenericKubernetesResource> budgets,
+      ObjectMeta holder,
+      String className,
+      String resource,
+      long milli) {
+    Set<String> seen = new HashSet<>();
+    for (String name = holder.getNamespace();
+        budgets.containsKey(name) && seen.add(name);
+        name = budgets.get(name).get("spec", "parent")) {
+      for (String key : List.of("total", "class/" + className, resource)) {
+        used.merge(List.of(name, key), milli, Long::sum);
+      }
+    }
+  }
+
+  private static Map<Held, Long> cover(List<Held> claims) {
+    Map<Held, Long> cover = new LinkedHashMap<>();
+    claims.forEach(claim -> cover.put(claim, claim.milli()));
+    return cover;
+  }
+
+  private static long loose(Pod pod, String resource, long milli, Map<Held, Long> cover) {
+    long left = milli;
+    for (Map.Entry<Held, Long> claim : cover.entrySet()) {
+      if (claim.getKey().resource().equals(resource) && names(pod, claim.getKey().meta())) {
+        long spent = Math.min(left, claim.getValue());
+        claim.setValue(claim.getValue() - spent);
+        left -= spent;
+      }
+    }
+    return left;
+  }
+
+  private static boolean names(Pod pod, ObjectMeta claim) {
+    String annotation = PromisesSnapshot.annotation(pod, Names.CLAIMS).orElse("");
+    if (annotation.isEmpty() || !pod.getMetadata().getNamespace().equals(claim.getNamespace())) {
+      return false;
+    }
+    return List.of(annotation.split("[,\"]", -1)).contains(claim.getName())
+        || claim.getOwnerReferences().stream()
+            .anyMatch(owner -> pod.hasOwnerReferenceFor(owner.getUid()));
+  }
+
+  private static List<Held> charged(PromisesSnapshot cluster) {
+    Map<String, String> resources = new HashMap<>();
+    cluster
+        .ofKind("GPUClass")
+        .forEach(
+            each ->
+                resources.put(
+                    each.getMetadata().getName(),
+                    each.get("spec", "source", "devicePlugin", "resourceName")));
+    List<Held> charged = new ArrayList<>();
+    for (GenericKubernetesResource claim : cluster.ofKind("GPUClaim")) {
+      if (isHeld(claim) || "Lost".equals(claim.get("status", "phase"))) {
+        String className = claim.get("spec", "className");
+        Number count = claim.get("spec", "count");
+        charged.add(
+            new Held(
+                claim.getMetadata(),
+                className,
+                resources.getOrDefault(className, ""),
+                count.longValue() * 1000,
+                isHeld(claim) ? claim.get("status", "nodeName") : null));
+      }
+    }
+    return charged;
+  }
+
+  private static boolean isHeld(GenericKubernetesResource claim) {
+    String phase = claim.get("status", "phase");
+    return "Bound".equals(phase) || "Attached".equals(phase);
+  }
+
+  private static long milli(Quantity quantity) {
+    return quantity == null ? 0 : quantity.getNumericalAmount().multiply(THOUSAND).longValueExact();
+  }
+}
