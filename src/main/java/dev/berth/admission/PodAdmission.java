@@ -7,7 +7,6 @@ import dev.berth.config.Settings;
 import dev.berth.core.claims.Outlook;
 import dev.berth.core.claims.UserChecks;
 import dev.berth.core.facts.ClaimUse;
-import dev.berth.core.facts.ObjectKind;
 import dev.berth.core.facts.PodFact;
 import dev.berth.core.facts.Ref;
 import dev.berth.core.facts.Resources;
@@ -52,7 +51,7 @@ final class PodAdmission {
     if (!KubeVirtFacts.isLauncher(pod.getMetadata())) {
       return create(pod, object, PodFacts.of(pod).use());
     }
-    Ref owner = KubeVirtFacts.controller(pod.getMetadata(), ObjectKind.VMI);
+    Ref owner = KubeVirtFacts.owningVmi(pod.getMetadata());
     Ruling orphan = new Ruling.Refuse("the VMI that owns this launcher pod does not exist");
     return owner == null
         ? orphan.now()

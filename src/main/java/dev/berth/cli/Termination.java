@@ -25,9 +25,15 @@ final class Termination implements AutoCloseable {
   }
 
   private void onShutdown() {
+    if (closed.getCount() == 0) {
+      return;
+    }
     requested.complete(null);
     try {
-      closed.await(GRACE_SECONDS, TimeUnit.SECONDS);
+      // A signal is how these commands are meant to end, and the JVM would report it as a failure.
+      if (closed.await(GRACE_SECONDS, TimeUnit.SECONDS)) {
+        Runtime.getRuntime().halt(0);
+      }
     } catch (InterruptedException e) {
       Thread.currentThread().interrupt();
     }

@@ -74,6 +74,7 @@ public final class IntakeVerticle extends VerticleBase {
   }
 
   private List<Source> watches(Watch.Loop loop) {
+    BerthFacts.warmUp(client.getKubernetesSerialization());
     Stream<Source> builtIn =
         Stream.of(
             watch(

@@ -10,7 +10,6 @@ import static java.util.Objects.requireNonNullElse;
 import dev.berth.api.GpuBudget;
 import dev.berth.api.GpuClaim;
 import dev.berth.api.GpuClass;
-import dev.berth.api.KubeVirtNames;
 import dev.berth.api.Names;
 import dev.berth.api.StatusCondition;
 import dev.berth.core.facts.BudgetFact;
@@ -20,6 +19,7 @@ import dev.berth.core.facts.ClaimPhase;
 import dev.berth.core.facts.ClaimStatus;
 import dev.berth.core.facts.ClassFact;
 import dev.berth.core.facts.ClassSpec;
+import dev.berth.core.facts.Fact;
 import dev.berth.core.facts.Key;
 import dev.berth.core.facts.Notice;
 import dev.berth.core.facts.ObjectKind;
@@ -35,6 +35,8 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.OptionalInt;
+import java.util.function.Function;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -44,6 +46,22 @@ public final class BerthFacts {
   private static final KubernetesSerialization SERIALIZATION = new KubernetesSerialization();
 
   private BerthFacts() {}
+
+  /**
+   * Loads the code that reads these kinds. The first use takes long enough for a pod to overtake
+   * the budget that was applied just before it.
+   */
+  public static void warmUp(KubernetesSerialization watches) {
+    String sample =
+        """
+        {"apiVersion": "berth.dev/v1alpha1", "kind": "GPUBudget", "metadata": {"name": "x"}, "status": {},
+         "spec": {"className": "x", "count": 1, "source": {"devicePlugin": {"resourceName": "x"}}}}
+        """;
+    GenericKubernetesResource object = watches.unmarshal(sample, GenericKubernetesResource.class);
+    Stream.<Function<GenericKubernetesResource, Fact>>of(
+            BerthFacts::budget, BerthFacts::gpuClass, BerthFacts::claim)
+        .forEach(read -> requireNonNull(read.apply(object)));
+  }
 
   public static ClassFact gpuClass(GenericKubernetesResource object) {
     ObjectMeta meta = object.getMetadata();
@@ -118,14 +136,7 @@ public final class BerthFacts {
         spec.className().intern(),
         spec.count(),
         "true".equals(map(meta.getLabels()).get(Names.TEMPLATE_CLAIM)),
-        list(meta.getOwnerReferences()).stream()
-            .filter(owner -> KubeVirtNames.VMI_KIND.equals(owner.getKind()))
-            .map(
-                owner ->
-                    new Ref(
-                        ObjectKind.VMI, owner.getUid(), new Key(ref.namespace(), owner.getName())))
-            .findFirst()
-            .orElse(null),
+        KubeVirtFacts.owningVmi(meta),
         meta.getDeletionTimestamp() != null,
         stored(meta),
         status == null ? ClaimStatus.NEW : status(status, ref.namespace()),

@@ -5,7 +5,6 @@ import static dev.berth.kube.Fields.map;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.berth.core.facts.Key;
-import dev.berth.core.facts.ObjectKind;
 import dev.berth.core.facts.Owner;
 import dev.berth.core.facts.Ref;
 import dev.berth.core.facts.VmFact;
@@ -45,7 +44,7 @@ public final class Controllers {
   private Controllers() {}
 
   public static Uni<Replacement> replacementOf(Pod pod, KubeApi api) {
-    Ref vmi = KubeVirtFacts.controller(pod.getMetadata(), ObjectKind.VMI);
+    Ref vmi = KubeVirtFacts.owningVmi(pod.getMetadata());
     if (vmi != null) {
       return ofLauncher(vmi, new LiveReads(api));
     }

@@ -1,5 +1,6 @@
 package dev.berth.kube;
 
+import static dev.berth.kube.Fields.list;
 import static dev.berth.kube.Fields.map;
 import static dev.berth.kube.Fields.nonEmpty;
 import static dev.berth.kube.Fields.text;
@@ -12,18 +13,19 @@ import dev.berth.api.Names;
 import dev.berth.core.facts.Key;
 import dev.berth.core.facts.KubeVirtFact;
 import dev.berth.core.facts.ObjectKind;
-import dev.berth.core.facts.Owner;
 import dev.berth.core.facts.Ref;
 import dev.berth.core.facts.Rejection;
 import dev.berth.core.facts.VmFact;
 import dev.berth.core.facts.VmiFact;
 import io.fabric8.kubernetes.api.model.GenericKubernetesResource;
 import io.fabric8.kubernetes.api.model.ObjectMeta;
+import io.fabric8.kubernetes.api.model.OwnerReference;
 import io.vertx.core.json.DecodeException;
 import io.vertx.core.json.JsonArray;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.function.Predicate;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -41,7 +43,7 @@ public final class KubeVirtFacts {
         Fields.ref(ObjectKind.VMI, meta),
         Fields.time(meta.getCreationTimestamp()),
         ClaimAnnotations.read(map(meta.getAnnotations()).get(Names.CLAIMS), true),
-        controller(meta, ObjectKind.VM),
+        owner(meta, ObjectKind.VM, owner -> Boolean.TRUE.equals(owner.getController())),
         phase.equals("Succeeded") || phase.equals("Failed"),
         meta.getDeletionTimestamp() != null,
         node == null && Set.of("", "Pending", "Scheduling").contains(phase),
@@ -94,15 +96,28 @@ public final class KubeVirtFacts {
     return KubeVirtNames.LAUNCHER.equals(map(pod.getLabels()).get(KubeVirtNames.COMPONENT));
   }
 
-  /** An object's controller, if it is of this kind. */
-  public static @Nullable Ref controller(ObjectMeta meta, ObjectKind kind) {
-    Owner owner = Fields.controller(meta);
+  /** The VMI that owns a pod or a claim. */
+  public static @Nullable Ref owningVmi(ObjectMeta meta) {
+    return owner(meta, ObjectKind.VMI, any -> true);
+  }
+
+  private static @Nullable Ref owner(
+      ObjectMeta meta, ObjectKind kind, Predicate<OwnerReference> counts) {
     ApiType type = ApiType.of(kind);
-    return owner != null
-            && type.kind().equals(owner.kind())
-            && text(owner.apiVersion()).startsWith(type.group() + "/")
-        ? new Ref(kind, text(owner.uid()), new Key(text(meta.getNamespace()), text(owner.name())))
-        : null;
+    return list(meta.getOwnerReferences()).stream()
+        .filter(
+            owner ->
+                type.kind().equals(owner.getKind())
+                    && text(owner.getApiVersion()).startsWith(type.group() + "/"))
+        .filter(counts)
+        .map(
+            owner ->
+                new Ref(
+                    kind,
+                    text(owner.getUid()),
+                    new Key(text(meta.getNamespace()), text(owner.getName()))))
+        .findFirst()
+        .orElse(null);
   }
 
   private static List<Rejection> rejections(@Nullable String annotation) {

@@ -47,8 +47,7 @@ public final class PodFacts {
     Scheduling scheduling = scheduling(pod);
     ShareRequest request = PodSharing.request(pod);
     Phase phase = phase(pod);
-    Ref vmi =
-        KubeVirtFacts.isLauncher(meta) ? KubeVirtFacts.controller(meta, ObjectKind.VMI) : null;
+    Ref vmi = KubeVirtFacts.isLauncher(meta) ? KubeVirtFacts.owningVmi(meta) : null;
     ClaimUse use =
         KubeVirtFacts.isComponent(meta)
             ? ClaimUse.NONE

@@ -41,6 +41,8 @@ class SandboxCommandIT {
       assertThat(Promises.broken(admin)).isEmpty();
       assertThat(sandbox.output()).doesNotContain("ERROR", "Exception");
       programs = sandbox.process().descendants().toList();
+      sandbox.process().destroy();
+      assertThat(sandbox.awaitExit()).isZero();
     }
     assertThat(programs).hasSizeGreaterThanOrEqualTo(4).noneMatch(ProcessHandle::isAlive);
   }
