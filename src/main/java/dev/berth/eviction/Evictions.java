@@ -38,6 +38,14 @@ final class Evictions {
   /** A Job shows a failure within seconds, so only the latest few need remembering. */
   private static final int JOBS_REMEMBERED = 1000;
 
+  private static final class ChangedException extends RuntimeException {
+    private static final long serialVersionUID = 1L;
+
+    ChangedException() {
+      super("it keeps changing", null, false, false);
+    }
+  }
+
   private final Bus bus;
   private final KubeApi api;
   private final LiveReads live;
@@ -49,10 +57,14 @@ final class Evictions {
     this.live = new LiveReads(api);
   }
 
+  /** A change between the read and the delete, such as Berth's own condition, starts it over. */
   Uni<Void> evict(Command.Evict evict) {
     return when(
-        groundsHold(evict.grounds()),
-        () -> evict.subject().kind() == ObjectKind.POD ? evictPod(evict) : evictOther(evict));
+            groundsHold(evict.grounds()),
+            () -> evict.subject().kind() == ObjectKind.POD ? evictPod(evict) : evictOther(evict))
+        .onFailure(ChangedException.class)
+        .retry()
+        .atMost(KubeApi.TRIES);
   }
 
   private Uni<Boolean> groundsHold(Grounds grounds) {
@@ -141,12 +153,12 @@ final class Evictions {
               if (reply.ok() || reply.notFound() || reply.retriable()) {
                 perhapsDeleted.run();
               }
-              // A conflict means that it changed, and may have started after all.
-              if (!reply.gone()) {
+              if (reply.conflict()) {
+                throw new ChangedException();
+              } else if (!reply.gone()) {
                 throw reply.failure("delete it");
-              } else if (!reply.conflict()) {
-                announce(evict);
               }
+              announce(evict);
             })
         .replaceWithVoid();
   }

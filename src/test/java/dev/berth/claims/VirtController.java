@@ -12,6 +12,8 @@ import dev.berth.testing.TestCluster;
 import dev.berth.testing.TestPod;
 import io.fabric8.kubernetes.api.model.GenericKubernetesResource;
 import io.fabric8.kubernetes.api.model.GenericKubernetesResourceList;
+import io.fabric8.kubernetes.api.model.ListOptions;
+import io.fabric8.kubernetes.api.model.ListOptionsBuilder;
 import io.fabric8.kubernetes.api.model.ObjectMeta;
 import io.fabric8.kubernetes.api.model.Pod;
 import io.fabric8.kubernetes.client.KubernetesClient;
@@ -25,6 +27,7 @@ import io.fabric8.kubernetes.client.informers.SharedIndexInformer;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -61,11 +64,15 @@ final class VirtController implements AutoCloseable {
 
   static void installCrds(TestCluster cluster) throws IOException {
     cluster.create(Files.readString(Path.of("src/test/resources/kubevirt-crds.yaml")));
-    eventually(
-        () ->
-            assertThat(cluster.admin().getApiResources("kubevirt.io/v1"))
-                .isNotNull()
-                .satisfies(served -> assertThat(served.getResources()).hasSize(3)));
+    // A new kind answers 404 and then 429 for a moment.
+    for (String kind : List.of("KubeVirt", "VirtualMachine", "VirtualMachineInstance")) {
+      ListOptions fromCache = new ListOptionsBuilder().withResourceVersion("0").build();
+      await()
+          .atMost(Duration.ofMinutes(1))
+          .ignoreException(KubernetesClientException.class)
+          .until(
+              () -> Custom.in(cluster.admin(), kind, cluster.namespace()).list(fromCache) != null);
+    }
   }
 
   void setStrategy(String vm, String strategy) {

@@ -106,6 +106,7 @@ class VirtualMachinesIT extends ClaimsOnCluster {
                   .containsExactly("a"));
       String first = kubeVirt.vmi("vm").getMetadata().getUid();
       patch("VirtualMachine", "vm", "spec: {template: {spec: {schedulerName: null}}}");
+      cluster.proxy().on(Calls.DELETE, Fault.status(409), 1);
       cordon("a", true);
       assertThat(kubeVirt.awaitRunning("vm")).isEqualTo("b");
       assertThat(kubeVirt.vmi("vm").getMetadata().getUid()).isNotEqualTo(first);

@@ -134,7 +134,7 @@ class WholeGpusIT {
                 .hasSize(2)
                 .anyMatch(message -> message.contains("for a pod of this owner")));
     assertThat(cluster.proxy().calls())
-        .filteredOn(call -> call.method().equals("DELETE"))
+        .filteredOn(call -> call.method().equals("DELETE") && call.status() == 200)
         .hasSize(2);
     assertThat(
             cluster
