@@ -44,6 +44,11 @@ claims:
   # How long a node may be not ready, or short of GPUs, before its claims move.
   lossGrace: 5m
 
+kueue:
+  # How long a pod of an admitted Workload is left for Kueue's own ungater. Use
+  # 30s beside a live Kueue.
+  ungateDelay: 0s
+
 sharing:
   # False refuses pods that ask for part of a GPU.
   enabled: true

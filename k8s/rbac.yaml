@@ -42,7 +42,10 @@ rules:
   - apiGroups: [berth.dev]
     resources: [gpuclaims]
     verbs: [get, list, watch, create, patch, delete, manage]
-  # To notice when Berth's and KubeVirt's kinds come and go.
+  - apiGroups: [kueue.x-k8s.io]
+    resources: [workloads]
+    verbs: [list, watch]
+  # To notice when Berth's, KubeVirt's and Kueue's kinds come and go.
   - apiGroups: [apiextensions.k8s.io]
     resources: [customresourcedefinitions]
     verbs: [list, watch]

@@ -55,6 +55,7 @@ spec:
           budgets below it.
         properties:
           spec:
+            description: The limits, and the budget above.
             properties:
               limits:
                 additionalProperties:
@@ -82,6 +83,7 @@ spec:
                 as nvidia.com/gpu
               rule: '!has(self.limits) || self.limits.all(k, k.matches(''^(total|class/[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?|[-a-z0-9]+([.][-a-z0-9]+)+/[-A-Za-z0-9_.]+)$''))'
           status:
+            description: What is used and what is left.
             properties:
               conditions:
                 description: Ready, which is False if this budget or one above it

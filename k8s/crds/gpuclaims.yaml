@@ -59,6 +59,7 @@ spec:
           runs.
         properties:
           spec:
+            description: What to hold. It cannot change.
             properties:
               className:
                 description: The GPUClass to hold GPUs of.
@@ -79,6 +80,7 @@ spec:
             - message: a claim's spec cannot change; make a new claim
               rule: self == oldSelf
           status:
+            description: Where it is held, or why it is not.
             properties:
               attachedTo:
                 description: Its user.

@@ -50,6 +50,7 @@ spec:
         description: A kind of GPU that tenants can claim and that budgets can limit.
         properties:
           spec:
+            description: What the GPUs are, and which nodes have them.
             properties:
               displayName:
                 description: A name to show to people.
@@ -165,6 +166,7 @@ spec:
               rule: '!has(self.memory) || (type(self.memory) == int ? self.memory
                 > 0 : isQuantity(self.memory))'
           status:
+            description: What is free, and what is wrong.
             properties:
               conditions:
                 description: LostCapacity, ResourceNameConflict and ResourceNameNotPermitted.

@@ -9,6 +9,8 @@
   <logger name="dev.berth" level="${BERTH_LOG_LEVEL:-INFO}"/>
   <!-- Closing the Kubernetes client right after its watches is harmless, and Netty logs it as an error. -->
   <logger name="io.netty.util.concurrent.DefaultPromise.rejectedExecution" level="OFF"/>
+  <!-- The client warns of every alpha API, Berth's own included. -->
+  <logger name="io.fabric8.kubernetes.client.dsl.internal.VersionUsageUtils" level="ERROR"/>
   <root level="WARN">
     <appender-ref ref="stderr"/>
   </root>

@@ -58,6 +58,7 @@ public final class GpuBudget extends CustomResource<GpuBudget.Spec, GpuBudget.St
       value = "!has(self.limits) || self.limits.all(k, k.matches('" + KEY + "'))",
       fieldPath = ".limits",
       message = "each key must be total, class/NAME or a resource name such as nvidia.com/gpu")
+  @JsonClassDescription("The limits, and the budget above.")
   public record Spec(
       @Size(max = 253) @JsonPropertyDescription("The budget above this one. Its limits apply too.")
           @Nullable String parent,
@@ -71,6 +72,7 @@ public final class GpuBudget extends CustomResource<GpuBudget.Spec, GpuBudget.St
           @Nullable Boolean vgpu) {}
 
   @JsonIgnoreProperties(ignoreUnknown = true)
+  @JsonClassDescription("What is used and what is left.")
   public record Status(
       @JsonPropertyDescription("What counts against each limit, here and below.")
           @Nullable Map<String, String> used,

@@ -61,6 +61,7 @@ public final class GpuClaim extends CustomResource<GpuClaim.Spec, GpuClaim.Statu
   @ValidationRule(
       value = "self == oldSelf",
       message = "a claim's spec cannot change; make a new claim")
+  @JsonClassDescription("What to hold. It cannot change.")
   public record Spec(
       @Required
           @Size(min = 1, max = 63)
@@ -70,6 +71,7 @@ public final class GpuClaim extends CustomResource<GpuClaim.Spec, GpuClaim.Statu
       @Required @Min(1) @JsonPropertyDescription("How many GPUs, all on one node.") int count) {}
 
   @JsonIgnoreProperties(ignoreUnknown = true)
+  @JsonClassDescription("Where it is held, or why it is not.")
   public record Status(
       @JsonPropertyDescription(
               "Pending, Bound (held and idle), Attached (held and in use) or Lost (charged, with no node).")

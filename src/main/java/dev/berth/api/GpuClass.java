@@ -64,6 +64,7 @@ public final class GpuClass extends CustomResource<GpuClass.Spec, GpuClass.Statu
       value =
           "!has(self.memory) || (type(self.memory) == int ? self.memory > 0 : isQuantity(self.memory))",
       message = "memory must be a quantity, such as 80Gi")
+  @JsonClassDescription("What the GPUs are, and which nodes have them.")
   public record Spec(
       @Required @Size(min = 1, max = 63) @JsonPropertyDescription("Who makes the GPU.")
           String vendor,
@@ -132,6 +133,7 @@ public final class GpuClass extends CustomResource<GpuClass.Spec, GpuClass.Statu
           @Nullable Long tolerationSeconds) {}
 
   @JsonIgnoreProperties(ignoreUnknown = true)
+  @JsonClassDescription("What is free, and what is wrong.")
   public record Status(
       @JsonPropertyDescription("The GPUs that nothing holds, on all nodes that serve the class.")
           @Nullable Long free,

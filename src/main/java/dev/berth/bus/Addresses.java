@@ -27,7 +27,7 @@ public final class Addresses {
   public static final Address<List<Command.ForReservation>> RESERVATION =
       new Address<>("reservation");
 
-  public static final Address<List<Command.Release>> UNGATING = new Address<>("ungating");
+  public static final Address<List<Command.ForUngating>> UNGATING = new Address<>("ungating");
   public static final Address<List<Command.Evict>> EVICTION = new Address<>("eviction");
   public static final Address<List<Command.ForStatus>> STATUS = new Address<>("status");
 

@@ -21,6 +21,7 @@ public record Settings(
     Set<String> exemptNamespaces,
     Placement placement,
     Duration lossGrace,
+    Duration ungateDelay,
     GpuSharing sharing,
     ReservationSettings reservation,
     Api api) {
@@ -71,6 +72,7 @@ public record Settings(
             values.duration("placement.refusedAfter"),
             values.duration("placement.avoidFor")),
         values.duration("claims.lossGrace"),
+        values.durationOrZero("kueue.ungateDelay"),
         new GpuSharing(
             values.flag("sharing.enabled"),
             values.matching(
@@ -110,6 +112,7 @@ public record Settings(
         placement.refusedAfter(),
         placement.avoidFor(),
         reservation.avoidFor(),
-        lossGrace);
+        lossGrace,
+        ungateDelay);
   }
 }

@@ -104,6 +104,10 @@ public final class Values {
         .orElseThrow(() -> bad(key, "a duration above zero, such as 40s or 5m"));
   }
 
+  Duration durationOrZero(String key) {
+    return Durations.parse(text(key)).orElseThrow(() -> bad(key, "a duration, such as 0s or 30s"));
+  }
+
   @Nullable Path path(String key) {
     Path folder = value(key).folder();
     try {

@@ -8,10 +8,12 @@ import io.fabric8.kubernetes.api.model.apiextensions.v1.CustomResourceDefinition
 import io.fabric8.kubernetes.client.KubernetesClient;
 import io.fabric8.kubernetes.client.dsl.base.ResourceDefinitionContext;
 import java.util.HashSet;
+import java.util.List;
 import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.Function;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** A kind whose CRD may be absent, or come and go. Its objects are watched while it is served. */
@@ -19,6 +21,7 @@ final class CustomKind implements Source {
   /**
    * How one kind is watched.
    *
+   * @param olderVersions the versions to fall back on, if that of its type is not served
    * @param essential whether nothing may be decided while its objects cannot be listed
    * @param whenKnown a fact to send once all its objects are known, or that there can be none
    */
@@ -26,13 +29,22 @@ final class CustomKind implements Source {
       ApiType type,
       Function<GenericKubernetesResource, Fact> toFact,
       boolean essential,
-      @Nullable Fact whenKnown) {}
+      @Nullable Fact whenKnown,
+      List<String> olderVersions) {
+    Plan(
+        ApiType type,
+        Function<GenericKubernetesResource, Fact> toFact,
+        boolean essential,
+        @Nullable Fact whenKnown) {
+      this(type, toFact, essential, whenKnown, List.of());
+    }
+  }
 
   private final Plan plan;
   private final KubernetesClient client;
   private final Watch.Loop loop;
   private final Inbox inbox;
-  private final Watch<CustomResourceDefinition, Boolean> definition;
+  private final Watch<CustomResourceDefinition, String> definition;
   private final AtomicReference<@Nullable Watch<GenericKubernetesResource, Fact>> objects =
       new AtomicReference<>();
   private final Set<String> uids = new HashSet<>();
@@ -50,7 +62,7 @@ final class CustomKind implements Source {
                     .resources(CustomResourceDefinition.class)
                     .withField("metadata.name", plan.type().crdName()),
                 CustomResourceDefinition::new),
-            this::isServed,
+            this::servedVersion,
             new Definitions(),
             loop);
   }
@@ -86,19 +98,25 @@ final class CustomKind implements Source {
     return Optional.ofNullable(objects.get());
   }
 
-  private boolean isServed(CustomResourceDefinition crd) {
-    return crd.getStatus() != null
-        && Fields.list(crd.getStatus().getConditions()).stream()
-            .anyMatch(c -> "Established".equals(c.getType()) && "True".equals(c.getStatus()))
-        && crd.getSpec().getVersions().stream()
-            .anyMatch(
-                v ->
-                    plan.type().version().equals(v.getName())
-                        && Boolean.TRUE.equals(v.getServed()));
+  /** The version to watch, or empty if there is none. */
+  private String servedVersion(CustomResourceDefinition crd) {
+    boolean established =
+        crd.getStatus() != null
+            && Fields.list(crd.getStatus().getConditions()).stream()
+                .anyMatch(c -> "Established".equals(c.getType()) && "True".equals(c.getStatus()));
+    return Stream.concat(Stream.of(plan.type().version()), plan.olderVersions().stream())
+        .filter(
+            name ->
+                established
+                    && crd.getSpec().getVersions().stream()
+                        .anyMatch(
+                            v -> name.equals(v.getName()) && Boolean.TRUE.equals(v.getServed())))
+        .findFirst()
+        .orElse("");
   }
 
-  private void follow() {
-    ApiType type = plan.type();
+  private void follow(String version) {
+    ApiType type = plan.type().in(version);
     ResourceDefinitionContext context =
         new ResourceDefinitionContext.Builder()
             .withGroup(type.group())
@@ -145,25 +163,29 @@ final class CustomKind implements Source {
     }
   }
 
-  private final class Definitions implements Target<Boolean> {
+  private final class Definitions implements Target<String> {
     /** After a relist, a CRD that was made again is reported before the end of the old one. */
     private boolean servedSinceList;
 
     private boolean exists;
+    private String followed = "";
 
     @Override
-    public void seen(Boolean served) {
+    public void seen(String version) {
       exists = true;
-      servedSinceList = served;
-      if (served && current().isEmpty()) {
-        follow();
+      servedSinceList = !version.isEmpty();
+      if (!version.isEmpty() && !version.equals(followed)) {
+        abandon();
+        follow(version);
+        followed = version;
       }
     }
 
     @Override
-    public void gone(String uid, @Nullable Boolean last) {
+    public void gone(String uid, @Nullable String last) {
       if (last != null || !servedSinceList) {
         exists = false;
+        followed = "";
         abandon();
       }
     }

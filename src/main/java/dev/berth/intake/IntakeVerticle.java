@@ -9,6 +9,7 @@ import dev.berth.kube.ApiType;
 import dev.berth.kube.BerthFacts;
 import dev.berth.kube.ClusterFacts;
 import dev.berth.kube.KubeVirtFacts;
+import dev.berth.kube.KueueFacts;
 import dev.berth.kube.PodFacts;
 import io.fabric8.kubernetes.api.model.HasMetadata;
 import io.fabric8.kubernetes.api.model.Namespace;
@@ -111,6 +112,12 @@ public final class IntakeVerticle extends VerticleBase {
             new CustomKind.Plan(
                 ApiType.of(ObjectKind.VMI), KubeVirtFacts::vmi, false, new VmisKnown()),
             new CustomKind.Plan(ApiType.of(ObjectKind.VM), KubeVirtFacts::vm, false, null),
+            new CustomKind.Plan(
+                ApiType.of(ObjectKind.WORKLOAD),
+                KueueFacts::workload,
+                false,
+                null,
+                List.of("v1beta1")),
             new CustomKind.Plan(ApiType.KUBEVIRT, KubeVirtFacts::kubeVirt, false, null));
     return Stream.concat(builtIn, custom.map(plan -> new CustomKind(plan, client, loop, inbox)))
         .toList();

@@ -1,6 +1,7 @@
 package dev.berth.kube;
 
 import dev.berth.api.KubeVirtNames;
+import dev.berth.api.KueueNames;
 import dev.berth.api.Names;
 import dev.berth.core.facts.ObjectKind;
 import dev.berth.core.facts.Ref;
@@ -18,8 +19,13 @@ public record ApiType(
       case CLASS -> new ApiType(Names.GROUP, Names.VERSION, "GPUClass", "gpuclasses", false);
       case BUDGET -> new ApiType(Names.GROUP, Names.VERSION, "GPUBudget", "gpubudgets", false);
       case VMI -> kubeVirt(KubeVirtNames.VMI_KIND, "virtualmachineinstances");
+      case WORKLOAD -> new ApiType(KueueNames.GROUP, "v1beta2", "Workload", "workloads", true);
       case VM -> kubeVirt(KubeVirtNames.VM_KIND, "virtualmachines");
     };
+  }
+
+  public ApiType in(String otherVersion) {
+    return new ApiType(group, otherVersion, kind, plural, namespaced);
   }
 
   public String apiVersion() {

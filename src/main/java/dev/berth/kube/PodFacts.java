@@ -6,6 +6,7 @@ import static dev.berth.kube.Fields.nonEmpty;
 import static dev.berth.kube.Fields.text;
 import static java.util.Objects.requireNonNullElse;
 
+import dev.berth.api.KueueNames;
 import dev.berth.api.Names;
 import dev.berth.core.facts.ClaimUse;
 import dev.berth.core.facts.Demand;
@@ -38,7 +39,9 @@ public final class PodFacts {
     PodCondition waiting = condition(pod, Names.WAITING);
     return new PodSeen(
         fact,
-        fact.scheduling().gated() ? text(pod.getMetadata().getResourceVersion()) : "",
+        fact.scheduling().gated() || fact.scheduling().otherGates().contains(KueueNames.GATE)
+            ? text(pod.getMetadata().getResourceVersion())
+            : "",
         waiting == null ? null : new Notice(text(waiting.getReason()), text(waiting.getMessage())));
   }
 
@@ -67,7 +70,8 @@ public final class PodFacts {
         demand(pod, request, scheduling, movable),
         PodSharing.of(pod, request),
         use,
-        vmi);
+        vmi,
+        KueueFacts.marks(pod, scheduling.otherGates()));
   }
 
   private static Demand demand(

@@ -4,6 +4,7 @@ import io.vertx.core.json.JsonArray;
 import io.vertx.core.json.JsonObject;
 import java.util.List;
 import java.util.Map;
+import java.util.OptionalInt;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -34,5 +35,12 @@ public final class Trees {
 
   public static String string(@Nullable Object tree, String... path) {
     return at(tree, path) instanceof String text ? text : "";
+  }
+
+  /** A number that fits 32 bits, or nothing. */
+  public static OptionalInt integer(@Nullable Object node) {
+    return node instanceof Number number && number.longValue() == number.intValue()
+        ? OptionalInt.of(number.intValue())
+        : OptionalInt.empty();
   }
 }

@@ -132,7 +132,7 @@ public final class PlacementVerticle extends VerticleBase {
       bus.send(Addresses.RESERVATION, forGroups);
     }
     built.tryComplete();
-    send(Addresses.UNGATING, only(Command.Release.class, commands));
+    send(Addresses.UNGATING, only(Command.ForUngating.class, commands));
     send(Addresses.EVICTION, only(Command.Evict.class, commands));
     send(Addresses.STATUS, only(Command.ForStatus.class, commands));
   }

@@ -89,7 +89,7 @@ final class WriteQueue {
     boolean over = reply.gone() || reply.code() == 422;
     // Events are refused for good in a namespace that is being deleted.
     boolean again = !over && (reply.retriable() || !write.call().method().equals("POST"));
-    if (!over && write.failures() == 0) {
+    if (!reply.gone() && write.failures() == 0) {
       LOG.warn("Could not write to {}: {}", write.subject(), reply.message());
     }
     Write next = write.failedAgain();

@@ -1,10 +1,10 @@
 package dev.berth.ungating;
 
+import static java.util.Objects.requireNonNullElse;
+
 import dev.berth.bus.Addresses;
 import dev.berth.bus.Bus;
-import dev.berth.core.facts.PodSeen;
-import dev.berth.core.facts.Scheduling;
-import dev.berth.core.placement.Attempt;
+import dev.berth.core.placement.Command;
 import dev.berth.core.placement.Outcome;
 import dev.berth.kube.KubeApi;
 import dev.berth.kube.PodFacts;
@@ -16,7 +16,6 @@ import io.smallrye.mutiny.Uni;
 import io.vertx.core.Context;
 import io.vertx.core.Future;
 import io.vertx.core.VerticleBase;
-import java.util.Objects;
 import java.util.Optional;
 import java.util.function.Function;
 import org.slf4j.Logger;
@@ -37,77 +36,66 @@ public final class UngatingVerticle extends VerticleBase {
     this.bus = bus;
     this.apis = apis;
     releases =
-        Counter.builder("berth.releases")
-            .description("Pods let go to the scheduler")
-            .register(meters);
+        Counter.builder("berth.releases").description("Gates taken off pods").register(meters);
   }
 
   @Override
   public Future<?> start() {
     KubeApi api = apis.apply(context);
     bus.listen(
-        Addresses.UNGATING, batch -> batch.forEach(release -> carryOut(api, release.attempt())));
+        Addresses.UNGATING, batch -> batch.forEach(command -> carryOut(api, passage(command))));
     return Future.succeededFuture();
   }
 
-  private void carryOut(KubeApi api, Attempt attempt) {
-    Uni.createFrom()
-        .deferred(() -> write(api, attempt, attempt.version(), 1))
-        .onFailure()
-        .recoverWithItem(
-            bug -> new Outcome.Failed(attempt.id(), "could not release the pod: " + bug))
-        .subscribe()
-        .with(outcome -> report(attempt, outcome));
+  private static Passage passage(Command.ForUngating command) {
+    return command instanceof Command.Release release
+        ? new Pinning(release.attempt())
+        : new Selecting((Command.Seat) command);
   }
 
-  private Uni<Outcome> write(KubeApi api, Attempt attempt, String version, int tried) {
-    return api.send(ReleasePatch.of(attempt, version))
+  private void carryOut(KubeApi api, Passage passage) {
+    Uni.createFrom()
+        .deferred(() -> write(api, passage, passage.version(), 1))
+        .onFailure()
+        .recoverWithItem(
+            failure -> fail(passage, requireNonNullElse(failure.getMessage(), failure.toString())))
+        .subscribe()
+        .with(outcome -> report(passage, outcome));
+  }
+
+  private Uni<Outcome> write(KubeApi api, Passage passage, String version, int tried) {
+    return api.send(passage.patch(version))
         .chain(
-            reply -> {
-              if (reply.ok()) {
-                return done(new Outcome.Released(attempt.id()));
-              }
-              return api.<Optional<Pod>>readAfter(
-                      reply, tried, () -> api.livePod(attempt.pod().ref()))
-                  .chain(live -> settle(api, attempt, reply, live, tried));
-            });
+            reply ->
+                reply.ok()
+                    ? Uni.createFrom().item(passage.written())
+                    : api.<Optional<Pod>>readAfter(reply, tried, () -> api.livePod(passage.pod()))
+                        .chain(live -> settle(api, passage, reply, live, tried)));
   }
 
   private Uni<Outcome> settle(
-      KubeApi api, Attempt attempt, Reply reply, Optional<Pod> live, int tried) {
-    if (live.isEmpty()) {
-      return done(new Outcome.Outdated(attempt.id()));
-    }
-    PodSeen seen = PodFacts.seen(live.get());
-    Scheduling.Release release = seen.pod().scheduling().release();
-    if (release != null && Objects.equals(release.node(), attempt.placed().node())) {
-      return done(new Outcome.Released(attempt.id()));
-    }
-    if (!seen.pod().stillAsksAs(attempt.pod())) {
-      return done(new Outcome.Outdated(attempt.id()));
+      KubeApi api, Passage passage, Reply reply, Optional<Pod> live, int tried) {
+    Outcome outcome = passage.judge(live.map(PodFacts::of));
+    if (outcome != null) {
+      return Uni.createFrom().item(outcome);
     }
     boolean again =
         reply.conflict() ? tried < CONFLICT_TRIES : reply.retriable() && tried < KubeApi.TRIES;
     return again
-        ? write(api, attempt, seen.version(), tried + 1)
-        : done(new Outcome.Failed(attempt.id(), "could not release the pod: " + reply.message()));
+        ? write(api, passage, live.orElseThrow().getMetadata().getResourceVersion(), tried + 1)
+        : Uni.createFrom().item(fail(passage, reply.message()));
   }
 
-  private void report(Attempt attempt, Outcome outcome) {
-    if (outcome instanceof Outcome.Released) {
+  private void report(Passage passage, Outcome outcome) {
+    if (outcome.equals(passage.written())) {
       releases.increment();
-      String node = attempt.placed().node();
-      LOG.info(
-          "Released pod {} to {}",
-          attempt.pod().ref(),
-          node == null ? "its own scheduler" : "node " + node);
-    } else if (outcome instanceof Outcome.Failed failed) {
-      LOG.warn("Pod {}: {}", attempt.pod().ref(), failed.cause());
+      LOG.info("Released pod {} to {}", passage.pod(), passage.destination());
     }
     bus.send(Addresses.OUTCOMES, outcome);
   }
 
-  private static Uni<Outcome> done(Outcome outcome) {
-    return Uni.createFrom().item(outcome);
+  private static Outcome fail(Passage passage, String cause) {
+    LOG.warn("Could not release pod {}: {}", passage.pod(), cause);
+    return passage.failed("could not release the pod: " + cause);
   }
 }

@@ -39,7 +39,7 @@ class SandboxCommandIT {
             assertThat(Promises.unsettled(admin)).isEmpty();
           });
       assertThat(Promises.broken(admin)).isEmpty();
-      assertThat(sandbox.output()).doesNotContain("ERROR", "Exception");
+      assertThat(sandbox.output()).doesNotContain("ERROR", "WARN", "Exception");
       programs = sandbox.process().descendants().toList();
       sandbox.process().destroy();
       assertThat(sandbox.awaitExit()).isZero();

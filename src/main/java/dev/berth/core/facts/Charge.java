@@ -22,6 +22,12 @@ public record Charge(String resource, List<String> classes, long milli, boolean 
     return new Charge(resource, otherClasses, milli, rawOnly);
   }
 
+  /** For several pods. It stops at an amount that no budget has. */
+  public Charge times(int factor) {
+    long most = Quantities.MAX / Math.max(1, Math.abs((long) factor));
+    return new Charge(resource, classes, Math.min(milli, most) * factor, rawOnly);
+  }
+
   public Charge less(long covered) {
     return new Charge(resource, classes, milli - covered, rawOnly);
   }

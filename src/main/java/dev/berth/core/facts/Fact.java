@@ -14,6 +14,7 @@ public sealed interface Fact
         VmiFact,
         VmisKnown,
         VolumeClaimFact,
-        VolumeFact {
+        VolumeFact,
+        WorkloadFact {
   String uid();
 }

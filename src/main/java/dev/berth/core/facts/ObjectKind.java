@@ -1,13 +1,14 @@
 package dev.berth.core.facts;
 
-/** The kinds of object that Berth writes to. */
+/** The kinds of object that Berth writes to, or records Events on. */
 public enum ObjectKind {
   POD("pod"),
   CLAIM("claim"),
   CLASS("class"),
   BUDGET("budget"),
   VMI("VMI"),
-  VM("VM");
+  VM("VM"),
+  WORKLOAD("Workload");
 
   private final String noun;
 

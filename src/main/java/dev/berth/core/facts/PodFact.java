@@ -24,7 +24,8 @@ public record PodFact(
     Demand demand,
     Sharing sharing,
     ClaimUse use,
-    @Nullable Ref vmi) {
+    @Nullable Ref vmi,
+    @Nullable KueueMarks kueue) {
 
   public String uid() {
     return ref.uid();

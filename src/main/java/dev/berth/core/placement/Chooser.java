@@ -1,6 +1,5 @@
 package dev.berth.core.placement;
 
-import dev.berth.core.facts.Charge;
 import dev.berth.core.facts.Notice;
 import dev.berth.core.facts.PodFact;
 import dev.berth.core.facts.Reason;
@@ -28,13 +27,20 @@ final class Chooser {
   private final Cluster cluster;
   private final Rules rules;
   private final Policy policy;
+  private final WorkloadCharges workloads;
   private final Holdings holdings;
   private final Supplier<String> groupIds;
 
-  Chooser(Cluster cluster, Rules rules, Policy policy, Supplier<String> groupIds) {
+  Chooser(
+      Cluster cluster,
+      Rules rules,
+      Policy policy,
+      WorkloadCharges workloads,
+      Supplier<String> groupIds) {
     this.cluster = cluster;
     this.rules = rules;
     this.policy = policy;
+    this.workloads = workloads;
     this.holdings = new Holdings(rules, cluster);
     this.groupIds = groupIds;
   }
@@ -64,13 +70,12 @@ final class Chooser {
 
   /** Decides among some nodes. The numbers of a wait are then about those alone. */
   Decision decide(PodFact pod, Collection<NodeAccount> nodes) {
-    Spending spending = new Spending(pod, cluster, holdings);
+    Spending spending = new Spending(pod, cluster, holdings, workloads);
     Notice refusal = spending.refuseAnywhere();
     if (refusal == null && !pod.scheduling().isNative()) {
-      List<Charge> charges = spending.worstCase();
-      refusal = spending.refuse(charges);
+      refusal = spending.refuse(spending::worstCase);
       if (refusal == null) {
-        return new Decision.Placed(null, List.of(), 1, charges);
+        return new Decision.Placed(null, List.of(), 1, spending.worstCase(pod.demand()));
       }
     }
     if (refusal != null) {

@@ -12,12 +12,16 @@ import dev.berth.core.facts.Report;
 import dev.berth.core.sharing.Roster;
 import java.time.Instant;
 import java.util.List;
+import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
 /** Something that placement wants done. Each family goes to one verticle, in order. */
 public sealed interface Command {
   /** Work on GPU groups and their ConfigMaps. */
   sealed interface ForReservation extends Command {}
+
+  /** The removal of a gate. */
+  sealed interface ForUngating extends Command {}
 
   /** Statuses, conditions and Events. */
   sealed interface ForStatus extends Command {}
@@ -32,7 +36,10 @@ public sealed interface Command {
   record RollBack(long attempt, PodFact pod) implements ForReservation {}
 
   /** Pin the pod, record the decision on it and remove the gate. */
-  record Release(Attempt attempt) implements Command {}
+  record Release(Attempt attempt) implements ForUngating {}
+
+  /** Give a Workload's pod this node selector, and remove Kueue's topology gate. */
+  record Seat(PodFact pod, String version, Map<String, String> selector) implements ForUngating {}
 
   /** Delete a pod, a VMI or a claim, if the grounds still hold. */
   record Evict(Ref subject, Grounds grounds, String why) implements Command {}

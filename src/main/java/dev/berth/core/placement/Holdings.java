@@ -15,9 +15,12 @@ import java.math.BigDecimal;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
+import java.util.Map;
 import java.util.Set;
 import java.util.TreeSet;
+import java.util.function.BiFunction;
 import java.util.function.Function;
+import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
 /** What a pod holds, from facts alone, so that a new process arrives at the same ledger. */
@@ -69,20 +72,31 @@ final class Holdings {
 
   /** What a demand costs with GPUs of this size, under the classes given for each resource. */
   List<Charge> charges(Demand demand, long gpuMib, Function<String, List<String>> classes) {
+    Predicate<String> isGpu =
+        resource ->
+            rules.gpuResources().contains(resource)
+                || cluster.classes().resources().contains(resource);
+    return charges(
+        demand,
+        gpuMib,
+        isGpu,
+        (resource, milli) -> Charge.of(resource, classes.apply(resource), milli));
+  }
+
+  private static List<Charge> charges(
+      Demand demand,
+      long gpuMib,
+      Predicate<String> counted,
+      BiFunction<String, Long, Charge> charge) {
     List<Charge> charges = new ArrayList<>();
-    demand
-        .requests()
-        .amounts()
-        .forEach(
-            (resource, units) -> {
-              if (rules.gpuResources().contains(resource)
-                  || cluster.classes().resources().contains(resource)) {
-                charges.add(Charge.of(resource, classes.apply(resource), milli(units)));
-              }
-            });
+    for (Map.Entry<String, Long> request : demand.requests().amounts().entrySet()) {
+      if (counted.test(request.getKey())) {
+        charges.add(charge.apply(request.getKey(), milli(request.getValue())));
+      }
+    }
     Share share = demand.share();
     if (share != null) {
-      charges.add(Charge.of(Resources.GPU, classes.apply(Resources.GPU), share.charge(gpuMib)));
+      charges.add(charge.apply(Resources.GPU, share.charge(gpuMib)));
     }
     charges.sort(Comparator.comparing(Charge::resource));
     return List.copyOf(charges);
@@ -115,21 +129,11 @@ final class Holdings {
 
   /** Every extended resource is counted, so that nothing changes when a class makes one a GPU. */
   private List<Charge> rawCharges(Demand demand, @Nullable String node) {
-    List<Charge> charges = new ArrayList<>();
-    demand
-        .requests()
-        .amounts()
-        .forEach(
-            (resource, units) -> {
-              if (resource.contains("/")) {
-                charges.add(new Charge(resource, List.of(), milli(units), true));
-              }
-            });
-    Share share = demand.share();
-    if (share != null) {
-      charges.add(new Charge(Resources.GPU, List.of(), share.charge(gpuMib(node)), true));
-    }
-    return List.copyOf(charges);
+    return charges(
+        demand,
+        gpuMib(node),
+        resource -> resource.contains("/"),
+        (resource, milli) -> new Charge(resource, List.of(), milli, true));
   }
 
   /** One MiB where the size is not known, which charges a request for memory as a whole GPU. */

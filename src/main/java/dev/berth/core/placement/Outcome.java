@@ -3,6 +3,7 @@ package dev.berth.core.placement;
 import dev.berth.core.facts.ClaimFact;
 import dev.berth.core.facts.Key;
 import java.util.List;
+import java.util.Map;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
@@ -42,4 +43,14 @@ public sealed interface Outcome {
       implements Outcome {}
 
   record ClaimNotCreated(Key claim, String cause) implements Outcome {}
+
+  /**
+   * A command to seat a pod has ended.
+   *
+   * @param selector the node selector with which it is past the gate, whoever wrote that; null if
+   *     it is not
+   * @param failure why the write failed; null also if the pod had changed or gone
+   */
+  record SeatEnded(String pod, @Nullable Map<String, String> selector, @Nullable String failure)
+      implements Outcome {}
 }

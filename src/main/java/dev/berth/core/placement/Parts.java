@@ -20,6 +20,8 @@ record Parts(
     Avoidance avoidance,
     ClaimBook book,
     Users users,
+    Workloads workloads,
+    WorkloadCharges workloadCharges,
     Consumer<Command> out) {
 
   static Parts of(
@@ -30,11 +32,14 @@ record Parts(
       Consumer<Command> out) {
     Cluster cluster = Cluster.empty(rules.reservationCost());
     Timers timers = new Timers(clock);
+    Holdings holdings = new Holdings(rules, cluster);
+    Workloads workloads = new Workloads();
+    WorkloadCharges workloadCharges = new WorkloadCharges(workloads, holdings, cluster.ledger());
     return new Parts(
         rules,
         cluster,
-        new Holdings(rules, cluster),
-        new Chooser(cluster, rules, policy, groupIds),
+        holdings,
+        new Chooser(cluster, rules, policy, workloadCharges, groupIds),
         new Waiters(cluster),
         timers,
         new Notices(out, clock),
@@ -42,6 +47,8 @@ record Parts(
         new Avoidance(cluster.bars(), rules, timers),
         new ClaimBook(cluster.ledger(), cluster.classes()),
         new Users(),
+        workloads,
+        workloadCharges,
         out);
   }
 }

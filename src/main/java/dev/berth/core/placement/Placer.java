@@ -8,12 +8,14 @@ import dev.berth.core.facts.ClaimFact;
 import dev.berth.core.facts.ClaimPhase;
 import dev.berth.core.facts.ClassFact;
 import dev.berth.core.facts.Fact;
+import dev.berth.core.facts.Key;
 import dev.berth.core.facts.KubeVirtFact;
 import dev.berth.core.facts.NodeFact;
 import dev.berth.core.facts.PodSeen;
 import dev.berth.core.facts.VmFact;
 import dev.berth.core.facts.VmiFact;
 import dev.berth.core.facts.VmisKnown;
+import dev.berth.core.facts.WorkloadFact;
 import dev.berth.core.ledger.ClassAccount;
 import dev.berth.core.ledger.Ledger;
 import dev.berth.core.ledger.NodeAccount;
@@ -46,6 +48,7 @@ public final class Placer {
   private final Pods pods;
   private final Claims claims;
   private final Reports reports;
+  private final WorkloadUngater ungater;
   private boolean refreshArmed;
   private long refreshedAt;
 
@@ -54,6 +57,7 @@ public final class Placer {
     pods = new Pods(parts);
     claims = new Claims(parts, pods.attempts());
     reports = new Reports(parts, claims.losses());
+    ungater = new WorkloadUngater(parts);
   }
 
   public Ledger ledger() {
@@ -73,6 +77,8 @@ public final class Placer {
           .forEach(pods::reconcile);
     } else if (fact instanceof VmFact vm) {
       claims.apply(change, vm);
+    } else if (fact instanceof WorkloadFact workload) {
+      parts.workloads().apply(change, workload);
     } else if (fact instanceof VmisKnown) {
       parts.users().setVmisKnown(!change.gone());
       claims.allChanged();
@@ -91,11 +97,12 @@ public final class Placer {
 
   public void apply(Outcome outcome) {
     if (outcome instanceof Outcome.OfAttempt ofAttempt) {
-      // Its checks read the ledger.
-      catchUp();
+
       pods.attempts().apply(ofAttempt);
     } else if (outcome instanceof Outcome.GroupRetired retired) {
       pods.attempts().retired(retired.group());
+    } else if (outcome instanceof Outcome.SeatEnded seated) {
+      ungater.apply(seated);
     } else if (outcome instanceof Outcome.ClaimsWritten written) {
       claims.writes().apply(written);
     } else if (outcome instanceof Outcome.ClaimNotCreated notCreated) {
@@ -154,13 +161,19 @@ public final class Placer {
               book.units(name, ClaimPhase.NEW, ClaimPhase.PENDING, ClaimPhase.LOST)));
     }
     return new Summary(
-        parts.notices().countByReason(), pods.attempts().size() + claims.writes().size(), classes);
+        parts.notices().countByReason(),
+        pods.attempts().size() + claims.writes().size() + ungater.size(),
+        classes);
   }
 
   /** Applies what follows from the changes so far, once for all of them. */
   private void catchUp() {
     parts.cluster().classes().takeReassigned().forEach(pods::recharge);
     claims.queueWork();
+    for (Key workload : parts.workloads().takeChanged()) {
+      parts.workloadCharges().update(workload);
+      ungater.queue(workload);
+    }
   }
 
   private void applyNode(Change change, String name) {
@@ -172,6 +185,7 @@ public final class Placer {
       parts.avoidance().forgive(name);
     }
     claims.nodeChanged(name, healthChanged);
+    parts.workloads().nodeChanged(name);
     // What a request for memory costs depends on the node's labels.
     pods.recharge(name);
   }

@@ -1,6 +1,7 @@
 package dev.berth.core.placement;
 
 import dev.berth.core.facts.Demand;
+import dev.berth.core.facts.KueueMarks;
 import dev.berth.core.facts.Notice;
 import dev.berth.core.facts.Owner;
 import dev.berth.core.facts.PodFact;
@@ -11,7 +12,12 @@ import org.jspecify.annotations.Nullable;
 /** A gated pod that names no claim. */
 record PodWaiter(Rank rank, Object line, Tracked pod, Parts parts, Attempts attempts)
     implements Waiter {
-  private record Shape(String namespace, String scheduler, @Nullable Owner owner, Demand demand) {}
+  private record Shape(
+      String namespace,
+      String scheduler,
+      @Nullable Owner owner,
+      Demand demand,
+      @Nullable KueueMarks kueue) {}
 
   static PodWaiter of(Tracked pod, Parts parts, Attempts attempts) {
     PodFact fact = pod.fact;
@@ -21,7 +27,8 @@ record PodWaiter(Rank rank, Object line, Tracked pod, Parts parts, Attempts atte
             fact.ref().namespace(),
             fact.scheduling().scheduler(),
             fact.controller(),
-            fact.demand()),
+            fact.demand(),
+            fact.kueue()),
         pod,
         parts,
         attempts);

@@ -84,6 +84,7 @@ final class Pods {
       parts.notices().forget(fact.ref());
       parts.rosters().remove(fact.uid());
       hold(pod, null, null);
+      parts.workloads().setPod(pod, false);
       cluster.neighbours().put(fact.uid(), null);
       cluster.bars().setScalingPod(fact.uid(), false);
     }
@@ -113,6 +114,7 @@ final class Pods {
       parts.rosters().enrol(assumed);
     }
     hold(pod, fact.user(), holding);
+    parts.workloads().setPod(pod, true);
     String node = holding == null ? null : holding.node();
     cluster.neighbours().put(fact.uid(), node == null ? null : Neighbours.Resident.of(fact, node));
     if (fact.ref().namespace().equals(parts.rules().scaleAdjustNamespace())) {

@@ -15,6 +15,7 @@ import java.util.Set;
  * @param avoidRefused how long a node is avoided after that
  * @param avoidFailed how long a node gets no new group after its first failed reservation
  * @param lossGrace how long a node may be down or short before its claims are moved
+ * @param ungateDelay how long a Workload's pod is left to Kueue itself
  */
 public record Rules(
     Set<String> gpuResources,
@@ -26,7 +27,8 @@ public record Rules(
     Duration refusedAfter,
     Duration avoidRefused,
     Duration avoidFailed,
-    Duration lossGrace) {
+    Duration lossGrace,
+    Duration ungateDelay) {
 
   boolean isReservation(PodFact pod) {
     return pod.ref().namespace().equals(reservationNamespace) && !pod.sharing().groups().isEmpty();

@@ -19,6 +19,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.function.Function;
 import java.util.stream.LongStream;
 import org.jspecify.annotations.Nullable;
 
@@ -26,11 +27,15 @@ import org.jspecify.annotations.Nullable;
 final class Spending {
   private final Cluster cluster;
   private final Holdings holdings;
+  private final WorkloadCharges workloads;
+  private final PodFact pod;
   private final Demand demand;
   private final Chain chain;
-  private final Map<List<Charge>, Optional<Notice>> verdicts = new HashMap<>();
+  private final Map<WorkloadCharges.Bill, Optional<Notice>> verdicts = new HashMap<>();
 
-  Spending(PodFact pod, Cluster cluster, Holdings holdings) {
+  Spending(PodFact pod, Cluster cluster, Holdings holdings, WorkloadCharges workloads) {
+    this.pod = pod;
+    this.workloads = workloads;
     this.cluster = cluster;
     this.holdings = holdings;
     demand = pod.demand();
@@ -52,31 +57,33 @@ final class Spending {
     if (unrestricted()) {
       return null;
     }
+    long largest = gpuSizes(cluster.ledger().nodes()).max().orElse(Quantities.MAX);
     return refuse(
-        holdings.charges(
-            demand,
-            gpuSizes(cluster.ledger().nodes()).max().orElse(Quantities.MAX),
-            resource ->
-                gpuClass != null && gpuClass.resource().equals(resource)
-                    ? List.of(gpuClass.name())
-                    : List.of()));
+        priced ->
+            holdings.charges(
+                priced,
+                largest,
+                resource ->
+                    gpuClass != null && gpuClass.resource().equals(resource)
+                        ? List.of(gpuClass.name())
+                        : List.of()));
   }
 
   @Nullable Notice refuseOn(NodeAccount node) {
-    return unrestricted() ? null : refuse(holdings.charges(demand, node.name()));
+    return unrestricted() ? null : refuse(priced -> holdings.charges(priced, node.name()));
   }
 
   /**
    * For a pod whose node another scheduler chooses: every class that it could reach, and the
    * smallest GPU.
    */
-  List<Charge> worstCase() {
+  List<Charge> worstCase(Demand priced) {
     List<NodeAccount> reachable =
         cluster.ledger().nodes().stream()
             .filter(node -> demand.nodeRules().selects(node.node()))
             .toList();
     return holdings.charges(
-        demand,
+        priced,
         gpuSizes(reachable).min().orElse(1),
         resource ->
             reachable.stream()
@@ -86,12 +93,14 @@ final class Spending {
                 .toList());
   }
 
-  @Nullable Notice refuse(List<Charge> charges) {
+  /** Why the pod, with the rest of its Workload if it has one, cannot be afforded at this price. */
+  @Nullable Notice refuse(Function<Demand, List<Charge>> price) {
     return verdicts
         .computeIfAbsent(
-            charges,
-            key ->
-                Optional.ofNullable(chain.refusePod(charges, List.of(), cluster.classes()::isVgpu)))
+            workloads.bill(pod, price),
+            bill ->
+                Optional.ofNullable(
+                    chain.refusePod(bill.charges(), bill.credit(), cluster.classes()::isVgpu)))
         .orElse(null);
   }
 

@@ -25,6 +25,8 @@ final class Tracked {
 
   @Nullable String chargedOn;
 
+  WorkloadUngater.@Nullable Seat seat;
+
   /** The id of the work in flight for this pod; zero if there is none. */
   long work;
 

@@ -12,6 +12,7 @@ import dev.berth.kube.ApiType;
 import dev.berth.kube.BerthFacts;
 import dev.berth.kube.BerthJson;
 import dev.berth.kube.KubeVirtFacts;
+import dev.berth.kube.KueueFacts;
 import io.fabric8.kubernetes.api.model.GenericKubernetesResource;
 import io.fabric8.kubernetes.api.model.ObjectMeta;
 import io.fabric8.kubernetes.api.model.OwnerReference;
@@ -43,7 +44,7 @@ final class CustomStore {
     this.store = store;
   }
 
-  /** Creates an object, or replaces the spec of the one that has its name. */
+  /** Creates an object, or replaces the given parts of the one that has its name. */
   GenericKubernetesResource put(GenericKubernetesResource object) {
     ObjectMeta meta = object.getMetadata();
     GenericKubernetesResource existing =
@@ -59,7 +60,8 @@ final class CustomStore {
     edit(
         object.getKind(),
         meta.getName(),
-        stored -> stored.setAdditionalProperty("spec", object.get("spec")));
+        stored ->
+            stored.getAdditionalProperties().putAll(Map.copyOf(object.getAdditionalProperties())));
     return get(object.getKind(), meta.getName());
   }
 
@@ -106,6 +108,7 @@ final class CustomStore {
       case CLASS -> BerthFacts.gpuClass(object);
       case BUDGET -> BerthFacts.budget(object);
       case VMI -> KubeVirtFacts.vmi(object);
+      case "Workload" -> KueueFacts.workload(object);
       case VM -> KubeVirtFacts.vm(object);
       default -> KubeVirtFacts.kubeVirt(object);
     };

@@ -4,6 +4,7 @@ import static dev.berth.testing.TestPod.pod;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.berth.api.KaiNames;
+import dev.berth.api.KueueNames;
 import dev.berth.api.Names;
 import dev.berth.config.Settings;
 import dev.berth.core.facts.Change;
@@ -182,6 +183,21 @@ final class World {
           undo.pod().ref(),
           pod -> pod.getMetadata().getLabels().keySet().removeIf(PodSharing::isGroupLabel));
       answer(command, new Outcome.RolledBack(undo.attempt()));
+    } else if (command instanceof Command.Seat seat) {
+      edit(
+          seat.pod().ref(),
+          pod -> {
+            pod.getSpec()
+                .getSchedulingGates()
+                .removeIf(gate -> gate.getName().equals(KueueNames.GATE));
+            pod.getSpec().getNodeSelector().putAll(seat.selector());
+          });
+      answer(
+          command,
+          new Outcome.SeatEnded(
+              seat.pod().uid(),
+              store.find(seat.pod().ref()).isPresent() ? seat.selector() : null,
+              null));
     } else if (command instanceof Command.WriteClaims write) {
       answer(command, store.custom.write(write, write.writes().size(), null));
     } else {

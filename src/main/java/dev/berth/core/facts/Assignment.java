@@ -1,0 +1,30 @@
+package dev.berth.core.facts;
+
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The topology domains that one set of pods was given.
+ *
+ * @param levels node label keys, widest first
+ */
+public record Assignment(List<String> levels, List<Domain> domains) {
+  /** Room for some pods on the nodes that have these values, one per level. */
+  public record Domain(List<String> values, int count) {}
+
+  /** The node selector that keeps a pod in a domain. */
+  public Map<String, String> selector(List<String> values) {
+    Map<String, String> selector = new LinkedHashMap<>();
+    IntStream.range(0, levels.size())
+        .forEach(level -> selector.put(levels.get(level), values.get(level)));
+    return selector;
+  }
+
+  /** The values that a node selector has at these levels. One that it lacks is null. */
+  public List<@Nullable String> valuesIn(Map<String, String> selector) {
+    return levels.stream().<@Nullable String>map(selector::get).toList();
+  }
+}

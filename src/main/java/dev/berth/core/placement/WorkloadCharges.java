@@ -1,0 +1,125 @@
+package dev.berth.core.placement;
+
+import dev.berth.core.facts.Charge;
+import dev.berth.core.facts.Demand;
+import dev.berth.core.facts.Key;
+import dev.berth.core.facts.KueueMarks;
+import dev.berth.core.facts.PodFact;
+import dev.berth.core.facts.WorkloadFact;
+import dev.berth.core.ledger.Holding;
+import dev.berth.core.ledger.Ledger;
+import dev.berth.core.ledger.Sums;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.function.Function;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Charges a Workload whole from its first released pod. Otherwise two Workloads could each take
+ * half a budget and wait for the other for ever. What its unreleased pods will cost is its
+ * <i>rest</i>.
+ */
+final class WorkloadCharges {
+  /** What releasing a pod costs, and what the ledger already holds towards that. */
+  record Bill(List<Charge> charges, List<Charge> credit) {}
+
+  /** How many pods of each set are still to come, and where the oldest released one is. */
+  private record Standing(
+      WorkloadFact workload, Map<String, Integer> missing, @Nullable Tracked first) {}
+
+  private final Workloads workloads;
+  private final Holdings holdings;
+  private final Ledger ledger;
+  private final Map<Key, Standing> standings = new HashMap<>();
+
+  WorkloadCharges(Workloads workloads, Holdings holdings, Ledger ledger) {
+    this.workloads = workloads;
+    this.holdings = holdings;
+    this.ledger = ledger;
+  }
+
+  /** Holds a Workload's rest against its tenant, while any of its pods is charged. */
+  void update(Key key) {
+    WorkloadFact workload = workloads.get(key);
+    Standing standing = workload == null ? null : standing(workload);
+    standings.compute(key, (unused, old) -> standing);
+    List<Charge> rest = standing == null ? List.of() : heldRest(standing);
+    ledger.hold("workload/" + key, rest.isEmpty() ? null : Holding.ofTenant(key.namespace(), rest));
+  }
+
+  /**
+   * The bill for releasing a pod.
+   *
+   * @param price what a demand would cost where that pod goes
+   */
+  Bill bill(PodFact pod, Function<Demand, List<Charge>> price) {
+    KueueMarks marks = pod.kueue();
+    Standing standing = marks == null ? null : standings.get(marks.workload());
+    List<Charge> own = price.apply(pod.demand());
+    if (marks == null || standing == null) {
+      return new Bill(own, List.of());
+    }
+    Tracked first = standing.first();
+    Map<String, Integer> after = new HashMap<>(standing.missing());
+    after.computeIfPresent(marks.podSet(), (set, missing) -> Math.max(0, missing - 1));
+    List<Charge> rest =
+        rest(standing.workload(), after, first == null ? price : priceBeside(first));
+    return new Bill(
+        merged(Stream.concat(own.stream(), rest.stream())),
+        heldRest(standing).stream().map(charge -> charge.times(-1)).toList());
+  }
+
+  private Standing standing(WorkloadFact workload) {
+    Map<String, List<Tracked>> bySet = workloads.podsBySet(workload.podsKey());
+    Map<String, Integer> missing = new HashMap<>();
+    Tracked first = null;
+    for (WorkloadFact.PodSet set : workload.sets()) {
+      List<Tracked> released =
+          bySet.getOrDefault(set.name(), List.of()).stream()
+              .filter(pod -> pod.assumed() != null || pod.fact.scheduling().release() != null)
+              .toList();
+      missing.put(set.name(), Math.max(0, set.needed() - released.size()));
+      first = first == null && !released.isEmpty() ? released.get(0) : first;
+    }
+    return new Standing(workload, missing, first);
+  }
+
+  private List<Charge> heldRest(Standing standing) {
+    Tracked first = standing.first();
+    return first == null
+        ? List.of()
+        : rest(standing.workload(), standing.missing(), priceBeside(first));
+  }
+
+  /**
+   * Kueue gives a set one kind of node, so the rest is priced as if it went beside the first pod.
+   */
+  private Function<Demand, List<Charge>> priceBeside(Tracked first) {
+    String node = first.chargedOn;
+    return demand ->
+        node == null
+            ? holdings.charges(demand, 1, resource -> List.of())
+            : holdings.charges(demand, node);
+  }
+
+  private static List<Charge> rest(
+      WorkloadFact workload, Map<String, Integer> missing, Function<Demand, List<Charge>> price) {
+    return merged(
+        workload.sets().stream()
+            .flatMap(
+                set ->
+                    price.apply(set.demand()).stream()
+                        .map(charge -> charge.times(missing.getOrDefault(set.name(), 0)))));
+  }
+
+  private static List<Charge> merged(Stream<Charge> charges) {
+    Map<Charge, Long> byKind = new LinkedHashMap<>();
+    charges.forEach(charge -> Sums.add(byKind, charge.times(0), charge.milli()));
+    return byKind.entrySet().stream()
+        .map(each -> Charge.of(each.getKey().resource(), each.getKey().classes(), each.getValue()))
+        .toList();
+  }
+}

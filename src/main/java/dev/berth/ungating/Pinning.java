@@ -1,0 +1,89 @@
+package dev.berth.ungating;
+
+import dev.berth.api.KaiNames;
+import dev.berth.api.Names;
+import dev.berth.core.facts.NodeTerm;
+import dev.berth.core.facts.PodFact;
+import dev.berth.core.facts.Ref;
+import dev.berth.core.facts.Scheduling;
+import dev.berth.core.placement.Attempt;
+import dev.berth.core.placement.Decision;
+import dev.berth.core.placement.Outcome;
+import dev.berth.kube.Call;
+import dev.berth.kube.Charges;
+import dev.berth.kube.PodSharing;
+import dev.berth.kube.Selectors;
+import io.vertx.core.json.JsonArray;
+import io.vertx.core.json.JsonObject;
+import java.util.Objects;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
+
+/** Berth's own gate: one write pins the pod, records the decision on it and removes the gate. */
+record Pinning(Attempt attempt) implements Passage {
+  @Override
+  public Ref pod() {
+    return attempt.pod().ref();
+  }
+
+  @Override
+  public String version() {
+    return attempt.version();
+  }
+
+  /**
+   * The group labels go in the same write, so no crash can leave a gated pod that looks like a
+   * sharer.
+   */
+  @Override
+  public Call patch(String version) {
+    Decision.Placed placed = attempt.placed();
+    JsonObject annotations =
+        JsonObject.of(Names.CHARGE, Charges.write(placed.charges()), Names.NODE, placed.node());
+    JsonObject metadata = JsonObject.of("annotations", annotations);
+    if (!placed.groups().isEmpty()) {
+      annotations.put(KaiNames.RECEIVED_TYPE, KaiNames.RECEIVED_FRACTION);
+      metadata.put("labels", PodSharing.groupLabels(placed.groups()));
+    }
+    JsonObject spec = new JsonObject();
+    String node = placed.node();
+    if (node != null) {
+      JsonArray terms =
+          Selectors.toJson(NodeTerm.pinned(attempt.pod().demand().nodeRules().affinity(), node));
+      JsonObject required = JsonObject.of("nodeSelectorTerms", terms);
+      spec.put(
+          "affinity",
+          JsonObject.of(
+              "nodeAffinity",
+              JsonObject.of("requiredDuringSchedulingIgnoredDuringExecution", required)));
+    }
+    return ungate(Names.GATE, version, metadata, spec);
+  }
+
+  @Override
+  public Outcome written() {
+    return new Outcome.Released(attempt.id());
+  }
+
+  @Override
+  public @Nullable Outcome judge(Optional<PodFact> live) {
+    Scheduling.Release release = live.map(pod -> pod.scheduling().release()).orElse(null);
+    if (release != null && Objects.equals(release.node(), attempt.placed().node())) {
+      return written();
+    }
+    return live.filter(pod -> pod.stillAsksAs(attempt.pod())).isPresent()
+        ? null
+        : new Outcome.Outdated(attempt.id());
+  }
+
+  @Override
+  public Outcome failed(String cause) {
+    return new Outcome.Failed(attempt.id(), cause);
+  }
+
+  @Override
+  public String destination() {
+    String node = attempt.placed().node();
+    return node == null ? "its own scheduler" : "node " + node;
+  }
+}

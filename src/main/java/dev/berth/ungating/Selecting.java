@@ -1,0 +1,68 @@
+package dev.berth.ungating;
+
+import dev.berth.api.KueueNames;
+import dev.berth.core.facts.KueueMarks;
+import dev.berth.core.facts.PodFact;
+import dev.berth.core.facts.Ref;
+import dev.berth.core.placement.Command;
+import dev.berth.core.placement.Outcome;
+import dev.berth.kube.Call;
+import io.vertx.core.json.JsonObject;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.TreeMap;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Kueue's topology gate: one write gives the pod its domain as a node selector, and removes the
+ * gate.
+ */
+record Selecting(Command.Seat seat) implements Passage {
+  @Override
+  public Ref pod() {
+    return seat.pod().ref();
+  }
+
+  @Override
+  public String version() {
+    return seat.version();
+  }
+
+  @Override
+  public Call patch(String version) {
+    return ungate(
+        KueueNames.GATE, version, new JsonObject(), JsonObject.of("nodeSelector", seat.selector()));
+  }
+
+  @Override
+  public Outcome written() {
+    return new Outcome.SeatEnded(pod().uid(), seat.selector(), null);
+  }
+
+  /** A live Kueue may have been first, and its choice then stands. */
+  @Override
+  public @Nullable Outcome judge(Optional<PodFact> live) {
+    KueueMarks marks = live.map(PodFact::kueue).orElse(null);
+    if (marks != null && !marks.gated()) {
+      return new Outcome.SeatEnded(pod().uid(), marks.nodeSelector(), null);
+    }
+    boolean same =
+        live.filter(
+                pod ->
+                    !pod.terminating()
+                        && Objects.equals(marks, seat.pod().kueue())
+                        && pod.labels().equals(seat.pod().labels()))
+            .isPresent();
+    return same ? null : new Outcome.SeatEnded(pod().uid(), null, null);
+  }
+
+  @Override
+  public Outcome failed(String cause) {
+    return new Outcome.SeatEnded(pod().uid(), null, cause);
+  }
+
+  @Override
+  public String destination() {
+    return "domain " + new TreeMap<>(seat.selector());
+  }
+}
