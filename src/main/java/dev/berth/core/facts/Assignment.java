@@ -1,5 +1,7 @@
 package dev.berth.core.facts;
 
+import java.util.Arrays;
+import java.util.Comparator;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -12,6 +14,10 @@ import org.jspecify.annotations.Nullable;
  * @param levels node label keys, widest first
  */
 public record Assignment(List<String> levels, List<Domain> domains) {
+  /** Orders lists of label values level by level, as strings. */
+  public static final Comparator<List<String>> VALUE_ORDER =
+      (a, b) -> Arrays.compare(a.toArray(String[]::new), b.toArray(String[]::new));
+
   /** Room for some pods on the nodes that have these values, one per level. */
   public record Domain(List<String> values, int count) {}
 

@@ -5,7 +5,6 @@ import static java.util.Objects.requireNonNull;
 import dev.berth.core.facts.Assignment;
 import dev.berth.core.facts.Indexing;
 import dev.berth.core.facts.Notice;
-import java.util.Arrays;
 import java.util.Comparator;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -36,8 +35,7 @@ public final class Seating {
       Map<Member, List<String>> seats, Map<Member, Notice> held, @Nullable String unranked) {}
 
   private static final Comparator<Assignment.Domain> BY_VALUES =
-      (a, b) ->
-          Arrays.compare(a.values().toArray(String[]::new), b.values().toArray(String[]::new));
+      Comparator.comparing(Assignment.Domain::values, Assignment.VALUE_ORDER);
 
   private final Assignment assignment;
   private final Predicate<List<String>> healthy;

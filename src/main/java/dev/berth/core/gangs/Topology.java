@@ -1,0 +1,157 @@
+package dev.berth.core.gangs;
+
+import dev.berth.core.facts.Assignment;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Chooses the hosts for one set of pods.
+ *
+ * @param levels node label keys, widest first, ending with the hostname's
+ */
+public record Topology(List<String> levels) {
+  /** Where a set goes. */
+  public sealed interface Choice {
+    /**
+     * The set fits.
+     *
+     * @param hosts in the order of their paths, so that neighbouring ranks get neighbouring hosts
+     */
+    record Seated(Assignment hosts, @Nullable String leaderHost) implements Choice {}
+
+    /** It does not, and why not, with the numbers. */
+    record NoRoom(String message) implements Choice {}
+  }
+
+  /** Chooses for a set that has no {@link Want#problem}. Hostnames must be distinct. */
+  public Choice choose(List<Host> hosts, Want want) {
+    List<Domain> top = Domain.of(hosts, 0, want);
+    List<Fill.Part> parts = start(top, want);
+    if (parts.isEmpty()) {
+      return new Choice.NoRoom(explain(top, want));
+    }
+    for (int level = parts.get(0).domain().level(); level < levels.size() - 1; level++) {
+      parts = descend(parts, level, want);
+    }
+    int podsPerUnit = want.podsPerUnit(levels.size() - 1);
+    List<Assignment.Domain> seated =
+        parts.stream()
+            .filter(part -> part.units() > 0)
+            .sorted(Comparator.comparing(part -> part.domain().path(), Assignment.VALUE_ORDER))
+            .map(
+                part ->
+                    new Assignment.Domain(
+                        List.of(last(part.domain().path())), (int) part.units() * podsPerUnit))
+            .toList();
+    String leaderHost =
+        parts.stream()
+            .filter(Fill.Part::leader)
+            .map(part -> last(part.domain().path()))
+            .findFirst()
+            .orElse(null);
+    return new Choice.Seated(new Assignment(List.of(last(levels)), seated), leaderHost);
+  }
+
+  /** The domains to descend from; none if the set does not fit. */
+  private List<Fill.Part> start(List<Domain> top, Want want) {
+    long need = want.count() / want.podsPerUnit(0);
+    boolean leader = want.withLeader();
+    if (want.mode() == Want.Mode.UNCONSTRAINED) {
+      List<Domain> list = want.slices() == null ? Domain.at(top, levels.size() - 1) : top;
+      return whole(list, need, false)
+          .orElseGet(
+              () -> Fill.covers(list, need, false) ? Fill.smallestFirst(list, need) : List.of());
+    }
+    boolean required = want.mode() == Want.Mode.REQUIRED;
+    for (int level = want.level(); level >= (required ? want.level() : 0); level--) {
+      Optional<List<Fill.Part>> found = whole(Domain.at(top, level), need, leader);
+      if (found.isPresent()) {
+        return found.get();
+      }
+    }
+    return !required && Fill.covers(top, need, leader) ? Fill.fewest(top, need, leader) : List.of();
+  }
+
+  private static Optional<List<Fill.Part>> whole(List<Domain> domains, long need, boolean leader) {
+    return Fill.tightest(domains, need, leader)
+        .map(domain -> List.of(new Fill.Part(domain, need, leader)));
+  }
+
+  /**
+   * Down to the slice level the children of all chosen domains are pooled. Below, each keeps its
+   * slices.
+   */
+  private static List<Fill.Part> descend(List<Fill.Part> parts, int level, Want want) {
+    Want.Slices slices = want.slices();
+    if (slices != null && level >= slices.level()) {
+      return parts.stream()
+          .flatMap(
+              part ->
+                  fill(part.domain().children(), part.units() * want.podsPerUnit(level), want)
+                      .stream())
+          .toList();
+    }
+    return fill(
+        Domain.children(parts.stream().map(Fill.Part::domain).toList()),
+        want.count() / want.podsPerUnit(level),
+        want);
+  }
+
+  private static List<Fill.Part> fill(List<Domain> domains, long need, Want want) {
+    return want.mode() == Want.Mode.UNCONSTRAINED
+        ? Fill.smallestFirst(domains, need)
+        : Fill.fewest(domains, need, want.withLeader());
+  }
+
+  private String explain(List<Domain> top, Want want) {
+    Want.Slices slices = want.slices();
+    String needs =
+        "needs "
+            + want.count()
+            + (want.count() == 1 ? " pod" : " pods")
+            + (want.withLeader() ? " and a leader" : "")
+            + (slices == null
+                ? ""
+                : ", in slices of %d per %s,".formatted(slices.size(), noun(slices.level())));
+    boolean required = want.mode() == Want.Mode.REQUIRED;
+    String where = required ? " in one " + noun(want.level()) : " in all";
+    List<Domain> domains = Domain.at(top, required ? want.level() : 0);
+    Optional<Domain> best =
+        domains.stream()
+            .filter(domain -> domain.usable(want.withLeader()) >= 0)
+            .min(
+                Comparator.comparingLong((Domain domain) -> -domain.usable(want.withLeader()))
+                    .thenComparing(Domain.MOST_UNITS));
+    if (best.isEmpty()) {
+      return needs
+          + where
+          + (domains.isEmpty() ? "; no host is usable" : "; no host has room for the leader");
+    }
+    if (required) {
+      return "%s%s; the best, %s, has room for %d"
+          .formatted(
+              needs,
+              where,
+              last(best.get().path()),
+              best.get().usable(want.withLeader()) * want.podsPerUnit(0));
+    }
+    long displaced =
+        want.withLeader()
+            ? top.stream().flatMapToLong(domain -> domain.leaderCost().stream()).min().orElse(0)
+            : 0;
+    return "%s%s; the cluster has room for %d"
+        .formatted(needs, where, (Fill.total(top) - displaced) * want.podsPerUnit(0));
+  }
+
+  /** A level as people call it: "rack" for {@code berth.dev/rack}. */
+  private String noun(int level) {
+    String key = levels.get(level);
+    return level == levels.size() - 1 ? "host" : key.substring(key.lastIndexOf('/') + 1);
+  }
+
+  private static String last(List<String> items) {
+    return items.get(items.size() - 1);
+  }
+}
