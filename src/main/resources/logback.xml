@@ -11,6 +11,8 @@
   <logger name="io.netty.util.concurrent.DefaultPromise.rejectedExecution" level="OFF"/>
   <!-- The client warns of every alpha API, Berth's own included. -->
   <logger name="io.fabric8.kubernetes.client.dsl.internal.VersionUsageUtils" level="ERROR"/>
+  <!-- Vert.x registers a gauge that two servers share once for each. -->
+  <logger name="io.micrometer.core.instrument.MeterRegistry" level="ERROR"/>
   <root level="WARN">
     <appender-ref ref="stderr"/>
   </root>

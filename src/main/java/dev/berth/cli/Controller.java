@@ -29,7 +29,6 @@ import io.vertx.core.Vertx;
 import io.vertx.core.VertxOptions;
 import io.vertx.core.file.FileSystemOptions;
 import io.vertx.micrometer.Label;
-import io.vertx.micrometer.MetricsDomain;
 import io.vertx.micrometer.MicrometerMetricsFactory;
 import io.vertx.micrometer.MicrometerMetricsOptions;
 import java.nio.file.Files;
@@ -64,12 +63,11 @@ public final class Controller implements AutoCloseable {
   private Controller(Settings settings, KubernetesClient client) {
     this.client = client;
     transport = new Transport(client, settings.api().timeout(), meters);
-    // The event bus's gauges need a label per address, and there is an address per GPU group.
+    // Labels are listed, so that no GPU group's address becomes one.
     MicrometerMetricsOptions metrics =
         new MicrometerMetricsOptions()
             .setEnabled(true)
             .setJvmMetricsEnabled(true)
-            .addDisabledMetricsCategory(MetricsDomain.EVENT_BUS)
             .setRegistryName(UUID.randomUUID().toString())
             .setLabels(
                 EnumSet.of(Label.HTTP_ROUTE, Label.HTTP_CODE, Label.POOL_TYPE, Label.POOL_NAME));

@@ -110,7 +110,20 @@ final class VirtController implements AutoCloseable {
     queued.set(false);
     try {
       vms().list().getItems().forEach(this::reconcileVm);
-      vmis().list().getItems().forEach(this::reconcileVmi);
+      List<GenericKubernetesResource> vmis = vmis().list().getItems();
+      vmis.forEach(this::reconcileVmi);
+      // The garbage collector takes up to half a minute to learn of a new kind.
+      for (Pod pod :
+          admin
+              .pods()
+              .inNamespace(namespace)
+              .withLabel("kubevirt.io/created-by")
+              .list()
+              .getItems()) {
+        if (!pod.isMarkedForDeletion() && vmis.stream().noneMatch(pod::hasOwnerReferenceFor)) {
+          admin.resource(pod).delete();
+        }
+      }
     } catch (KubernetesClientException conflictOrRefusal) {
       // As a controller does, it tries again after a pause.
       CompletableFuture.delayedExecutor(100, TimeUnit.MILLISECONDS).execute(this::queue);
