@@ -44,6 +44,16 @@ claims:
   # How long a node may be not ready, or short of GPUs, before its claims move.
   lossGrace: 5m
 
+topology:
+  # The node labels that gangs are kept together by, widest first. A node that
+  # lacks one takes no gang. kubernetes.io/hostname is always the last.
+  levels: [kubernetes.io/hostname]
+
+gangs:
+  # How long a gang or a pod of several GPUs waits for room before GPUs that are
+  # freed are kept for it.
+  holdAfter: 5m
+
 kueue:
   # How long a pod of an admitted Workload is left for Kueue's own ungater. Use
   # 30s beside a live Kueue.

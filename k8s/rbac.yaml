@@ -42,10 +42,32 @@ rules:
   - apiGroups: [berth.dev]
     resources: [gpuclaims]
     verbs: [get, list, watch, create, patch, delete, manage]
+  - apiGroups: [berth.dev]
+    resources: [gpugangs]
+    verbs: [get, list, watch, create, update, delete]
+  # What makes gangs.
+  - apiGroups: [batch]
+    resources: [jobs]
+    verbs: [list, watch]
+  - apiGroups: [apps]
+    resources: [statefulsets]
+    verbs: [list, watch]
+  - apiGroups: [jobset.x-k8s.io]
+    resources: [jobsets]
+    verbs: [list, watch]
+  - apiGroups: [leaderworkerset.x-k8s.io]
+    resources: [leaderworkersets]
+    verbs: [list, watch]
+  - apiGroups: [kubeflow.org]
+    resources: [pytorchjobs, tfjobs, xgboostjobs, paddlejobs, jaxjobs, mpijobs]
+    verbs: [list, watch]
+  - apiGroups: [scheduling.run.ai]
+    resources: [podgroups]
+    verbs: [list, watch]
   - apiGroups: [kueue.x-k8s.io]
     resources: [workloads]
     verbs: [list, watch]
-  # To notice when Berth's, KubeVirt's and Kueue's kinds come and go.
+  # To notice when these custom kinds come and go.
   - apiGroups: [apiextensions.k8s.io]
     resources: [customresourcedefinitions]
     verbs: [list, watch]
@@ -168,7 +190,7 @@ metadata:
     rbac.authorization.k8s.io/aggregate-to-view: "true"
 rules:
   - apiGroups: [berth.dev]
-    resources: [gpuclaims]
+    resources: [gpuclaims, gpugangs]
     verbs: [get, list, watch]
 ---
 # Classes are the catalogue that tenants order from.

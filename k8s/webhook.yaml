@@ -51,6 +51,13 @@ webhooks:
           || ['nvidia.com/gpu'].exists(r,
             (object.spec.containers + (has(object.spec.initContainers) ? object.spec.initContainers : []))
               .exists(c, has(c.resources) && has(c.resources.limits) && r in c.resources.limits))
+          || ((has(object.metadata.labels) && 'berth.dev/gang' in object.metadata.labels
+              || has(object.metadata.annotations) && object.metadata.annotations.exists(k,
+                k.startsWith('berth.dev/topology-') || k.startsWith('kueue.x-k8s.io/podset-')))
+            && !has(object.spec.nodeName)
+            && !(has(object.metadata.annotations) && 'kueue.x-k8s.io/workload' in object.metadata.annotations)
+            && !(has(object.spec.schedulingGates)
+              && object.spec.schedulingGates.exists(g, g.name.startsWith('kueue.x-k8s.io/'))))
   - name: vmis.berth.dev
     admissionReviewVersions: [v1]
     sideEffects: None

@@ -2,6 +2,7 @@ package dev.berth.admission;
 
 import static java.util.Objects.requireNonNullElse;
 
+import dev.berth.api.GangNames;
 import dev.berth.api.Names;
 import dev.berth.config.Settings;
 import dev.berth.core.claims.Outlook;
@@ -11,9 +12,11 @@ import dev.berth.core.facts.PodFact;
 import dev.berth.core.facts.Ref;
 import dev.berth.core.facts.Resources;
 import dev.berth.core.facts.Scheduling;
+import dev.berth.core.gangs.Shapes;
 import dev.berth.core.sharing.FractionContainer;
 import dev.berth.core.sharing.ShareRequest;
 import dev.berth.kube.Fields;
+import dev.berth.kube.GangMarking;
 import dev.berth.kube.KubeVirtFacts;
 import dev.berth.kube.MinDomains;
 import dev.berth.kube.PodFacts;
@@ -79,7 +82,17 @@ final class PodAdmission {
     boolean asks =
         sharer != null
             || settings.gpuResources().stream().anyMatch(resource -> requests.get(resource) > 0);
-    if (asks && !hasNode(pod)) {
+    boolean member = isGangMember(pod);
+    String size = Fields.map(pod.getMetadata().getAnnotations()).get(GangNames.SIZE);
+    if (member && size != null && Shapes.isTooLarge(size)) {
+      return new Ruling.Refuse(
+              "annotation "
+                  + GangNames.SIZE
+                  + " is not allowed: "
+                  + Shapes.sizeProblem(size).orElseThrow())
+          .now();
+    }
+    if ((asks && !hasNode(pod)) || (member && !GangMarking.isQueued(pod.getMetadata()))) {
       return gate(new Draft(object), sharer).now();
     }
     return lookups
@@ -87,12 +100,24 @@ final class PodAdmission {
         .map(
             outlook -> {
               if (!asks
+                  && (!member || outlook.kueueInstalled())
                   && outlook.gpuResources().stream()
                       .allMatch(resource -> requests.get(resource) == 0)) {
                 return Ruling.unchanged();
               }
               return hasNode(pod) ? withNode(outlook, sharer) : gate(new Draft(object), null);
             });
+  }
+
+  /** Berth can keep together only the pods whose nodes it chooses. */
+  private boolean isGangMember(Pod pod) {
+    String scheduler =
+        requireNonNullElse(
+            Fields.nonEmpty(pod.getSpec().getSchedulerName()), Scheduling.DEFAULT_SCHEDULER);
+    return GangMarking.asks(pod)
+        && !hasNode(pod)
+        && (scheduler.equals(Scheduling.DEFAULT_SCHEDULER)
+            || settings.adoptSchedulers().contains(scheduler));
   }
 
   private @Nullable String problem(Pod pod, @Nullable FractionContainer sharer, ClaimUse use) {
@@ -174,6 +199,7 @@ final class PodAdmission {
     // A manifest copied from a pod that ran would otherwise bring that pod's decision along.
     pod.annotations().remove(Names.NODE);
     pod.annotations().remove(Names.CHARGE);
+    pod.annotations().remove(Names.HOLD);
     String scheduler =
         requireNonNullElse(
             Fields.nonEmpty(pod.spec().getString("schedulerName")), Scheduling.DEFAULT_SCHEDULER);

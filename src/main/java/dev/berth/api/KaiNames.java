@@ -3,6 +3,7 @@ package dev.berth.api;
 /** The marks of GPU sharing. They are KAI's, so that each system understands the other's pods. */
 public final class KaiNames {
   public static final String SCHEDULER = "kai-scheduler";
+  public static final String API_GROUP = "scheduling.run.ai";
 
   /** Label: the GPU group of a reservation pod, or of a sharer with one device. */
   public static final String GROUP = "runai-gpu-group";
@@ -15,6 +16,9 @@ public final class KaiNames {
 
   /** Annotation: the stem of a sharer's ConfigMap names. */
   public static final String SHARED_MAP = "runai/shared-gpu-configmap";
+
+  /** Annotation: a pod's PodGroup. */
+  public static final String POD_GROUP = "pod-group-name";
 
   /** Annotation: the kind of GPU that a pod was given. */
   public static final String RECEIVED_TYPE = "received-resource-type";

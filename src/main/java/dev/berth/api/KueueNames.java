@@ -13,6 +13,9 @@ public final class KueueNames {
   /** Annotation: stands in for that name, on a job that is resized through several Workloads. */
   public static final String SLICE = GROUP + "/workload-slice-name";
 
+  /** Label: the queue of a pod that Kueue is to admit. */
+  public static final String QUEUE = GROUP + "/queue-name";
+
   /** Label: a pod's set. */
   public static final String POD_SET = GROUP + "/podset";
 

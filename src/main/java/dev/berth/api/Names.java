@@ -36,6 +36,12 @@ public final class Names {
   /** Annotation: the nodes that a VM's next template claims avoid. */
   public static final String REJECTED_NODES = "berth.dev/rejected-nodes";
 
+  /** Annotation: the node whose freed GPUs are kept for a waiting pod. */
+  public static final String HOLD = "berth.dev/hold";
+
+  /** The node label that is the last level of every topology. */
+  public static final String HOSTNAME = "kubernetes.io/hostname";
+
   /** Label: a node whose kubelet the sandbox plays. */
   public static final String SIMULATED = "berth.dev/simulated";
 

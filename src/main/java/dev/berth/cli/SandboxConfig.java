@@ -18,6 +18,7 @@ public final class SandboxConfig {
         new ArrayList<>(
             List.of(
                 "kubeconfig=" + sandbox.berthKubeconfig().toAbsolutePath(),
+                "topology.levels=berth.dev/block,berth.dev/rack,kubernetes.io/hostname",
                 "http.host=127.0.0.1",
                 "http.port=" + httpPort,
                 "admission.host=127.0.0.1",

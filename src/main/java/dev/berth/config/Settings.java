@@ -2,10 +2,13 @@ package dev.berth.config;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.berth.core.facts.Scheduling;
+import dev.berth.core.gangs.Topology;
 import dev.berth.core.packing.Policy;
 import dev.berth.core.placement.Rules;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
@@ -22,9 +25,13 @@ public record Settings(
     Placement placement,
     Duration lossGrace,
     Duration ungateDelay,
+    Topology topology,
+    Duration holdAfter,
     GpuSharing sharing,
     ReservationSettings reservation,
     Api api) {
+
+  private static final String HOSTNAME = "kubernetes.io/hostname";
 
   /** Where a server listens. Port zero takes any free one. */
   public record Listener(String host, int port) {
@@ -73,6 +80,8 @@ public record Settings(
             values.duration("placement.avoidFor")),
         values.duration("claims.lossGrace"),
         values.durationOrZero("kueue.ungateDelay"),
+        topology(values),
+        values.durationOrZero("gangs.holdAfter"),
         new GpuSharing(
             values.flag("sharing.enabled"),
             values.matching(
@@ -85,6 +94,21 @@ public record Settings(
             values.duration("api.timeout"),
             values.number("api.maxInFlight", 1, 1024),
             values.number("api.statusWritesPerSecond", 1, 100_000)));
+  }
+
+  /** The hostname is the last level, whether or not it is listed. */
+  private static Topology topology(Values values) {
+    List<String> levels =
+        new ArrayList<>(values.list("topology.levels", Forms.LABEL_KEY, "node label keys"));
+    if (!levels.contains(HOSTNAME)) {
+      levels.add(HOSTNAME);
+    }
+    if (levels.indexOf(HOSTNAME) != levels.size() - 1
+        || Set.copyOf(levels).size() < levels.size()) {
+      throw values.bad(
+          "topology.levels", "different labels, widest first and with " + HOSTNAME + " last");
+    }
+    return new Topology(List.copyOf(levels));
   }
 
   /** Whether pods of a namespace are counted and left alone. */
@@ -101,7 +125,7 @@ public record Settings(
 
   public Rules rules() {
     Set<String> foreignSharers = new HashSet<>(adoptSchedulers);
-    foreignSharers.add("kai-scheduler");
+    foreignSharers.add(Scheduling.KAI);
     return new Rules(
         Set.copyOf(gpuResources),
         reservation.namespace(),
@@ -113,6 +137,8 @@ public record Settings(
         placement.avoidFor(),
         reservation.avoidFor(),
         lossGrace,
-        ungateDelay);
+        ungateDelay,
+        topology,
+        holdAfter);
   }
 }

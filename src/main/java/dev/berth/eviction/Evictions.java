@@ -71,6 +71,9 @@ final class Evictions {
     if (grounds instanceof Grounds.OwnerEnded ended) {
       return live.isLive(ended.vmi()).map(isLive -> !isLive);
     }
+    if (grounds instanceof Grounds.HostFailed host) {
+      return live.node(host.name()).map(Optional.ofNullable(host.node())::equals);
+    }
     if (grounds instanceof Grounds.NodeState state) {
       ClassSpec gpuClass = state.gpuClass();
       Uni<Boolean> sameClass =
@@ -168,7 +171,11 @@ final class Evictions {
     String reason =
         grounds instanceof Grounds.Refused
             ? "RefusedPodDeleted"
-            : grounds instanceof Grounds.NodeState ? "ClaimMoving" : "TemplateClaimDeleted";
+            : grounds instanceof Grounds.NodeState
+                ? "ClaimMoving"
+                : grounds instanceof Grounds.HostFailed
+                    ? "StrandedPodDeleted"
+                    : "TemplateClaimDeleted";
     LOG.info("Deleted {} {}: {}", evict.subject().kind().noun(), evict.subject(), evict.why());
     bus.send(
         Addresses.STATUS,

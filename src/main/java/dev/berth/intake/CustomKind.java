@@ -1,12 +1,12 @@
 package dev.berth.intake;
 
 import dev.berth.core.facts.Fact;
+import dev.berth.core.facts.ObjectKind;
 import dev.berth.kube.ApiType;
 import dev.berth.kube.Fields;
 import io.fabric8.kubernetes.api.model.GenericKubernetesResource;
 import io.fabric8.kubernetes.api.model.apiextensions.v1.CustomResourceDefinition;
 import io.fabric8.kubernetes.client.KubernetesClient;
-import io.fabric8.kubernetes.client.dsl.base.ResourceDefinitionContext;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Optional;
@@ -24,19 +24,26 @@ final class CustomKind implements Source {
    * @param olderVersions the versions to fall back on, if that of its type is not served
    * @param essential whether nothing may be decided while its objects cannot be listed
    * @param whenKnown a fact to send once all its objects are known, or that there can be none
+   * @param whenServed a fact to send while it is served
    */
   record Plan(
       ApiType type,
       Function<GenericKubernetesResource, Fact> toFact,
       boolean essential,
       @Nullable Fact whenKnown,
+      @Nullable Fact whenServed,
       List<String> olderVersions) {
-    Plan(
-        ApiType type,
-        Function<GenericKubernetesResource, Fact> toFact,
-        boolean essential,
-        @Nullable Fact whenKnown) {
-      this(type, toFact, essential, whenKnown, List.of());
+    static Plan essential(ObjectKind kind, Function<GenericKubernetesResource, Fact> toFact) {
+      return new Plan(ApiType.of(kind), toFact, true, null, null, List.of());
+    }
+
+    static Plan optional(
+        ApiType type, Function<GenericKubernetesResource, Fact> toFact, String... olderVersions) {
+      return new Plan(type, toFact, false, null, null, List.of(olderVersions));
+    }
+
+    Plan marking(@Nullable Fact known, @Nullable Fact served) {
+      return new Plan(type, toFact, essential, known, served, olderVersions);
     }
   }
 
@@ -117,25 +124,11 @@ final class CustomKind implements Source {
 
   private void follow(String version) {
     ApiType type = plan.type().in(version);
-    ResourceDefinitionContext context =
-        new ResourceDefinitionContext.Builder()
-            .withGroup(type.group())
-            .withVersion(type.version())
-            .withKind(type.kind())
-            .withPlural(type.plural())
-            .withNamespaced(type.namespaced())
-            .build();
     Watch<GenericKubernetesResource, Fact> watch =
-        new Watch<>(
-            new Watch.Kind<>(
-                type.plural(),
-                client.genericKubernetesResources(context).inAnyNamespace(),
-                GenericKubernetesResource::new),
-            plan.toFact(),
-            new Instances(),
-            loop);
+        new Watch<>(Watch.Kind.untyped(client, type), plan.toFact(), new Instances(), loop);
     objects.set(watch);
-    setKnown(false);
+    mark(plan.whenKnown(), false);
+    mark(plan.whenServed(), true);
     loop.offLoop(watch::start);
   }
 
@@ -151,12 +144,12 @@ final class CustomKind implements Source {
     }
     uids.forEach(uid -> inbox.gone(uid, null));
     uids.clear();
-    setKnown(true);
+    mark(plan.whenServed(), false);
+    mark(plan.whenKnown(), true);
   }
 
-  private void setKnown(boolean known) {
-    Fact marker = plan.whenKnown();
-    if (marker != null && known) {
+  private void mark(@Nullable Fact marker, boolean holds) {
+    if (marker != null && holds) {
       inbox.seen(marker);
     } else if (marker != null) {
       inbox.gone(marker.uid(), null);
@@ -198,7 +191,7 @@ final class CustomKind implements Source {
     @Override
     public void listed() {
       if (!exists) {
-        setKnown(true);
+        mark(plan.whenKnown(), true);
       }
     }
   }
@@ -218,7 +211,7 @@ final class CustomKind implements Source {
 
     @Override
     public void listed() {
-      setKnown(true);
+      mark(plan.whenKnown(), true);
     }
   }
 }

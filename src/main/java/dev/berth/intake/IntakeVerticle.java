@@ -4,12 +4,16 @@ import dev.berth.bus.Addresses;
 import dev.berth.bus.Bus;
 import dev.berth.core.facts.Fact;
 import dev.berth.core.facts.ObjectKind;
+import dev.berth.core.facts.Served;
 import dev.berth.core.facts.VmisKnown;
 import dev.berth.kube.ApiType;
 import dev.berth.kube.BerthFacts;
 import dev.berth.kube.ClusterFacts;
+import dev.berth.kube.GangJson;
+import dev.berth.kube.KaiFacts;
 import dev.berth.kube.KubeVirtFacts;
 import dev.berth.kube.KueueFacts;
+import dev.berth.kube.OwnerFacts;
 import dev.berth.kube.PodFacts;
 import io.fabric8.kubernetes.api.model.HasMetadata;
 import io.fabric8.kubernetes.api.model.Namespace;
@@ -104,23 +108,38 @@ public final class IntakeVerticle extends VerticleBase {
                     "storageclasses", client.storage().v1().storageClasses(), StorageClass::new),
                 ClusterFacts::storageClass,
                 loop));
-    Stream<CustomKind.Plan> custom =
+    Stream<Source> owners =
+        Stream.of(OwnerFacts.JOB, OwnerFacts.STATEFUL_SET)
+            .map(
+                type ->
+                    watch(
+                        Watch.Kind.untyped(client, type),
+                        object -> OwnerFacts.of(object, type),
+                        loop));
+    Stream<Source> custom = customKinds().map(plan -> new CustomKind(plan, client, loop, inbox));
+    return Stream.of(builtIn, owners, custom).flatMap(sources -> sources).toList();
+  }
+
+  private static Stream<CustomKind.Plan> customKinds() {
+    return Stream.concat(
         Stream.of(
-            new CustomKind.Plan(ApiType.of(ObjectKind.CLASS), BerthFacts::gpuClass, true, null),
-            new CustomKind.Plan(ApiType.of(ObjectKind.BUDGET), BerthFacts::budget, true, null),
-            new CustomKind.Plan(ApiType.of(ObjectKind.CLAIM), BerthFacts::claim, true, null),
-            new CustomKind.Plan(
-                ApiType.of(ObjectKind.VMI), KubeVirtFacts::vmi, false, new VmisKnown()),
-            new CustomKind.Plan(ApiType.of(ObjectKind.VM), KubeVirtFacts::vm, false, null),
-            new CustomKind.Plan(
-                ApiType.of(ObjectKind.WORKLOAD),
-                KueueFacts::workload,
-                false,
-                null,
-                List.of("v1beta1")),
-            new CustomKind.Plan(ApiType.KUBEVIRT, KubeVirtFacts::kubeVirt, false, null));
-    return Stream.concat(builtIn, custom.map(plan -> new CustomKind(plan, client, loop, inbox)))
-        .toList();
+            CustomKind.Plan.essential(ObjectKind.CLASS, BerthFacts::gpuClass),
+            CustomKind.Plan.essential(ObjectKind.BUDGET, BerthFacts::budget),
+            CustomKind.Plan.essential(ObjectKind.CLAIM, BerthFacts::claim),
+            CustomKind.Plan.essential(ObjectKind.GANG, GangJson::read),
+            CustomKind.Plan.optional(ApiType.of(ObjectKind.VMI), KubeVirtFacts::vmi)
+                .marking(new VmisKnown(), null),
+            CustomKind.Plan.optional(ApiType.of(ObjectKind.VM), KubeVirtFacts::vm),
+            CustomKind.Plan.optional(ApiType.KUBEVIRT, KubeVirtFacts::kubeVirt),
+            CustomKind.Plan.optional(
+                    ApiType.of(ObjectKind.WORKLOAD), KueueFacts::workload, "v1beta1")
+                .marking(null, new Served(ObjectKind.WORKLOAD)),
+            CustomKind.Plan.optional(ApiType.of(ObjectKind.POD_GROUP), KaiFacts::podGroup)
+                .marking(null, new Served(ObjectKind.POD_GROUP))),
+        OwnerFacts.CUSTOM.stream()
+            .map(
+                type ->
+                    CustomKind.Plan.optional(type, object -> OwnerFacts.of(object, type), "v1")));
   }
 
   private <T extends HasMetadata> Source watch(

@@ -2,11 +2,15 @@ package dev.berth.intake;
 
 import static java.util.Objects.requireNonNullElse;
 
+import dev.berth.kube.ApiType;
 import dev.berth.kube.Fields;
+import io.fabric8.kubernetes.api.model.GenericKubernetesResource;
 import io.fabric8.kubernetes.api.model.HasMetadata;
 import io.fabric8.kubernetes.api.model.ObjectMeta;
+import io.fabric8.kubernetes.client.KubernetesClient;
 import io.fabric8.kubernetes.client.KubernetesClientException;
 import io.fabric8.kubernetes.client.dsl.Informable;
+import io.fabric8.kubernetes.client.dsl.base.ResourceDefinitionContext;
 import io.fabric8.kubernetes.client.informers.ResourceEventHandler;
 import io.fabric8.kubernetes.client.informers.SharedIndexInformer;
 import io.vertx.core.Context;
@@ -28,7 +32,22 @@ final class Watch<T extends HasMetadata, V> implements Source, ResourceEventHand
   private static final long PAGE = 500;
 
   /** What is watched, with its name for messages. */
-  record Kind<T>(String name, Informable<T> source, Supplier<T> blank) {}
+  record Kind<T>(String name, Informable<T> source, Supplier<T> blank) {
+    static Kind<GenericKubernetesResource> untyped(KubernetesClient client, ApiType type) {
+      ResourceDefinitionContext context =
+          new ResourceDefinitionContext.Builder()
+              .withGroup(type.group())
+              .withVersion(type.version())
+              .withKind(type.kind())
+              .withPlural(type.plural())
+              .withNamespaced(type.namespaced())
+              .build();
+      return new Kind<>(
+          type.plural(),
+          client.genericKubernetesResources(context).inAnyNamespace(),
+          GenericKubernetesResource::new);
+    }
+  }
 
   /** Intake's event loop. {@code changed} runs after each delivery to it. */
   record Loop(Context context, Runnable changed) {

@@ -1,5 +1,6 @@
 package dev.berth.kube;
 
+import dev.berth.api.KaiNames;
 import dev.berth.api.KubeVirtNames;
 import dev.berth.api.KueueNames;
 import dev.berth.api.Names;
@@ -20,6 +21,8 @@ public record ApiType(
       case BUDGET -> new ApiType(Names.GROUP, Names.VERSION, "GPUBudget", "gpubudgets", false);
       case VMI -> kubeVirt(KubeVirtNames.VMI_KIND, "virtualmachineinstances");
       case WORKLOAD -> new ApiType(KueueNames.GROUP, "v1beta2", "Workload", "workloads", true);
+      case GANG -> new ApiType(Names.GROUP, Names.VERSION, "GPUGang", "gpugangs", true);
+      case POD_GROUP -> new ApiType(KaiNames.API_GROUP, "v2alpha2", "PodGroup", "podgroups", true);
       case VM -> kubeVirt(KubeVirtNames.VM_KIND, "virtualmachines");
     };
   }

@@ -174,7 +174,7 @@ public final class BerthFacts {
         new Key(namespace, vmi != null ? vmi : text(user.pod())));
   }
 
-  private static Stored stored(ObjectMeta meta) {
+  static Stored stored(ObjectMeta meta) {
     return new Stored(
         text(meta.getResourceVersion()),
         requireNonNullElse(meta.getGeneration(), 0L),

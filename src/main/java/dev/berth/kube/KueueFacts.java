@@ -16,18 +16,13 @@ import dev.berth.core.facts.Demand;
 import dev.berth.core.facts.Indexing;
 import dev.berth.core.facts.Key;
 import dev.berth.core.facts.KueueMarks;
-import dev.berth.core.facts.NodeRules;
 import dev.berth.core.facts.ObjectKind;
-import dev.berth.core.facts.PodRules;
 import dev.berth.core.facts.Share;
 import dev.berth.core.facts.WorkloadFact;
 import dev.berth.core.sharing.ShareRequest;
 import io.fabric8.kubernetes.api.model.GenericKubernetesResource;
 import io.fabric8.kubernetes.api.model.ObjectMeta;
 import io.fabric8.kubernetes.api.model.Pod;
-import io.fabric8.kubernetes.api.model.PodSpec;
-import io.fabric8.kubernetes.api.model.PodTemplateSpec;
-import io.fabric8.kubernetes.client.utils.KubernetesSerialization;
 import java.util.Collections;
 import java.util.HashMap;
 import java.util.List;
@@ -38,7 +33,6 @@ import org.jspecify.annotations.Nullable;
 
 /** Turns Kueue's Workloads, in either version, and its marks on pods into facts. */
 public final class KueueFacts {
-  private static final KubernetesSerialization SERIALIZATION = new KubernetesSerialization();
 
   private KueueFacts() {}
 
@@ -119,19 +113,10 @@ public final class KueueFacts {
 
   /** Only what a template's pods will cost: Kueue has chosen their nodes. */
   private static Demand demand(@Nullable Object template) {
-    PodTemplateSpec given =
-        SERIALIZATION.convertValue(Trees.fields(template), PodTemplateSpec.class);
-    Pod pod =
-        new Pod(
-            "v1",
-            "Pod",
-            requireNonNullElse(given.getMetadata(), new ObjectMeta()),
-            requireNonNullElse(given.getSpec(), new PodSpec()),
-            null);
+    Pod pod = OwnerFacts.podOf(template);
     Share share =
         PodSharing.request(pod) instanceof ShareRequest.Valid valid ? valid.share() : null;
-    return new Demand(
-        PodRequests.of(pod), share, null, NodeRules.NONE, PodRules.NONE, List.of(), List.of());
+    return Demand.taking(PodRequests.of(pod), share, List.of());
   }
 
   private static @Nullable Object named(@Nullable Object list, String name) {

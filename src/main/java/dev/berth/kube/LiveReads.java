@@ -2,6 +2,7 @@ package dev.berth.kube;
 
 import dev.berth.core.facts.ClaimFact;
 import dev.berth.core.facts.ClassSpec;
+import dev.berth.core.facts.GangFact;
 import dev.berth.core.facts.Key;
 import dev.berth.core.facts.NodeFact;
 import dev.berth.core.facts.ObjectKind;
@@ -35,6 +36,10 @@ public final class LiveReads {
 
   public Uni<Optional<ClaimFact>> claim(Key key) {
     return object(ObjectKind.CLAIM, key).map(found -> found.map(BerthFacts::claim));
+  }
+
+  public Uni<Optional<GangFact>> gang(Key key) {
+    return object(ObjectKind.GANG, key).map(found -> found.map(GangJson::read));
   }
 
   public Uni<Optional<ClassSpec>> gpuClass(String name) {

@@ -6,10 +6,12 @@ import static dev.berth.kube.Fields.nonEmpty;
 import static dev.berth.kube.Fields.text;
 import static java.util.Objects.requireNonNullElse;
 
+import dev.berth.api.KaiNames;
 import dev.berth.api.KueueNames;
 import dev.berth.api.Names;
 import dev.berth.core.facts.ClaimUse;
 import dev.berth.core.facts.Demand;
+import dev.berth.core.facts.GangMarks;
 import dev.berth.core.facts.NodeRules;
 import dev.berth.core.facts.Notice;
 import dev.berth.core.facts.ObjectKind;
@@ -42,10 +44,17 @@ public final class PodFacts {
         fact.scheduling().gated() || fact.scheduling().otherGates().contains(KueueNames.GATE)
             ? text(pod.getMetadata().getResourceVersion())
             : "",
-        waiting == null ? null : new Notice(text(waiting.getReason()), text(waiting.getMessage())));
+        waiting == null ? null : new Notice(text(waiting.getReason()), text(waiting.getMessage())),
+        nonEmpty(map(pod.getMetadata().getAnnotations()).get(Names.HOLD)));
   }
 
   public static PodFact of(Pod pod) {
+    String scheduler = nonEmpty(pod.getSpec().getSchedulerName());
+    boolean pinnable = scheduler == null || scheduler.equals(Scheduling.DEFAULT_SCHEDULER);
+    return of(pod, pinnable ? GangMarking.of(pod) : null);
+  }
+
+  static PodFact of(Pod pod, @Nullable GangMarks marks) {
     ObjectMeta meta = pod.getMetadata();
     Scheduling scheduling = scheduling(pod);
     ShareRequest request = PodSharing.request(pod);
@@ -57,6 +66,8 @@ public final class PodFacts {
             : ClaimAnnotations.read(map(meta.getAnnotations()).get(Names.CLAIMS), false);
     // Where a claim's pod could go without its pin decides whether it is worth starting again.
     boolean movable = (vmi != null || !use.isEmpty()) && scheduling.node() == null;
+    // A pod that has claims goes where they are.
+    GangMarks gang = vmi == null && use.isEmpty() ? marks : null;
     return new PodFact(
         Fields.ref(ObjectKind.POD, meta),
         Fields.time(meta.getCreationTimestamp()),
@@ -67,11 +78,13 @@ public final class PodFacts {
         phase == Phase.FINISHED ? ending(pod.getStatus()) : "",
         meta.getDeletionTimestamp() != null,
         scheduling,
-        demand(pod, request, scheduling, movable),
+        demand(pod, request, scheduling, movable || gang != null),
         PodSharing.of(pod, request),
         use,
         vmi,
-        KueueFacts.marks(pod, scheduling.otherGates()));
+        KueueFacts.marks(pod, scheduling.otherGates()),
+        nonEmpty(map(meta.getAnnotations()).get(KaiNames.POD_GROUP)),
+        gang);
   }
 
   private static Demand demand(

@@ -1,6 +1,5 @@
 package dev.berth.reservation;
 
-import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.berth.bus.Bus;
@@ -8,7 +7,7 @@ import dev.berth.bus.Lane;
 import dev.berth.config.Durations;
 import dev.berth.core.facts.Key;
 import dev.berth.core.facts.Ref;
-import dev.berth.core.placement.Attempt;
+import dev.berth.core.placement.Command;
 import dev.berth.core.sharing.Reserved;
 import dev.berth.core.sharing.Roster;
 import dev.berth.kube.ApiException;
@@ -94,33 +93,33 @@ final class GroupLane {
   }
 
   /** The id of the group's GPU, once it is reserved. */
-  Uni<String> reserve(Attempt attempt) {
+  Uni<String> reserve(Command.Reserve reserve) {
     return lane.run(
         () ->
-            createIfAbsent(attempt)
-                .chain(() -> awaitGpu(attempt))
+            createIfAbsent(reserve)
+                .chain(() -> awaitGpu(reserve))
                 .onFailure()
-                .transform(cause -> failed(attempt, cause)));
+                .transform(cause -> failed(reserve, cause)));
   }
 
-  private Uni<Void> createIfAbsent(Attempt attempt) {
-    String node = requireNonNull(attempt.placed().node());
-    if (!wanted(attempt) || unseen != null || !(state(attempt) instanceof Reserved.Absent)) {
+  private Uni<Void> createIfAbsent(Command.Reserve reserve) {
+    String node = reserve.node();
+    if (!wanted(reserve) || unseen != null || !(state(reserve) instanceof Reserved.Absent)) {
       return Uni.createFrom().voidItem();
     }
     unseen = tools.pods().key(node, group);
-    return tools.pods().create(node, group, attempt.pod().demand().nodeRules().tolerations());
+    return tools.pods().create(node, group, reserve.tolerations());
   }
 
-  private Uni<String> awaitGpu(Attempt attempt) {
+  private Uni<String> awaitGpu(Command.Reserve reserve) {
     return Uni.createFrom()
         .emitter(
             wait -> {
-              if (!settle(attempt, wait)) {
+              if (!settle(reserve, wait)) {
                 long timer = tools.vertx().setTimer(millisLeft(), id -> timeOut(wait));
                 onRosterChange =
                     () -> {
-                      if (settle(attempt, wait)) {
+                      if (settle(reserve, wait)) {
                         tools.vertx().cancelTimer(timer);
                       }
                     };
@@ -129,9 +128,9 @@ final class GroupLane {
   }
 
   /** Ends a wait if the roster allows. Returns whether it did. */
-  private boolean settle(Attempt attempt, UniEmitter<? super String> wait) {
+  private boolean settle(Command.Reserve reserve, UniEmitter<? super String> wait) {
     Reserved state =
-        wanted(attempt) ? state(attempt) : new Reserved.Never("the attempt was cancelled");
+        wanted(reserve) ? state(reserve) : new Reserved.Never("the attempt was cancelled");
     if (state instanceof Reserved.Yes yes) {
       onRosterChange = null;
       wait.complete(yes.gpuId());
@@ -160,22 +159,20 @@ final class GroupLane {
     return Math.max(1, Duration.ofNanos(deadline.getAsLong() - System.nanoTime()).toMillis());
   }
 
-  private Reserved state(Attempt attempt) {
-    return failure != null
-        ? new Reserved.Never(failure)
-        : Reserved.of(roster, requireNonNull(attempt.placed().node()));
+  private Reserved state(Command.Reserve reserve) {
+    return failure != null ? new Reserved.Never(failure) : Reserved.of(roster, reserve.node());
   }
 
-  private boolean wanted(Attempt attempt) {
-    return roster.attempts().contains(attempt.id());
+  private boolean wanted(Command.Reserve reserve) {
+    return roster.attempts().contains(reserve.attempt());
   }
 
   /** Placement then takes the attempts off the roster, and the sync deletes the pod. */
-  private NotReservedException failed(Attempt attempt, Throwable cause) {
+  private NotReservedException failed(Command.Reserve reserve, Throwable cause) {
     String message = requireNonNullElse(cause.getMessage(), cause.toString());
-    if (failure == null && (wanted(attempt) || cause instanceof ApiException)) {
+    if (failure == null && (wanted(reserve) || cause instanceof ApiException)) {
       failure = message;
-      LOG.warn("Group {} on node {}: {}", group, attempt.placed().node(), message);
+      LOG.warn("Group {} on node {}: {}", group, reserve.node(), message);
     }
     return new NotReservedException(group, message);
   }

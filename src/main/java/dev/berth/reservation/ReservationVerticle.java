@@ -6,7 +6,6 @@ import dev.berth.bus.Addresses;
 import dev.berth.bus.Bus;
 import dev.berth.config.ReservationSettings;
 import dev.berth.config.Settings;
-import dev.berth.core.facts.Ref;
 import dev.berth.core.placement.Attempt;
 import dev.berth.core.placement.Command;
 import dev.berth.core.placement.Outcome;
@@ -92,13 +91,18 @@ public final class ReservationVerticle extends VerticleBase {
     } else if (command instanceof Command.Prepare prepare) {
       Attempt attempt = prepare.attempt();
       report(
-          attempt.pod().ref(),
+          "Pod " + attempt.pod().ref(),
           new Outcome.Prepared(attempt.id()),
           () -> prepare(attempt, workers.maps()));
+    } else if (command instanceof Command.Reserve slot) {
+      report(
+          "A slot on node " + slot.node(),
+          new Outcome.Prepared(slot.attempt()),
+          () -> reserve(slot).replaceWithVoid());
     } else if (command instanceof Command.RollBack undo) {
       rollbacks.increment();
       report(
-          undo.pod().ref(),
+          "Pod " + undo.pod().ref(),
           new Outcome.RolledBack(undo.attempt()),
           () -> workers.rollback().of(undo.pod()));
     }
@@ -109,37 +113,49 @@ public final class ReservationVerticle extends VerticleBase {
     bus.send(Addresses.OUTCOMES, new Outcome.GroupRetired(group));
   }
 
-  /** Groups are reserved side by side, so several new ones cost one wait. */
   private Uni<Void> prepare(Attempt attempt, SharedMapWriter maps) {
-    List<Uni<String>> reserves =
-        attempt.placed().groups().stream()
-            .map(id -> requireNonNull(lanes.get(id), id).reserve(attempt))
-            .toList();
-    return Uni.join().all(reserves).andFailFast().chain(gpuIds -> maps.write(attempt, gpuIds));
+    return reserve(
+            new Command.Reserve(
+                attempt.id(),
+                requireNonNull(attempt.placed().node()),
+                attempt.placed().groups(),
+                attempt.pod().demand().nodeRules().tolerations()))
+        .chain(gpuIds -> maps.write(attempt, gpuIds));
   }
 
-  private void report(Ref pod, Outcome.OfAttempt success, Supplier<Uni<? extends Void>> work) {
+  /** Groups are reserved side by side, so several new ones cost one wait. */
+  private Uni<List<String>> reserve(Command.Reserve reserve) {
+    return Uni.join()
+        .all(
+            reserve.groups().stream()
+                .map(id -> requireNonNull(lanes.get(id), id).reserve(reserve))
+                .toList())
+        .andFailFast();
+  }
+
+  private void report(
+      String subject, Outcome.OfAttempt success, Supplier<Uni<? extends Void>> work) {
     Uni.createFrom()
         .deferred(work)
         .<Outcome>replaceWith(success)
         .onFailure()
-        .recoverWithItem(failure -> failed(pod, success.attempt(), failure))
+        .recoverWithItem(failure -> failed(subject, success.attempt(), failure))
         .subscribe()
         .with(outcome -> bus.send(Addresses.OUTCOMES, outcome));
   }
 
-  private static Outcome failed(Ref pod, long attempt, Throwable failure) {
+  private static Outcome failed(String subject, long attempt, Throwable failure) {
     if (failure instanceof CompositeException several) {
-      return failed(pod, attempt, several.getCauses().get(0));
+      return failed(subject, attempt, several.getCauses().get(0));
     }
     if (failure instanceof NotReservedException notReserved) {
       return notReserved.outcome(attempt);
     }
     if (failure instanceof ApiException) {
-      LOG.warn("Pod {}: {}", pod, failure.getMessage());
+      LOG.warn("{}: {}", subject, failure.getMessage());
       return new Outcome.Failed(attempt, String.valueOf(failure.getMessage()));
     }
-    LOG.error("Internal error while preparing pod {}", pod, failure);
+    LOG.error("{}: internal error", subject, failure);
     return new Outcome.Failed(attempt, "internal error: " + failure);
   }
 }

@@ -76,6 +76,13 @@ final class StatusCalls {
     return Call.mergePatch(ApiPaths.of(record.vm()), JsonObject.of("metadata", metadata));
   }
 
+  static Call hold(Command.StoreHold hold) {
+    JsonObject metadata =
+        JsonObject.of(
+            "uid", hold.pod().uid(), "annotations", JsonObject.of(Names.HOLD, hold.node()));
+    return Call.mergePatch(ApiPaths.of(hold.pod()), JsonObject.of("metadata", metadata));
+  }
+
   /** Named here and not by the server, so that a retry after a lost reply makes no second one. */
   static Call warning(Ref subject, String reason, String message) {
     String name = subject.uid() + "." + Long.toHexString(ThreadLocalRandom.current().nextLong());

@@ -17,8 +17,8 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * Turns what placement has to say into writes. Decisions on claims go at once and are confirmed. Of
- * the rest, a first explanation goes ahead of a refresh.
+ * Turns what placement has to say into writes. Decisions on claims and gangs go at once and are
+ * confirmed. Of the rest, a first explanation goes ahead of a refresh.
  */
 public final class StatusVerticle extends VerticleBase {
   private static final Logger LOG = LoggerFactory.getLogger(StatusVerticle.class);
@@ -46,14 +46,22 @@ public final class StatusVerticle extends VerticleBase {
             vertx,
             KubeApi.background(transport, context, WriteQueue.IN_FLIGHT),
             limits.statusWritesPerSecond());
-    ClaimWriter claims = new ClaimWriter(KubeApi.urgent(transport, context, limits.maxInFlight()));
-    bus.listen(Addresses.STATUS, batch -> batch.forEach(command -> handle(command, queue, claims)));
+    KubeApi urgent = KubeApi.urgent(transport, context, limits.maxInFlight());
+    ClaimWriter claims = new ClaimWriter(urgent);
+    GangWriter gangs = new GangWriter(urgent);
+    bus.listen(
+        Addresses.STATUS, batch -> batch.forEach(command -> handle(command, queue, claims, gangs)));
     return Future.succeededFuture();
   }
 
-  private void handle(Command.ForStatus command, WriteQueue queue, ClaimWriter claims) {
+  private void handle(
+      Command.ForStatus command, WriteQueue queue, ClaimWriter claims, GangWriter gangs) {
     if (command instanceof Command.WriteClaims write) {
       claims.write(write).subscribe().with(outcome -> bus.send(Addresses.OUTCOMES, outcome));
+    } else if (command instanceof Command.WriteGang write) {
+      gangs.write(write).subscribe().with(outcome -> bus.send(Addresses.OUTCOMES, outcome));
+    } else if (command instanceof Command.StoreHold hold) {
+      queue.put(Write.first("hold/", hold.pod(), StatusCalls.hold(hold)));
     } else if (command instanceof Command.CreateClaim create) {
       claims.create(create).subscribe().with(reply -> created(create, reply));
     } else if (command instanceof Command.Explain explain) {

@@ -39,7 +39,13 @@ record Pinning(Attempt attempt) implements Passage {
   public Call patch(String version) {
     Decision.Placed placed = attempt.placed();
     JsonObject annotations =
-        JsonObject.of(Names.CHARGE, Charges.write(placed.charges()), Names.NODE, placed.node());
+        JsonObject.of(
+            Names.CHARGE,
+            Charges.write(placed.charges()),
+            Names.NODE,
+            placed.node(),
+            Names.HOLD,
+            null);
     JsonObject metadata = JsonObject.of("annotations", annotations);
     if (!placed.groups().isEmpty()) {
       annotations.put(KaiNames.RECEIVED_TYPE, KaiNames.RECEIVED_FRACTION);

@@ -3,6 +3,7 @@ package dev.berth.admission;
 import static dev.berth.testing.TestPod.pod;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.berth.api.GangNames;
 import dev.berth.api.KaiNames;
 import dev.berth.api.Names;
 import dev.berth.config.Settings;
@@ -26,6 +27,8 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.function.BiFunction;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 
 class PodAdmissionTest {
   @Test
@@ -182,14 +185,52 @@ class PodAdmissionTest {
         .isInstanceOf(Ruling.Refuse.class);
   }
 
-  /** In a cluster with no claims, classes or budgets. */
+  @ParameterizedTest
+  @CsvSource(
+      delimiter = '|',
+      textBlock =
+          """
+    team       | true  | {metadata: {annotations: {berth.dev/topology-required: rack}}}
+    team       | true  | {metadata: {annotations: {kueue.x-k8s.io/podset-unconstrained-topology: 'true'}}}
+    team       | false | {metadata: {annotations: {kueue.x-k8s.io/podset-unconstrained-topology: 'false'}}}
+    team       | true  | {metadata: {labels: {berth.dev/gang: g}}}
+    team       | true  | {metadata: {labels: {berth.dev/gang: g, kueue.x-k8s.io/queue-name: q}}}
+    with-kueue | false | {metadata: {labels: {berth.dev/gang: g, kueue.x-k8s.io/queue-name: q}}}
+    with-kueue | true  | {metadata: {labels: {berth.dev/gang: g, kueue.x-k8s.io/queue-name: q}, annotations: {gpu-fraction: '0.5'}}}
+    team       | false | {metadata: {labels: {berth.dev/gang: g}, annotations: {kueue.x-k8s.io/workload: w}}}
+    team       | false | {metadata: {labels: {berth.dev/gang: g}}, spec: {schedulingGates: [{name: kueue.x-k8s.io/admission}]}}
+    team       | false | {metadata: {labels: {berth.dev/gang: g}}, spec: {nodeName: a}}
+    team       | false | {metadata: {labels: {berth.dev/gang: g}}, spec: {schedulerName: other}}
+    """)
+  void aPodOfAGangIsGatedUnlessItIsAnothersToPlace(String namespace, boolean gated, String yaml) {
+    Ruling ruling = admission().apply(namespace, Yaml.json(pod("p").with(yaml).build()));
+    assertThat(((Ruling.Allow) ruling).patch().encode().contains(Names.GATE)).isEqualTo(gated);
+  }
+
+  @Test
+  void aGangOverTheLimitIsRefused() {
+    TestPod huge = pod("p").inGang("g", 1).annotated(GangNames.SIZE, "9".repeat(500));
+    assertThat(((Ruling.Refuse) admission().apply("team", Yaml.json(huge.build()))).message())
+        .contains("limit of 5000")
+        .hasSizeLessThan(250);
+  }
+
+  /** In a cluster with no claims, classes or budgets. Kueue is installed for one namespace. */
   private static BiFunction<String, JsonObject, Ruling> admission(String... assignments) {
     Lookups nothing =
         new Lookups() {
           @Override
           public Uni<Outlook> outlook(Outlook.Inquiry inquiry) {
             return Uni.createFrom()
-                .item(new Outlook(Set.of(Resources.GPU), false, false, null, Map.of(), null));
+                .item(
+                    new Outlook(
+                        Set.of(Resources.GPU),
+                        false,
+                        false,
+                        null,
+                        Map.of(),
+                        null,
+                        inquiry.namespace().equals("with-kueue")));
           }
 
           @Override

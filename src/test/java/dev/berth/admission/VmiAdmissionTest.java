@@ -135,6 +135,12 @@ class VmiAdmissionTest {
 
   private static Outlook outlook(boolean entitled, Set<String> permitted) {
     return new Outlook(
-        Set.of("nvidia.com/gpu"), true, entitled, permitted, Map.of("nvidia.com/gpu", 8L), null);
+        Set.of("nvidia.com/gpu"),
+        true,
+        entitled,
+        permitted,
+        Map.of("nvidia.com/gpu", 8L),
+        null,
+        false);
   }
 }

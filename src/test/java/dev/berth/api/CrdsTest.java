@@ -23,7 +23,15 @@ class CrdsTest {
   private static final Path SHIPPED = Path.of("k8s/crds");
 
   private static final Map<String, Class<? extends HasMetadata>> TYPES =
-      Map.of("GPUClass", GpuClass.class, "GPUClaim", GpuClaim.class, "GPUBudget", GpuBudget.class);
+      Map.of(
+          "GPUClass",
+          GpuClass.class,
+          "GPUClaim",
+          GpuClaim.class,
+          "GPUBudget",
+          GpuBudget.class,
+          "GPUGang",
+          GpuGang.class);
 
   /** The generator sorts the columns by their paths, which would put the age first. */
   private static final class DeclaredColumnOrder implements CRDPostProcessor {
@@ -40,6 +48,10 @@ class CrdsTest {
           .get(0)
           .getAdditionalPrinterColumns()
           .sort(Comparator.comparing(column -> declared.indexOf(column.getName())));
+      if (type == GpuGang.class) {
+        // Only Berth writes it, and a gang's release then waits for one write and not for two.
+        crd.getSpec().getVersions().get(0).setSubresources(null);
+      }
       return crd;
     }
   }
@@ -63,7 +75,7 @@ class CrdsTest {
     }
     assertThat(contents(SHIPPED))
         .as("k8s/crds is stale; run mvn test -Dtest=CrdsTest -DupdateCrds")
-        .hasSize(3)
+        .hasSize(TYPES.size())
         .isEqualTo(contents(out));
   }
 

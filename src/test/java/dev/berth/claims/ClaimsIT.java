@@ -10,6 +10,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.berth.api.Names;
+import dev.berth.core.facts.ClassFact;
 import dev.berth.testing.Calls;
 import dev.berth.testing.Custom;
 import dev.berth.testing.Fault;
@@ -55,6 +56,8 @@ class ClaimsIT extends ClaimsOnCluster {
             "berth_gpu_class_bound_units{class=\"l4\"} 2.0",
             "berth_gpu_class_capacity_units{class=\"l4\"} 2.0");
 
+    eventually(
+        () -> assertThat(read("GPUClass", "l4").getFinalizers()).contains(ClassFact.FINALIZER));
     delete("GPUClass", "l4");
     cluster.add(claim("late", "l4", 1));
     awaitClaim("late", "Pending ClassDeleted");

@@ -24,7 +24,6 @@ import java.io.IOException;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.function.Predicate;
-import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
 import org.junit.jupiter.api.io.TempDir;
@@ -38,11 +37,7 @@ class FaultsIT {
     cluster.add(node("a", 1));
     Fault.Hold hold = Fault.hold();
     cluster.proxy().on(RELEASE, hold, 1);
-    List<String> arguments =
-        Stream.concat(
-                Stream.of("run"), cluster.settings().stream().map(setting -> "--set=" + setting))
-            .toList();
-    try (Jar berth = Jar.run(dir, arguments).awaitOutput("Ready")) {
+    try (Jar berth = cluster.startJar(dir)) {
       cluster.add(pod("p").fraction("0.5"));
       hold.awaitHeld();
       berth.kill();

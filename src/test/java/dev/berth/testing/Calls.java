@@ -6,7 +6,8 @@ import java.util.function.Predicate;
 /** Picks out Berth's calls, to fail or count them. */
 public final class Calls {
   public static final Predicate<Call> RELEASE =
-      of("PATCH", "").and(call -> call.body().contains("schedulingGates"));
+      of("PATCH", "")
+          .and(call -> call.path().contains("/pods/") && call.body().contains("schedulingGates"));
   public static final Predicate<Call> MAP = of("POST", "/configmaps");
   public static final Predicate<Call> RESERVE = of("POST", "/pods");
   public static final Predicate<Call> DELETE = of("DELETE", "");

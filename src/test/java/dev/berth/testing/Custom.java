@@ -45,6 +45,15 @@ public final class Custom {
     return new Custom("berth.dev/v1alpha1", "GPUBudget", name).spec("limits", new HashMap<>());
   }
 
+  /** Any object, from its manifest. */
+  public static Custom of(String yaml) {
+    GenericKubernetesResource given = Yaml.as(Yaml.json(yaml), GenericKubernetesResource.class);
+    Custom custom =
+        new Custom(given.getApiVersion(), given.getKind(), given.getMetadata().getName());
+    custom.object.setAdditionalProperties(given.getAdditionalProperties());
+    return custom;
+  }
+
   public static Custom vm(String name, String claims, String runStrategy) {
     return new Custom("kubevirt.io/v1", "VirtualMachine", name)
         .spec("runStrategy", runStrategy)
@@ -136,7 +145,7 @@ public final class Custom {
           Resource<GenericKubernetesResource>>
       in(KubernetesClient client, String kind, String namespace) {
     boolean own = kind.startsWith("GPU");
-    boolean namespaced = !own || kind.equals("GPUClaim");
+    boolean namespaced = !own || kind.equals("GPUClaim") || kind.equals("GPUGang");
     ResourceDefinitionContext type =
         new ResourceDefinitionContext.Builder()
             .withGroup(own ? "berth.dev" : "kubevirt.io")

@@ -40,7 +40,10 @@ public final class Promises {
           PromisesAtRest::orphanedMaps,
           PromisesAtRest::misinformedSharers,
           PromisesOfClaims::overdrawn,
-          PromisesOfClaims::silentClaims);
+          PromisesOfClaims::silentClaims,
+          PromisesOfGangs::partlyReleased,
+          PromisesOfGangs::outsideTheirSlots,
+          PromisesOfGangs::leftOver);
 
   /** Checks the promises that always hold after every change to a pod. */
   public interface Watcher extends AutoCloseable {
@@ -75,6 +78,17 @@ public final class Promises {
     return PromisesOfClaims.excesses(new PromisesSnapshot(nodes, pods, List.of(), custom));
   }
 
+  /** What is wrong with the gangs among objects that are in no cluster, once things are quiet. */
+  public static List<String> gangsAmong(
+      Collection<Node> nodes, Collection<Pod> pods, Collection<GenericKubernetesResource> custom) {
+    return check(
+        List.of(
+            PromisesOfGangs::partlyReleased,
+            PromisesOfGangs::outsideTheirSlots,
+            PromisesOfGangs::leftOver),
+        new PromisesSnapshot(nodes, pods, List.of(), custom));
+  }
+
   /** What is still to do, of the promises that hold once things are quiet. Await an empty list. */
   public static List<String> unsettled(KubernetesClient client) {
     return check(
@@ -83,7 +97,7 @@ public final class Promises {
             client.nodes().list().getItems(),
             client.pods().inAnyNamespace().list().getItems(),
             client.configMaps().inAnyNamespace().list().getItems(),
-            Stream.of("GPUClass", "GPUBudget", "GPUClaim")
+            Stream.of("GPUClass", "GPUBudget", "GPUClaim", "GPUGang")
                 .flatMap(
                     kind ->
                         client

@@ -20,11 +20,14 @@ import io.fabric8.kubernetes.client.KubernetesClient;
 import io.fabric8.kubernetes.client.dsl.PodResource;
 import io.fabric8.kubernetes.client.dsl.Resource;
 import java.io.ByteArrayInputStream;
+import java.io.IOException;
 import java.nio.charset.StandardCharsets;
+import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Deque;
 import java.util.List;
+import java.util.Locale;
 import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
@@ -155,6 +158,12 @@ public final class TestCluster implements BeforeEachCallback, AfterEachCallback 
     return this;
   }
 
+  /** Starts the built jar in place of a Berth in this process. */
+  public Jar startJar(Path dir, String... assignments) throws IOException {
+    Stream<String> flags = settings(assignments).stream().map(setting -> "--set=" + setting);
+    return Jar.run(dir, Stream.concat(Stream.of("run"), flags).toList()).awaitOutput("Ready");
+  }
+
   public Controller startUnsynced(String... assignments) {
     berth = Controller.start(Settings.load(null, settings(assignments)), null, null);
     return berth;
@@ -240,10 +249,35 @@ public final class TestCluster implements BeforeEachCallback, AfterEachCallback 
           admin
               .resource(object)
               .inNamespace(requireNonNullElse(object.getMetadata().getNamespace(), namespace()));
-      resource.create();
-      created.push(resource);
+      created.push(admin.resource(resource.create()));
     }
     return this;
+  }
+
+  /** Installs a CRD that takes any object. */
+  public void installKind(String group, String version, String kind) {
+    create(
+        """
+      apiVersion: apiextensions.k8s.io/v1
+      kind: CustomResourceDefinition
+      metadata: {name: %4$s.%1$s}
+      spec:
+        group: %1$s
+        scope: Namespaced
+        names: {kind: %3$s, plural: %4$s}
+        versions:
+        - name: %2$s
+          served: true
+          storage: true
+          schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}
+      """
+            .formatted(group, version, kind, kind.toLowerCase(Locale.ROOT) + "s"));
+    eventually(() -> assertThat(admin.getApiResources(group + "/" + version)).isNotNull());
+  }
+
+  /** What the real kubectl prints, as the admin in the test's namespace. */
+  public String kubectl(String... arguments) {
+    return Kubectl.run(sandbox, namespace(), arguments);
   }
 
   public Pod get(TestPod pod) {
@@ -359,6 +393,12 @@ public final class TestCluster implements BeforeEachCallback, AfterEachCallback 
                   namespace ->
                       assertThat(admin.pods().inNamespace(namespace).list().getItems()).isEmpty());
           assertThat(reservations()).as("reservation pods left behind").isEmpty();
+          assertThat(namespaces)
+              .allSatisfy(
+                  namespace ->
+                      assertThat(Custom.in(admin, "GPUGang", namespace).list().getItems())
+                          .as("gangs left behind")
+                          .isEmpty());
           assertThat(Custom.in(admin, "GPUClass", "").list().getItems())
               .as("classes left behind")
               .isEmpty();

@@ -14,6 +14,9 @@ import java.util.Map;
 
 /** Builds a simulated node that is ready, with room for anything but GPUs. */
 public final class TestNode {
+  /** The setting that goes with {@link #inRack}. */
+  public static final String LEVELS = "topology.levels=block,rack";
+
   private Node node;
 
   private TestNode(String name) {
@@ -44,6 +47,11 @@ public final class TestNode {
   public TestNode labelled(String key, String value) {
     node.getMetadata().getLabels().put(key, value);
     return this;
+  }
+
+  /** In a rack such as {@code a1}, whose letter is its block. */
+  public TestNode inRack(String rack) {
+    return labelled("block", rack.substring(0, 1)).labelled("rack", rack);
   }
 
   public TestNode gpuMemory(long mib) {

@@ -1,5 +1,6 @@
 package dev.berth.testing;
 
+import dev.berth.api.GangNames;
 import io.fabric8.kubernetes.api.model.Container;
 import io.fabric8.kubernetes.api.model.ObjectMeta;
 import io.fabric8.kubernetes.api.model.Pod;
@@ -52,6 +53,15 @@ public final class TestPod {
 
   public TestPod devices(int count) {
     return annotated("gpu-fraction-num-devices", Integer.toString(count));
+  }
+
+  /** A plain pod of a gang. */
+  public TestPod inGang(String gang, int size) {
+    return labelled(GangNames.GANG, gang).annotated(GangNames.SIZE, Integer.toString(size));
+  }
+
+  public TestPod requiring(String level) {
+    return annotated(GangNames.REQUIRED, level);
   }
 
   public TestPod annotated(String key, String value) {

@@ -25,7 +25,8 @@ public record Outlook(
     boolean entitled,
     @Nullable Set<String> permitted,
     Map<String, Long> largestNode,
-    @Nullable String warning) {
+    @Nullable String warning,
+    boolean kueueInstalled) {
 
   /** A question about a namespace, and about ordering {@code count} GPUs if that is above zero. */
   public record Inquiry(String namespace, List<ClassSpec> classes, int count) {
@@ -35,7 +36,11 @@ public record Outlook(
   }
 
   public static Outlook of(
-      Inquiry inquiry, Cluster cluster, Set<String> gpuResources, @Nullable Set<String> permitted) {
+      Inquiry inquiry,
+      Cluster cluster,
+      Set<String> gpuResources,
+      @Nullable Set<String> permitted,
+      boolean kueueInstalled) {
     Chain chain = cluster.ledger().budgets().chain(inquiry.namespace());
     Map<String, Long> largest = new HashMap<>();
     if (inquiry.count() == 0) {
@@ -61,7 +66,8 @@ public record Outlook(
         chain.entitled(),
         permitted,
         Map.copyOf(largest),
-        warning);
+        warning,
+        kueueInstalled);
   }
 
   private static @Nullable String warning(

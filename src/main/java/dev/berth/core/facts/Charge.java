@@ -1,6 +1,9 @@
 package dev.berth.core.facts;
 
+import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Map;
+import java.util.stream.Stream;
 
 /**
  * What something counts against its tenant, in thousandths of a GPU.
@@ -30,5 +33,15 @@ public record Charge(String resource, List<String> classes, long milli, boolean 
 
   public Charge less(long covered) {
     return new Charge(resource, classes, milli - covered, rawOnly);
+  }
+
+  /** One charge for each kind among these. */
+  public static List<Charge> merged(Stream<Charge> charges) {
+    Map<Charge, Long> byKind = new LinkedHashMap<>();
+    charges.forEach(charge -> byKind.merge(charge.times(0), charge.milli(), Long::sum));
+    return byKind.entrySet().stream()
+        .filter(each -> each.getValue() != 0)
+        .map(each -> of(each.getKey().resource(), each.getKey().classes(), each.getValue()))
+        .toList();
   }
 }

@@ -22,4 +22,18 @@ public record Demand(
   public Demand requesting(Resources other) {
     return new Demand(other, share, className, nodeRules, podRules, hostPorts, volumeClaims);
   }
+
+  public Demand mounting(List<String> claims) {
+    return new Demand(
+        requests, share, className, nodeRules, podRules, hostPorts, List.copyOf(claims));
+  }
+
+  /** Only what is taken from a node, with no rule about which node. */
+  public static Demand taking(Resources requests, @Nullable Share share, List<HostPort> hostPorts) {
+    return new Demand(requests, share, null, NodeRules.NONE, PodRules.NONE, hostPorts, List.of());
+  }
+
+  public Demand holdingOnly() {
+    return taking(requests, share, hostPorts);
+  }
 }

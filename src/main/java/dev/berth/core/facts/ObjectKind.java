@@ -8,7 +8,9 @@ public enum ObjectKind {
   BUDGET("budget"),
   VMI("VMI"),
   VM("VM"),
-  WORKLOAD("Workload");
+  GANG("gang"),
+  WORKLOAD("Workload"),
+  POD_GROUP("PodGroup");
 
   private final String noun;
 

@@ -1,6 +1,7 @@
 package dev.berth.core.facts;
 
 import java.time.Instant;
+import java.util.Comparator;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
@@ -10,6 +11,7 @@ import org.jspecify.annotations.Nullable;
  * @param ending why a finished pod ended, if its status says
  * @param use the claims that it names itself
  * @param vmi the VMI that it is a launcher of
+ * @param podGroup the name of its KAI PodGroup
  */
 public record PodFact(
     Ref ref,
@@ -25,7 +27,36 @@ public record PodFact(
     Sharing sharing,
     ClaimUse use,
     @Nullable Ref vmi,
-    @Nullable KueueMarks kueue) {
+    @Nullable KueueMarks kueue,
+    @Nullable String podGroup,
+    @Nullable GangMarks gang) {
+  /** The same pod as a stand-in for another waiter, with that one's id, priority and demand. */
+  public PodFact as(String uid, int otherPriority, Demand other) {
+    return new PodFact(
+        new Ref(ref.kind(), uid, ref.key()),
+        created,
+        otherPriority,
+        labels,
+        controller,
+        phase,
+        ending,
+        terminating,
+        scheduling,
+        other,
+        sharing,
+        use,
+        vmi,
+        kueue,
+        podGroup,
+        gang);
+  }
+
+  /** Orders pods by age, and always in the same way. */
+  public static Comparator<PodFact> oldestFirst() {
+    return Comparator.comparing(PodFact::created)
+        .thenComparing(pod -> pod.ref().key())
+        .thenComparing(PodFact::uid);
+  }
 
   public String uid() {
     return ref.uid();

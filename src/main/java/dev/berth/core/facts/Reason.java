@@ -22,6 +22,13 @@ public enum Reason {
   VOLUME_NOT_READY("VolumeNotReady"),
   OTHER_GATES("OtherGates"),
   INVALID_REQUEST("InvalidRequest"),
+  HELD_FOR_OTHER("HeldForOther"),
+  INVALID_GANG("InvalidGang"),
+  GANG_INCOMPLETE("GangIncomplete"),
+  GANG_CHANGED("GangChanged"),
+  OWNER_NOT_READY("OwnerNotReady"),
+  SLOT_IN_USE("SlotInUse"),
+  HOST_FAILED("HostFailed"),
   RESERVING("Reserving"),
   WRITE_FAILED("WriteFailed");
 

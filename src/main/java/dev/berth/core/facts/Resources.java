@@ -40,6 +40,25 @@ public record Resources(Map<String, Long> amounts) {
     return combine(other, Long::sum);
   }
 
+  /** What this has beyond the other. */
+  public Resources minus(Resources other) {
+    Map<String, Long> rest = new HashMap<>(amounts);
+    rest.replaceAll((name, amount) -> amount - other.get(name));
+    return new Resources(rest);
+  }
+
+  /** Whether any amount is of an extended resource, as GPUs are. */
+  public boolean hasDevices() {
+    return amounts.keySet().stream().anyMatch(name -> name.contains("/"));
+  }
+
+  public Resources times(int factor) {
+    Map<String, Long> all = new HashMap<>(amounts);
+    all.replaceAll(
+        (name, amount) -> Math.min(amount, Quantities.MAX / Math.max(1, factor)) * factor);
+    return new Resources(all);
+  }
+
   public Resources max(Resources other) {
     return combine(other, Math::max);
   }

@@ -21,6 +21,7 @@ public record Scheduling(
     boolean unscheduled,
     @Nullable String refusal) {
   public static final String DEFAULT_SCHEDULER = "default-scheduler";
+  public static final String KAI = "kai-scheduler";
 
   /** Berth's decision as stored on a pod. A pod of another scheduler has no node. */
   public record Release(@Nullable String node, List<Charge> charges) {}

@@ -6,7 +6,7 @@ import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A Kueue Workload.
+ * A Kueue Workload, or a KAI PodGroup as one that has a single set and no assignment.
  *
  * @param podsKey the name by which its pods refer to it
  * @param sets its admitted sets; none unless it is admitted and neither evicted nor finished
@@ -20,6 +20,7 @@ public record WorkloadFact(
    * One group of like pods.
    *
    * @param needed how many of its count have yet to finish
+   * @param demand null if only its pods say
    * @param group the name that it shares with the set of its leader or its workers
    * @param problem why its assignment cannot be read
    */
@@ -27,7 +28,7 @@ public record WorkloadFact(
       String name,
       int count,
       int needed,
-      Demand demand,
+      @Nullable Demand demand,
       @Nullable Assignment assignment,
       @Nullable Indexing indexing,
       @Nullable String group,
@@ -51,5 +52,10 @@ public record WorkloadFact(
     }
     int larger = pair.get(0).count() > pair.get(1).count() ? 0 : 1;
     return pair.get(larger).name().equals(set.name()) ? pair.get(1 - larger).count() : 0;
+  }
+
+  /** The name by which a PodGroup's pods refer to it. No Workload can have it. */
+  public static Key podGroupKey(Key group) {
+    return new Key(group.namespace(), "podgroups/" + group.name());
   }
 }

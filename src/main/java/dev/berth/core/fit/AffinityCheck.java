@@ -51,6 +51,11 @@ final class AffinityCheck {
         return Misfit.of(Misfit.Kind.AFFINITY);
       }
     }
+    return checkApart(node);
+  }
+
+  /** Anti-affinity alone. */
+  @Nullable Misfit checkApart(NodeFact node) {
     for (Map.Entry<String, Set<String>> domains : forbidden.entrySet()) {
       if (domains.getValue().contains(node.labels().get(domains.getKey()))) {
         return Misfit.of(Misfit.Kind.ANTI_AFFINITY);

@@ -60,10 +60,44 @@ final class CapacityCheck {
     return share == null ? new Room(node, List.of(), 0) : checkShare(node, share);
   }
 
-  /** Whether a node on which the demand is already counted can still honour it. */
-  boolean stillCovered(NodeAccount node) {
-    return !(usesGpu && (node.hasLostGroup() || node.free(Resources.GPU) < 0))
-        && requests.stream().allMatch(request -> node.free(request.resource()) >= 0);
+  /** Why a node on which the demand is counted, all but an excess, cannot honour it. */
+  @Nullable Misfit checkCovered(NodeAccount node, Resources excess) {
+    if (usesGpu && node.hasLostGroup()) {
+      return Misfit.of(Kind.LOST_GROUP);
+    }
+    if (usesGpu && node.free(Resources.GPU) < 0) {
+      return new Misfit(Kind.OVERDRAWN, Resources.GPU);
+    }
+    return requests.stream()
+        .filter(request -> node.free(request.resource()) < excess.get(request.resource()))
+        .map(request -> new Misfit(Kind.OVERDRAWN, request.resource()))
+        .findFirst()
+        .orElse(null);
+  }
+
+  /**
+   * The room that is left if these amounts stay free. Until they are, no sharer may prolong a
+   * group.
+   */
+  Verdict leaving(Room room, Resources kept) {
+    if (kept.amounts().isEmpty()) {
+      return room;
+    }
+    NodeAccount node = room.node();
+    boolean takesKept =
+        requests.stream()
+            .anyMatch(
+                request ->
+                    node.free(request.resource()) - kept.get(request.resource())
+                        < request.amount());
+    Share share = demand.share();
+    if (takesKept || share == null) {
+      return takesKept ? Misfit.of(Kind.KEPT) : room;
+    }
+    long spare = node.free(Resources.GPU) - kept.get(Resources.GPU);
+    return spare < 0 || room.joinable().size() + spare < share.devices()
+        ? Misfit.of(Kind.KEPT)
+        : new Room(node, room.joinable(), Math.min(room.openable(), spare));
   }
 
   private Verdict checkShare(NodeAccount node, Share share) {

@@ -16,6 +16,7 @@ public record Cluster(
     Neighbours neighbours,
     Volumes volumes,
     Bars bars,
+    Kept kept,
     Changes changes) {
 
   public static Cluster empty(Resources reservationCost) {
@@ -27,7 +28,13 @@ public record Cluster(
         new Neighbours(changes),
         new Volumes(),
         new Bars(changes),
+        new Kept(changes),
         changes);
+  }
+
+  /** The cluster as it would be if all running GPU work ended. Claims stay. */
+  public Cluster vacated() {
+    return new Cluster(ledger.vacated(), classes, neighbours, volumes, bars, kept, changes);
   }
 
   /** Takes in a change to a node, a namespace or storage. */

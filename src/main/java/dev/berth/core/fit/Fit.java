@@ -55,7 +55,29 @@ public final class Fit {
       return Misfit.of(Kind.REFUSED);
     }
     misfit = checkNeighbours(node.node());
-    return misfit != null ? misfit : verdict;
+    return misfit != null ? misfit : capacity.leaving((Room) verdict, keptOn(node));
+  }
+
+  /** What this pod must leave free on a node for others that wait. */
+  public Resources keptOn(NodeAccount node) {
+    return cluster.kept().from(pod.uid(), pod.priority(), node.name());
+  }
+
+  /**
+   * Checks a node on which a gang's slot already holds room for the pod. Affinity and spread were
+   * judged for the gang as a whole, and need not hold for each part of it.
+   *
+   * @param excess what the pod asks for beyond its slot
+   */
+  public @Nullable Misfit checkSlot(NodeAccount node, Resources excess) {
+    Misfit misfit = checkNode(node.node());
+    if (misfit == null) {
+      misfit = capacity.checkCovered(node, excess);
+    }
+    if (misfit == null && cluster.bars().refused(node.name(), pod.controller())) {
+      misfit = Misfit.of(Kind.REFUSED);
+    }
+    return misfit != null ? misfit : new AffinityCheck(pod, cluster).checkApart(node.node());
   }
 
   /**
@@ -80,7 +102,7 @@ public final class Fit {
 
   /** Whether a node chosen earlier, on which the pod already counts, is still a safe pin. */
   public boolean stillSuits(NodeAccount node) {
-    return checkNode(node.node()) == null && capacity.stillCovered(node);
+    return checkNode(node.node()) == null && capacity.checkCovered(node, Resources.NONE) == null;
   }
 
   private @Nullable Misfit checkNode(NodeFact node) {
@@ -93,7 +115,8 @@ public final class Fit {
     return mountable.test(node) ? checkHealth(node) : Misfit.of(Kind.VOLUME);
   }
 
-  private @Nullable Misfit checkHealth(NodeFact node) {
+  /** Whether the node is ready, and the pod tolerates its taints and any cordon. */
+  public @Nullable Misfit checkHealth(NodeFact node) {
     NodeRules rules = pod.demand().nodeRules();
     if (!node.ready()) {
       return Misfit.of(Kind.NOT_READY);
@@ -104,7 +127,8 @@ public final class Fit {
     return rules.tolerates(node) ? null : Misfit.of(Kind.TAINTED);
   }
 
-  private @Nullable Misfit checkNeighbours(NodeFact node) {
+  /** The rules that pods have about each other, as they stood at the first check. */
+  public @Nullable Misfit checkNeighbours(NodeFact node) {
     if (affinity == null) {
       spread =
           pod.demand().podRules().spread().stream()

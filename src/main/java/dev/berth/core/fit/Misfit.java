@@ -23,6 +23,9 @@ public record Misfit(Kind kind, String detail) implements Verdict {
     LACKS("has no %s", "have no %s"),
     SHORT("has less than %s free", "have less than %s free"),
     OVERDRAWN("has fewer %s than are held on it", "have fewer %s than are held on them"),
+    KEPT(
+        "has room that is kept for a larger workload which has waited long",
+        "have room that is kept for a larger workload which has waited long"),
     FULL("has no room for another pod", "have no room for another pod"),
     PORT("has host port %s in use", "have host port %s in use"),
     MIG("uses MIG", "use MIG"),

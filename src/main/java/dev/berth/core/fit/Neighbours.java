@@ -76,6 +76,14 @@ public final class Neighbours {
     return covers(term, namespace) && term.pods().matches(labels);
   }
 
+  /** The topology keys of the anti-affinities that a pod has to pods like itself. */
+  public List<String> keysApartFromItself(PodFact pod) {
+    return pod.demand().podRules().antiAffinity().stream()
+        .filter(term -> matches(term, pod.ref().namespace(), pod.labels()))
+        .map(PodTerm::topologyKey)
+        .toList();
+  }
+
   /** The nodes that have a pod which matches all the terms. */
   Set<String> nodesMatching(List<PodTerm> terms) {
     Set<String> nodes = new HashSet<>();

@@ -15,4 +15,11 @@ public record Host(List<String> path, int room, OptionalInt roomBesideLeader) {
   public String name() {
     return path.get(path.size() - 1);
   }
+
+  Host atMost(int most) {
+    return new Host(
+        path,
+        Math.min(room, most),
+        roomBesideLeader.stream().map(beside -> Math.min(beside, most)).findAny());
+  }
 }

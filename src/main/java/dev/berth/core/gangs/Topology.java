@@ -146,7 +146,7 @@ public record Topology(List<String> levels) {
   }
 
   /** A level as people call it: "rack" for {@code berth.dev/rack}. */
-  private String noun(int level) {
+  String noun(int level) {
     String key = levels.get(level);
     return level == levels.size() - 1 ? "host" : key.substring(key.lastIndexOf('/') + 1);
   }

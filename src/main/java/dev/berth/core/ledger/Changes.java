@@ -29,6 +29,7 @@ public final class Changes {
   private final Map<String, Long> stampsByNode = new HashMap<>();
   private final Map<Topic, Long> topics = new EnumMap<>(Topic.class);
   private long now;
+  private boolean quiet;
 
   public long now() {
     return now;
@@ -36,13 +37,27 @@ public final class Changes {
 
   /** Notes that a node may take what it could not before. */
   public void opened(String node) {
+    if (quiet) {
+      return;
+    }
     forget(node);
     stampsByNode.put(node, now);
     nodesByStamp.put(now, node);
   }
 
   public void changed(Topic topic) {
-    topics.put(topic, ++now);
+    if (!quiet) {
+      topics.put(topic, ++now);
+    }
+  }
+
+  /** While quiet, changes are only tried out, and are not noted. */
+  public void setQuiet(boolean tryingOut) {
+    quiet = tryingOut;
+  }
+
+  boolean quiet() {
+    return quiet;
   }
 
   public Collection<String> nodesOpenedSince(long stamp) {

@@ -1,8 +1,10 @@
 package dev.berth.core.ledger;
 
 import dev.berth.core.facts.Charge;
+import dev.berth.core.facts.Demand;
 import dev.berth.core.facts.HostPort;
 import dev.berth.core.facts.Resources;
+import dev.berth.core.facts.Share;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
@@ -26,6 +28,23 @@ public record Holding(
 
   public static Holding ofTenant(String tenant, List<Charge> charges) {
     return new Holding(null, Resources.NONE, List.of(), null, tenant, charges);
+  }
+
+  /** What a pod that has not been released yet will hold. */
+  public static Holding ahead(
+      Demand demand,
+      @Nullable String node,
+      List<String> groups,
+      String tenant,
+      List<Charge> charges) {
+    Share share = demand.share();
+    Stake stake = share == null ? null : new Stake.Uses(groups, share, true, false);
+    return new Holding(node, demand.requests(), demand.hostPorts(), stake, tenant, charges);
+  }
+
+  /** Whether waiting for GPU work to end will not free it: it is a claim's, or has no GPU. */
+  boolean lasting() {
+    return stake == null && (!resources.hasDevices() || resources.get(Resources.PODS) == 0);
   }
 
   public Holding with(Resources otherResources, List<Charge> otherCharges) {

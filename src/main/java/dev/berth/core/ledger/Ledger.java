@@ -77,13 +77,29 @@ public final class Ledger {
     }
   }
 
+  public @Nullable Holding holding(String holder) {
+    return holdings.get(holder);
+  }
+
+  /**
+   * A ledger of the same nodes, as it would be if all running GPU work ended. It has no budgets.
+   */
+  public Ledger vacated() {
+    Ledger vacated = new Ledger(reservationCost, new Changes());
+    for (NodeAccount node : nodes.values()) {
+      vacated.putNode(node.node());
+      vacated.hold(node.name(), Holding.onNode(node.name(), node.lasting()));
+    }
+    return vacated;
+  }
+
   /** Sets what a holder holds; null for nothing. */
   public void hold(String holder, @Nullable Holding holding) {
     Holding before = holding == null ? holdings.remove(holder) : holdings.put(holder, holding);
     if (Objects.equals(before, holding)) {
       return;
     }
-    revision++;
+    revision += changes.quiet() ? 0 : 1;
     if (before == null || holding == null || !before.charges().equals(holding.charges())) {
       charge(holding, 1);
       charge(before, -1);

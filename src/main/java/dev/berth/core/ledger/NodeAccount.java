@@ -20,6 +20,7 @@ public final class NodeAccount {
   private final String name;
   private final Resources reservationCost;
   private final Map<String, Long> used = new HashMap<>();
+  private final Map<String, Long> lasting = new HashMap<>();
   private final List<HostPort> ports = new ArrayList<>();
   private final Map<String, Group> groups = new TreeMap<>();
   private @Nullable NodeFact node;
@@ -55,6 +56,11 @@ public final class NodeAccount {
   /** What is left. Negative when others have filled the node past its allocatable. */
   public long free(String resource) {
     return node().allocatable().get(resource) - used(resource);
+  }
+
+  /** What would still be held if all running GPU work ended. */
+  public Resources lasting() {
+    return new Resources(lasting);
   }
 
   public boolean portTaken(HostPort port) {
@@ -100,6 +106,12 @@ public final class NodeAccount {
         .resources()
         .amounts()
         .forEach((resource, amount) -> Sums.add(used, resource, sign * amount));
+    if (holding.lasting()) {
+      holding
+          .resources()
+          .amounts()
+          .forEach((resource, amount) -> Sums.add(lasting, resource, sign * amount));
+    }
     if (sign > 0) {
       ports.addAll(holding.ports());
     } else {

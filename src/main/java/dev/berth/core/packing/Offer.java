@@ -1,9 +1,13 @@
 package dev.berth.core.packing;
 
+import dev.berth.core.facts.Demand;
+import dev.berth.core.facts.Share;
 import dev.berth.core.ledger.Group;
 import dev.berth.core.ledger.NodeAccount;
+import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
+import java.util.function.Supplier;
 
 /**
  * One way to seat a pod. The offer with the lowest score wins, then the lowest node name.
@@ -25,5 +29,17 @@ public record Offer(NodeAccount node, List<Group> joined, Score score)
   @Override
   public int compareTo(Offer other) {
     return ORDER.compare(this, other);
+  }
+
+  /** One group for each of a demand's shared devices: those joined, and new ones. */
+  public List<String> groups(Demand demand, Supplier<String> newIds) {
+    List<String> groups = new ArrayList<>();
+    joined.forEach(group -> groups.add(group.id()));
+    Share share = demand.share();
+    while (share != null && groups.size() < share.devices()) {
+      groups.add(newIds.get());
+    }
+    groups.sort(null);
+    return List.copyOf(groups);
   }
 }

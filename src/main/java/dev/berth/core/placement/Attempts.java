@@ -26,7 +26,6 @@ final class Attempts {
   private final Parts parts;
   private final Consumer<Tracked> changed;
   private final Map<Long, Tracked> inFlight = new HashMap<>();
-  private long lastId;
 
   /** Starts with none. {@code changed} is told of each pod whose holding may have changed. */
   Attempts(Parts parts, Consumer<Tracked> changed) {
@@ -45,7 +44,10 @@ final class Attempts {
       release(pod, attempt);
     } else {
       pod.stage = Stage.PREPARING;
-      open(requireNonNull(placed.node()), placed.groups());
+      String node = requireNonNull(placed.node());
+      placed.groups().stream()
+          .filter(id -> parts.cluster().ledger().group(node, id) == null)
+          .forEach(id -> keepOpen(node, id));
       pod.timer = parts.timers().after(SLOW, () -> tellSlow(attempt));
       parts.out().accept(new Command.Prepare(attempt));
     }
@@ -109,7 +111,7 @@ final class Attempts {
       pod.stage = Stage.RELEASED;
       observe(pod);
     } else if (outcome instanceof Outcome.NotReserved failure) {
-      notReserved(attempt, failure.group(), failure.cause());
+      notReserved(requireNonNull(attempt.placed().node()), failure.group(), failure.cause());
       undo(pod, attempt);
     } else {
       blame(pod, outcome);
@@ -122,24 +124,27 @@ final class Attempts {
    * A new group holds its GPU in its own right. Its sharers may all give up after its reservation
    * pod was made and before the watch shows that pod.
    */
-  private void open(String node, List<String> groups) {
-    Ledger ledger = parts.cluster().ledger();
-    for (String id : groups) {
-      if (ledger.group(node, id) == null) {
-        ledger.hold(
-            GROUP_HOLDER + id,
+  void keepOpen(String node, String group) {
+    parts
+        .cluster()
+        .ledger()
+        .hold(
+            GROUP_HOLDER + group,
             new Holding(
-                node, Resources.NONE, List.of(), new Stake.Opens(List.of(id)), "", List.of()));
-      }
-    }
+                node, Resources.NONE, List.of(), new Stake.Opens(List.of(group)), "", List.of()));
+  }
+
+  /** Whether a group that something is counted in will take no sharer. */
+  boolean closed(String node, String id) {
+    Group group = parts.cluster().ledger().group(node, id);
+    return group == null || group.closed() || parts.rosters().closed(id);
   }
 
   private void prepared(Tracked pod, Attempt attempt) {
     String node = requireNonNull(attempt.placed().node());
     for (String id : attempt.placed().groups()) {
-      Group group = parts.cluster().ledger().group(node, id);
-      if (group == null || group.closed() || parts.rosters().closed(id)) {
-        notReserved(attempt, id, "the reservation pod ended");
+      if (closed(node, id)) {
+        notReserved(node, id, "the reservation pod ended");
         undo(pod, attempt);
         return;
       }
@@ -157,8 +162,7 @@ final class Attempts {
     parts.out().accept(new Command.Release(attempt.at(pod.version)));
   }
 
-  private void notReserved(Attempt attempt, String id, String cause) {
-    String node = requireNonNull(attempt.placed().node());
+  void notReserved(String node, String id, String cause) {
     Ledger ledger = parts.cluster().ledger();
     Group group = ledger.group(node, id);
     ledger.close(node, id);
@@ -212,7 +216,7 @@ final class Attempts {
   }
 
   private long start(Tracked pod) {
-    pod.work = ++lastId;
+    pod.work = parts.rosters().newAttemptId();
     inFlight.put(pod.work, pod);
     return pod.work;
   }

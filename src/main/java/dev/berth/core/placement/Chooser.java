@@ -3,7 +3,6 @@ package dev.berth.core.placement;
 import dev.berth.core.facts.Notice;
 import dev.berth.core.facts.PodFact;
 import dev.berth.core.facts.Reason;
-import dev.berth.core.facts.Share;
 import dev.berth.core.fit.Bars;
 import dev.berth.core.fit.Cluster;
 import dev.berth.core.fit.Fit;
@@ -15,7 +14,6 @@ import dev.berth.core.ledger.Changes;
 import dev.berth.core.ledger.NodeAccount;
 import dev.berth.core.packing.Offer;
 import dev.berth.core.packing.Policy;
-import java.util.ArrayList;
 import java.util.Collection;
 import java.util.List;
 import java.util.Set;
@@ -127,17 +125,10 @@ final class Chooser {
   }
 
   private Decision.Placed place(PodFact pod, Offer offer) {
-    List<String> groups = new ArrayList<>();
-    offer.joined().forEach(group -> groups.add(group.id()));
-    Share share = pod.demand().share();
-    while (share != null && groups.size() < share.devices()) {
-      groups.add(groupIds.get());
-    }
-    groups.sort(null);
     long mib = offer.node().gpus().mib();
     return new Decision.Placed(
         offer.node().name(),
-        List.copyOf(groups),
+        offer.groups(pod.demand(), groupIds),
         mib,
         holdings.charges(pod.demand(), offer.node().name()));
   }

@@ -3,12 +3,15 @@ package dev.berth.core.placement;
 import dev.berth.core.facts.ClaimEntry;
 import dev.berth.core.facts.ClaimFact;
 import dev.berth.core.facts.ClaimStatus;
+import dev.berth.core.facts.GangFact;
+import dev.berth.core.facts.GangRecord;
 import dev.berth.core.facts.Key;
 import dev.berth.core.facts.Notice;
 import dev.berth.core.facts.PodFact;
 import dev.berth.core.facts.Ref;
 import dev.berth.core.facts.Rejection;
 import dev.berth.core.facts.Report;
+import dev.berth.core.facts.Toleration;
 import dev.berth.core.sharing.Roster;
 import java.time.Instant;
 import java.util.List;
@@ -31,6 +34,10 @@ public sealed interface Command {
 
   /** Reserve the attempt's groups and write the pod's maps. */
   record Prepare(Attempt attempt) implements ForReservation {}
+
+  /** Reserve the groups of a gang's slot. */
+  record Reserve(long attempt, String node, List<String> groups, List<Toleration> tolerations)
+      implements ForReservation {}
 
   /** Take the maps and group labels from a pod that was not released. */
   record RollBack(long attempt, PodFact pod) implements ForReservation {}
@@ -65,6 +72,17 @@ public sealed interface Command {
    * @param base the claim as it was decided on; if it has changed since, nothing is written
    */
   record ClaimWrite(ClaimFact base, ClaimStatus status, boolean protect, @Nullable Notice notice) {}
+
+  /**
+   * Make or replace a GPUGang, or delete it if the record is null.
+   *
+   * @param base the object as it is believed to be
+   */
+  record WriteGang(Key gang, @Nullable GangFact base, @Nullable GangRecord record)
+      implements ForStatus {}
+
+  /** Note on a pod the node whose freed GPUs are kept for it, or that there is none. */
+  record StoreHold(Ref pod, @Nullable String node) implements ForStatus {}
 
   /** Make the claim of one of a VMI's templates. */
   record CreateClaim(Ref vmi, Key claim, ClaimEntry.Template template) implements ForStatus {}

@@ -20,6 +20,13 @@ public sealed interface Grounds {
       String name, @Nullable NodeFact node, @Nullable ClassSpec gpuClass, boolean onlyIfRestarted)
       implements Grounds {}
 
+  /**
+   * The pod of a gang is pinned to a host that has failed, or that its slot has left.
+   *
+   * @param node the node as it was judged; null if it is gone
+   */
+  record HostFailed(String name, @Nullable NodeFact node) implements Grounds {}
+
   /** The claim was made for a VMI that is final or gone. */
   record OwnerEnded(Ref vmi) implements Grounds {}
 }

@@ -40,6 +40,11 @@ final class Holdings {
     return all;
   }
 
+  boolean isGpu(String resource) {
+    return rules.gpuResources().contains(resource)
+        || cluster.classes().resources().contains(resource);
+  }
+
   /** A finished pod holds nothing, nor does one that Berth still gates. */
   @Nullable Holding of(PodFact pod) {
     if (pod.finished() || pod.scheduling().gated()) {
@@ -55,13 +60,12 @@ final class Holdings {
 
   /** What a pod holds from the decision until the watch shows its release. */
   Holding assumed(PodFact pod, Decision.Placed placed) {
-    Share share = pod.demand().share();
-    Stake stake = share == null ? null : new Stake.Uses(placed.groups(), share, true, false);
     String node = placed.node();
-    return holding(
-        pod,
+    return Holding.ahead(
+        pod.demand(),
         node,
-        stake,
+        placed.groups(),
+        pod.ref().namespace(),
         placed.charges().stream().map(charge -> classified(charge, node, false)).toList());
   }
 
@@ -72,14 +76,11 @@ final class Holdings {
 
   /** What a demand costs with GPUs of this size, under the classes given for each resource. */
   List<Charge> charges(Demand demand, long gpuMib, Function<String, List<String>> classes) {
-    Predicate<String> isGpu =
-        resource ->
-            rules.gpuResources().contains(resource)
-                || cluster.classes().resources().contains(resource);
+
     return charges(
         demand,
         gpuMib,
-        isGpu,
+        this::isGpu,
         (resource, milli) -> Charge.of(resource, classes.apply(resource), milli));
   }
 

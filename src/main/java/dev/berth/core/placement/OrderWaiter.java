@@ -1,5 +1,7 @@
 package dev.berth.core.placement;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.berth.core.claims.Claim;
 import dev.berth.core.claims.Orders;
 import dev.berth.core.facts.Notice;
@@ -59,7 +61,27 @@ record OrderWaiter(Rank rank, Object line, Claim claim, ClaimParts claims) imple
             .map(parts.book()::get)
             .filter(Objects::nonNull)
             .toList();
-    Optional<String> node = claims.picker().pick(List.of(claim), company, any -> true);
+    String resource = requireNonNull(cluster.classes().spec(claim.className())).resource();
+    Optional<String> node =
+        claims
+            .picker()
+            .pick(
+                List.of(claim),
+                company,
+                each ->
+                    each.free(resource)
+                            - cluster
+                                .kept()
+                                .from(rank.id(), rank.priority(), each.name())
+                                .get(resource)
+                        >= claim.count());
+    if (node.isEmpty() && claims.picker().pick(List.of(claim)).isPresent()) {
+      return new Decision.Waits(
+          Reason.HELD_FOR_OTHER.because(
+              "the free GPUs of class %s are kept for a larger workload which has waited long"
+                  .formatted(claim.className())),
+          FOR_ROOM);
+    }
     if (node.isEmpty()) {
       return new Decision.Waits(
           Reason.CAPACITY.because(claims.picker().noRoom(List.of(claim))), FOR_ROOM);

@@ -1,6 +1,7 @@
 package dev.berth.core.placement;
 
 import dev.berth.core.facts.ClaimFact;
+import dev.berth.core.facts.GangFact;
 import dev.berth.core.facts.Key;
 import java.util.List;
 import java.util.Map;
@@ -40,6 +41,14 @@ public sealed interface Outcome {
    * @param failure why a write failed; null also if one was given up because its claim had changed
    */
   record ClaimsWritten(long id, List<ClaimFact> latest, Set<String> gone, @Nullable String failure)
+      implements Outcome {}
+
+  /**
+   * A write of a GPUGang has ended. One that failed may still have landed.
+   *
+   * @param stored null if it was deleted, or the write failed
+   */
+  record GangWritten(Key gang, @Nullable GangFact stored, @Nullable String failure)
       implements Outcome {}
 
   record ClaimNotCreated(Key claim, String cause) implements Outcome {}

@@ -2,6 +2,8 @@ package dev.berth.core.placement;
 
 import dev.berth.core.claims.ClaimBook;
 import dev.berth.core.fit.Cluster;
+import dev.berth.core.gangs.Shapes;
+import dev.berth.core.gangs.Site;
 import dev.berth.core.packing.Policy;
 import java.time.InstantSource;
 import java.util.function.Consumer;
@@ -22,6 +24,9 @@ record Parts(
     Users users,
     Workloads workloads,
     WorkloadCharges workloadCharges,
+    Gangs gangs,
+    Holds holds,
+    Supplier<String> groupIds,
     Consumer<Command> out) {
 
   static Parts of(
@@ -34,7 +39,9 @@ record Parts(
     Timers timers = new Timers(clock);
     Holdings holdings = new Holdings(rules, cluster);
     Workloads workloads = new Workloads();
-    WorkloadCharges workloadCharges = new WorkloadCharges(workloads, holdings, cluster.ledger());
+    WorkloadCharges workloadCharges = new WorkloadCharges(workloads, holdings, cluster);
+    Notices notices = new Notices(out, clock);
+    Rosters rosters = new Rosters(rules);
     return new Parts(
         rules,
         cluster,
@@ -42,13 +49,32 @@ record Parts(
         new Chooser(cluster, rules, policy, workloadCharges, groupIds),
         new Waiters(cluster),
         timers,
-        new Notices(out, clock),
-        new Rosters(rules),
+        notices,
+        rosters,
         new Avoidance(cluster.bars(), rules, timers),
         new ClaimBook(cluster.ledger(), cluster.classes()),
         new Users(),
         workloads,
         workloadCharges,
+        new Gangs(key -> new Slots(key, cluster.ledger(), holdings, rosters), timers, notices),
+        new Holds(cluster, timers, rules.holdAfter()),
+        groupIds,
         out);
+  }
+
+  Site site(Gang gang) {
+    return new Site(
+        cluster,
+        rules.topology(),
+        rules.limitsMemory(),
+        cluster.ledger().budgets().chain(gang.key.namespace()),
+        holdings::charges,
+        groupIds);
+  }
+
+  /** What a gang's pods and owner ask for now. It must have a pod that is staying. */
+  Shapes.Reading shapeOf(Gang gang) {
+    return Shapes.of(
+        rules.topology(), gangs.owner(gang), gang.staying().stream().map(pod -> pod.fact).toList());
   }
 }

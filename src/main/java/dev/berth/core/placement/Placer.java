@@ -8,10 +8,14 @@ import dev.berth.core.facts.ClaimFact;
 import dev.berth.core.facts.ClaimPhase;
 import dev.berth.core.facts.ClassFact;
 import dev.berth.core.facts.Fact;
+import dev.berth.core.facts.GangFact;
 import dev.berth.core.facts.Key;
 import dev.berth.core.facts.KubeVirtFact;
 import dev.berth.core.facts.NodeFact;
+import dev.berth.core.facts.ObjectKind;
+import dev.berth.core.facts.OwnerFact;
 import dev.berth.core.facts.PodSeen;
+import dev.berth.core.facts.Served;
 import dev.berth.core.facts.VmFact;
 import dev.berth.core.facts.VmiFact;
 import dev.berth.core.facts.VmisKnown;
@@ -49,6 +53,7 @@ public final class Placer {
   private final Claims claims;
   private final Reports reports;
   private final WorkloadUngater ungater;
+  private final GangWork gangs;
   private boolean refreshArmed;
   private long refreshedAt;
 
@@ -58,6 +63,7 @@ public final class Placer {
     claims = new Claims(parts, pods.attempts());
     reports = new Reports(parts, claims.losses());
     ungater = new WorkloadUngater(parts);
+    gangs = new GangWork(parts, pods.attempts());
   }
 
   public Ledger ledger() {
@@ -79,6 +85,12 @@ public final class Placer {
       claims.apply(change, vm);
     } else if (fact instanceof WorkloadFact workload) {
       parts.workloads().apply(change, workload);
+    } else if (fact instanceof OwnerFact owner) {
+      parts.gangs().apply(change, owner);
+    } else if (fact instanceof GangFact gang) {
+      gangs.writes().apply(change, gang);
+    } else if (fact instanceof Served served) {
+      applyServed(served.kind(), !change.gone());
     } else if (fact instanceof VmisKnown) {
       parts.users().setVmisKnown(!change.gone());
       claims.allChanged();
@@ -98,7 +110,11 @@ public final class Placer {
   public void apply(Outcome outcome) {
     if (outcome instanceof Outcome.OfAttempt ofAttempt) {
 
-      pods.attempts().apply(ofAttempt);
+      if (!gangs.reservations().apply(ofAttempt)) {
+        pods.attempts().apply(ofAttempt);
+      }
+    } else if (outcome instanceof Outcome.GangWritten written) {
+      gangs.writes().apply(written);
     } else if (outcome instanceof Outcome.GroupRetired retired) {
       pods.attempts().retired(retired.group());
     } else if (outcome instanceof Outcome.SeatEnded seated) {
@@ -129,6 +145,7 @@ public final class Placer {
   /** The commands since the last call, each after the rosters that it rests on. */
   public List<Command> drain() {
     claims.writes().flush();
+    gangs.writes().flush();
     reports.publish(revision() + claims.revision());
     List<Command> drained = new ArrayList<>();
     parts.rosters().drain().forEach(roster -> drained.add(new Command.RosterChanged(roster)));
@@ -144,7 +161,11 @@ public final class Placer {
 
   public Outlook outlook(Outlook.Inquiry inquiry) {
     return Outlook.of(
-        inquiry, parts.cluster(), parts.holdings().gpuResources(), reports.permitted());
+        inquiry,
+        parts.cluster(),
+        parts.holdings().gpuResources(),
+        reports.permitted(),
+        parts.gangs().kueueInstalled());
   }
 
   public Summary summary() {
@@ -162,18 +183,36 @@ public final class Placer {
     }
     return new Summary(
         parts.notices().countByReason(),
-        pods.attempts().size() + claims.writes().size() + ungater.size(),
+        pods.attempts().size() + claims.writes().size() + ungater.size() + gangs.writes().size(),
         classes);
   }
 
   /** Applies what follows from the changes so far, once for all of them. */
   private void catchUp() {
-    parts.cluster().classes().takeReassigned().forEach(pods::recharge);
+    parts.cluster().classes().takeReassigned().forEach(this::recharge);
     claims.queueWork();
     for (Key workload : parts.workloads().takeChanged()) {
       parts.workloadCharges().update(workload);
       ungater.queue(workload);
     }
+    gangs.queueWork();
+    if (parts.holds().catchUp()) {
+      gangs.queueWork();
+    }
+  }
+
+  private void applyServed(ObjectKind kind, boolean served) {
+    if (kind == ObjectKind.WORKLOAD) {
+      parts.gangs().setKueueInstalled(served);
+    } else {
+      parts.workloads().setPodGroupsServed(served);
+    }
+    pods.reconcileAll();
+  }
+
+  private void recharge(String node) {
+    pods.recharge(node);
+    parts.gangs().nodeChanged(node);
   }
 
   private void applyNode(Change change, String name) {
@@ -187,7 +226,7 @@ public final class Placer {
     claims.nodeChanged(name, healthChanged);
     parts.workloads().nodeChanged(name);
     // What a request for memory costs depends on the node's labels.
-    pods.recharge(name);
+    recharge(name);
   }
 
   private @Nullable NodeFact node(String name) {

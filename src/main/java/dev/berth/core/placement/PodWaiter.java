@@ -7,6 +7,7 @@ import dev.berth.core.facts.Owner;
 import dev.berth.core.facts.PodFact;
 import dev.berth.core.ledger.NodeAccount;
 import java.util.Collection;
+import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /** A gated pod that names no claim. */
@@ -17,7 +18,10 @@ record PodWaiter(Rank rank, Object line, Tracked pod, Parts parts, Attempts atte
       String scheduler,
       @Nullable Owner owner,
       Demand demand,
-      @Nullable KueueMarks kueue) {}
+      @Nullable KueueMarks kueue,
+      @Nullable String podGroup,
+      int priority,
+      List<String> hold) {}
 
   static PodWaiter of(Tracked pod, Parts parts, Attempts attempts) {
     PodFact fact = pod.fact;
@@ -28,7 +32,10 @@ record PodWaiter(Rank rank, Object line, Tracked pod, Parts parts, Attempts atte
             fact.scheduling().scheduler(),
             fact.controller(),
             fact.demand(),
-            fact.kueue()),
+            fact.kueue(),
+            fact.podGroup(),
+            fact.priority(),
+            parts.holds().nodes(fact.uid())),
         pod,
         parts,
         attempts);
@@ -47,6 +54,11 @@ record PodWaiter(Rank rank, Object line, Tracked pod, Parts parts, Attempts atte
 
   @Override
   public void tell(Notice notice) {
-    parts.notices().show(pod.fact.ref(), notice);
+    boolean large = StarvingPod.resource(parts, pod.fact).isPresent();
+    parts
+        .notices()
+        .show(
+            pod.fact.ref(),
+            large ? parts.holds().waits(new StarvingPod(parts, this), notice) : notice);
   }
 }

@@ -11,7 +11,9 @@ import dev.berth.core.fit.Cluster;
 import dev.berth.core.fit.Neighbours;
 import dev.berth.core.ledger.Holding;
 import java.util.HashMap;
+import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /** Keeps the ledger, the rosters and the waiters in step with each pod. */
@@ -51,6 +53,11 @@ final class Pods {
     chargedByNode.get(node).forEach(this::account);
   }
 
+  /** Looks at every pod again, after a system that some may belong to has come or gone. */
+  void reconcileAll() {
+    List.copyOf(pods.values()).forEach(this::reconcile);
+  }
+
   private void seen(PodSeen seen) {
     PodFact fact = seen.pod();
     Tracked pod = pods.get(fact.uid());
@@ -58,6 +65,12 @@ final class Pods {
     if (pod == null) {
       pod = new Tracked(fact);
       pods.put(fact.uid(), pod);
+      if (seen.hold() != null && parts.holds().restoring()) {
+        parts
+            .holds()
+            .restore(
+                new StarvingPod(parts, PodWaiter.of(pod, parts, attempts)), List.of(seen.hold()));
+      }
     }
     pod.version = seen.version();
     parts.notices().observe(fact.ref(), seen.waiting());
@@ -67,6 +80,10 @@ final class Pods {
       reconcile(pod);
     } else {
       clearNoticeIfDone(fact);
+    }
+    String hold = parts.holds().nodes(fact.uid()).stream().findFirst().orElse(null);
+    if (!Objects.equals(hold, seen.hold())) {
+      parts.out().accept(new Command.StoreHold(fact.ref(), hold));
     }
   }
 
@@ -85,6 +102,8 @@ final class Pods {
       parts.rosters().remove(fact.uid());
       hold(pod, null, null);
       parts.workloads().setPod(pod, false);
+      parts.gangs().setPod(pod, false);
+      parts.holds().forget(fact.uid());
       cluster.neighbours().put(fact.uid(), null);
       cluster.bars().setScalingPod(fact.uid(), false);
     }
@@ -115,6 +134,7 @@ final class Pods {
     }
     hold(pod, fact.user(), holding);
     parts.workloads().setPod(pod, true);
+    parts.gangs().setPod(pod, true);
     String node = holding == null ? null : holding.node();
     cluster.neighbours().put(fact.uid(), node == null ? null : Neighbours.Resident.of(fact, node));
     if (fact.ref().namespace().equals(parts.rules().scaleAdjustNamespace())) {
@@ -145,17 +165,18 @@ final class Pods {
   private void queue(Tracked pod) {
     PodFact fact = pod.fact;
     waiters.remove(fact.uid());
-    if (!fact.awaitsRelease() || !pod.idle()) {
-      return;
+    if (fact.awaitsRelease() && pod.idle()) {
+      Notice obstacle = Chooser.obstacle(fact);
+      if (fact.scheduling().isNative() && !fact.sharing().groups().isEmpty()) {
+        attempts.cleanUp(pod);
+      } else if (obstacle != null) {
+        parts.notices().show(fact.ref(), obstacle);
+      } else if (pod.marks == null && !parts.users().hasClaims(fact)) {
+        waiters.put(PodWaiter.of(pod, parts, attempts));
+        return;
+      }
     }
-    Notice obstacle = Chooser.obstacle(fact);
-    if (fact.scheduling().isNative() && !fact.sharing().groups().isEmpty()) {
-      attempts.cleanUp(pod);
-    } else if (obstacle != null) {
-      parts.notices().show(fact.ref(), obstacle);
-    } else if (!parts.users().hasClaims(fact)) {
-      waiters.put(PodWaiter.of(pod, parts, attempts));
-    }
+    parts.holds().forget(fact.uid());
   }
 
   private void clearNoticeIfDone(PodFact fact) {

@@ -64,6 +64,10 @@ final class Reports {
     change.applyTo(classes, name, fact);
     observed(change, fact.ref());
     ClassFact now = classes.get(name);
+    if (now != null && !now.spec().terminating()) {
+      // Not held to the pace of reports: claims are granted on a class from the moment it is seen.
+      protect(now);
+    }
     return parts.cluster().classes().put(name, now == null ? null : now.spec());
   }
 
@@ -153,7 +157,11 @@ final class Reports {
         fact.ref(),
         new Report.OfClass(account.free(), account.maxFreePerNode(), conditions),
         fact.shown());
+    protect(fact);
+  }
 
+  private void protect(ClassFact fact) {
+    ClassSpec spec = fact.spec();
     boolean has = fact.stored().finalizers().contains(ClassFact.FINALIZER);
     boolean wanted = !spec.terminating() || (has && parts.book().inUse(spec.name()));
     Command command =

@@ -34,13 +34,23 @@ final class Rosters {
   private final Map<String, Members> groups = new HashMap<>();
   private final Map<String, Membership> memberships = new HashMap<>();
   private final Set<String> changed = new LinkedHashSet<>();
+  private long lastAttemptId;
 
   Rosters(Rules rules) {
     this.rules = rules;
   }
 
+  long newAttemptId() {
+    return ++lastAttemptId;
+  }
+
   void enrol(Attempt attempt) {
-    set(attempt.pod().uid(), new Membership(attempt.placed().groups(), attempt.id(), null, null));
+    enrol(attempt.pod().uid(), attempt.placed().groups(), attempt.id());
+  }
+
+  /** Keeps groups for a pod that is being placed, or for a gang's slot. */
+  void enrol(String holder, List<String> kept, long attempt) {
+    set(holder, new Membership(kept, attempt, null, null));
   }
 
   void enrol(PodFact pod) {

@@ -2,6 +2,7 @@ package dev.berth.core.placement;
 
 import dev.berth.core.facts.PodFact;
 import dev.berth.core.facts.Resources;
+import dev.berth.core.gangs.Topology;
 import java.time.Duration;
 import java.util.Set;
 
@@ -16,6 +17,7 @@ import java.util.Set;
  * @param avoidFailed how long a node gets no new group after its first failed reservation
  * @param lossGrace how long a node may be down or short before its claims are moved
  * @param ungateDelay how long a Workload's pod is left to Kueue itself
+ * @param holdAfter how long a large waiter waits before freed GPUs are kept for it
  */
 public record Rules(
     Set<String> gpuResources,
@@ -28,7 +30,9 @@ public record Rules(
     Duration avoidRefused,
     Duration avoidFailed,
     Duration lossGrace,
-    Duration ungateDelay) {
+    Duration ungateDelay,
+    Topology topology,
+    Duration holdAfter) {
 
   boolean isReservation(PodFact pod) {
     return pod.ref().namespace().equals(reservationNamespace) && !pod.sharing().groups().isEmpty();

@@ -57,6 +57,10 @@ final class Spending {
     if (unrestricted()) {
       return null;
     }
+    if (!chain.budgets().isEmpty() && workloads.awaitsPodGroup(pod)) {
+      return Reason.OWNER_NOT_READY.because(
+          "it is charged together with its PodGroup, which KAI has yet to make");
+    }
     long largest = gpuSizes(cluster.ledger().nodes()).max().orElse(Quantities.MAX);
     return refuse(
         priced ->

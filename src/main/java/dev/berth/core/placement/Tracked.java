@@ -1,7 +1,9 @@
 package dev.berth.core.placement;
 
+import dev.berth.core.facts.GangMarks;
 import dev.berth.core.facts.PodFact;
 import dev.berth.core.facts.Ref;
+import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /** What placement keeps about one pod. */
@@ -27,6 +29,11 @@ final class Tracked {
 
   WorkloadUngater.@Nullable Seat seat;
 
+  /** What ties it to a gang, and that gang once its owner is known. */
+  @Nullable GangMarks marks;
+
+  @Nullable Gang gang;
+
   /** The id of the work in flight for this pod; zero if there is none. */
   long work;
 
@@ -51,5 +58,24 @@ final class Tracked {
 
   boolean idle() {
     return work == 0 && !resting;
+  }
+
+  /** Whether a gated pod could be released now, if there were room. */
+  boolean ready() {
+    return idle() && Chooser.obstacle(fact) == null;
+  }
+
+  /** The node that it has, or is being given. */
+  @Nullable String node() {
+    Attempt assumed = assumed();
+    return assumed != null
+        ? assumed.placed().node()
+        : fact.scheduling().gated() ? null : fact.scheduling().countsOn();
+  }
+
+  /** The same for its groups. */
+  List<String> groups() {
+    Attempt assumed = assumed();
+    return assumed != null ? assumed.placed().groups() : fact.sharing().groups();
   }
 }

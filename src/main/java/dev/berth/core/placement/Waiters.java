@@ -61,6 +61,10 @@ final class Waiters {
     return byId.size();
   }
 
+  boolean has(String id) {
+    return byId.containsKey(id);
+  }
+
   void put(Waiter waiter) {
     remove(waiter.rank().id());
     byId.put(waiter.rank().id(), waiter);

@@ -1,16 +1,17 @@
 package dev.berth.core.placement;
 
+import static java.util.Objects.requireNonNullElse;
+
 import dev.berth.core.facts.Charge;
 import dev.berth.core.facts.Demand;
 import dev.berth.core.facts.Key;
-import dev.berth.core.facts.KueueMarks;
 import dev.berth.core.facts.PodFact;
 import dev.berth.core.facts.WorkloadFact;
+import dev.berth.core.fit.Cluster;
+import dev.berth.core.ledger.Changes;
 import dev.berth.core.ledger.Holding;
 import dev.berth.core.ledger.Ledger;
-import dev.berth.core.ledger.Sums;
 import java.util.HashMap;
-import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.function.Function;
@@ -33,21 +34,30 @@ final class WorkloadCharges {
   private final Workloads workloads;
   private final Holdings holdings;
   private final Ledger ledger;
+  private final Changes changes;
   private final Map<Key, Standing> standings = new HashMap<>();
 
-  WorkloadCharges(Workloads workloads, Holdings holdings, Ledger ledger) {
+  WorkloadCharges(Workloads workloads, Holdings holdings, Cluster cluster) {
     this.workloads = workloads;
     this.holdings = holdings;
-    this.ledger = ledger;
+    ledger = cluster.ledger();
+    changes = cluster.changes();
   }
 
   /** Holds a Workload's rest against its tenant, while any of its pods is charged. */
   void update(Key key) {
     WorkloadFact workload = workloads.get(key);
     Standing standing = workload == null ? null : standing(workload);
+    if (standing != null && !standings.containsKey(key)) {
+      changes.changed(Changes.Topic.BUDGETS);
+    }
     standings.compute(key, (unused, old) -> standing);
     List<Charge> rest = standing == null ? List.of() : heldRest(standing);
     ledger.hold("workload/" + key, rest.isEmpty() ? null : Holding.ofTenant(key.namespace(), rest));
+  }
+
+  boolean awaitsPodGroup(PodFact pod) {
+    return workloads.awaitsPodGroup(pod);
   }
 
   /**
@@ -56,19 +66,23 @@ final class WorkloadCharges {
    * @param price what a demand would cost where that pod goes
    */
   Bill bill(PodFact pod, Function<Demand, List<Charge>> price) {
-    KueueMarks marks = pod.kueue();
-    Standing standing = marks == null ? null : standings.get(marks.workload());
+    Key key = Workloads.keyOf(pod);
+    Standing standing = key == null ? null : standings.get(key);
     List<Charge> own = price.apply(pod.demand());
-    if (marks == null || standing == null) {
+    if (standing == null) {
       return new Bill(own, List.of());
     }
     Tracked first = standing.first();
     Map<String, Integer> after = new HashMap<>(standing.missing());
-    after.computeIfPresent(marks.podSet(), (set, missing) -> Math.max(0, missing - 1));
+    after.computeIfPresent(Workloads.setOf(pod), (set, missing) -> Math.max(0, missing - 1));
     List<Charge> rest =
-        rest(standing.workload(), after, first == null ? price : priceBeside(first));
+        rest(
+            standing.workload(),
+            after,
+            first == null ? pod : first.fact,
+            first == null ? price : priceBeside(first));
     return new Bill(
-        merged(Stream.concat(own.stream(), rest.stream())),
+        Charge.merged(Stream.concat(own.stream(), rest.stream())),
         heldRest(standing).stream().map(charge -> charge.times(-1)).toList());
   }
 
@@ -91,7 +105,7 @@ final class WorkloadCharges {
     Tracked first = standing.first();
     return first == null
         ? List.of()
-        : rest(standing.workload(), standing.missing(), priceBeside(first));
+        : rest(standing.workload(), standing.missing(), first.fact, priceBeside(first));
   }
 
   /**
@@ -106,20 +120,15 @@ final class WorkloadCharges {
   }
 
   private static List<Charge> rest(
-      WorkloadFact workload, Map<String, Integer> missing, Function<Demand, List<Charge>> price) {
-    return merged(
+      WorkloadFact workload,
+      Map<String, Integer> missing,
+      PodFact like,
+      Function<Demand, List<Charge>> price) {
+    return Charge.merged(
         workload.sets().stream()
             .flatMap(
                 set ->
-                    price.apply(set.demand()).stream()
+                    price.apply(requireNonNullElse(set.demand(), like.demand())).stream()
                         .map(charge -> charge.times(missing.getOrDefault(set.name(), 0)))));
-  }
-
-  private static List<Charge> merged(Stream<Charge> charges) {
-    Map<Charge, Long> byKind = new LinkedHashMap<>();
-    charges.forEach(charge -> Sums.add(byKind, charge.times(0), charge.milli()));
-    return byKind.entrySet().stream()
-        .map(each -> Charge.of(each.getKey().resource(), each.getKey().classes(), each.getValue()))
-        .toList();
   }
 }

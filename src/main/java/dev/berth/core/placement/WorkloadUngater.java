@@ -7,6 +7,7 @@ import dev.berth.core.facts.Assignment;
 import dev.berth.core.facts.Key;
 import dev.berth.core.facts.KueueMarks;
 import dev.berth.core.facts.Notice;
+import dev.berth.core.facts.ObjectKind;
 import dev.berth.core.facts.Reason;
 import dev.berth.core.facts.WorkloadFact;
 import dev.berth.core.ledger.NodeAccount;
@@ -67,7 +68,7 @@ final class WorkloadUngater {
   /** Queues one pass, however many changes there were. */
   void queue(Key key) {
     WorkloadFact workload = workloads.get(key);
-    if (workload == null) {
+    if (workload == null || workload.ref().kind() != ObjectKind.WORKLOAD) {
       warned.remove(key);
     } else {
       parts
@@ -143,7 +144,8 @@ final class WorkloadUngater {
             assignment,
             set.count(),
             set.indexing(),
-            (long) offset.getAsInt() + workload.groupOffset(set));
+            (long) offset.getAsInt() + workload.groupOffset(set),
+            assignment);
     Seating.Result result =
         Seating.of(plan, List.copyOf(members.keySet()), healthy(workload, assignment));
     if (result.unranked() != null) {

@@ -1,11 +1,11 @@
 package dev.berth.core.placement;
 
-import static java.util.Objects.requireNonNull;
-
 import dev.berth.core.claims.Index;
 import dev.berth.core.facts.Change;
 import dev.berth.core.facts.Key;
 import dev.berth.core.facts.KueueMarks;
+import dev.berth.core.facts.PodFact;
+import dev.berth.core.facts.Scheduling;
 import dev.berth.core.facts.WorkloadFact;
 import dev.berth.core.ledger.Sums;
 import java.util.Comparator;
@@ -17,18 +17,17 @@ import java.util.Set;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
-/** The admitted Kueue Workloads and their pods, by the name that ties them together. */
+/**
+ * The admitted Kueue Workloads and the KAI PodGroups, and their pods, by the name that ties them
+ * together.
+ */
 final class Workloads {
-  private static final Comparator<Tracked> OLDEST_FIRST =
-      Comparator.comparing((Tracked pod) -> pod.fact.created())
-          .thenComparing(pod -> pod.fact.ref().key())
-          .thenComparing(pod -> pod.fact.uid());
-
   private final Map<String, WorkloadFact> admitted = new HashMap<>();
   private final Index<Key, WorkloadFact> byKey = new Index<>();
   private final Map<String, Key> keyOfPod = new HashMap<>();
   private final Index<Key, Tracked> pods = new Index<>();
   private final Set<Key> changed = new LinkedHashSet<>();
+  private boolean podGroupsServed;
 
   void apply(Change change, WorkloadFact fact) {
     boolean counts = !change.gone() && !fact.sets().isEmpty();
@@ -45,19 +44,42 @@ final class Workloads {
 
   /** Takes in a pod's new state, or its end. */
   void setPod(Tracked pod, boolean present) {
-    KueueMarks marks = present && !pod.fact.finished() ? pod.fact.kueue() : null;
-    Key before =
-        marks == null
-            ? keyOfPod.remove(pod.fact.uid())
-            : keyOfPod.put(pod.fact.uid(), marks.workload());
+    Key key = present && !pod.fact.finished() ? keyOf(pod.fact) : null;
+    Key before = key == null ? keyOfPod.remove(pod.fact.uid()) : keyOfPod.put(pod.fact.uid(), key);
     if (before != null) {
       pods.set(before, pod, false);
       changed.add(before);
     }
-    if (marks != null) {
-      pods.set(marks.workload(), pod, true);
-      changed.add(marks.workload());
+    if (key != null) {
+      pods.set(key, pod, true);
+      changed.add(key);
     }
+  }
+
+  /** The name of a pod's Workload or PodGroup. A pod that Berth places is in no PodGroup. */
+  static @Nullable Key keyOf(PodFact pod) {
+    KueueMarks marks = pod.kueue();
+    String group = pod.scheduling().isNative() ? null : pod.podGroup();
+    return marks != null
+        ? marks.workload()
+        : group == null ? null : WorkloadFact.podGroupKey(new Key(pod.ref().namespace(), group));
+  }
+
+  static String setOf(PodFact pod) {
+    KueueMarks marks = pod.kueue();
+    return marks == null ? "" : marks.podSet();
+  }
+
+  void setPodGroupsServed(boolean served) {
+    podGroupsServed = served;
+  }
+
+  /** Whether KAI has yet to group a pod. It does that after the pod is created. */
+  boolean awaitsPodGroup(PodFact pod) {
+    Key key = keyOf(pod);
+    return podGroupsServed
+        && pod.scheduling().scheduler().equals(Scheduling.KAI)
+        && (key == null || get(key) == null);
   }
 
   /** The Workload that pods of this name belong to. A resized job has several for a moment. */
@@ -72,8 +94,8 @@ final class Workloads {
   /** The unfinished pods, by the name of their set, oldest first. */
   Map<String, List<Tracked>> podsBySet(Key key) {
     return pods.get(key).stream()
-        .sorted(OLDEST_FIRST)
-        .collect(Collectors.groupingBy(pod -> requireNonNull(pod.fact.kueue()).podSet()));
+        .sorted(Comparator.comparing((Tracked pod) -> pod.fact, PodFact.oldestFirst()))
+        .collect(Collectors.groupingBy(pod -> setOf(pod.fact)));
   }
 
   void touch(Key key) {

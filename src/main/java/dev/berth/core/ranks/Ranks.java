@@ -79,6 +79,13 @@ public final class Ranks {
     return new Reading.Ranked(List.copyOf(byRank.keySet()));
   }
 
+  /** Each member's rank, in their order; none if the labels do not give each its own. */
+  public static List<Long> of(Indexing indexing, int count, long offset, List<Member> members) {
+    return read(indexing, count, count, offset, members) instanceof Reading.Ranked ranked
+        ? ranked.ranks()
+        : List.of();
+  }
+
   /** A 32-bit integer, or nothing if the text is not one. */
   public static OptionalInt integer(@Nullable String text) {
     try {

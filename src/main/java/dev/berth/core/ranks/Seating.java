@@ -21,8 +21,14 @@ public final class Seating {
    * One set.
    *
    * @param indexing null to judge by the first pod's labels, and then take the domains sorted
+   * @param open the room that pods share out if their ranks do not hold
    */
-  public record Plan(Assignment assignment, int count, @Nullable Indexing indexing, long offset) {}
+  public record Plan(
+      Assignment assignment,
+      int count,
+      @Nullable Indexing indexing,
+      long offset,
+      Assignment open) {}
 
   /**
    * What to do.
@@ -65,7 +71,7 @@ public final class Seating {
                 .anyMatch(member -> member.labels().containsKey(indexing.indexLabel()));
     String unranked = indexing != null && labelled ? seating.byRank(plan, indexing, members) : null;
     if (!labelled || unranked != null) {
-      seating.greedily(members);
+      seating.greedily(plan.open(), members);
     }
     return new Result(seating.seats, seating.held, unranked);
   }
@@ -104,11 +110,9 @@ public final class Seating {
     return null;
   }
 
-  private void greedily(List<Member> members) {
+  private void greedily(Assignment open, List<Member> members) {
     Map<List<String>, Long> room = new LinkedHashMap<>();
-    assignment
-        .domains()
-        .forEach(domain -> room.merge(domain.values(), (long) domain.count(), Long::sum));
+    open.domains().forEach(domain -> room.merge(domain.values(), (long) domain.count(), Long::sum));
     members.stream()
         .filter(Member::released)
         .forEach(

@@ -303,7 +303,7 @@ class ChoosingTest {
     assertThat(world.logged(Command.Explain.class))
         .filteredOn(Command.Explain::newReason)
         .hasSize(1);
-    assertThat(world.pass(Duration.ofSeconds(3)).settle().placer.nextDeadline())
+    assertThat(world.pass(Duration.ofMinutes(5)).settle().placer.nextDeadline())
         .as("nothing polls")
         .isEmpty();
   }

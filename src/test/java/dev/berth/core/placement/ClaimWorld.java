@@ -37,6 +37,8 @@ class ClaimWorld {
         world.add(node);
       } else if (object instanceof TestPod pod) {
         world.add(pod);
+      } else if (object instanceof List<?> several) {
+        several.forEach(each -> world.add((TestPod) each));
       } else {
         custom.put(((Custom) object).build());
       }

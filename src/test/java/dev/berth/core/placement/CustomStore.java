@@ -1,18 +1,24 @@
 package dev.berth.core.placement;
 
 import static dev.berth.testing.Custom.claim;
+import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.berth.api.Names;
 import dev.berth.core.facts.Change;
 import dev.berth.core.facts.ClaimFact;
 import dev.berth.core.facts.Fact;
+import dev.berth.core.facts.GangFact;
 import dev.berth.core.facts.ObjectKind;
 import dev.berth.core.facts.Ref;
 import dev.berth.kube.ApiType;
 import dev.berth.kube.BerthFacts;
 import dev.berth.kube.BerthJson;
+import dev.berth.kube.GangJson;
+import dev.berth.kube.KaiFacts;
 import dev.berth.kube.KubeVirtFacts;
 import dev.berth.kube.KueueFacts;
+import dev.berth.kube.OwnerFacts;
+import dev.berth.testing.Yaml;
 import io.fabric8.kubernetes.api.model.GenericKubernetesResource;
 import io.fabric8.kubernetes.api.model.ObjectMeta;
 import io.fabric8.kubernetes.api.model.OwnerReference;
@@ -34,6 +40,7 @@ final class CustomStore {
   static final String CLAIM = "GPUClaim";
   static final String CLASS = "GPUClass";
   static final String BUDGET = "GPUBudget";
+  static final String GANG = "GPUGang";
   static final String VMI = "VirtualMachineInstance";
   static final String VM = "VirtualMachine";
 
@@ -110,7 +117,10 @@ final class CustomStore {
       case VMI -> KubeVirtFacts.vmi(object);
       case "Workload" -> KueueFacts.workload(object);
       case VM -> KubeVirtFacts.vm(object);
-      default -> KubeVirtFacts.kubeVirt(object);
+      case GANG -> GangJson.read(object);
+      case "PodGroup" -> KaiFacts.podGroup(object);
+      case "KubeVirt" -> KubeVirtFacts.kubeVirt(object);
+      default -> OwnerFacts.of(object, new ApiType("", "", object.getKind(), "", true));
     };
   }
 
@@ -142,6 +152,22 @@ final class CustomStore {
       latest.add(BerthFacts.claim(found.get()));
     }
     return new Outcome.ClaimsWritten(command.id(), latest, Set.of(), failure);
+  }
+
+  Outcome write(Command.WriteGang command) {
+    String name = command.gang().name();
+    if (command.record() == null) {
+      Optional.ofNullable(get(GANG, name)).ifPresent(gang -> delete(GANG, name));
+      return new Outcome.GangWritten(command.gang(), null, null);
+    }
+    GangFact written =
+        GangJson.read(
+            put(
+                Yaml.as(
+                    GangJson.write(command.gang(), command.record(), null),
+                    GenericKubernetesResource.class)));
+    assertThat(written.record()).as("what is read back").isEqualTo(command.record());
+    return new Outcome.GangWritten(command.gang(), written, null);
   }
 
   /** Carries out a command that has no outcome. */

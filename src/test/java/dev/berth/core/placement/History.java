@@ -16,6 +16,7 @@ import dev.berth.core.facts.ClaimFact;
 import dev.berth.core.facts.Resources;
 import dev.berth.core.ledger.Group;
 import dev.berth.core.ledger.NodeAccount;
+import dev.berth.kube.GangJson;
 import dev.berth.kube.KubeVirtFacts;
 import dev.berth.testing.Custom;
 import dev.berth.testing.Promises;
@@ -45,6 +46,7 @@ final class History extends ClaimWorld {
   private final Random random;
   private final Store store = world.store;
   private final boolean withClaims;
+  private final boolean withGangs;
   private int names;
 
   /** What the history has exercised, so that a test can tell that it was worth playing. */
@@ -53,6 +55,7 @@ final class History extends ClaimWorld {
   History(long seed) {
     random = new Random(seed * 0x9E3779B97F4A7C15L);
     withClaims = seed % 4 != 0;
+    withGangs = seed % 3 == 0;
   }
 
   void play() {
@@ -143,7 +146,9 @@ final class History extends ClaimWorld {
             .toList();
     int gpus = named.stream().mapToInt(each -> stored(each).count()).sum();
     int kind = withClaims ? random.nextInt(10) : 0;
-    if (kind < 3) {
+    if (withGangs && random.nextInt(3) == 0) {
+      arriveInGang(name, tenant);
+    } else if (kind < 3) {
       world.add(newPod(name).in(tenant));
     } else if (kind < 6 || named.isEmpty()) {
       custom.put(claim(name, className, 1 + random.nextInt(2)).in(tenant).build());
@@ -154,6 +159,17 @@ final class History extends ClaimWorld {
     } else {
       custom.put(vm(name, String.join(",", named), "Always").in(tenant).build());
       create(vmi(name, String.join(",", named)).in(tenant), pod(name + "-pod").gpus(gpus));
+    }
+  }
+
+  /** A whole gang, or one more pod of a gang that may be there. */
+  private void arriveInGang(String name, String tenant) {
+    int number = random.nextInt(6);
+    int size = 2 + number % 2;
+    for (int i = 0; i < (random.nextBoolean() ? size : 1); i++) {
+      TestPod pod = pod(name + "-" + i).in(tenant).inGang(tenant + number, size);
+      pod = number < 2 ? pod.fraction("0.4") : pod.gpus(1);
+      world.add(number % 3 == 0 ? pod : pod.requiring("rack"));
     }
   }
 
@@ -213,6 +229,14 @@ final class History extends ClaimWorld {
       world.answer(
           command,
           new Outcome.NotReserved(attempt.id(), attempt.placed().groups().get(0), "timed out"));
+    } else if (command instanceof Command.Reserve slot) {
+      world.answer(
+          command, new Outcome.NotReserved(slot.attempt(), slot.groups().get(0), "timed out"));
+    } else if (command instanceof Command.WriteGang write) {
+      if (random.nextBoolean()) {
+        custom.write(write);
+      }
+      world.answer(command, new Outcome.GangWritten(write.gang(), null, "no answer"));
     } else if (command instanceof Command.WriteClaims write) {
       int landed = random.nextInt(write.writes().size() + 1);
       Outcome outcome = custom.write(write, landed, "refused");
@@ -233,6 +257,7 @@ final class History extends ClaimWorld {
     Predicate<Command> repeated =
         command ->
             command instanceof Command.RosterChanged
+                || command instanceof Command.Reserve
                 || command instanceof Command.Evict
                 || command instanceof Command.MatchResources;
     fresh.work(Integer.MAX_VALUE);
@@ -251,6 +276,14 @@ final class History extends ClaimWorld {
       covered.add("recount");
     }
     assertThat(world.placer.summary().attemptsInFlight()).isZero();
+    assertThat(
+            Promises.gangsAmong(store.nodes.values(), store.pods.values(), custom.objects.values()))
+        .isEmpty();
+    custom
+        .names(CustomStore.GANG)
+        .forEach(
+            name ->
+                covered.add(GangJson.read(custom.get(CustomStore.GANG, name)).record().phase()));
     for (String name : store.pods.keySet()) {
       assertThat(world.notice(name) != null)
           .as("%s has a condition", name)
@@ -272,8 +305,10 @@ final class History extends ClaimWorld {
         .forEach(store::deletePod);
     Stream.of(VMI, CLAIM)
         .forEach(kind -> custom.names(kind).forEach(name -> custom.delete(kind, name)));
-    assertThat(world.settle().reservations()).isEmpty();
+    pass(Duration.ofMinutes(2));
+    assertThat(world.reservations()).isEmpty();
     assertThat(custom.names(CLAIM)).isEmpty();
+    assertThat(custom.names(CustomStore.GANG)).isEmpty();
     assertThat(world.placer.ledger().nodes())
         .allMatch(
             node ->
@@ -307,7 +342,8 @@ final class History extends ClaimWorld {
         .gpuMemory(8000L * (i + 1))
         .has("cpu", "8")
         .has("pods", "8")
-        .labelled("kind", Integer.toString(i % 2));
+        .labelled("kind", Integer.toString(i % 2))
+        .inRack("a" + i / 2);
   }
 
   private TestPod newPod(String name) {

@@ -31,7 +31,12 @@ class RandomHistoriesTest {
             "Capacity",
             "Cordoned",
             "ClaimInUse",
-            "ClaimMissing");
+            "ClaimMissing",
+            "Released",
+            "GangIncomplete",
+            "GangChanged",
+            "HostFailed",
+            "HeldForOther");
   }
 
   private static Set<String> play(int seed) {

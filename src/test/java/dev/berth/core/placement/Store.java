@@ -10,6 +10,7 @@ import dev.berth.core.facts.Ref;
 import dev.berth.core.facts.VmisKnown;
 import dev.berth.core.sharing.ShareRequests;
 import dev.berth.kube.ClusterFacts;
+import dev.berth.kube.GangMarking;
 import dev.berth.kube.PodFacts;
 import dev.berth.kube.PodRequests;
 import io.fabric8.kubernetes.api.model.Node;
@@ -54,7 +55,7 @@ final class Store {
     boolean asks =
         fractional
             || PodRequests.of(pod).amounts().keySet().stream().anyMatch(name -> name.contains("/"));
-    if (asks && pod.getSpec().getNodeName() == null) {
+    if ((asks || GangMarking.asks(pod)) && pod.getSpec().getNodeName() == null) {
       pod.getSpec().getSchedulingGates().add(new PodSchedulingGate(Names.GATE));
     }
     if (fractional) {

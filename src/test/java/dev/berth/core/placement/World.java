@@ -58,7 +58,7 @@ final class World {
   final Set<String> silentNodes = new HashSet<>();
   Placer placer;
 
-  private static final Settings DEFAULTS = Settings.load(null, List.of());
+  private static final Settings DEFAULTS = Settings.load(null, List.of(TestNode.LEVELS));
 
   World(String... assignments) {
     settings = assignments.length == 0 ? DEFAULTS : Settings.load(null, List.of(assignments));
@@ -174,7 +174,11 @@ final class World {
       return false;
     }
     if (command instanceof Command.Prepare prepare) {
-      return prepare(prepare);
+      Attempt attempt = prepare.attempt();
+      return reserve(command, attempt.id(), attempt.placed().node(), attempt.placed().groups());
+    }
+    if (command instanceof Command.Reserve slot) {
+      return reserve(command, slot.attempt(), slot.node(), slot.groups());
     }
     if (command instanceof Command.Release release) {
       answer(command, release(release.attempt()));
@@ -198,6 +202,13 @@ final class World {
               seat.pod().uid(),
               store.find(seat.pod().ref()).isPresent() ? seat.selector() : null,
               null));
+    } else if (command instanceof Command.WriteGang write) {
+      answer(command, store.custom.write(write));
+    } else if (command instanceof Command.StoreHold hold) {
+      pending.remove(command);
+      edit(
+          hold.pod(),
+          pod -> pod.getMetadata().getAnnotations().compute(Names.HOLD, (key, old) -> hold.node()));
     } else if (command instanceof Command.WriteClaims write) {
       answer(command, store.custom.write(write, write.writes().size(), null));
     } else {
@@ -263,6 +274,7 @@ final class World {
         pod -> {
           Decision.Placed placed = attempt.placed();
           pod.getSpec().getSchedulingGates().clear();
+          pod.getMetadata().getAnnotations().remove(Names.HOLD);
           pod.getMetadata().getAnnotations().put(Names.CHARGE, Charges.write(placed.charges()));
           pod.getMetadata().getAnnotations().compute(Names.NODE, (key, old) -> placed.node());
           pod.getMetadata().getLabels().putAll(PodSharing.groupLabels(placed.groups()));
@@ -278,19 +290,17 @@ final class World {
     placer.apply(new Outcome.GroupRetired(group));
   }
 
-  private boolean prepare(Command.Prepare prepare) {
-    Attempt attempt = prepare.attempt();
-    String node = attempt.placed().node();
+  private boolean reserve(Command command, long attempt, String node, List<String> groups) {
     boolean ready = true;
     boolean progress = false;
-    for (String group : attempt.placed().groups()) {
+    for (String group : groups) {
       Roster roster = rosters.getOrDefault(group, Roster.empty(group));
       Reserved state =
-          roster.attempts().contains(attempt.id())
+          roster.attempts().contains(attempt)
               ? Reserved.of(roster, node)
               : new Reserved.Never("cancelled");
       if (state instanceof Reserved.Never never) {
-        answer(prepare, new Outcome.NotReserved(attempt.id(), group, never.cause()));
+        answer(command, new Outcome.NotReserved(attempt, group, never.cause()));
         return true;
       }
       if (state instanceof Reserved.Absent && opened.add(group)) {
@@ -310,7 +320,7 @@ final class World {
       ready &= state instanceof Reserved.Yes;
     }
     if (ready) {
-      answer(prepare, new Outcome.Prepared(attempt.id()));
+      answer(command, new Outcome.Prepared(attempt));
     }
     return ready || progress;
   }

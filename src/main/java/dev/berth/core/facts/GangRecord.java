@@ -1,0 +1,26 @@
+package dev.berth.core.facts;
+
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * What a GPUGang says.
+ *
+ * @param owner null for plain pods
+ * @param released whether any of its pods has been let go since it got its slots
+ * @param domain the narrowest domain that all its slots are in
+ * @param sets none until it has been placed
+ * @param hold the nodes whose freed GPUs are kept for it while it waits
+ */
+public record GangRecord(
+    @Nullable Owner owner,
+    int size,
+    boolean released,
+    String domain,
+    @Nullable Notice notice,
+    List<SlotSet> sets,
+    List<String> hold) {
+  public String phase() {
+    return sets.isEmpty() ? "Pending" : released ? "Released" : "Placed";
+  }
+}

@@ -1,0 +1,160 @@
+package dev.berth.core.placement;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.berth.core.facts.Notice;
+import dev.berth.core.facts.PodRules;
+import dev.berth.core.facts.Reason;
+import dev.berth.core.facts.Slot;
+import dev.berth.core.facts.SlotSet;
+import dev.berth.core.gangs.Planner;
+import dev.berth.core.gangs.SetShape;
+import dev.berth.core.gangs.Shapes;
+import dev.berth.core.ledger.Changes;
+import dev.berth.core.ranks.Member;
+import dev.berth.core.ranks.Ranks;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.EnumSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+
+/** Finds slots for a gang that has none. */
+final class GangPlacing {
+  private final Parts parts;
+  private final Gangs gangs;
+
+  GangPlacing(Parts parts) {
+    this.parts = parts;
+    gangs = parts.gangs();
+  }
+
+  /** Returns what the gang waits for besides room; nothing if only a change to itself can help. */
+  Set<Changes.Topic> pass(Gang gang) {
+    List<Tracked> pods = gang.staying();
+    if (pods.isEmpty()) {
+      return Set.of();
+    }
+    Shapes.Reading reading = parts.shapeOf(gang);
+    if (reading instanceof Shapes.Reading.Incomplete incomplete) {
+      parts.holds().forget(gang.id());
+      gang.size = incomplete.size();
+      if (gangs.briefWaitLasts(gang)) {
+        gangs.tell(gang, missing(incomplete.size() - incomplete.present(), incomplete.size(), ""));
+      }
+      return Set.of();
+    }
+    gang.brieflyWaitingSince = null;
+    if (reading instanceof Shapes.Reading.Invalid invalid) {
+      return stop(
+          gang, Reason.INVALID_GANG.because("the gang cannot be placed: " + invalid.problem()));
+    }
+    List<SetShape> sets = ((Shapes.Reading.Whole) reading).sets();
+    gang.size = sets.stream().mapToInt(SetShape::size).sum();
+    List<Tracked> running = pods.stream().filter(pod -> pod.node() != null).toList();
+    if (!running.isEmpty()) {
+      return placed(gang, sets.stream().map(set -> around(gang, set, running)).toList());
+    }
+    for (Tracked pod : pods) {
+      Notice obstacle = Chooser.obstacle(pod.fact);
+      if (obstacle != null) {
+        return stop(gang, becauseOf(pod, obstacle));
+      }
+    }
+    return place(gang, sets);
+  }
+
+  /** Says that a gang has fewer pods than its size. */
+  static Notice missing(int missing, int size, String meanwhile) {
+    return Reason.GANG_INCOMPLETE.because(
+        "%d of the gang's %d pods %s missing%s; a ResourceQuota can keep pods from being created"
+            .formatted(missing, size, missing == 1 ? "is" : "are", meanwhile));
+  }
+
+  /** What the others are told when one pod holds a gang back. */
+  static Notice becauseOf(Tracked pod, Notice own) {
+    return new Notice(
+        own.reason(), "the gang waits for " + pod.fact.ref().phrase() + ": " + own.message());
+  }
+
+  private Set<Changes.Topic> place(Gang gang, List<SetShape> sets) {
+    Planner.Plan plan = plan(gang, sets, gang.rank().priority());
+    if (plan instanceof Planner.Plan.Made made) {
+      return placed(gang, made.sets());
+    }
+    Notice notice = ((Planner.Plan.Refused) plan).notice();
+    if (Reason.CAPACITY.isOf(notice)
+        && !parts.cluster().kept().isEmpty()
+        && plan(gang, sets, Integer.MAX_VALUE) instanceof Planner.Plan.Made) {
+      notice =
+          Reason.HELD_FOR_OTHER.because(
+              "it would fit, but room is kept for a larger workload which has waited long: "
+                  + notice.message());
+    }
+    gangs.tell(gang, parts.holds().waits(new StarvingGang(parts, gang), notice));
+    return awaited(sets);
+  }
+
+  /** What could let these sets in, besides room on a node. */
+  static Set<Changes.Topic> awaited(List<SetShape> sets) {
+    Set<Changes.Topic> awaits = EnumSet.allOf(Changes.Topic.class);
+    if (sets.stream().allMatch(set -> set.sample().demand().podRules().equals(PodRules.NONE))) {
+      awaits.remove(Changes.Topic.NEIGHBOURS);
+    }
+    return awaits;
+  }
+
+  private Planner.Plan plan(Gang gang, List<SetShape> sets, int priority) {
+    return Planner.plan(
+        parts.site(gang),
+        sets.stream().map(set -> set.askedBy(gang.id(), priority)).toList(),
+        parts.cluster().ledger().nodes(),
+        List.of());
+  }
+
+  private Set<Changes.Topic> placed(Gang gang, List<SlotSet> sets) {
+    parts.holds().forget(gang.id());
+    gangs.assign(gang, sets);
+    gang.domain = parts.site(gang).describe(sets);
+
+    gang.notice = null;
+    gang.recorded = true;
+    return Set.of();
+  }
+
+  private Set<Changes.Topic> stop(Gang gang, Notice notice) {
+    parts.holds().forget(gang.id());
+
+    gangs.tell(gang, notice);
+    return Set.of();
+  }
+
+  /**
+   * Slots for pods that already run: from before Berth, or of a GPUGang that was lost. The other
+   * slots are then found as if their hosts had failed.
+   */
+  private SlotSet around(Gang gang, SetShape set, List<Tracked> running) {
+    int count = set.want().count();
+    List<Tracked> own =
+        running.stream()
+            .filter(pod -> Shapes.setOf(pod.fact, gangs.owner(gang)).equals(set.name()))
+            .limit(count)
+            .toList();
+    List<Member> members =
+        own.stream()
+            .map(pod -> new Member(pod.fact.ref(), pod.fact.labels(), Map.of(), true, false))
+            .toList();
+    List<Long> ranks = Ranks.of(set.indexing(), count, set.offset(), members);
+    List<Slot> slots = new ArrayList<>(Collections.nCopies(count, Slot.NOWHERE));
+    for (int i = 0; i < own.size(); i++) {
+      String node = requireNonNull(own.get(i).node());
+      List<String> path = parts.site(gang).path(node);
+      slots.set(
+          ranks.isEmpty() ? i : ranks.get(i).intValue(),
+          new Slot(
+              node, path == null ? node : path.get(path.size() - 1), own.get(i).groups(), false));
+    }
+    return set.filledWith(slots);
+  }
+}

@@ -1,0 +1,224 @@
+package dev.berth.core.placement;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.berth.core.facts.GangFact;
+import dev.berth.core.facts.Notice;
+import dev.berth.core.facts.PodFact;
+import dev.berth.core.facts.Reason;
+import dev.berth.core.facts.Slot;
+import dev.berth.core.ledger.Changes;
+import dev.berth.core.ledger.NodeAccount;
+import java.util.EnumSet;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Looks after a placed gang: gives back spare slots, replaces hosts, and releases pods into slots.
+ */
+final class GangUpkeep {
+  private static final Set<Changes.Topic> FOR_REPAIR =
+      EnumSet.complementOf(EnumSet.of(Changes.Topic.NEIGHBOURS));
+
+  private final Parts parts;
+  private final Gangs gangs;
+  private final Attempts attempts;
+  private final SlotReservations reservations;
+  private final Repeats repeats;
+
+  GangUpkeep(Parts parts, Attempts attempts, SlotReservations reservations) {
+    this.parts = parts;
+    this.attempts = attempts;
+    this.reservations = reservations;
+    gangs = parts.gangs();
+    repeats = new Repeats(parts);
+  }
+
+  /** Returns what the gang waits for besides room. Any change to its slots brings it back here. */
+  Set<Changes.Topic> pass(Gang gang) {
+    if (revise(gang)) {
+      return Set.of();
+    }
+    SlotHosts hosts = new SlotHosts(parts, gang);
+    SlotOffers offers = new SlotOffers(gang, gangs.owner(gang));
+    Map<Slots.Cell, Notice> troubles = new LinkedHashMap<>();
+    Map<Slots.Cell, Notice> moving = new LinkedHashMap<>();
+    for (Slots.Cell cell : gang.slots.cells()) {
+      Tracked pod = offers.offers.get(cell);
+      Notice trouble = cell.slot.done() ? null : hosts.failure(cell);
+      if (trouble != null) {
+        deleteStranded(gang, cell.pod, trouble);
+      } else if (pod != null) {
+        trouble = hosts.misfit(cell, pod.fact);
+      }
+      if (trouble != null) {
+        (Reason.HOST_FAILED.isOf(trouble) && !isStuckIn(cell) ? moving : troubles)
+            .put(cell, trouble);
+      }
+    }
+    gang.pods.stream()
+        .filter(pod -> !gang.slots.seated(pod))
+        .forEach(
+            pod -> deleteStranded(gang, pod, Reason.HOST_FAILED.because("its slot has moved")));
+    if (!moving.isEmpty() && hosts.move(moving, offers.offers)) {
+      return Set.of();
+    }
+    troubles.putAll(moving);
+    if (!gang.released && moving.keySet().stream().anyMatch(cell -> hosts.failure(cell) != null)) {
+      // Nothing has started, so the gang may as well begin anywhere.
+      gangs.assign(gang, List.of());
+      return Set.of();
+    }
+    release(gang, hosts, offers, troubles);
+    return troubles.isEmpty() ? Set.of() : FOR_REPAIR;
+  }
+
+  /**
+   * A pod that nothing would make again keeps its slot, since it runs there if the host recovers.
+   */
+  private static boolean isStuckIn(Slots.Cell cell) {
+    PodFact pod = cell.pod == null ? null : cell.pod.fact;
+    return pod != null
+        && pod.controller() == null
+        && pod.scheduling().node() == null
+        && !pod.terminating();
+  }
+
+  /** Gives up the slots, or the groups, that are of no more use. Returns whether there were any. */
+  private boolean revise(Gang gang) {
+    if (SlotNeeds.outdated(parts, gang)) {
+      gangs.assign(gang, List.of());
+      return true;
+    }
+    List<Slots.Cell> spare = SlotNeeds.spare(gang, gangs.owner(gang));
+    if (!spare.isEmpty()) {
+      gangs.assign(gang, gang.slots.edited(spare, Slot::givenBack));
+      return true;
+    }
+    List<Slots.Cell> lost =
+        gang.slots.cells().stream()
+            .filter(cell -> cell.vacant() && reservations.lost(cell))
+            .toList();
+    if (!lost.isEmpty()) {
+      gangs.assign(gang, gang.slots.edited(lost, Slot::withoutGroups));
+    }
+    return !lost.isEmpty();
+  }
+
+  private void release(
+      Gang gang, SlotHosts hosts, SlotOffers offers, Map<Slots.Cell, Notice> troubles) {
+    long unreserved =
+        gang.slots.cells().stream()
+            .filter(cell -> cell.vacant() && !troubles.containsKey(cell))
+            .filter(
+                cell -> !reservations.ensure(gang, cell, () -> hosts.sample(cell.position.set())))
+            .count();
+    // Its first pods go only if all that are there can.
+    Notice blocked = gang.slots.allVacant() ? blocker(offers, troubles) : null;
+    if (blocked == null && gang.writeFailure != null && !gang.confirmed()) {
+      blocked = Reason.writeFailed(gang.writeFailure);
+    }
+    Notice pending = null;
+    if (blocked == null && (!gang.confirmed() || (unreserved > 0 && gang.slots.allVacant()))) {
+      pending =
+          Reason.RESERVING.because(
+              unreserved > 0
+                  ? "waiting for the shared GPUs of %d of the gang's slots to be reserved"
+                      .formatted(unreserved)
+                  : "waiting for the gang's slots to be recorded");
+    }
+    Notice missing = missing(gang);
+    boolean brief = blocked == null && (pending != null || missing != null);
+    gang.brieflyWaitingSince = brief ? gang.brieflyWaitingSince : null;
+    boolean lasts = brief && gangs.briefWaitLasts(gang);
+
+    Map<Tracked, Notice> held = new LinkedHashMap<>(offers.held);
+    Notice shared = blocked != null ? blocked : lasts ? pending : null;
+    for (Map.Entry<Slots.Cell, Tracked> offer : offers.offers.entrySet()) {
+      Notice notice = troubles.getOrDefault(offer.getKey(), shared);
+      if (notice != null) {
+        held.put(offer.getValue(), notice);
+      } else if (pending == null && offer.getValue().ready()) {
+        begin(gang, offer.getKey(), offer.getValue());
+      }
+    }
+    held.keySet().stream()
+        .filter(Tracked::ready)
+        .forEach(pod -> parts.notices().show(pod.fact.ref(), requireNonNull(held.get(pod))));
+    // A GPUGang that told of its own write would have to be written again.
+    Notice own = gang.confirmed() ? shared : null;
+    gang.notice =
+        Stream.of(troubles.values().stream(), Stream.ofNullable(own), offers.held.values().stream())
+            .flatMap(notices -> notices)
+            .findFirst()
+            .orElse(lasts ? missing : keptUntilKnown(gang.notice, missing));
+    warn(gang, offers);
+  }
+
+  /** A new process does not wipe what the last one said while it waits to say the same. */
+  private static @Nullable Notice keptUntilKnown(@Nullable Notice shown, @Nullable Notice missing) {
+    return Reason.GANG_INCOMPLETE.isOf(shown) ? missing : null;
+  }
+
+  private static @Nullable Notice blocker(SlotOffers offers, Map<Slots.Cell, Notice> troubles) {
+    for (Map.Entry<Slots.Cell, Tracked> offer : offers.offers.entrySet()) {
+      Notice own = troubles.getOrDefault(offer.getKey(), Chooser.obstacle(offer.getValue().fact));
+      if (own != null) {
+        return GangPlacing.becauseOf(offer.getValue(), own);
+      }
+    }
+    return troubles.values().stream().findFirst().orElse(null);
+  }
+
+  private static @Nullable Notice missing(Gang gang) {
+    int slots = (int) gang.slots.cells().stream().filter(cell -> !cell.slot.done()).count();
+    int missing = slots - (int) gang.pods.stream().filter(pod -> !pod.fact.terminating()).count();
+    return missing > 0 ? GangPlacing.missing(missing, slots, ", with slots kept") : null;
+  }
+
+  private void begin(Gang gang, Slots.Cell cell, Tracked pod) {
+    String node = cell.slot.node();
+    gang.released = true;
+    gang.slots.seat(pod, cell);
+    attempts.begin(
+        pod,
+        new Decision.Placed(
+            node,
+            cell.slot.groups(),
+            requireNonNull(parts.cluster().ledger().node(node)).gpus().mib(),
+            parts.holdings().charges(pod.fact.demand(), node)));
+  }
+
+  private void warn(Gang gang, SlotOffers offers) {
+    GangFact stored = gang.stored;
+    offers.unranked.forEach(
+        (set, cause) -> {
+          if (stored != null && gang.warned.add(set)) {
+            String message = "set " + set + " is placed without regard to rank: " + cause;
+            parts.out().accept(new Command.Announce(stored.ref(), "Unranked", message));
+          }
+        });
+  }
+
+  /** A pin cannot be changed, so a pod that is pinned to such a host can only be made again. */
+  private void deleteStranded(Gang gang, @Nullable Tracked pod, Notice why) {
+    PodFact fact = pod == null ? null : pod.fact;
+    String pin = fact == null ? null : fact.scheduling().pin();
+    if (fact == null || pin == null || fact.controller() == null) {
+      return;
+    }
+    if (fact.scheduling().node() == null && !fact.terminating()) {
+      NodeAccount node = parts.cluster().ledger().node(pin);
+      Grounds grounds = new Grounds.HostFailed(pin, node == null ? null : node.node());
+      repeats.give(
+          fact.uid(),
+          new Command.Evict(
+              fact.ref(), grounds, "it is pinned to node " + pin + ", and " + why.message()),
+          () -> gangs.touch(gang));
+    }
+  }
+}

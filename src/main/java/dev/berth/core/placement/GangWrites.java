@@ -1,0 +1,111 @@
+package dev.berth.core.placement;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.berth.core.facts.Change;
+import dev.berth.core.facts.GangFact;
+import dev.berth.core.facts.GangRecord;
+import dev.berth.core.facts.Notice;
+import dev.berth.core.ledger.Sums;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.LinkedHashSet;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Keeps each GPUGang equal to its gang. New slots are written at once, and other news at a pace.
+ */
+final class GangWrites {
+  private static final Duration PACE = Duration.ofSeconds(1);
+
+  private final Parts parts;
+  private final Gangs gangs;
+  private final Set<Gang> due = new LinkedHashSet<>();
+  private int inFlight;
+
+  GangWrites(Parts parts) {
+    this.parts = parts;
+    gangs = parts.gangs();
+  }
+
+  int size() {
+    return inFlight;
+  }
+
+  /** Has the next flush look at a gang. */
+  void review(Gang gang) {
+    due.add(gang);
+  }
+
+  void apply(Change change, GangFact fact) {
+    Gang gang = gangs.named(fact.ref().key(), fact.record().owner());
+    GangFact known = gang.stored;
+    if (change.gone()) {
+      gang.stored = known != null && known.uid().equals(fact.uid()) ? null : known;
+    } else {
+      store(gang, fact);
+    }
+    gangs.touch(gang);
+  }
+
+  void apply(Outcome.GangWritten outcome) {
+    Gang gang = requireNonNull(gangs.get(outcome.gang()));
+    GangFact base = requireNonNull(gang.writing).base();
+    GangFact written = outcome.stored();
+    gang.writing = null;
+    inFlight--;
+    gang.writeFailure = outcome.failure();
+    gang.failures = outcome.failure() == null ? 0 : gang.failures + 1;
+    if (written != null) {
+      store(gang, written);
+      announce(written, base == null ? null : base.record().notice());
+    } else if (outcome.failure() == null) {
+      gang.stored = null;
+    }
+    gangs.touch(gang);
+  }
+
+  void flush() {
+    for (Gang gang : Sums.take(due)) {
+      GangRecord wanted = gang.record(parts.holds().nodes(gang.id()));
+      GangRecord stored = gang.stored == null ? null : gang.stored.record();
+      // After a failed write, nobody knows what is stored.
+      if (gang.writing == null && (gang.failures > 0 || !Objects.equals(wanted, stored))) {
+        write(gang, wanted, stored);
+      }
+      gangs.dropIfUnused(gang);
+    }
+  }
+
+  private void write(Gang gang, @Nullable GangRecord wanted, @Nullable GangRecord stored) {
+    boolean decision = wanted == null || stored == null || !wanted.sets().equals(stored.sets());
+    Duration pause =
+        gang.failures > 0 ? Timers.rest(gang.failures) : decision ? Duration.ZERO : PACE;
+    Instant next = gang.lastWrite.plus(pause);
+    if (parts.timers().now().isBefore(next)) {
+      parts.timers().at("write/" + gang.id(), Optional.of(next), () -> review(gang));
+    } else if (gang.equals(gangs.get(gang.key))) {
+      gang.lastWrite = parts.timers().now();
+      gang.writing = new Command.WriteGang(gang.key, gang.stored, wanted);
+      inFlight++;
+      parts.out().accept(gang.writing);
+    }
+  }
+
+  /** The watch can be behind the reply to a write. */
+  private static void store(Gang gang, GangFact fact) {
+    if (gang.stored == null || !fact.stored().olderThan(gang.stored.stored())) {
+      gang.stored = fact;
+    }
+  }
+
+  private void announce(GangFact written, @Nullable Notice before) {
+    Notice notice = written.record().notice();
+    if (notice != null && (before == null || !before.reason().equals(notice.reason()))) {
+      parts.out().accept(new Command.Announce(written.ref(), notice.reason(), notice.message()));
+    }
+  }
+}

@@ -1,0 +1,82 @@
+package dev.berth.core.placement;
+
+import dev.berth.core.facts.Charge;
+import dev.berth.core.facts.GangKind;
+import dev.berth.core.facts.OwnerFact;
+import dev.berth.core.facts.SlotSet;
+import dev.berth.core.gangs.SetShape;
+import dev.berth.core.gangs.Shapes;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.List;
+import java.util.function.Predicate;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/** Whether a gang's slots are still the ones that it needs. */
+final class SlotNeeds {
+  private SlotNeeds() {}
+
+  /** Whether a gang with no released pod has become another, or can no longer be afforded. */
+  static boolean outdated(Parts parts, Gang gang) {
+    if (!gang.slots.allVacant() || gang.waiting().isEmpty()) {
+      return false;
+    }
+    List<Charge> charges =
+        gang.slots.cells().stream()
+            .flatMap(cell -> Stream.ofNullable(parts.cluster().ledger().holding(cell.holder)))
+            .flatMap(holding -> holding.charges().stream())
+            .toList();
+    if (parts.site(gang).budgets().exceeded(charges, List.of()).isPresent()) {
+      return true;
+    }
+    OwnerFact owner = parts.gangs().owner(gang);
+    if (owner == null && gang.owner != null) {
+      return false;
+    }
+    if (!(parts.shapeOf(gang) instanceof Shapes.Reading.Whole whole)) {
+      return !gang.released;
+    }
+    return whole.sets().size() != gang.slots.sets().size()
+        || !whole.sets().stream()
+            .allMatch(
+                shape -> gang.slots.sets().stream().anyMatch(set -> serves(set, shape, owner)));
+  }
+
+  /** The vacant slots that no pod will need again. */
+  static List<Slots.Cell> spare(Gang gang, @Nullable OwnerFact owner) {
+    List<Slots.Cell> spare = new ArrayList<>();
+    for (SlotSet set : gang.slots.sets()) {
+      OwnerFact.Part part = owner == null ? null : owner.part(set.name());
+      if (part == null || part.needed() >= set.slots().size() || isSizedByPods(owner)) {
+        continue;
+      }
+      List<Slots.Cell> live = gang.slots.of(set).stream().filter(c -> !c.slot.done()).toList();
+      Predicate<Slots.Cell> finished = cell -> part.doneRanks().contains(cell.position.rank());
+      // The Job can count a pod as done before the watch shows it so.
+      long ending = live.stream().filter(finished).filter(cell -> !cell.vacant()).count();
+      live.stream()
+          .filter(Slots.Cell::vacant)
+          .sorted(
+              Comparator.comparing((Slots.Cell cell) -> !finished.test(cell))
+                  .thenComparing(cell -> -cell.position.rank()))
+          .limit(Math.max(0, live.size() - part.needed() - ending))
+          .forEach(spare::add);
+    }
+    return spare;
+  }
+
+  private static boolean serves(SlotSet set, SetShape shape, @Nullable OwnerFact owner) {
+    OwnerFact.Part part = owner == null || isSizedByPods(owner) ? null : owner.part(set.name());
+    long live = set.slots().stream().filter(slot -> !slot.done()).count();
+    return set.name().equals(shape.name())
+        && set.size() == shape.size()
+        && set.covers(shape.sample().demand())
+        && (part == null || live >= part.needed());
+  }
+
+  /** A group of a LeaderWorkerSet keeps its size while its owner rolls out another. */
+  private static boolean isSizedByPods(@Nullable OwnerFact owner) {
+    return owner != null && owner.kind() == GangKind.LEADER_WORKER_SET;
+  }
+}

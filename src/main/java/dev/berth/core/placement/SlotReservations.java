@@ -1,0 +1,67 @@
+package dev.berth.core.placement;
+
+import dev.berth.core.facts.PodFact;
+import dev.berth.core.facts.Slot;
+import java.util.HashMap;
+import java.util.Map;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
+
+/** Reserves the shared GPUs of a gang's slots, which may have no pods yet. */
+final class SlotReservations {
+  private record Asked(Gang gang, Slots.Cell cell) {}
+
+  private final Parts parts;
+  private final Attempts attempts;
+  private final Map<Long, Asked> inFlight = new HashMap<>();
+
+  SlotReservations(Parts parts, Attempts attempts) {
+    this.parts = parts;
+    this.attempts = attempts;
+  }
+
+  /** Returns whether a slot has all its GPUs, and asks for them if nobody has. */
+  boolean ensure(Gang gang, Slots.Cell cell, Supplier<@Nullable PodFact> sample) {
+    Slot slot = cell.slot;
+    PodFact pod = slot.groups().isEmpty() || cell.asked ? null : sample.get();
+    if (pod != null) {
+      cell.asked = true;
+      inFlight.put(cell.attempt, new Asked(gang, cell));
+      slot.groups().forEach(group -> attempts.keepOpen(slot.node(), group));
+      parts
+          .out()
+          .accept(
+              new Command.Reserve(
+                  cell.attempt,
+                  slot.node(),
+                  slot.groups(),
+                  pod.demand().nodeRules().tolerations()));
+    }
+    return slot.groups().isEmpty() || cell.reserved;
+  }
+
+  /** Whether a slot has a group that will take no sharer. */
+  boolean lost(Slots.Cell cell) {
+    return cell.slot.groups().stream().anyMatch(id -> attempts.closed(cell.slot.node(), id));
+  }
+
+  /** Returns whether the outcome was about a slot. */
+  boolean apply(Outcome.OfAttempt outcome) {
+    Asked asked = inFlight.remove(outcome.attempt());
+    if (asked == null) {
+      return false;
+    }
+    Slots.Cell cell = asked.cell();
+    cell.reserved = outcome instanceof Outcome.Prepared;
+    // A slot that has been given up cancels its reserve, which says nothing about the node.
+    if (!cell.reserved && asked.gang().slots.on(cell.slot.node()).contains(cell)) {
+      if (outcome instanceof Outcome.NotReserved failure) {
+        attempts.notReserved(cell.slot.node(), failure.group(), failure.cause());
+      } else {
+        attempts.notReserved(cell.slot.node(), cell.slot.groups().get(0), "an internal error");
+      }
+    }
+    parts.gangs().touch(asked.gang());
+    return true;
+  }
+}

@@ -1,0 +1,240 @@
+package dev.berth.core.placement;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.berth.core.facts.Demand;
+import dev.berth.core.facts.GangKind;
+import dev.berth.core.facts.GangMarks;
+import dev.berth.core.facts.Key;
+import dev.berth.core.facts.PodFact;
+import dev.berth.core.facts.Slot;
+import dev.berth.core.facts.SlotSet;
+import dev.berth.core.gangs.Position;
+import dev.berth.core.ledger.Holding;
+import dev.berth.core.ledger.Ledger;
+import dev.berth.core.ranks.Member;
+import dev.berth.core.ranks.Ranks;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.Comparator;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.function.UnaryOperator;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One gang's slots in the ledger, and the pods that are in them. A slot holds only what its pod
+ * does not, so the two count once.
+ */
+final class Slots {
+  /** One slot, with what is known of it. */
+  static final class Cell {
+    final Position position;
+    final String holder;
+    final Demand demand;
+    final Slot slot;
+
+    /** The id under which its groups are reserved and kept. */
+    final long attempt;
+
+    @Nullable Tracked pod;
+    boolean asked;
+    boolean reserved;
+
+    Cell(Position position, String holder, Demand demand, Slot slot, long attempt) {
+      this.position = position;
+      this.holder = holder;
+      this.demand = demand;
+      this.slot = slot;
+      this.attempt = attempt;
+    }
+
+    boolean vacant() {
+      return pod == null && !slot.done();
+    }
+  }
+
+  private final Key gang;
+  private final Ledger ledger;
+  private final Holdings holdings;
+  private final Rosters rosters;
+
+  private List<SlotSet> sets = List.of();
+  private Map<Position, Cell> cells = new LinkedHashMap<>();
+  private Map<String, List<Cell>> byNode = Map.of();
+  private final Map<Tracked, Cell> seats = new HashMap<>();
+
+  Slots(Key gang, Ledger ledger, Holdings holdings, Rosters rosters) {
+    this.gang = gang;
+    this.ledger = ledger;
+    this.holdings = holdings;
+    this.rosters = rosters;
+  }
+
+  List<SlotSet> sets() {
+    return sets;
+  }
+
+  Collection<Cell> cells() {
+    return cells.values();
+  }
+
+  List<Cell> of(SlotSet set) {
+    return cells.values().stream().filter(cell -> cell.position.set().equals(set.name())).toList();
+  }
+
+  List<Cell> on(String node) {
+    return byNode.getOrDefault(node, List.of());
+  }
+
+  Set<String> nodes() {
+    return byNode.keySet();
+  }
+
+  Cell at(Position position) {
+    return requireNonNull(cells.get(position));
+  }
+
+  boolean seated(Tracked pod) {
+    return seats.containsKey(pod);
+  }
+
+  boolean allVacant() {
+    return seats.isEmpty();
+  }
+
+  /** The slot of a pod's own rank, if its labels give it one in this set. */
+  @Nullable Cell ofRank(SlotSet set, PodFact pod) {
+    Member alone = new Member(pod.ref(), pod.labels(), Map.of(), false, false);
+    return Ranks.of(set.indexing(), set.slots().size(), set.offset(), List.of(alone)).stream()
+        .map(rank -> at(new Position(set.name(), rank.intValue())))
+        .findFirst()
+        .orElse(null);
+  }
+
+  /** The sets, with some slots changed. */
+  List<SlotSet> edited(Collection<Cell> changed, UnaryOperator<Slot> change) {
+    Map<String, List<Slot>> slots = new HashMap<>();
+    sets.forEach(set -> slots.put(set.name(), new ArrayList<>(set.slots())));
+    changed.forEach(
+        cell ->
+            requireNonNull(slots.get(cell.position.set()))
+                .set(cell.position.rank(), change.apply(cell.slot)));
+    return sets.stream().map(set -> set.with(requireNonNull(slots.get(set.name())))).toList();
+  }
+
+  /** Replaces the slots. Those that stay as they were keep their pods. */
+  void assign(List<SlotSet> next, Collection<Tracked> pods) {
+    Map<Position, Cell> before = cells;
+    sets = List.copyOf(next);
+    cells = new LinkedHashMap<>();
+    for (SlotSet set : sets) {
+      for (int rank = 0; rank < set.slots().size(); rank++) {
+        Position position = new Position(set.name(), rank);
+        Slot slot = set.slots().get(rank);
+        Cell old = before.get(position);
+        boolean same = old != null && old.slot.equals(slot) && old.demand.equals(set.demand());
+        cells.put(position, same ? requireNonNull(before.remove(position)) : open(position, set));
+      }
+    }
+    before.values().forEach(this::close);
+    byNode = cells.values().stream().collect(Collectors.groupingBy(cell -> cell.slot.node()));
+    pods.stream()
+        .sorted(Comparator.comparing(pod -> pod.fact.terminating()))
+        .forEach(pod -> setPod(pod, true));
+  }
+
+  /** Puts a pod into a slot, just before its release is begun. */
+  void seat(Tracked pod, Cell cell) {
+    cell.pod = pod;
+    seats.put(pod, cell);
+  }
+
+  /** Takes in a pod's new state, or its end. */
+  void setPod(Tracked pod, boolean present) {
+    Cell before = seats.remove(pod);
+    if (before != null) {
+      before.pod = null;
+    }
+    Cell cell = !present ? null : before != null && isIn(pod, before) ? before : find(pod);
+    if (cell != null) {
+      seat(pod, cell);
+      account(cell);
+    }
+    if (before != null && !before.equals(cell)) {
+      account(before);
+    }
+  }
+
+  /** Works out anew what the slots on a node cost. */
+  void recharge(String node) {
+    on(node).forEach(this::account);
+  }
+
+  /** The slot that a released pod is in. No mark on the pod says so: its node and groups do. */
+  private @Nullable Cell find(Tracked pod) {
+    String node = pod.node();
+    if (node == null) {
+      return null;
+    }
+    GangMarks marks = requireNonNull(pod.marks);
+    boolean named = marks.kind() != GangKind.PLAIN && sets.size() > 1;
+    List<SlotSet> own =
+        sets.stream()
+            .filter(set -> named ? set.name().equals(marks.set()) : set.sharesAs(pod.fact.demand()))
+            .filter(set -> marks.kind() != GangKind.PLAIN || set.covers(pod.fact.demand()))
+            .sorted(
+                Comparator.comparing(
+                    set -> !set.demand().requests().equals(pod.fact.demand().requests())))
+            .toList();
+    return own.stream()
+        .flatMap(
+            set ->
+                Stream.concat(
+                    Stream.ofNullable(ofRank(set, pod.fact)),
+                    on(node).stream().filter(cell -> cell.position.set().equals(set.name()))))
+        .filter(cell -> cell.vacant() && isIn(pod, cell))
+        .findFirst()
+        .orElse(null);
+  }
+
+  private static boolean isIn(Tracked pod, Cell cell) {
+    return cell.slot.node().equals(pod.node()) && cell.slot.groups().equals(pod.groups());
+  }
+
+  private Cell open(Position position, SlotSet set) {
+    long attempt = rosters.newAttemptId();
+    Slot slot = set.slots().get(position.rank());
+    Cell cell = new Cell(position, "slot/" + attempt, set.demand(), slot, attempt);
+    rosters.enrol(cell.holder, slot.groups(), attempt);
+    account(cell);
+    return cell;
+  }
+
+  private void close(Cell cell) {
+    seats.remove(cell.pod);
+    rosters.remove(cell.holder);
+    ledger.hold(cell.holder, null);
+  }
+
+  private void account(Cell cell) {
+    String node = cell.slot.node();
+    Demand rest =
+        cell.pod == null
+            ? cell.demand
+            : Demand.taking(
+                cell.demand.requests().minus(cell.pod.fact.demand().requests()), null, List.of());
+    boolean holds = !cell.slot.done() && !node.isEmpty() && !rest.requests().amounts().isEmpty();
+    ledger.hold(
+        cell.holder,
+        holds
+            ? Holding.ahead(
+                rest, node, cell.slot.groups(), gang.namespace(), holdings.charges(rest, node))
+            : null);
+  }
+}

@@ -1,0 +1,95 @@
+package dev.berth.core.placement;
+
+import dev.berth.core.facts.Charge;
+import dev.berth.core.facts.Resources;
+import dev.berth.core.facts.Slot;
+import dev.berth.core.facts.SlotSet;
+import dev.berth.core.fit.Cluster;
+import dev.berth.core.gangs.Planner;
+import dev.berth.core.gangs.SetShape;
+import dev.berth.core.gangs.Shapes;
+import dev.berth.core.gangs.Site;
+import dev.berth.core.gangs.Want;
+import dev.berth.core.ledger.NodeAccount;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+
+/** A gang that needs GPUs. */
+record StarvingGang(Parts parts, Gang gang) implements Starving {
+  @Override
+  public Waiter.Rank rank() {
+    return gang.rank();
+  }
+
+  @Override
+  public Object line() {
+    return gang.id();
+  }
+
+  @Override
+  public @Nullable Search search(Cluster vacated) {
+    if (gang.staying().isEmpty() || !(parts.shapeOf(gang) instanceof Shapes.Reading.Whole whole)) {
+      return null;
+    }
+    List<SetShape> sets =
+        whole.sets().stream().map(set -> set.askedBy(gang.id(), rank().priority())).toList();
+    Site site = parts.site(gang).on(vacated);
+    Optional<String> resource =
+        sets.stream()
+            .flatMap(set -> site.price().apply(set.sample().demand(), "").stream())
+            .map(Charge::resource)
+            .findFirst();
+    // Sets that are bound to domains of their own can only be searched for everywhere.
+    Want want = sets.get(0).want();
+    boolean together =
+        want.mode() == Want.Mode.REQUIRED
+            && (sets.size() == 1 || (sets.size() == 2 && sets.get(0).group() != null));
+    return resource.isEmpty()
+        ? null
+        : new Search() {
+          @Override
+          public String resource() {
+            return resource.get();
+          }
+
+          @Override
+          public @Nullable Object domain(NodeAccount node) {
+            List<String> path = site.path(node.name());
+            return path == null ? null : path.subList(0, together ? want.level() + 1 : 0);
+          }
+
+          @Override
+          public Map<String, Resources> fit(List<NodeAccount> nodes) {
+            return Planner.plan(site, sets, nodes, List.of()) instanceof Planner.Plan.Made made
+                ? needs(made.sets())
+                : Map.of();
+          }
+        };
+  }
+
+  @Override
+  public void holds(List<String> nodes) {
+
+    parts.gangs().touch(gang);
+  }
+
+  private Map<String, Resources> needs(List<SlotSet> sets) {
+    Map<String, Resources> needs = new HashMap<>();
+    Set<String> groups = new HashSet<>();
+    for (SlotSet set : sets) {
+      for (Slot slot : set.slots()) {
+        int opened = (int) slot.groups().stream().filter(groups::add).count();
+        needs.merge(
+            slot.node(),
+            set.demand().requests().plus(parts.rules().reservationCost().times(opened)),
+            Resources::plus);
+      }
+    }
+    return needs;
+  }
+}
