@@ -107,3 +107,29 @@ api:
   maxInFlight: 32
   # Conditions and Events. Releases have no rate limit.
   statusWritesPerSecond: 100
+  # Calls per second for each kind of object, and how many may exceed that. 0 is
+  # no limit.
+  qps: 0
+  burst: 300
+
+# KAI's BindRequests, where their CRD is installed.
+binder:
+  # Berth stands back by itself while another binder holds KAI's Lease. Turn this
+  # off for one that holds none.
+  enabled: true
+  # The scheduler whose sharers are deleted when their GPU's reservation is lost.
+  schedulerName: kai-scheduler
+  # The pause before a request's status is written again, and what it doubles to.
+  retryDelay: 1s
+  maxRetryDelay: 60s
+  # Changes to the steps before a bind, such as
+  # {volumebinding: {enabled: true, priority: 300, arguments: {bindTimeoutSeconds: 120}}}.
+  plugins: {}
+
+# One replica decides and writes. The others serve the webhook and the UI.
+leaderElection:
+  enabled: true
+  # Where the Lease, named berth, is.
+  namespace: berth-system
+  # How long a leader that has died is waited for.
+  leaseDuration: 15s

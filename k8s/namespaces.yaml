@@ -12,4 +12,6 @@ kind: Namespace
 metadata:
   name: kai-resource-reservation
   labels:
-    pod-security.kubernetes.io/enforce: restricted
+    # Berth's reservation pods are restricted. KAI's, which may come back, are not.
+    pod-security.kubernetes.io/enforce: baseline
+    pod-security.kubernetes.io/audit: restricted

@@ -27,7 +27,7 @@ rules:
   # The two maps that tell a sharer its GPU.
   - apiGroups: [""]
     resources: [configmaps]
-    verbs: [get, create, update, delete]
+    verbs: [get, create, update, patch, delete]
   - apiGroups: [""]
     resources: [events]
     verbs: [create]
@@ -64,6 +64,35 @@ rules:
   - apiGroups: [scheduling.run.ai]
     resources: [podgroups]
     verbs: [list, watch]
+  # KAI's BindRequests, and what a bind writes.
+  - apiGroups: [scheduling.run.ai]
+    resources: [bindrequests]
+    verbs: [list, watch, delete]
+  - apiGroups: [scheduling.run.ai]
+    resources: [bindrequests/status]
+    verbs: [patch]
+  - apiGroups: [""]
+    resources: [pods/binding]
+    verbs: [create]
+  - apiGroups: [""]
+    resources: [pods/finalizers]
+    verbs: [update]
+  - apiGroups: [""]
+    resources: [persistentvolumes, persistentvolumeclaims]
+    verbs: [get, patch]
+  - apiGroups: [storage.k8s.io]
+    resources: [storageclasses]
+    verbs: [get]
+  - apiGroups: [resource.k8s.io]
+    resources: [resourceclaims]
+    verbs: [get, list, create, patch, delete]
+  - apiGroups: [resource.k8s.io]
+    resources: [resourceclaims/status, resourceclaims/binding]
+    verbs: [update]
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    resourceNames: [2ad35f9c.kai.scheduler]
+    verbs: [get, list, watch, patch]
   - apiGroups: [kueue.x-k8s.io]
     resources: [workloads]
     verbs: [list, watch]
@@ -108,6 +137,30 @@ metadata:
 roleRef:
   apiGroup: rbac.authorization.k8s.io
   kind: ClusterRole
+  name: berth
+subjects:
+  - kind: ServiceAccount
+    name: berth
+    namespace: berth-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: berth
+  namespace: berth-system
+rules:
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    verbs: [get, list, watch, create, patch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: berth
+  namespace: berth-system
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
   name: berth
 subjects:
   - kind: ServiceAccount

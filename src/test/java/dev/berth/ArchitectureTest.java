@@ -33,6 +33,8 @@ class ArchitectureTest {
           "ungating",
           "status",
           "eviction",
+          "binding",
+          "election",
           "admission",
           "web");
 

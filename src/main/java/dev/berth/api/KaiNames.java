@@ -20,6 +20,12 @@ public final class KaiNames {
   /** Annotation: a pod's PodGroup. */
   public static final String POD_GROUP = "pod-group-name";
 
+  /** The Lease that KAI's binder holds. */
+  public static final String LEASE = "2ad35f9c.kai.scheduler";
+
+  /** Annotation: the NUMA zones that the scheduler expects a pod to get. */
+  public static final String NUMA_ZONES = "kai.scheduler/numa-placement-predicted";
+
   /** Annotation: the kind of GPU that a pod was given. */
   public static final String RECEIVED_TYPE = "received-resource-type";
 

@@ -1,16 +1,17 @@
 package dev.berth.bus;
 
 import dev.berth.core.claims.Outlook;
-import dev.berth.core.facts.Change;
+import dev.berth.core.facts.LeaseFact;
 import dev.berth.core.placement.Command;
 import dev.berth.core.placement.Outcome;
 import dev.berth.core.placement.Summary;
 import java.util.List;
+import java.util.Optional;
 
 /** Every fixed address, and so every way in which one verticle can reach another. */
 public final class Addresses {
   /** One batch of changes. The reply lets intake send the next, which bounds the queue. */
-  public static final Question<List<Change>, Boolean> FACTS = new Question<>("placement.facts");
+  public static final Question<Batch, Boolean> FACTS = new Question<>("placement.facts");
 
   public static final Address<Outcome> OUTCOMES = new Address<>("placement.outcomes");
   public static final Question<Boolean, Summary> SUMMARY = new Question<>("placement.summary");
@@ -26,6 +27,21 @@ public final class Addresses {
   /** The first batch, which may be empty, holds every group that existed at start-up. */
   public static final Address<List<Command.ForReservation>> RESERVATION =
       new Address<>("reservation");
+
+  /** The ids of the GPUs, in the order of the groups. */
+  public static final Question<Command.Reserve, List<String>> RESERVE =
+      new Question<>("reservation.reserve");
+
+  public static final Address<List<Command.ForBinding>> BINDING = new Address<>("binding");
+
+  /** Answered once the watches have shown all that any leader has written so far. */
+  public static final Question<Boolean, Boolean> CATCH_UP = new Question<>("intake.catch-up");
+
+  /** Answered once placement has started over from the whole cluster. */
+  public static final Question<Duty, Boolean> RESTART = new Question<>("intake.restart");
+
+  /** The Lease of the election, or that there is none. */
+  public static final Address<Optional<LeaseFact>> LEASE = new Address<>("election.lease");
 
   public static final Address<List<Command.ForUngating>> UNGATING = new Address<>("ungating");
   public static final Address<List<Command.Evict>> EVICTION = new Address<>("eviction");

@@ -9,6 +9,7 @@ import io.vertx.core.eventbus.MessageCodec;
 import io.vertx.core.eventbus.MessageConsumer;
 import io.vertx.core.eventbus.MessageConsumerOptions;
 import java.time.Duration;
+import java.util.function.BooleanSupplier;
 import java.util.function.Consumer;
 import java.util.function.Function;
 
@@ -23,14 +24,27 @@ public final class Bus {
   private static final String CODEC = "same-instance";
 
   private final EventBus events;
+  private final BooleanSupplier live;
 
   /** Takes over an event bus. There must be one per Vert.x instance. */
   public Bus(Vertx vertx) {
-    events = vertx.eventBus().registerCodec(new SameInstance());
+    this(vertx.eventBus().registerCodec(new SameInstance()), () -> true);
+  }
+
+  private Bus(EventBus events, BooleanSupplier live) {
+    this.events = events;
+    this.live = live;
+  }
+
+  /** For the verticles of one term. What they send after it would be taken for the next one's. */
+  public Bus during(BooleanSupplier termLives) {
+    return new Bus(events, termLives);
   }
 
   public <M> void send(Address<M> address, M message) {
-    events.send(address.name(), message, options());
+    if (live.getAsBoolean()) {
+      events.send(address.name(), message, options());
+    }
   }
 
   /** Asks, and fails if no answer comes in time. The question may still be handled later. */

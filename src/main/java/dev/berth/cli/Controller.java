@@ -3,10 +3,13 @@ package dev.berth.cli;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.berth.admission.AdmissionVerticle;
+import dev.berth.api.KaiNames;
 import dev.berth.bus.Bus;
 import dev.berth.config.ConfigException;
 import dev.berth.config.Settings;
-import dev.berth.eviction.EvictionVerticle;
+import dev.berth.core.facts.Key;
+import dev.berth.election.ElectionVerticle;
+import dev.berth.election.Term;
 import dev.berth.intake.IntakeVerticle;
 import dev.berth.kube.Call;
 import dev.berth.kube.Connections;
@@ -14,9 +17,6 @@ import dev.berth.kube.KubeApi;
 import dev.berth.kube.Reply;
 import dev.berth.kube.Transport;
 import dev.berth.placement.PlacementVerticle;
-import dev.berth.reservation.ReservationVerticle;
-import dev.berth.status.StatusVerticle;
-import dev.berth.ungating.UngatingVerticle;
 import dev.berth.web.WebVerticle;
 import io.fabric8.kubernetes.client.KubernetesClient;
 import io.fabric8.kubernetes.client.KubernetesClientException;
@@ -31,6 +31,8 @@ import io.vertx.core.file.FileSystemOptions;
 import io.vertx.micrometer.Label;
 import io.vertx.micrometer.MicrometerMetricsFactory;
 import io.vertx.micrometer.MicrometerMetricsOptions;
+import java.net.InetAddress;
+import java.net.UnknownHostException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.EnumSet;
@@ -40,7 +42,7 @@ import java.util.concurrent.CompletionException;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
 import java.util.concurrent.atomic.AtomicBoolean;
-import java.util.function.Function;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -49,6 +51,7 @@ import org.slf4j.LoggerFactory;
 public final class Controller implements AutoCloseable {
   private static final Logger LOG = LoggerFactory.getLogger(Controller.class);
   private static final long CLOSE_SECONDS = 10;
+  private static final long RESIGN_SECONDS = 3;
 
   private final KubernetesClient client;
   private final Transport transport;
@@ -58,11 +61,14 @@ public final class Controller implements AutoCloseable {
   private final Bus bus;
   private final IntakeVerticle intake;
   private final WebVerticle web;
+  private final Leadership leadership;
+  private final @Nullable ElectionVerticle election;
   private final AtomicBoolean closed = new AtomicBoolean();
+  private volatile boolean standing;
 
-  private Controller(Settings settings, KubernetesClient client) {
+  private Controller(Settings settings, Setup setup, KubernetesClient client) {
     this.client = client;
-    transport = new Transport(client, settings.api().timeout(), meters);
+    transport = new Transport(client, settings.api(), meters);
     // Labels are listed, so that no GPU group's address becomes one.
     MicrometerMetricsOptions metrics =
         new MicrometerMetricsOptions()
@@ -83,8 +89,24 @@ public final class Controller implements AutoCloseable {
             .withMetrics(new MicrometerMetricsFactory(meters))
             .build();
     bus = new Bus(vertx);
-    intake = new IntakeVerticle(bus, client);
-    web = new WebVerticle(bus, settings, meters);
+    Key named = setup.lease();
+    Key lease =
+        named == null || !named.namespace().isEmpty()
+            ? named
+            : new Key(requireNonNullElse(client.getNamespace(), KaiNames.SCHEDULER), named.name());
+    intake = new IntakeVerticle(bus, client, transport, setup.role(), lease);
+    web = new WebVerticle(bus, setup.listeners(), meters);
+    leadership = new Leadership(vertx, bus, transport, settings, meters);
+    election =
+        lease == null
+            ? null
+            : new ElectionVerticle(
+                bus,
+                transport,
+                lease,
+                settings.election().duration(),
+                identity(settings, setup),
+                leadership);
   }
 
   /**
@@ -95,14 +117,21 @@ public final class Controller implements AutoCloseable {
    */
   public static Controller start(
       Settings settings, @Nullable Path kubeconfig, @Nullable String context) {
+    return start(settings, Setup.of(settings), kubeconfig, context);
+  }
+
+  static Controller start(
+      Settings settings, Setup setup, @Nullable Path kubeconfig, @Nullable String context) {
     Infrastructure.setCanCallerThreadBeBlockedSupplier(() -> !Context.isOnEventLoopThread());
     requireCertificate(settings.admission());
     Controller controller =
         new Controller(
-            settings, connect(kubeconfig != null ? kubeconfig : settings.kubeconfig(), context));
+            settings,
+            setup,
+            connect(kubeconfig != null ? kubeconfig : settings.kubeconfig(), context));
     try {
       controller.requireCluster();
-      controller.deploy(settings);
+      controller.deploy(settings, setup);
       return controller;
     } catch (RuntimeException e) {
       controller.close();
@@ -115,15 +144,27 @@ public final class Controller implements AutoCloseable {
     return intake.synced().toCompletionStage().toCompletableFuture();
   }
 
+  /** Completes when this replica first decides. */
+  public CompletableFuture<Void> leading() {
+    return leadership.firstLed();
+  }
+
   public int httpPort() {
     return web.port();
   }
 
-  /** Stops at once. Whatever was under way is picked up by the next start, as after a crash. */
+  /** Stops at once, and hands over. Whatever was under way is picked up by the next leader. */
   @Override
   public void close() {
     if (closed.getAndSet(true)) {
       return;
+    }
+    try {
+      if (election != null && standing) {
+        election.resign().await(RESIGN_SECONDS, TimeUnit.SECONDS);
+      }
+    } catch (TimeoutException e) {
+      LOG.warn("The Lease could not be given up, and has to run out");
     }
     try {
       vertx.close().await(CLOSE_SECONDS, TimeUnit.SECONDS);
@@ -136,20 +177,64 @@ public final class Controller implements AutoCloseable {
   }
 
   /** Each verticle starts after those that it sends to, so no message finds its address empty. */
-  private void deploy(Settings settings) {
-    Function<Context, KubeApi> urgent =
-        context -> KubeApi.urgent(transport, context, settings.api().maxInFlight());
-    deploy(new PlacementVerticle(bus, settings));
-    deploy(new StatusVerticle(bus, transport, settings));
-    deploy(new EvictionVerticle(bus, transport));
-    deploy(new UngatingVerticle(bus, urgent, meters));
-    deploy(new ReservationVerticle(bus, urgent, settings, meters));
+  private void deploy(Settings settings, Setup setup) {
+    deploy(new PlacementVerticle(bus, settings, setup.role()));
     if (settings.admission().enabled()) {
-      deploy(new AdmissionVerticle(bus, urgent, settings));
+      deploy(
+          new AdmissionVerticle(
+              bus,
+              context -> KubeApi.urgent(transport, context, settings.api().maxInFlight()),
+              settings));
     }
     deploy(web);
-    // Last: a second Berth on this machine fails on its ports before it decides anything.
+    // After the servers: a second Berth on this machine fails on its ports before it decides
+    // anything.
+    if (election != null) {
+      deploy(election);
+      standing = true;
+    }
     deploy(intake);
+    if (election == null) {
+      leadAlone();
+    }
+  }
+
+  private void leadAlone() {
+    Term term = Term.endless();
+    leadership
+        .take(term)
+        .onFailure(
+            failure -> {
+              term.end();
+              if (!closed.get()) {
+                LOG.warn("Could not start deciding, and will try again: {}", failure.getMessage());
+                leadership.leave().onComplete(left -> vertx.setTimer(1000, id -> leadAlone()));
+              }
+            });
+  }
+
+  /**
+   * A port that this process listens on proves that the last one with its identity has ended, so a
+   * restart need not wait for the Lease to run out.
+   */
+  private static String identity(Settings settings, Setup setup) {
+    Stream<Settings.Listener> webhook =
+        Stream.of(settings.admission())
+            .filter(Settings.Admission::enabled)
+            .map(Settings.Admission::listener);
+    String host;
+    try {
+      host = InetAddress.getLocalHost().getHostName();
+    } catch (UnknownHostException e) {
+      return UUID.randomUUID().toString();
+    }
+    return host
+        + "_"
+        + Stream.concat(webhook, setup.listeners().stream())
+            .filter(listener -> listener.port() != 0)
+            .map(listener -> listener.host() + ":" + listener.port())
+            .findFirst()
+            .orElse(UUID.randomUUID().toString());
   }
 
   private void deploy(VerticleBase verticle) {

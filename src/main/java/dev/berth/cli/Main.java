@@ -15,7 +15,12 @@ import picocli.CommandLine.Command;
     versionProvider = Main.Version.class,
     description =
         "Decides which GPU a workload gets, and holds its pods back until that GPU is theirs.",
-    subcommands = {RunCommand.class, SandboxCommand.class, AgentCommand.class})
+    subcommands = {
+      RunCommand.class,
+      KaiBinderCommand.class,
+      SandboxCommand.class,
+      AgentCommand.class
+    })
 public final class Main {
   private Main() {}
 

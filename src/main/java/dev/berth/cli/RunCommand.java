@@ -1,16 +1,12 @@
 package dev.berth.cli;
 
-import dev.berth.config.Settings;
-import java.nio.file.Path;
-import java.util.ArrayList;
-import java.util.List;
 import java.util.concurrent.Callable;
 import java.util.concurrent.CompletableFuture;
-import org.jspecify.annotations.Nullable;
+import java.util.function.Supplier;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 import picocli.CommandLine.Command;
-import picocli.CommandLine.Option;
+import picocli.CommandLine.Mixin;
 
 @Command(
     name = "run",
@@ -19,32 +15,18 @@ import picocli.CommandLine.Option;
 final class RunCommand implements Callable<Integer> {
   private static final Logger LOG = LoggerFactory.getLogger(RunCommand.class);
 
-  @Option(
-      names = "--config",
-      paramLabel = "FILE",
-      description = "Settings that differ from the defaults, as YAML.")
-  @Nullable Path config;
-
-  @Option(
-      names = "--set",
-      paramLabel = "KEY=VALUE",
-      description = "One setting, such as reservation.timeout=1m. A list is comma-separated.")
-  List<String> assignments = new ArrayList<>();
-
-  @Option(
-      names = "--kubeconfig",
-      paramLabel = "FILE",
-      description = "Default: the kubeconfig setting, KUBECONFIG, ~/.kube/config or in-cluster.")
-  @Nullable Path kubeconfig;
-
-  @Option(names = "--context", paramLabel = "NAME", description = "The kubeconfig context to use.")
-  @Nullable String context;
+  @Mixin SettingsOptions settings = new SettingsOptions();
+  @Mixin ClusterOptions cluster = new ClusterOptions();
 
   @Override
   public Integer call() {
+    return serve(() -> Controller.start(settings.load(), cluster.kubeconfig, cluster.context));
+  }
+
+  /** Runs a controller until a signal comes. */
+  static int serve(Supplier<Controller> start) {
     try (Termination termination = new Termination();
-        Controller controller =
-            Controller.start(Settings.load(config, assignments), kubeconfig, context)) {
+        Controller controller = start.get()) {
       CompletableFuture.anyOf(controller.synced(), termination.requested()).join();
       if (!termination.requested().isDone()) {
         LOG.info("Ready; metrics and health are on port {}", controller.httpPort());

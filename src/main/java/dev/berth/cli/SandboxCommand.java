@@ -87,7 +87,7 @@ final class SandboxCommand implements Callable<Integer> {
 
   private void runWithBerth(Sandbox sandbox, Settings settings, CompletableFuture<Object> end) {
     try (Controller controller = Controller.start(settings, null, null)) {
-      CompletableFuture.anyOf(controller.synced(), end).join();
+      CompletableFuture.anyOf(controller.leading(), end).join();
       if (end.isDone()) {
         return;
       }

@@ -2,7 +2,7 @@ package dev.berth.config;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.berth.core.facts.Scheduling;
+import dev.berth.core.facts.Key;
 import dev.berth.core.gangs.Topology;
 import dev.berth.core.packing.Policy;
 import dev.berth.core.placement.Rules;
@@ -29,6 +29,8 @@ public record Settings(
     Duration holdAfter,
     GpuSharing sharing,
     ReservationSettings reservation,
+    BinderSettings binder,
+    Election election,
     Api api) {
 
   private static final String HOSTNAME = "kubernetes.io/hostname";
@@ -58,7 +60,11 @@ public record Settings(
       boolean blockVisibleDevices) {}
 
   /** Limits on calls to the API server. */
-  public record Api(Duration timeout, int maxInFlight, int statusWritesPerSecond) {}
+  public record Api(
+      Duration timeout, int maxInFlight, int statusWritesPerSecond, int qps, int burst) {}
+
+  /** How one replica becomes the leader. */
+  public record Election(boolean enabled, Key lease, Duration duration) {}
 
   /** Reads the defaults, then the file if there is one, then each {@code KEY=VALUE}. */
   public static Settings load(@Nullable Path file, List<String> assignments) {
@@ -90,10 +96,19 @@ public record Settings(
             values.flag("sharing.hamiCore"),
             values.flag("sharing.blockVisibleDevices")),
         ReservationSettings.of(values),
+        BinderSettings.of(values),
+        new Election(
+            values.flag("leaderElection.enabled"),
+            new Key(
+                values.matching("leaderElection.namespace", Forms.NAMESPACE, "a namespace's name"),
+                "berth"),
+            values.duration("leaderElection.leaseDuration")),
         new Api(
             values.duration("api.timeout"),
             values.number("api.maxInFlight", 1, 1024),
-            values.number("api.statusWritesPerSecond", 1, 100_000)));
+            values.number("api.statusWritesPerSecond", 1, 100_000),
+            values.number("api.qps", 0, 1_000_000),
+            values.number("api.burst", 1, 1_000_000)));
   }
 
   /** The hostname is the last level, whether or not it is listed. */
@@ -124,8 +139,12 @@ public record Settings(
   }
 
   public Rules rules() {
+    return rules(binder.enabled() ? Rules.Role.ALL : Rules.Role.NO_BINDING);
+  }
+
+  public Rules rules(Rules.Role role) {
     Set<String> foreignSharers = new HashSet<>(adoptSchedulers);
-    foreignSharers.add(Scheduling.KAI);
+    foreignSharers.add(binder.schedulerName());
     return new Rules(
         Set.copyOf(gpuResources),
         reservation.namespace(),
@@ -139,6 +158,7 @@ public record Settings(
         lossGrace,
         ungateDelay,
         topology,
-        holdAfter);
+        holdAfter,
+        role);
   }
 }

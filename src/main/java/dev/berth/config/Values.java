@@ -22,6 +22,7 @@ public final class Values {
   /** Keys whose value is a Kubernetes object of its own, and is replaced whole. */
   private static final Set<String> OBJECTS =
       Set.of(
+          "binder.plugins",
           "reservation.resources",
           "reservation.podSecurityContext",
           "reservation.containerSecurityContext");

@@ -4,9 +4,11 @@ import dev.berth.core.facts.Fact;
 import dev.berth.core.facts.ObjectKind;
 import dev.berth.kube.ApiType;
 import dev.berth.kube.Fields;
+import dev.berth.kube.KubeApi;
 import io.fabric8.kubernetes.api.model.GenericKubernetesResource;
 import io.fabric8.kubernetes.api.model.apiextensions.v1.CustomResourceDefinition;
 import io.fabric8.kubernetes.client.KubernetesClient;
+import io.vertx.core.Future;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Optional;
@@ -96,6 +98,12 @@ final class CustomKind implements Source {
     return definition.problem().or(() -> current().filter(this::matters).flatMap(Watch::problem));
   }
 
+  /** A kind that is not followed yet will be listed, which is a live read too. */
+  @Override
+  public Future<?> catchUp(KubeApi api) {
+    return current().<Future<?>>map(watch -> watch.catchUp(api)).orElse(Future.succeededFuture());
+  }
+
   /** A broken KubeVirt must not stop pods from being placed. */
   private boolean matters(Watch<?, ?> watch) {
     return plan.essential() || !watch.failing();
@@ -125,7 +133,11 @@ final class CustomKind implements Source {
   private void follow(String version) {
     ApiType type = plan.type().in(version);
     Watch<GenericKubernetesResource, Fact> watch =
-        new Watch<>(Watch.Kind.untyped(client, type), plan.toFact(), new Instances(), loop);
+        new Watch<>(
+            Watch.Kind.untyped(client, type).decidedOn(plan.essential() ? type : null),
+            plan.toFact(),
+            new Instances(),
+            loop);
     objects.set(watch);
     mark(plan.whenKnown(), false);
     mark(plan.whenServed(), true);

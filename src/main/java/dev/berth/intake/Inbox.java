@@ -36,6 +36,12 @@ final class Inbox implements Target<Fact> {
     return pending.isEmpty();
   }
 
+  /** Everything that exists, for a placement that starts over. */
+  List<Change> takeAll() {
+    pending = new LinkedHashMap<>();
+    return known.values().stream().map(Change::seen).toList();
+  }
+
   List<Change> take() {
     List<Change> batch = List.copyOf(pending.values());
     pending = new LinkedHashMap<>();

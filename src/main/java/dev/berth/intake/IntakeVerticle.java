@@ -1,36 +1,22 @@
 package dev.berth.intake;
 
 import dev.berth.bus.Addresses;
+import dev.berth.bus.Batch;
 import dev.berth.bus.Bus;
-import dev.berth.core.facts.Fact;
-import dev.berth.core.facts.ObjectKind;
-import dev.berth.core.facts.Served;
-import dev.berth.core.facts.VmisKnown;
-import dev.berth.kube.ApiType;
-import dev.berth.kube.BerthFacts;
-import dev.berth.kube.ClusterFacts;
-import dev.berth.kube.GangJson;
-import dev.berth.kube.KaiFacts;
-import dev.berth.kube.KubeVirtFacts;
-import dev.berth.kube.KueueFacts;
-import dev.berth.kube.OwnerFacts;
-import dev.berth.kube.PodFacts;
-import io.fabric8.kubernetes.api.model.HasMetadata;
-import io.fabric8.kubernetes.api.model.Namespace;
-import io.fabric8.kubernetes.api.model.Node;
-import io.fabric8.kubernetes.api.model.PersistentVolume;
-import io.fabric8.kubernetes.api.model.PersistentVolumeClaim;
-import io.fabric8.kubernetes.api.model.Pod;
-import io.fabric8.kubernetes.api.model.storage.StorageClass;
+import dev.berth.bus.Duty;
+import dev.berth.core.facts.Key;
+import dev.berth.core.placement.Rules;
+import dev.berth.kube.KubeApi;
+import dev.berth.kube.Transport;
 import io.fabric8.kubernetes.client.KubernetesClient;
 import io.vertx.core.Future;
 import io.vertx.core.Promise;
 import io.vertx.core.VerticleBase;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.function.Consumer;
-import java.util.function.Function;
-import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -43,14 +29,27 @@ public final class IntakeVerticle extends VerticleBase {
 
   private final Bus bus;
   private final KubernetesClient client;
+  private final Transport transport;
+  private final Rules.Role role;
+  private final @Nullable Key lease;
   private final Inbox inbox = new Inbox();
   private final Promise<Void> synced = Promise.promise();
   private List<Source> watches = List.of();
   private boolean sending;
 
-  public IntakeVerticle(Bus bus, KubernetesClient client) {
+  /** What placement is to start over as, and who waits for that. */
+  private @Nullable Duty restart = Duty.FOLLOW;
+
+  private final List<Promise<Boolean>> awaitingRestart = new ArrayList<>();
+
+  /** The Lease is that of the election, if there is one. */
+  public IntakeVerticle(
+      Bus bus, KubernetesClient client, Transport transport, Rules.Role role, @Nullable Key lease) {
     this.bus = bus;
     this.client = client;
+    this.transport = transport;
+    this.role = role;
+    this.lease = lease;
   }
 
   /** Completes when placement has taken in the whole cluster. */
@@ -60,11 +59,23 @@ public final class IntakeVerticle extends VerticleBase {
 
   @Override
   public Future<?> start() {
+    KubeApi api = KubeApi.urgent(transport, context, 8);
     bus.answer(Addresses.WATCH_PROBLEMS, unused -> Future.succeededFuture(problems()));
-    Watch.Loop loop = new Watch.Loop(context, this::flush);
+    bus.answer(Addresses.RESTART, this::restart);
+    bus.answer(
+        Addresses.CATCH_UP,
+        unused -> Future.all(watches.stream().map(watch -> watch.catchUp(api)).toList()).map(true));
+    Sources sources = new Sources(client, new Watch.Loop(context, this::flush), inbox);
     // The client may block on credentials.
     return vertx
-        .executeBlocking(() -> watches(loop))
+        .executeBlocking(
+            () -> {
+              List<Source> made = new ArrayList<>(sources.of(role));
+              if (lease != null) {
+                made.add(sources.lease(lease, seen -> bus.send(Addresses.LEASE, seen)));
+              }
+              return made;
+            })
         .compose(
             made -> {
               watches = made;
@@ -78,73 +89,12 @@ public final class IntakeVerticle extends VerticleBase {
     return vertx.executeBlocking(() -> each(running, Source::stop));
   }
 
-  private List<Source> watches(Watch.Loop loop) {
-    BerthFacts.warmUp(client.getKubernetesSerialization());
-    Stream<Source> builtIn =
-        Stream.of(
-            watch(
-                new Watch.Kind<>("pods", client.pods().inAnyNamespace(), Pod::new),
-                PodFacts::seen,
-                loop),
-            watch(new Watch.Kind<>("nodes", client.nodes(), Node::new), ClusterFacts::node, loop),
-            watch(
-                new Watch.Kind<>("namespaces", client.namespaces(), Namespace::new),
-                ClusterFacts::namespace,
-                loop),
-            watch(
-                new Watch.Kind<>(
-                    "persistentvolumes", client.persistentVolumes(), PersistentVolume::new),
-                ClusterFacts::volume,
-                loop),
-            watch(
-                new Watch.Kind<>(
-                    "persistentvolumeclaims",
-                    client.persistentVolumeClaims().inAnyNamespace(),
-                    PersistentVolumeClaim::new),
-                ClusterFacts::volumeClaim,
-                loop),
-            watch(
-                new Watch.Kind<>(
-                    "storageclasses", client.storage().v1().storageClasses(), StorageClass::new),
-                ClusterFacts::storageClass,
-                loop));
-    Stream<Source> owners =
-        Stream.of(OwnerFacts.JOB, OwnerFacts.STATEFUL_SET)
-            .map(
-                type ->
-                    watch(
-                        Watch.Kind.untyped(client, type),
-                        object -> OwnerFacts.of(object, type),
-                        loop));
-    Stream<Source> custom = customKinds().map(plan -> new CustomKind(plan, client, loop, inbox));
-    return Stream.of(builtIn, owners, custom).flatMap(sources -> sources).toList();
-  }
-
-  private static Stream<CustomKind.Plan> customKinds() {
-    return Stream.concat(
-        Stream.of(
-            CustomKind.Plan.essential(ObjectKind.CLASS, BerthFacts::gpuClass),
-            CustomKind.Plan.essential(ObjectKind.BUDGET, BerthFacts::budget),
-            CustomKind.Plan.essential(ObjectKind.CLAIM, BerthFacts::claim),
-            CustomKind.Plan.essential(ObjectKind.GANG, GangJson::read),
-            CustomKind.Plan.optional(ApiType.of(ObjectKind.VMI), KubeVirtFacts::vmi)
-                .marking(new VmisKnown(), null),
-            CustomKind.Plan.optional(ApiType.of(ObjectKind.VM), KubeVirtFacts::vm),
-            CustomKind.Plan.optional(ApiType.KUBEVIRT, KubeVirtFacts::kubeVirt),
-            CustomKind.Plan.optional(
-                    ApiType.of(ObjectKind.WORKLOAD), KueueFacts::workload, "v1beta1")
-                .marking(null, new Served(ObjectKind.WORKLOAD)),
-            CustomKind.Plan.optional(ApiType.of(ObjectKind.POD_GROUP), KaiFacts::podGroup)
-                .marking(null, new Served(ObjectKind.POD_GROUP))),
-        OwnerFacts.CUSTOM.stream()
-            .map(
-                type ->
-                    CustomKind.Plan.optional(type, object -> OwnerFacts.of(object, type), "v1")));
-  }
-
-  private <T extends HasMetadata> Source watch(
-      Watch.Kind<T> kind, Function<T, Fact> toFact, Watch.Loop loop) {
-    return new Watch<>(kind, toFact, inbox, loop);
+  private Future<Boolean> restart(Duty duty) {
+    Promise<Boolean> taken = Promise.promise();
+    restart = duty;
+    awaitingRestart.add(taken);
+    flush();
+    return taken.future();
   }
 
   private static boolean each(List<Source> watches, Consumer<Source> action) {
@@ -160,17 +110,22 @@ public final class IntakeVerticle extends VerticleBase {
   }
 
   private void flush() {
-    boolean due = !inbox.isEmpty() || !synced.future().isComplete();
-    if (sending || !due || watches.stream().anyMatch(Source::listing)) {
+    boolean due = !inbox.isEmpty() || restart != null;
+    if (sending || !due || watches.isEmpty() || watches.stream().anyMatch(Source::listing)) {
       return;
     }
     sending = true;
-    bus.ask(Addresses.FACTS, inbox.take(), PATIENCE)
+    Batch batch = new Batch(restart == null ? inbox.take() : inbox.takeAll(), restart);
+    List<Promise<Boolean>> waiting = List.copyOf(awaitingRestart);
+    awaitingRestart.clear();
+    restart = null;
+    bus.ask(Addresses.FACTS, batch, PATIENCE)
         .onFailure(failure -> LOG.error("Placement did not take a batch of changes", failure))
         .onSuccess(
             taken -> {
               sending = false;
               synced.tryComplete();
+              waiting.forEach(promise -> promise.complete(true));
               flush();
             });
   }

@@ -1,5 +1,7 @@
 package dev.berth.intake;
 
+import dev.berth.kube.KubeApi;
+import io.vertx.core.Future;
 import java.util.Optional;
 
 /** Something that intake watches. */
@@ -15,4 +17,10 @@ interface Source {
 
   /** What keeps it from being current, if anything. */
   Optional<String> problem();
+
+  /**
+   * Completes when it has shown every write so far, if it is of a kind that Berth writes decisions
+   * to.
+   */
+  Future<?> catchUp(KubeApi api);
 }

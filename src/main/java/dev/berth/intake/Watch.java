@@ -2,8 +2,12 @@ package dev.berth.intake;
 
 import static java.util.Objects.requireNonNullElse;
 
+import dev.berth.core.facts.Key;
+import dev.berth.core.facts.Stored;
 import dev.berth.kube.ApiType;
 import dev.berth.kube.Fields;
+import dev.berth.kube.KubeApi;
+import dev.berth.kube.Unis;
 import io.fabric8.kubernetes.api.model.GenericKubernetesResource;
 import io.fabric8.kubernetes.api.model.HasMetadata;
 import io.fabric8.kubernetes.api.model.ObjectMeta;
@@ -15,6 +19,10 @@ import io.fabric8.kubernetes.client.informers.ResourceEventHandler;
 import io.fabric8.kubernetes.client.informers.SharedIndexInformer;
 import io.vertx.core.Context;
 import io.vertx.core.Future;
+import io.vertx.core.Promise;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.Executors;
 import java.util.function.Function;
@@ -31,21 +39,46 @@ final class Watch<T extends HasMetadata, V> implements Source, ResourceEventHand
   private static final Logger LOG = LoggerFactory.getLogger(Watch.class);
   private static final long PAGE = 500;
 
-  /** What is watched, with its name for messages. */
-  record Kind<T>(String name, Informable<T> source, Supplier<T> blank) {
+  /**
+   * What is watched, with its name for messages.
+   *
+   * @param decisions where it is in the API, if a leader must see all of it before it decides
+   */
+  record Kind<T>(
+      String name, Informable<T> source, Supplier<T> blank, @Nullable ApiType decisions) {
+    Kind(String name, Informable<T> source, Supplier<T> blank) {
+      this(name, source, blank, null);
+    }
+
     static Kind<GenericKubernetesResource> untyped(KubernetesClient client, ApiType type) {
-      ResourceDefinitionContext context =
-          new ResourceDefinitionContext.Builder()
-              .withGroup(type.group())
-              .withVersion(type.version())
-              .withKind(type.kind())
-              .withPlural(type.plural())
-              .withNamespaced(type.namespaced())
-              .build();
       return new Kind<>(
           type.plural(),
-          client.genericKubernetesResources(context).inAnyNamespace(),
+          client.genericKubernetesResources(context(type)).inAnyNamespace(),
           GenericKubernetesResource::new);
+    }
+
+    /** The objects of one name, in every namespace if the key has none. */
+    static Kind<GenericKubernetesResource> named(KubernetesClient client, ApiType type, Key key) {
+      var all = client.genericKubernetesResources(context(type));
+      return new Kind<>(
+          "the " + type.kind() + " " + key.name(),
+          (key.namespace().isEmpty() ? all.inAnyNamespace() : all.inNamespace(key.namespace()))
+              .withField("metadata.name", key.name()),
+          GenericKubernetesResource::new);
+    }
+
+    Kind<T> decidedOn(@Nullable ApiType type) {
+      return new Kind<>(name, source, blank, type);
+    }
+
+    private static ResourceDefinitionContext context(ApiType type) {
+      return new ResourceDefinitionContext.Builder()
+          .withGroup(type.group())
+          .withVersion(type.version())
+          .withKind(type.kind())
+          .withPlural(type.plural())
+          .withNamespaced(type.namespaced())
+          .build();
     }
   }
 
@@ -64,12 +97,19 @@ final class Watch<T extends HasMetadata, V> implements Source, ResourceEventHand
   private final Target<V> target;
   private final Loop loop;
   private final SharedIndexInformer<T> informer;
+  private final @Nullable ApiType decisions;
+
+  /** The latest version that it has shown, and who waits for a later one. */
+  private String reached = "";
+
+  private final Map<Promise<Void>, String> catchingUp = new HashMap<>();
   private boolean listing = true;
   private boolean muted;
   private String lastError = "";
 
   Watch(Kind<T> kind, Function<T, V> reduce, Target<V> target, Loop loop) {
     this.name = kind.name();
+    decisions = kind.decisions();
     this.reduce = reduce;
     this.target = target;
     this.loop = loop;
@@ -101,6 +141,36 @@ final class Watch<T extends HasMetadata, V> implements Source, ResourceEventHand
   /** Drops what is still on its way from a watch that is being stopped. */
   void mute() {
     muted = true;
+    List.copyOf(catchingUp.keySet()).forEach(Promise::tryComplete);
+  }
+
+  @Override
+  public Future<?> catchUp(KubeApi api) {
+    return decisions == null
+        ? Future.succeededFuture()
+        : Unis.future(CatchUp.latestVersion(api, loop.context(), decisions))
+            .compose(
+                version -> {
+                  Promise<Void> caughtUp = Promise.promise();
+                  catchingUp.put(caughtUp, muted ? "" : version);
+                  reach("");
+                  return caughtUp.future();
+                });
+  }
+
+  private void reach(@Nullable String version) {
+    if (version != null && Stored.isOlder(reached, version)) {
+      reached = version;
+    }
+    if (!catchingUp.isEmpty() && (!listing || muted)) {
+      List<Promise<Void>> done =
+          catchingUp.entrySet().stream()
+              .filter(wait -> !Stored.isOlder(reached, wait.getValue()))
+              .map(Map.Entry::getKey)
+              .toList();
+      done.forEach(catchingUp::remove);
+      done.forEach(Promise::tryComplete);
+    }
   }
 
   /** Half of a list can show a sharer without its reservation. */
@@ -126,9 +196,14 @@ final class Watch<T extends HasMetadata, V> implements Source, ResourceEventHand
   @Override
   public void onAdd(T object) {
     V value = read(object);
-    if (value != null) {
-      onLoop(() -> target.seen(value));
-    }
+    String version = object.getMetadata().getResourceVersion();
+    onLoop(
+        () -> {
+          if (value != null) {
+            target.seen(value);
+          }
+          reach(version);
+        });
   }
 
   @Override
@@ -159,6 +234,7 @@ final class Watch<T extends HasMetadata, V> implements Source, ResourceEventHand
           listing = false;
           lastError = "";
           target.listed();
+          reach(version);
         });
   }
 

@@ -38,6 +38,11 @@ public final class ApiPaths {
     return collection("v1", namespace, "pods") + "?labelSelector=" + escape(label + "=" + value);
   }
 
+  /** One page of a list. The first has an empty token. */
+  public static String page(String collection, int limit, String token) {
+    return collection + "?limit=" + limit + (token.isEmpty() ? "" : "&continue=" + escape(token));
+  }
+
   private static String escape(String text) {
     return URLEncoder.encode(text, StandardCharsets.UTF_8);
   }

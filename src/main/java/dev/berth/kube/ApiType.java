@@ -23,6 +23,8 @@ public record ApiType(
       case WORKLOAD -> new ApiType(KueueNames.GROUP, "v1beta2", "Workload", "workloads", true);
       case GANG -> new ApiType(Names.GROUP, Names.VERSION, "GPUGang", "gpugangs", true);
       case POD_GROUP -> new ApiType(KaiNames.API_GROUP, "v2alpha2", "PodGroup", "podgroups", true);
+      case BIND_REQUEST ->
+          new ApiType(KaiNames.API_GROUP, "v1alpha2", "BindRequest", "bindrequests", true);
       case VM -> kubeVirt(KubeVirtNames.VM_KIND, "virtualmachines");
     };
   }

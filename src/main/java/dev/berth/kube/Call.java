@@ -9,8 +9,19 @@ import org.jspecify.annotations.Nullable;
  *
  * @param body JSON, or null for none
  */
-public record Call(String method, String path, String contentType, @Nullable String body) {
+public record Call(
+    String method, String path, String contentType, @Nullable String body, String accept) {
   private static final String JSON = "application/json";
+
+  Call(String method, String path, String contentType, @Nullable String body) {
+    this(method, path, contentType, body, JSON);
+  }
+
+  /** Lists objects without their specs and statuses. */
+  public static Call getMetadata(String path) {
+    return new Call(
+        "GET", path, JSON, null, JSON + ";as=PartialObjectMetadataList;g=meta.k8s.io;v=v1");
+  }
 
   public static Call get(String path) {
     return new Call("GET", path, JSON, null);

@@ -79,17 +79,28 @@ public final class KubeApi {
    * until a read works, since nothing else can say what happened.
    */
   public <T> Uni<T> readAfter(Reply write, int tried, Supplier<Uni<? extends T>> read) {
-    Uni<T> once = Uni.createFrom().deferred(read);
-    if (!write.retriable()) {
-      return once;
-    }
-    Uni<T> patiently =
-        once.onFailure(ApiException.class)
-            .call(() -> backOff(TRIES + 1, Duration.ZERO))
-            .onFailure(ApiException.class)
-            .retry()
-            .indefinitely();
-    return backOff(tried, write.retryAfter()).replaceWith(patiently);
+    return write.retriable()
+        ? backOff(tried, write.retryAfter()).replaceWith(this.<T>readPatiently(read))
+        : Uni.createFrom().deferred(read);
+  }
+
+  /** Reads until that works. */
+  public <T> Uni<T> readPatiently(Supplier<Uni<? extends T>> read) {
+    return Uni.createFrom()
+        .<T>deferred(read)
+        .onFailure(ApiException.class)
+        .call(() -> backOff(TRIES + 1, Duration.ZERO))
+        .onFailure(ApiException.class)
+        .retry()
+        .indefinitely();
+  }
+
+  /**
+   * The leader's term, which decisions carry so that the API server can refuse late ones. Zero for
+   * none.
+   */
+  public int term() {
+    return transport.term();
   }
 
   /** Waits as long as suits this many failures in a row, and at least as long as was asked. */

@@ -6,11 +6,13 @@ import dev.berth.core.facts.GangFact;
 import dev.berth.core.facts.Key;
 import dev.berth.core.facts.NodeFact;
 import dev.berth.core.facts.ObjectKind;
+import dev.berth.core.facts.PodFact;
 import dev.berth.core.facts.Ref;
 import dev.berth.core.facts.VmFact;
 import dev.berth.core.facts.VmiFact;
 import io.fabric8.kubernetes.api.model.GenericKubernetesResource;
 import io.fabric8.kubernetes.api.model.Node;
+import io.fabric8.kubernetes.api.model.Pod;
 import io.smallrye.mutiny.Uni;
 import java.util.Optional;
 
@@ -45,6 +47,11 @@ public final class LiveReads {
   public Uni<Optional<ClassSpec>> gpuClass(String name) {
     return object(ObjectKind.CLASS, new Key("", name))
         .map(found -> found.map(object -> BerthFacts.gpuClass(object).spec()));
+  }
+
+  public Uni<Optional<PodFact>> pod(Key key) {
+    return read(ApiPaths.pod(key), "pod " + key.name(), Pod.class)
+        .map(found -> found.map(PodFacts::of));
   }
 
   public Uni<Optional<NodeFact>> node(String name) {

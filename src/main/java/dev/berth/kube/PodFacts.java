@@ -78,7 +78,11 @@ public final class PodFacts {
         phase == Phase.FINISHED ? ending(pod.getStatus()) : "",
         meta.getDeletionTimestamp() != null,
         scheduling,
-        demand(pod, request, scheduling, movable || gang != null),
+        demand(
+            pod,
+            request,
+            scheduling,
+            movable || gang != null || (scheduling.node() == null && !scheduling.isNative())),
         PodSharing.of(pod, request),
         use,
         vmi,

@@ -44,7 +44,12 @@ public final class PodSharing {
 
   /** The labels that make a pod a sharer of these groups. */
   public static Map<String, String> groupLabels(List<String> groups) {
-    return groups.size() == 1
+    return groupLabels(groups, groups.size() != 1);
+  }
+
+  /** The same, in the form for a pod with several devices or in that for a pod with one. */
+  public static Map<String, String> groupLabels(List<String> groups, boolean several) {
+    return !several
         ? Map.of(KaiNames.GROUP, groups.get(0))
         : groups.stream().collect(Collectors.toMap(id -> KaiNames.GROUP_PREFIX + id, id -> id));
   }
@@ -65,9 +70,16 @@ public final class PodSharing {
     Sharing sharing =
         new Sharing(
             groups(map(pod.getMetadata().getLabels())),
-            stem != null && request instanceof ShareRequest.Valid valid
-                ? maps(pod, stem, valid.container())
-                : null,
+            stem == null
+                    || request instanceof ShareRequest.Invalid
+                    || list(pod.getSpec().getContainers()).isEmpty()
+                ? null
+                : maps(
+                    pod,
+                    stem,
+                    request instanceof ShareRequest.Valid valid
+                        ? valid.container()
+                        : new FractionContainer(false, 0)),
             Fields.nonEmpty(annotations.get(KaiNames.GPU_ID)),
             request instanceof ShareRequest.Invalid invalid ? invalid.problem() : null);
     return sharing.equals(Sharing.NONE) ? Sharing.NONE : sharing;

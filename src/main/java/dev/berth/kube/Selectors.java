@@ -28,7 +28,7 @@ public final class Selectors {
     return map(labels).isEmpty() ? Selector.ALL : new Selector(List.copyOf(equalities(labels)));
   }
 
-  static Selector of(@Nullable LabelSelector selector) {
+  public static Selector of(@Nullable LabelSelector selector) {
     if (selector == null) {
       return Selector.NONE;
     }

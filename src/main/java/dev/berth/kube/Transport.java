@@ -2,17 +2,22 @@ package dev.berth.kube;
 
 import static java.util.Objects.requireNonNullElse;
 
+import dev.berth.config.Settings;
 import io.fabric8.kubernetes.client.KubernetesClient;
 import io.fabric8.kubernetes.client.http.HttpRequest;
 import io.fabric8.kubernetes.client.http.HttpResponse;
 import io.micrometer.core.instrument.MeterRegistry;
 import java.time.Duration;
+import java.util.Map;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.Executor;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.function.BooleanSupplier;
 
 /**
  * Sends calls with fabric8's TLS and credentials. It is shared, and safe to use from any thread.
@@ -24,33 +29,91 @@ public final class Transport implements AutoCloseable {
   private final String server;
   private final Duration timeout;
   private final MeterRegistry meters;
-  private final AtomicInteger urgentCalls = new AtomicInteger();
+  private final AtomicInteger urgentCalls;
+  private final Throttle throttle;
 
   /** Sending can block while a credential plugin runs, so it never happens on an event loop. */
-  private final ExecutorService senders =
-      Executors.newFixedThreadPool(
-          2,
-          task -> {
-            Thread thread = new Thread(task, "berth-api");
-            thread.setDaemon(true);
-            return thread;
-          });
+  private final ExecutorService senders;
 
-  public Transport(KubernetesClient client, Duration timeout, MeterRegistry meters) {
+  private final BooleanSupplier live;
+  private final int term;
+  private final Map<Object, CompletableFuture<Reply>> inFlight = new ConcurrentHashMap<>();
+
+  public Transport(KubernetesClient client, Settings.Api limits, MeterRegistry meters) {
     this.client = client;
     this.server = client.getMasterUrl().toString().replaceFirst("/$", "");
-    this.timeout = timeout;
+    this.timeout = limits.timeout();
     this.meters = meters;
+    urgentCalls = new AtomicInteger();
+    throttle = new Throttle(limits.qps(), limits.burst());
+    senders =
+        Executors.newFixedThreadPool(
+            2,
+            task -> {
+              Thread thread = new Thread(task, "berth-api");
+              thread.setDaemon(true);
+              return thread;
+            });
+    live = () -> true;
+    term = 0;
+  }
+
+  private Transport(Transport shared, BooleanSupplier live, int term) {
+    client = shared.client;
+    server = shared.server;
+    timeout = shared.timeout;
+    meters = shared.meters;
+    urgentCalls = new AtomicInteger();
+    throttle = shared.throttle;
+    senders = shared.senders;
+    this.live = live;
+    this.term = term;
+  }
+
+  /** For one term of a leader. Once that is over, its calls are neither sent nor answered. */
+  public Transport during(BooleanSupplier termLives, int number) {
+    return new Transport(this, termLives, number);
   }
 
   /** Never fails: what went wrong is in the reply. */
   public CompletableFuture<Reply> send(Call call) {
+    long delay = throttle.delay(call, System.nanoTime());
+    Executor when =
+        delay == 0
+            ? senders
+            : CompletableFuture.delayedExecutor(delay, TimeUnit.NANOSECONDS, senders);
     return CompletableFuture.completedFuture(call)
-        .thenComposeAsync(c -> client.getHttpClient().sendAsync(request(c), String.class), senders)
-        // The client's own timeout ends with the headers; a body can stall too.
-        .orTimeout(timeout.multipliedBy(2).toMillis(), TimeUnit.MILLISECONDS)
-        .handle((response, failure) -> failure == null ? reply(response) : noReply(failure))
-        .thenApply(reply -> count(call, reply));
+        .thenComposeAsync(
+            due -> live.getAsBoolean() ? sendNow(due) : new CompletableFuture<Reply>(), when)
+        .thenCompose(
+            reply ->
+                live.getAsBoolean()
+                    ? CompletableFuture.completedFuture(reply)
+                    : new CompletableFuture<Reply>());
+  }
+
+  /** Completes when the calls that have been sent so far are answered. */
+  public CompletableFuture<Boolean> idle() {
+    return CompletableFuture.allOf(inFlight.values().toArray(CompletableFuture<?>[]::new))
+        .thenApply(nothing -> true);
+  }
+
+  private CompletableFuture<Reply> sendNow(Call call) {
+    CompletableFuture<Reply> answered =
+        CompletableFuture.completedFuture(call)
+            .thenCompose(each -> client.getHttpClient().sendAsync(request(each), String.class))
+            // The client's own timeout ends with the headers; a body can stall too.
+            .orTimeout(timeout.multipliedBy(2).toMillis(), TimeUnit.MILLISECONDS)
+            .handle(
+                (response, failure) ->
+                    count(call, failure == null ? reply(response) : noReply(failure)));
+    Object token = new Object();
+    inFlight.put(token, answered);
+    return answered.whenComplete((reply, never) -> inFlight.remove(token));
+  }
+
+  int term() {
+    return term;
   }
 
   /** The number of calls that pods are waiting on, from every verticle. */
@@ -69,7 +132,7 @@ public final class Transport implements AutoCloseable {
             .getHttpClient()
             .newHttpRequestBuilder()
             .uri(server + call.path())
-            .header("Accept", "application/json")
+            .header("Accept", call.accept())
             .timeout(timeout.toMillis(), TimeUnit.MILLISECONDS);
     return (call.body() == null
             ? request

@@ -2,12 +2,15 @@ package dev.berth.placement;
 
 import dev.berth.bus.Address;
 import dev.berth.bus.Addresses;
+import dev.berth.bus.Batch;
 import dev.berth.bus.Bus;
+import dev.berth.bus.Duty;
 import dev.berth.config.Settings;
 import dev.berth.core.facts.Change;
 import dev.berth.core.placement.Command;
 import dev.berth.core.placement.Outcome;
 import dev.berth.core.placement.Placer;
+import dev.berth.core.placement.Rules;
 import io.vertx.core.Future;
 import io.vertx.core.Promise;
 import io.vertx.core.VerticleBase;
@@ -22,6 +25,7 @@ import java.util.Optional;
 import java.util.Queue;
 import java.util.UUID;
 import java.util.concurrent.ThreadLocalRandom;
+import java.util.function.Supplier;
 import java.util.random.RandomGenerator;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -35,25 +39,33 @@ public final class PlacementVerticle extends VerticleBase {
   private static final long NO_TIMER = -1;
 
   private final Bus bus;
-  private final Placer placer;
+  private final Supplier<Placer> newPlacer;
+  private Placer placer;
+  private Duty duty = Duty.FOLLOW;
+
+  /** Whether reservation has had its first batch of this term. */
+  private boolean rostersSent;
+
   private final Queue<Outcome> outcomes = new ArrayDeque<>();
   private Iterator<Change> batch = Collections.emptyIterator();
   private @Nullable Promise<Boolean> batchTaken;
-  private final Promise<Void> built = Promise.promise();
+  private Promise<Void> built = Promise.promise();
   private boolean turnQueued;
 
   private long timer = NO_TIMER;
   private Optional<Instant> timerDue = Optional.empty();
   private @Nullable RuntimeException bug;
 
-  public PlacementVerticle(Bus bus, Settings settings) {
+  public PlacementVerticle(Bus bus, Settings settings, Rules.Role role) {
     this.bus = bus;
-    placer =
-        new Placer(
-            settings.rules(),
-            settings.policy(),
-            InstantSource.system(),
-            PlacementVerticle::newGroupId);
+    newPlacer =
+        () ->
+            new Placer(
+                settings.rules(role),
+                settings.policy(),
+                InstantSource.system(),
+                PlacementVerticle::newGroupId);
+    placer = newPlacer.get();
   }
 
   @Override
@@ -77,8 +89,16 @@ public final class PlacementVerticle extends VerticleBase {
     return Future.succeededFuture();
   }
 
-  private Future<Boolean> take(List<Change> changes) {
-    batch = changes.iterator();
+  private Future<Boolean> take(Batch given) {
+    Duty restart = given.restart();
+    if (restart != null) {
+      duty = restart;
+      placer = newPlacer.get();
+      outcomes.clear();
+      rostersSent = false;
+      built = built.future().isComplete() ? Promise.promise() : built;
+    }
+    batch = given.changes().iterator();
     batchTaken = Promise.promise();
     queueTurn();
     return batchTaken.future();
@@ -103,13 +123,19 @@ public final class PlacementVerticle extends VerticleBase {
       queueTurn();
       return;
     }
-    while (!outcomes.isEmpty()) {
-      Outcome outcome = outcomes.remove();
-      guard(outcome, () -> placer.apply(outcome));
+    if (duty == Duty.LEAD) {
+      while (!outcomes.isEmpty()) {
+        Outcome outcome = outcomes.remove();
+        guard(outcome, () -> placer.apply(outcome));
+      }
+      guard("the waiters", this::decide);
+      dispatch(placer.drain());
+      armTimer();
+    } else {
+      outcomes.clear();
+      guard("the ledger", placer::follow);
     }
-    guard("the waiters", this::decide);
-    dispatch(placer.drain());
-    armTimer();
+    built.tryComplete();
     if (batchTaken != null) {
       batchTaken.complete(true);
       batchTaken = null;
@@ -128,10 +154,11 @@ public final class PlacementVerticle extends VerticleBase {
 
   private void dispatch(List<Command> commands) {
     List<Command.ForReservation> forGroups = only(Command.ForReservation.class, commands);
-    if (!built.future().isComplete() || !forGroups.isEmpty()) {
+    if (!rostersSent || !forGroups.isEmpty()) {
       bus.send(Addresses.RESERVATION, forGroups);
     }
-    built.tryComplete();
+    rostersSent = true;
+    send(Addresses.BINDING, only(Command.ForBinding.class, commands));
     send(Addresses.UNGATING, only(Command.ForUngating.class, commands));
     send(Addresses.EVICTION, only(Command.Evict.class, commands));
     send(Addresses.STATUS, only(Command.ForStatus.class, commands));

@@ -107,6 +107,9 @@ final class GroupLane {
     if (!wanted(reserve) || unseen != null || !(state(reserve) instanceof Reserved.Absent)) {
       return Uni.createFrom().voidItem();
     }
+    if (!reserve.mayOpen()) {
+      throw new NotReservedException(group, "no GPU is reserved while the cluster scales up");
+    }
     unseen = tools.pods().key(node, group);
     return tools.pods().create(node, group, reserve.tolerations());
   }

@@ -6,21 +6,28 @@ import dev.berth.bus.Addresses;
 import dev.berth.bus.Bus;
 import dev.berth.config.ReservationSettings;
 import dev.berth.config.Settings;
+import dev.berth.core.facts.Share;
 import dev.berth.core.placement.Attempt;
 import dev.berth.core.placement.Command;
 import dev.berth.core.placement.Outcome;
 import dev.berth.kube.ApiException;
+import dev.berth.kube.Histograms;
 import dev.berth.kube.KubeApi;
+import dev.berth.kube.SharedMapWriter;
+import dev.berth.kube.Unis;
 import io.micrometer.core.instrument.Counter;
 import io.micrometer.core.instrument.MeterRegistry;
+import io.micrometer.core.instrument.Timer;
 import io.smallrye.mutiny.CompositeException;
 import io.smallrye.mutiny.Uni;
 import io.vertx.core.Context;
 import io.vertx.core.Future;
 import io.vertx.core.VerticleBase;
+import java.time.Duration;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.OptionalLong;
 import java.util.function.Function;
 import java.util.function.Supplier;
 import org.slf4j.Logger;
@@ -37,6 +44,7 @@ public final class ReservationVerticle extends VerticleBase {
   private final Settings settings;
   private final Counter timeouts;
   private final Counter rollbacks;
+  private final Timer waits;
   private final Map<String, GroupLane> lanes = new HashMap<>();
   private boolean startedUp;
 
@@ -45,13 +53,16 @@ public final class ReservationVerticle extends VerticleBase {
     this.bus = bus;
     this.apis = apis;
     this.settings = settings;
+    waits =
+        Histograms.timer(
+            meters, "berth.reservation.duration", "Waits until all GPUs of a sharer are reserved");
     timeouts =
         Counter.builder("berth.reservation.timeouts")
             .description("Reservation pods that reported no GPU in time")
             .register(meters);
     rollbacks =
         Counter.builder("berth.rollbacks")
-            .description("Placements of sharers that were undone")
+            .description("Placements of sharers, and binds, that were undone")
             .register(meters);
   }
 
@@ -59,7 +70,7 @@ public final class ReservationVerticle extends VerticleBase {
   public Future<?> start() {
     KubeApi api = apis.apply(context);
     ReservationSettings reservation = settings.reservation();
-    SharedMapWriter maps = new SharedMapWriter(api, settings.sharing());
+    SharedMapWriter maps = new SharedMapWriter(api);
     Workers workers =
         new Workers(
             new GroupLane.Tools(
@@ -72,6 +83,10 @@ public final class ReservationVerticle extends VerticleBase {
                 timeouts),
             maps,
             new Rollback(api, maps));
+    // Placement sent the request's roster before the command that led to this question.
+    bus.answer(
+        Addresses.RESERVE,
+        reserve -> Unis.future(Uni.createFrom().deferred(() -> reserve(reserve))));
     bus.listen(
         Addresses.RESERVATION,
         batch -> {
@@ -119,18 +134,42 @@ public final class ReservationVerticle extends VerticleBase {
                 attempt.id(),
                 requireNonNull(attempt.placed().node()),
                 attempt.placed().groups(),
-                attempt.pod().demand().nodeRules().tolerations()))
-        .chain(gpuIds -> maps.write(attempt, gpuIds));
+                attempt.pod().demand().nodeRules().tolerations(),
+                true))
+        .chain(
+            gpuIds ->
+                maps.write(
+                    attempt.pod().ref(),
+                    requireNonNull(attempt.pod().sharing().maps()),
+                    contents(attempt, gpuIds)));
+  }
+
+  private SharedMapWriter.Contents contents(Attempt attempt, List<String> gpuIds) {
+    Share share = requireNonNull(attempt.pod().demand().share());
+    long gpuMib = attempt.placed().gpuMib();
+    OptionalLong limit =
+        settings.sharing().hamiCore()
+            ? OptionalLong.of(share.memoryLimitMib(gpuMib))
+            : OptionalLong.empty();
+    // HAMi-core reads a limit of zero as no limit.
+    if (limit.orElse(1) <= 0) {
+      throw new ApiException(
+          "a share of " + share.asked() + " is less than 1 MiB, which HAMi-core cannot enforce");
+    }
+    return new SharedMapWriter.Contents(
+        gpuIds, settings.sharing().cdi(), share.portion(gpuMib), limit);
   }
 
   /** Groups are reserved side by side, so several new ones cost one wait. */
   private Uni<List<String>> reserve(Command.Reserve reserve) {
+    long start = System.nanoTime();
     return Uni.join()
         .all(
             reserve.groups().stream()
                 .map(id -> requireNonNull(lanes.get(id), id).reserve(reserve))
                 .toList())
-        .andFailFast();
+        .andFailFast()
+        .invoke(() -> waits.record(Duration.ofNanos(System.nanoTime() - start)));
   }
 
   private void report(

@@ -9,6 +9,7 @@ import dev.berth.kube.Fields;
 import dev.berth.kube.KubeApi;
 import dev.berth.kube.PodFacts;
 import dev.berth.kube.PodSharing;
+import dev.berth.kube.SharedMapWriter;
 import io.fabric8.kubernetes.api.model.Pod;
 import io.smallrye.mutiny.Uni;
 import io.vertx.core.json.JsonObject;

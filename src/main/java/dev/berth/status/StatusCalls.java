@@ -7,18 +7,14 @@ import dev.berth.core.facts.Ref;
 import dev.berth.core.facts.Report;
 import dev.berth.core.placement.Command;
 import dev.berth.kube.ApiPaths;
-import dev.berth.kube.ApiType;
 import dev.berth.kube.BerthJson;
 import dev.berth.kube.Call;
 import io.vertx.core.json.JsonArray;
 import io.vertx.core.json.JsonObject;
-import java.time.Instant;
 import java.util.List;
-import java.util.concurrent.ThreadLocalRandom;
 
 /** The requests that write statuses, conditions and Events. */
 final class StatusCalls {
-  private static final int MAX_EVENT_MESSAGE = 1024;
 
   private StatusCalls() {}
 
@@ -81,24 +77,5 @@ final class StatusCalls {
         JsonObject.of(
             "uid", hold.pod().uid(), "annotations", JsonObject.of(Names.HOLD, hold.node()));
     return Call.mergePatch(ApiPaths.of(hold.pod()), JsonObject.of("metadata", metadata));
-  }
-
-  /** Named here and not by the server, so that a retry after a lost reply makes no second one. */
-  static Call warning(Ref subject, String reason, String message) {
-    String name = subject.uid() + "." + Long.toHexString(ThreadLocalRandom.current().nextLong());
-    String now = BerthJson.time(Instant.now());
-    return Call.create(
-        ApiPaths.collection("v1", subject.namespace(), "events"),
-        JsonObject.of("apiVersion", "v1", "kind", "Event", "metadata", JsonObject.of("name", name))
-            .put(
-                "involvedObject",
-                ApiType.of(subject.kind()).reference(subject).put("namespace", subject.namespace()))
-            .put("type", "Warning")
-            .put("reason", reason)
-            .put("message", message.substring(0, Math.min(message.length(), MAX_EVENT_MESSAGE)))
-            .put("source", JsonObject.of("component", "berth"))
-            .put("firstTimestamp", now)
-            .put("lastTimestamp", now)
-            .put("count", 1));
   }
 }

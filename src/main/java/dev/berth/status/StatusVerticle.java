@@ -8,6 +8,7 @@ import dev.berth.core.facts.Ref;
 import dev.berth.core.placement.Command;
 import dev.berth.core.placement.Outcome;
 import dev.berth.kube.Call;
+import dev.berth.kube.Events;
 import dev.berth.kube.KubeApi;
 import dev.berth.kube.Reply;
 import dev.berth.kube.Transport;
@@ -106,7 +107,8 @@ public final class StatusVerticle extends VerticleBase {
           announce.subject(),
           announce.message());
     } else {
-      Call event = StatusCalls.warning(announce.subject(), announce.reason(), announce.message());
+      Call event =
+          Events.of(announce.subject(), Events.WARNING, announce.reason(), announce.message());
       queue.put(
           new Write("event/" + announcements++, announce.subject().toString(), false, event, 0));
     }

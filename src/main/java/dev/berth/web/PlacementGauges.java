@@ -18,7 +18,7 @@ import java.util.function.ToLongFunction;
 /** Gauges of placement's state, as of the latest scrape. */
 final class PlacementGauges {
   private final AtomicReference<Summary> latest =
-      new AtomicReference<>(new Summary(Map.of(), 0, Map.of()));
+      new AtomicReference<>(new Summary(Map.of(), 0, 0, Map.of()));
 
   private final Map<MultiGauge, ToLongFunction<Summary.ClassUnits>> byClass = new LinkedHashMap<>();
 
@@ -36,6 +36,11 @@ final class PlacementGauges {
           .tag("reason", reason.label())
           .register(meters);
     }
+    gauge(
+            "berth.bind.requests.open",
+            "BindRequests that are not settled",
+            Summary::openBindRequests)
+        .register(meters);
     gauge(
             "berth.placements.in.flight",
             "Decisions being carried out or undone",

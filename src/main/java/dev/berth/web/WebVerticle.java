@@ -7,6 +7,7 @@ import dev.berth.core.placement.Summary;
 import io.micrometer.prometheusmetrics.PrometheusMeterRegistry;
 import io.vertx.core.Future;
 import io.vertx.core.VerticleBase;
+import io.vertx.core.http.HttpServer;
 import io.vertx.ext.web.Router;
 import io.vertx.ext.web.RoutingContext;
 import java.time.Duration;
@@ -19,14 +20,14 @@ public final class WebVerticle extends VerticleBase {
   private static final String TEXT = "text/plain; charset=utf-8";
 
   private final Bus bus;
-  private final Settings.Listener listener;
+  private final List<Settings.Listener> listeners;
   private final PrometheusMeterRegistry meters;
   private final PlacementGauges gauges;
   private final AtomicInteger port = new AtomicInteger();
 
-  public WebVerticle(Bus bus, Settings settings, PrometheusMeterRegistry meters) {
+  public WebVerticle(Bus bus, List<Settings.Listener> listeners, PrometheusMeterRegistry meters) {
     this.bus = bus;
-    this.listener = settings.http();
+    this.listeners = listeners;
     this.meters = meters;
     gauges = new PlacementGauges(meters);
   }
@@ -45,11 +46,19 @@ public final class WebVerticle extends VerticleBase {
         .get("/readyz")
         .handler(http -> report(http, bus.ask(Addresses.WATCH_PROBLEMS, true, PATIENCE)));
     router.get("/metrics").handler(this::metrics);
+    return Future.all(listeners.stream().map(listener -> listen(listener, router)).toList())
+        .onSuccess(
+            servers ->
+                servers.<HttpServer>list().stream()
+                    .findFirst()
+                    .ifPresent(first -> port.set(first.actualPort())));
+  }
+
+  private Future<HttpServer> listen(Settings.Listener listener, Router router) {
     return vertx
         .createHttpServer()
         .requestHandler(router)
         .listen(listener.port(), listener.host())
-        .onSuccess(server -> port.set(server.actualPort()))
         .recover(
             failure ->
                 Future.failedFuture(

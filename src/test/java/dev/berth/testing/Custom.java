@@ -1,6 +1,7 @@
 package dev.berth.testing;
 
 import dev.berth.api.Names;
+import dev.berth.kube.ApiType;
 import io.fabric8.kubernetes.api.model.GenericKubernetesResource;
 import io.fabric8.kubernetes.api.model.GenericKubernetesResourceList;
 import io.fabric8.kubernetes.api.model.ObjectMeta;
@@ -145,13 +146,29 @@ public final class Custom {
           Resource<GenericKubernetesResource>>
       in(KubernetesClient client, String kind, String namespace) {
     boolean own = kind.startsWith("GPU");
-    boolean namespaced = !own || kind.equals("GPUClaim") || kind.equals("GPUGang");
+    return in(
+        client,
+        new ApiType(
+            own ? "berth.dev" : "kubevirt.io",
+            own ? "v1alpha1" : "v1",
+            kind,
+            kind.toLowerCase(Locale.ROOT) + (kind.endsWith("s") ? "es" : "s"),
+            !own || kind.equals("GPUClaim") || kind.equals("GPUGang")),
+        namespace);
+  }
+
+  public static NonNamespaceOperation<
+          GenericKubernetesResource,
+          GenericKubernetesResourceList,
+          Resource<GenericKubernetesResource>>
+      in(KubernetesClient client, ApiType given, String namespace) {
+    boolean namespaced = given.namespaced();
     ResourceDefinitionContext type =
         new ResourceDefinitionContext.Builder()
-            .withGroup(own ? "berth.dev" : "kubevirt.io")
-            .withVersion(own ? "v1alpha1" : "v1")
-            .withKind(kind)
-            .withPlural(kind.toLowerCase(Locale.ROOT) + (kind.endsWith("s") ? "es" : "s"))
+            .withGroup(given.group())
+            .withVersion(given.version())
+            .withKind(given.kind())
+            .withPlural(given.plural())
             .withNamespaced(namespaced)
             .build();
     return namespaced

@@ -154,7 +154,7 @@ public final class TestCluster implements BeforeEachCallback, AfterEachCallback 
   }
 
   public TestCluster start(String... assignments) {
-    startUnsynced(assignments).synced().orTimeout(90, TimeUnit.SECONDS).join();
+    startUnsynced(assignments).leading().orTimeout(90, TimeUnit.SECONDS).join();
     return this;
   }
 

@@ -2,7 +2,9 @@ package dev.berth.core.facts;
 
 /** The part of one API object that decisions rest on. */
 public sealed interface Fact
-    permits BudgetFact,
+    permits BindFact,
+        BudgetFact,
+        LeaseFact,
         ClaimFact,
         ClassFact,
         GangFact,

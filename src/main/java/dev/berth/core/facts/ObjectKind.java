@@ -10,7 +10,8 @@ public enum ObjectKind {
   VM("VM"),
   GANG("gang"),
   WORKLOAD("Workload"),
-  POD_GROUP("PodGroup");
+  POD_GROUP("PodGroup"),
+  BIND_REQUEST("BindRequest");
 
   private final String noun;
 

@@ -10,8 +10,12 @@ public record Stored(String version, long generation, List<String> finalizers) {
    * versions that are growing numbers.
    */
   public boolean olderThan(Stored other) {
-    int longer = Integer.compare(version.length(), other.version.length());
-    return (longer != 0 ? longer : version.compareTo(other.version)) < 0;
+    return isOlder(version, other.version);
+  }
+
+  public static boolean isOlder(String version, String other) {
+    int longer = Integer.compare(version.length(), other.length());
+    return (longer != 0 ? longer : version.compareTo(other)) < 0;
   }
 
   /** The finalizers, with one of them present or absent. */

@@ -99,6 +99,10 @@ final class ClaimWrites {
     }
   }
 
+  void forgetUnexplained() {
+    toExplain.clear();
+  }
+
   void flush() {
     while (!batches.isEmpty()) {
       Set<Claim> batch = batches.values().iterator().next();

@@ -10,6 +10,7 @@ import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Objects;
 import java.util.Set;
+import java.util.stream.Stream;
 
 /** Works out which claims and users each change concerns, and queues their work. */
 final class Claims {
@@ -78,6 +79,17 @@ final class Claims {
   /** For a change that may concern any claim: to a class, or to what is known of VMIs. */
   void allChanged() {
     allChanged = true;
+  }
+
+  /** Keeps the sums true, and does none of the work. */
+  void follow() {
+    if (allChanged) {
+      allChanged = false;
+      parts.book().all().forEach(parts.book()::account);
+    }
+    Stream.of(changedClaims, changedSums, changedNodes, changedVms).forEach(Set::clear);
+    parts.users().takeChanged();
+    claims.writes().forgetUnexplained();
   }
 
   /** Queues the work that the changes since the last call have made due. */

@@ -1,11 +1,13 @@
 package dev.berth.core.placement;
 
+import dev.berth.core.facts.BindFact;
 import dev.berth.core.facts.ClaimEntry;
 import dev.berth.core.facts.ClaimFact;
 import dev.berth.core.facts.ClaimStatus;
 import dev.berth.core.facts.GangFact;
 import dev.berth.core.facts.GangRecord;
 import dev.berth.core.facts.Key;
+import dev.berth.core.facts.NodeFact;
 import dev.berth.core.facts.Notice;
 import dev.berth.core.facts.PodFact;
 import dev.berth.core.facts.Ref;
@@ -26,6 +28,9 @@ public sealed interface Command {
   /** The removal of a gate. */
   sealed interface ForUngating extends Command {}
 
+  /** Work on BindRequests. */
+  sealed interface ForBinding extends Command {}
+
   /** Statuses, conditions and Events. */
   sealed interface ForStatus extends Command {}
 
@@ -35,8 +40,13 @@ public sealed interface Command {
   /** Reserve the attempt's groups and write the pod's maps. */
   record Prepare(Attempt attempt) implements ForReservation {}
 
-  /** Reserve the groups of a gang's slot. */
-  record Reserve(long attempt, String node, List<String> groups, List<Toleration> tolerations)
+  /**
+   * Reserve the groups of a gang's slot, or of a BindRequest.
+   *
+   * @param mayOpen whether a reservation pod may be made
+   */
+  record Reserve(
+      long attempt, String node, List<String> groups, List<Toleration> tolerations, boolean mayOpen)
       implements ForReservation {}
 
   /** Take the maps and group labels from a pod that was not released. */
@@ -47,6 +57,29 @@ public sealed interface Command {
 
   /** Give a Workload's pod this node selector, and remove Kueue's topology gate. */
   record Seat(PodFact pod, String version, Map<String, String> selector) implements ForUngating {}
+
+  /**
+   * Try a BindRequest, and write how that ended.
+   *
+   * @param pod null if the watch has not shown it, and likewise the node
+   */
+  record Bind(
+      long attempt,
+      BindFact request,
+      BindFact.Progress progress,
+      @Nullable PodFact pod,
+      @Nullable NodeFact node,
+      boolean scalingUp)
+      implements ForBinding {}
+
+  /** Give up a try, if its pod is not bound yet. */
+  record CancelBind(long attempt) implements ForBinding {}
+
+  /** A PersistentVolumeClaim has changed, or a PersistentVolume, which has no namespace. */
+  record StorageChanged(Key key) implements ForBinding {}
+
+  /** Say which other binders are at work. No request is tried while there is one. */
+  record StandBack(List<String> holders) implements ForBinding {}
 
   /** Delete a pod, a VMI or a claim, if the grounds still hold. */
   record Evict(Ref subject, Grounds grounds, String why) implements Command {}

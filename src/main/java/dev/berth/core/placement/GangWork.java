@@ -6,6 +6,7 @@ import dev.berth.core.facts.Notice;
 import dev.berth.core.facts.Owner;
 import dev.berth.core.facts.OwnerFact;
 import dev.berth.core.facts.Reason;
+import dev.berth.core.facts.SlotSet;
 import dev.berth.core.ledger.Changes;
 import dev.berth.core.ledger.NodeAccount;
 import java.util.Collection;
@@ -72,6 +73,17 @@ final class GangWork {
       } else {
         parts.waiters().put(new Turn(gang.rank(), () -> pass(gang)));
       }
+    }
+  }
+
+  /** Takes each GPUGang as it is stored. */
+  void follow() {
+    for (Gang gang : gangs.takeChanged()) {
+      List<SlotSet> stored = gang.stored == null ? List.of() : gang.stored.record().sets();
+      if (!stored.equals(gang.slots.sets())) {
+        gangs.assign(gang, stored);
+      }
+      gangs.dropIfUnused(gang);
     }
   }
 

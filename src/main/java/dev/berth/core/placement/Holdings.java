@@ -1,5 +1,6 @@
 package dev.berth.core.placement;
 
+import dev.berth.core.facts.BindFact;
 import dev.berth.core.facts.Charge;
 import dev.berth.core.facts.Demand;
 import dev.berth.core.facts.PodFact;
@@ -56,6 +57,18 @@ final class Holdings {
       return null;
     }
     return holding(pod, node, stake(pod), charges);
+  }
+
+  /** What a pod holds on the node that a BindRequest is taking it to. */
+  Holding requested(PodFact pod, BindFact request) {
+    Share share =
+        pod.demand().share() != null
+            ? pod.demand().share()
+            : Share.ofFraction(
+                Quantities.parse(String.valueOf(request.portion())).orElse(BigDecimal.ONE),
+                request.groups().size());
+    Stake stake = request.shared() ? new Stake.Uses(request.groups(), share, true, false) : null;
+    return holding(pod, request.node(), stake, charges(pod, request.node()));
   }
 
   /** What a pod holds from the decision until the watch shows its release. */

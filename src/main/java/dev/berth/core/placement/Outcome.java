@@ -1,5 +1,6 @@
 package dev.berth.core.placement;
 
+import dev.berth.core.facts.BindFact;
 import dev.berth.core.facts.ClaimFact;
 import dev.berth.core.facts.GangFact;
 import dev.berth.core.facts.Key;
@@ -50,6 +51,9 @@ public sealed interface Outcome {
    */
   record GangWritten(Key gang, @Nullable GangFact stored, @Nullable String failure)
       implements Outcome {}
+
+  /** A try at a BindRequest has ended, and the request has this status. */
+  record BindEnded(String request, BindFact.Progress progress) implements Outcome {}
 
   record ClaimNotCreated(Key claim, String cause) implements Outcome {}
 

@@ -2,6 +2,7 @@ package dev.berth.core.placement;
 
 import dev.berth.core.claims.ClaimBook;
 import dev.berth.core.claims.Outlook;
+import dev.berth.core.facts.BindFact;
 import dev.berth.core.facts.BudgetFact;
 import dev.berth.core.facts.Change;
 import dev.berth.core.facts.ClaimFact;
@@ -11,6 +12,7 @@ import dev.berth.core.facts.Fact;
 import dev.berth.core.facts.GangFact;
 import dev.berth.core.facts.Key;
 import dev.berth.core.facts.KubeVirtFact;
+import dev.berth.core.facts.LeaseFact;
 import dev.berth.core.facts.NodeFact;
 import dev.berth.core.facts.ObjectKind;
 import dev.berth.core.facts.OwnerFact;
@@ -89,6 +91,10 @@ public final class Placer {
       parts.gangs().apply(change, owner);
     } else if (fact instanceof GangFact gang) {
       gangs.writes().apply(change, gang);
+    } else if (fact instanceof BindFact request) {
+      pods.binds().apply(change, request);
+    } else if (fact instanceof LeaseFact lease) {
+      pods.binds().apply(change, lease);
     } else if (fact instanceof Served served) {
       applyServed(served.kind(), !change.gone());
     } else if (fact instanceof VmisKnown) {
@@ -104,6 +110,7 @@ public final class Placer {
       reports.apply(change, kubeVirt);
     } else {
       parts.cluster().apply(change);
+      pods.binds().storageChanged(fact);
     }
   }
 
@@ -113,6 +120,8 @@ public final class Placer {
       if (!gangs.reservations().apply(ofAttempt)) {
         pods.attempts().apply(ofAttempt);
       }
+    } else if (outcome instanceof Outcome.BindEnded ended) {
+      pods.binds().apply(ended);
     } else if (outcome instanceof Outcome.GangWritten written) {
       gangs.writes().apply(written);
     } else if (outcome instanceof Outcome.GroupRetired retired) {
@@ -131,6 +140,10 @@ public final class Placer {
    */
   public boolean work(int steps) {
     parts.timers().runDue();
+    pods.binds().catchUp(true);
+    if (parts.rules().role() == Rules.Role.ONLY_BINDING) {
+      return false;
+    }
     boolean more = true;
     for (int step = 0; more && step < steps; step++) {
       catchUp();
@@ -142,6 +155,17 @@ public final class Placer {
     return more;
   }
 
+  /** Brings the ledger up to date with what the leader has stored, in place of {@link #work}. */
+  public void follow() {
+    parts.cluster().classes().takeReassigned().forEach(this::recharge);
+    parts.workloads().takeChanged().forEach(parts.workloadCharges()::update);
+    pods.binds().catchUp(false);
+    claims.follow();
+    gangs.follow();
+    parts.rosters().drain();
+    commands.clear();
+  }
+
   /** The commands since the last call, each after the rosters that it rests on. */
   public List<Command> drain() {
     claims.writes().flush();
@@ -149,7 +173,11 @@ public final class Placer {
     reports.publish(revision() + claims.revision());
     List<Command> drained = new ArrayList<>();
     parts.rosters().drain().forEach(roster -> drained.add(new Command.RosterChanged(roster)));
-    drained.addAll(commands);
+    // A binder alone leaves Berth's own pods to the Berth that may run beside it.
+    boolean all = parts.rules().role() != Rules.Role.ONLY_BINDING;
+    commands.stream()
+        .filter(command -> all || command instanceof Command.ForBinding)
+        .forEach(drained::add);
     commands.clear();
     return drained;
   }
@@ -183,7 +211,12 @@ public final class Placer {
     }
     return new Summary(
         parts.notices().countByReason(),
-        pods.attempts().size() + claims.writes().size() + ungater.size() + gangs.writes().size(),
+        pods.attempts().size()
+            + claims.writes().size()
+            + ungater.size()
+            + gangs.writes().size()
+            + pods.binds().size(),
+        pods.binds().open(),
         classes);
   }
 

@@ -2,7 +2,9 @@ package dev.berth.core.placement;
 
 import dev.berth.core.claims.Covers;
 import dev.berth.core.claims.Index;
+import dev.berth.core.facts.BindFact;
 import dev.berth.core.facts.Change;
+import dev.berth.core.facts.Key;
 import dev.berth.core.facts.Notice;
 import dev.berth.core.facts.PodFact;
 import dev.berth.core.facts.PodSeen;
@@ -14,6 +16,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Keeps the ledger, the rosters and the waiters in step with each pod. */
@@ -27,6 +30,11 @@ final class Pods {
   private final Index<String, Tracked> chargedByNode = new Index<>();
   private final Map<String, Tracked> pods = new HashMap<>();
 
+  /** Those of other schedulers, for a BindRequest that names its pod and is not owned by it. */
+  private final Index<Key, Tracked> foreign = new Index<>();
+
+  private final Binds binds;
+
   Pods(Parts parts) {
     this.parts = parts;
     cluster = parts.cluster();
@@ -34,6 +42,11 @@ final class Pods {
     refusals = new Refusals(parts);
     waiters = parts.waiters();
     attempts = new Attempts(parts, this::reconcile);
+    binds = new Binds(parts, attempts, this::podOf, this::account);
+  }
+
+  Binds binds() {
+    return binds;
   }
 
   Attempts attempts() {
@@ -58,6 +71,14 @@ final class Pods {
     List.copyOf(pods.values()).forEach(this::reconcile);
   }
 
+  private @Nullable Tracked podOf(BindFact request) {
+    String uid = request.podUid();
+    return (uid == null ? foreign.get(request.pod()).stream() : Stream.ofNullable(pods.get(uid)))
+        .filter(pod -> request.isFor(pod.fact))
+        .reduce((older, newer) -> newer)
+        .orElse(null);
+  }
+
   private void seen(PodSeen seen) {
     PodFact fact = seen.pod();
     Tracked pod = pods.get(fact.uid());
@@ -65,6 +86,7 @@ final class Pods {
     if (pod == null) {
       pod = new Tracked(fact);
       pods.put(fact.uid(), pod);
+      foreign.set(fact.scheduling().isNative() ? null : fact.ref().key(), pod, true);
       if (seen.hold() != null && parts.holds().restoring()) {
         parts
             .holds()
@@ -96,6 +118,8 @@ final class Pods {
     Tracked pod = pods.remove(fact.uid());
     if (pod != null) {
       attempts.end(pod);
+      foreign.set(fact.ref().key(), pod, false);
+      binds.podGone(fact);
       waiters.remove(fact.uid());
       refusals.close(fact.uid());
       parts.notices().forget(fact.ref());
@@ -125,7 +149,12 @@ final class Pods {
     PodFact fact = pod.fact;
     Attempt assumed = pod.assumed();
     Holding holding;
-    if (assumed == null) {
+    BindFact request = binds.underWay(fact);
+    if (assumed == null && request != null) {
+      holding = holdings.requested(fact, request);
+      // The request keeps its groups. Labels that the pod has already do not make it a sharer.
+      parts.rosters().remove(fact.uid());
+    } else if (assumed == null) {
       holding = holdings.of(fact);
       parts.rosters().enrol(fact);
     } else {

@@ -32,7 +32,14 @@ public record Rules(
     Duration lossGrace,
     Duration ungateDelay,
     Topology topology,
-    Duration holdAfter) {
+    Duration holdAfter,
+    Role role) {
+  /** Which of its two jobs a process does: placing pods, and carrying out BindRequests. */
+  public enum Role {
+    ALL,
+    NO_BINDING,
+    ONLY_BINDING
+  }
 
   boolean isReservation(PodFact pod) {
     return pod.ref().namespace().equals(reservationNamespace) && !pod.sharing().groups().isEmpty();

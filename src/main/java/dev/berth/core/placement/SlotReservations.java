@@ -35,7 +35,8 @@ final class SlotReservations {
                   cell.attempt,
                   slot.node(),
                   slot.groups(),
-                  pod.demand().nodeRules().tolerations()));
+                  pod.demand().nodeRules().tolerations(),
+                  true));
     }
     return slot.groups().isEmpty() || cell.reserved;
   }

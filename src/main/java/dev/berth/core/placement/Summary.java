@@ -4,7 +4,10 @@ import java.util.Map;
 
 /** Placement's state in numbers, for gauges. */
 public record Summary(
-    Map<String, Long> waitingByReason, int attemptsInFlight, Map<String, ClassUnits> classes) {
+    Map<String, Long> waitingByReason,
+    int attemptsInFlight,
+    int openBindRequests,
+    Map<String, ClassUnits> classes) {
   /**
    * The GPUs of one class.
    *

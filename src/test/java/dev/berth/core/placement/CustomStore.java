@@ -118,6 +118,7 @@ final class CustomStore {
       case "Workload" -> KueueFacts.workload(object);
       case VM -> KubeVirtFacts.vm(object);
       case GANG -> GangJson.read(object);
+      case "BindRequest" -> KaiFacts.bindRequest(object);
       case "PodGroup" -> KaiFacts.podGroup(object);
       case "KubeVirt" -> KubeVirtFacts.kubeVirt(object);
       default -> OwnerFacts.of(object, new ApiType("", "", object.getKind(), "", true));

@@ -1,70 +1,52 @@
-package dev.berth.reservation;
-
-import static java.util.Objects.requireNonNull;
+package dev.berth.kube;
 
 import dev.berth.api.KaiNames;
-import dev.berth.config.Settings;
 import dev.berth.core.facts.Key;
 import dev.berth.core.facts.ObjectKind;
-import dev.berth.core.facts.PodFact;
 import dev.berth.core.facts.Ref;
-import dev.berth.core.facts.Share;
 import dev.berth.core.facts.SharedMaps;
-import dev.berth.core.placement.Attempt;
-import dev.berth.kube.ApiException;
-import dev.berth.kube.ApiPaths;
-import dev.berth.kube.ApiType;
-import dev.berth.kube.Call;
-import dev.berth.kube.KubeApi;
-import dev.berth.kube.PodFacts;
-import dev.berth.kube.Reply;
 import io.smallrye.mutiny.Uni;
 import io.vertx.core.json.JsonArray;
 import io.vertx.core.json.JsonObject;
 import java.util.List;
 import java.util.Optional;
+import java.util.OptionalLong;
 import java.util.stream.Collectors;
 
 /** Writes and removes the ConfigMaps that tell a sharer its GPU. */
-final class SharedMapWriter {
+public final class SharedMapWriter {
   private static final String CDI_PREFIX = "k8s.device-plugin.nvidia.com/gpu=";
 
   private final KubeApi api;
-  private final Settings.GpuSharing settings;
 
-  SharedMapWriter(KubeApi api, Settings.GpuSharing settings) {
+  /**
+   * What a sharer is told.
+   *
+   * @param cdi whether GPUs are named as CDI devices
+   */
+  public record Contents(
+      List<String> gpuIds, boolean cdi, String portion, OptionalLong memoryLimitMib) {}
+
+  public SharedMapWriter(KubeApi api) {
     this.api = api;
-    this.settings = settings;
   }
 
-  Uni<Void> write(Attempt attempt, List<String> gpuIds) {
-    PodFact pod = attempt.pod();
-    SharedMaps maps = requireNonNull(pod.sharing().maps());
-    Share share = requireNonNull(pod.demand().share());
-    long gpuMib = attempt.placed().gpuMib();
+  public Uni<Void> write(Ref pod, SharedMaps maps, Contents contents) {
     String devices =
-        gpuIds.stream()
-            .map(id -> settings.cdi() ? CDI_PREFIX + id : id)
+        contents.gpuIds().stream()
+            .map(id -> contents.cdi() ? CDI_PREFIX + id : id)
             .collect(Collectors.joining(","));
     JsonObject main =
         JsonObject.of(
-            KaiNames.PORTION, share.portion(gpuMib), KaiNames.NUM_OF_GPUS, share.portion(gpuMib));
+            KaiNames.PORTION, contents.portion(), KaiNames.NUM_OF_GPUS, contents.portion());
     JsonObject env = new JsonObject();
     (maps.devicesInMain() ? main : env).put(KaiNames.VISIBLE_DEVICES, devices);
-    if (settings.hamiCore()) {
-      long limit = share.memoryLimitMib(gpuMib);
-      // HAMi-core reads a limit of zero as no limit.
-      if (limit <= 0) {
-        throw new ApiException(
-            "a share of " + share.asked() + " is less than 1 MiB, which HAMi-core cannot enforce");
-      }
-      main.put(KaiNames.MEMORY_LIMIT, limit + "m");
-    }
-    return both(put(pod.ref(), maps.main(), main), put(pod.ref(), maps.env(), env));
+    contents.memoryLimitMib().ifPresent(limit -> main.put(KaiNames.MEMORY_LIMIT, limit + "m"));
+    return both(put(pod, maps.main(), main), put(pod, maps.env(), env));
   }
 
   /** Deletes the maps that the pod owns. Another pod's maps of the same name are left. */
-  Uni<Void> remove(Ref pod, SharedMaps maps) {
+  public Uni<Void> remove(Ref pod, SharedMaps maps) {
     return both(remove(pod, maps.main()), remove(pod, maps.env()));
   }
 

@@ -1,0 +1,36 @@
+package dev.berth.binding;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.berth.api.KaiNames;
+import dev.berth.core.facts.SharedMaps;
+import dev.berth.kube.SharedMapWriter;
+import io.smallrye.mutiny.Uni;
+import java.util.OptionalLong;
+
+/** Tells a sharer its GPUs. */
+record SharingPlugin(SharedMapWriter maps, boolean cdi) implements Plugin {
+  @Override
+  public Uni<Void> prepare(Bind bind) {
+    if (!bind.request.shared()) {
+      return Uni.createFrom().voidItem();
+    }
+    SharedMaps names = bind.pod.sharing().maps();
+    String portion = bind.request.portion();
+    Bind.require(names != null, "the pod has no annotation " + KaiNames.SHARED_MAP);
+    Bind.require(portion != null, "the request has no receivedGPU");
+    return maps.write(
+        bind.pod.ref(),
+        requireNonNull(names),
+        new SharedMapWriter.Contents(
+            bind.gpuIds, cdi, requireNonNull(portion), OptionalLong.empty()));
+  }
+
+  @Override
+  public Uni<Void> rollBack(Bind bind) {
+    SharedMaps names = bind.pod.sharing().maps();
+    return names == null || !bind.request.shared()
+        ? Uni.createFrom().voidItem()
+        : maps.remove(bind.pod.ref(), names);
+  }
+}

@@ -1,0 +1,117 @@
+package dev.berth.cli;
+
+import dev.berth.binding.BindingVerticle;
+import dev.berth.bus.Addresses;
+import dev.berth.bus.Bus;
+import dev.berth.bus.Duty;
+import dev.berth.config.Settings;
+import dev.berth.election.ElectionVerticle;
+import dev.berth.election.Term;
+import dev.berth.eviction.EvictionVerticle;
+import dev.berth.kube.KubeApi;
+import dev.berth.kube.Transport;
+import dev.berth.reservation.ReservationVerticle;
+import dev.berth.status.StatusVerticle;
+import dev.berth.ungating.UngatingVerticle;
+import io.micrometer.core.instrument.Gauge;
+import io.micrometer.core.instrument.MeterRegistry;
+import io.vertx.core.CompositeFuture;
+import io.vertx.core.Context;
+import io.vertx.core.Future;
+import io.vertx.core.Vertx;
+import java.time.Duration;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
+
+/** The verticles that write. They exist only during a term, and each term has its own. */
+final class Leadership implements ElectionVerticle.Office {
+  /** Lists can take minutes on a large cluster, and a lost Lease ends the wait anyway. */
+  private static final Duration PATIENCE = Duration.ofHours(1);
+
+  private static final long DRAIN_MILLIS = 1000;
+
+  private final Vertx vertx;
+  private final Bus bus;
+  private final Transport transport;
+  private final Settings settings;
+  private final MeterRegistry meters;
+  private final CompletableFuture<Void> firstLed = new CompletableFuture<>();
+  private final AtomicBoolean leading = new AtomicBoolean();
+
+  /** The deployments of the latest term, once they are made, and its calls. */
+  private Future<List<String>> deployed = Future.succeededFuture(List.of());
+
+  private @Nullable Transport writes;
+
+  Leadership(Vertx vertx, Bus bus, Transport transport, Settings settings, MeterRegistry meters) {
+    this.vertx = vertx;
+    this.bus = bus;
+    this.transport = transport;
+    this.settings = settings;
+    this.meters = meters;
+    Gauge.builder("berth.leader", leading, flag -> flag.get() ? 1 : 0)
+        .description("Whether this replica decides and writes")
+        .register(meters);
+  }
+
+  /** Completes when this process first decides. */
+  CompletableFuture<Void> firstLed() {
+    return firstLed;
+  }
+
+  /** Placement starts over only once the watches show all that the last leader wrote. */
+  @Override
+  public Future<?> take(Term term) {
+    Transport own = transport.during(term::live, term.number());
+    writes = own;
+    deployed = deployed.transform(before -> deploy(bus.during(term::live), own));
+    return deployed
+        .compose(ids -> bus.ask(Addresses.CATCH_UP, true, PATIENCE))
+        .compose(
+            caughtUp ->
+                term.live()
+                    ? bus.ask(Addresses.RESTART, Duty.LEAD, PATIENCE)
+                    : Future.failedFuture("its term ended"))
+        .onSuccess(
+            restarted -> {
+              leading.set(term.live());
+              firstLed.complete(null);
+            });
+  }
+
+  @Override
+  public Future<?> leave() {
+    leading.set(false);
+    var unused = bus.ask(Addresses.RESTART, Duty.FOLLOW, PATIENCE);
+    deployed =
+        deployed
+            .compose(ids -> Future.join(ids.stream().map(vertx::undeploy).toList()))
+            .map(List.of());
+    CompletableFuture<?> drained =
+        writes == null
+            ? CompletableFuture.completedFuture(true)
+            : writes.idle().completeOnTimeout(true, DRAIN_MILLIS, TimeUnit.MILLISECONDS);
+    return Future.fromCompletionStage(drained, vertx.getOrCreateContext());
+  }
+
+  private Future<List<String>> deploy(Bus ownBus, Transport own) {
+    Function<Context, KubeApi> urgent =
+        context -> KubeApi.urgent(own, context, settings.api().maxInFlight());
+    // One of them reads a manifest from the jar.
+    return vertx
+        .executeBlocking(
+            () ->
+                List.of(
+                    new StatusVerticle(ownBus, own, settings),
+                    new EvictionVerticle(ownBus, own),
+                    new UngatingVerticle(ownBus, urgent, meters),
+                    new ReservationVerticle(ownBus, urgent, settings, meters),
+                    new BindingVerticle(ownBus, urgent, settings, meters)))
+        .compose(verticles -> Future.all(verticles.stream().map(vertx::deployVerticle).toList()))
+        .map(CompositeFuture::list);
+  }
+}

@@ -1,0 +1,24 @@
+package dev.berth.cli;
+
+import dev.berth.config.Settings;
+import dev.berth.core.facts.Key;
+import dev.berth.core.placement.Rules;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * What a process is there for, beyond its settings.
+ *
+ * @param listeners where it serves metrics and health
+ * @param lease the one that it must hold to write; one with no namespace is in the client's own
+ */
+record Setup(Rules.Role role, List<Settings.Listener> listeners, @Nullable Key lease) {
+  /** The whole controller. */
+  static Setup of(Settings settings) {
+    Settings.Election election = settings.election();
+    return new Setup(
+        settings.rules().role(),
+        List.of(settings.http()),
+        election.enabled() ? election.lease() : null);
+  }
+}

@@ -1,0 +1,152 @@
+package dev.berth.intake;
+
+import dev.berth.api.KaiNames;
+import dev.berth.core.facts.Fact;
+import dev.berth.core.facts.Key;
+import dev.berth.core.facts.LeaseFact;
+import dev.berth.core.facts.ObjectKind;
+import dev.berth.core.facts.Served;
+import dev.berth.core.facts.VmisKnown;
+import dev.berth.core.placement.Rules;
+import dev.berth.kube.ApiType;
+import dev.berth.kube.BerthFacts;
+import dev.berth.kube.ClusterFacts;
+import dev.berth.kube.GangJson;
+import dev.berth.kube.KaiFacts;
+import dev.berth.kube.KubeVirtFacts;
+import dev.berth.kube.KueueFacts;
+import dev.berth.kube.Leases;
+import dev.berth.kube.OwnerFacts;
+import dev.berth.kube.PodFacts;
+import io.fabric8.kubernetes.api.model.HasMetadata;
+import io.fabric8.kubernetes.api.model.Namespace;
+import io.fabric8.kubernetes.api.model.Node;
+import io.fabric8.kubernetes.api.model.PersistentVolume;
+import io.fabric8.kubernetes.api.model.PersistentVolumeClaim;
+import io.fabric8.kubernetes.api.model.Pod;
+import io.fabric8.kubernetes.api.model.storage.StorageClass;
+import io.fabric8.kubernetes.client.KubernetesClient;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+import java.util.function.Consumer;
+import java.util.function.Function;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/** Everything that intake watches, for the role that this process has. */
+final class Sources {
+  private final KubernetesClient client;
+  private final Watch.Loop loop;
+  private final Inbox inbox;
+
+  Sources(KubernetesClient client, Watch.Loop loop, Inbox inbox) {
+    this.client = client;
+    this.loop = loop;
+    this.inbox = inbox;
+  }
+
+  /** May block. A binder alone watches only what KAI's own binder has the rights to. */
+  List<Source> of(Rules.Role role) {
+    ApiType requests = ApiType.of(ObjectKind.BIND_REQUEST);
+    List<Source> sources =
+        new ArrayList<>(
+            List.of(
+                watch(
+                    new Watch.Kind<>("pods", client.pods().inAnyNamespace(), Pod::new)
+                        .decidedOn(ApiType.of(ObjectKind.POD)),
+                    PodFacts::seen),
+                watch(new Watch.Kind<>("nodes", client.nodes(), Node::new), ClusterFacts::node),
+                watch(
+                    new Watch.Kind<>(
+                        "persistentvolumes", client.persistentVolumes(), PersistentVolume::new),
+                    ClusterFacts::volume),
+                watch(
+                    new Watch.Kind<>(
+                        "persistentvolumeclaims",
+                        client.persistentVolumeClaims().inAnyNamespace(),
+                        PersistentVolumeClaim::new),
+                    ClusterFacts::volumeClaim)));
+    if (role == Rules.Role.ONLY_BINDING) {
+      sources.add(
+          watch(Watch.Kind.untyped(client, requests).decidedOn(requests), KaiFacts::bindRequest));
+      return sources;
+    }
+    BerthFacts.warmUp(client.getKubernetesSerialization());
+    sources.add(
+        watch(
+            new Watch.Kind<>("namespaces", client.namespaces(), Namespace::new),
+            ClusterFacts::namespace));
+    sources.add(
+        watch(
+            new Watch.Kind<>(
+                "storageclasses", client.storage().v1().storageClasses(), StorageClass::new),
+            ClusterFacts::storageClass));
+    for (ApiType type : List.of(OwnerFacts.JOB, OwnerFacts.STATEFUL_SET)) {
+      sources.add(watch(Watch.Kind.untyped(client, type), object -> OwnerFacts.of(object, type)));
+    }
+    if (role == Rules.Role.ALL) {
+      sources.add(
+          watch(Watch.Kind.named(client, Leases.TYPE, new Key("", KaiNames.LEASE)), Leases::read));
+    }
+    customKinds().forEach(plan -> sources.add(new CustomKind(plan, client, loop, inbox)));
+    return sources;
+  }
+
+  /** Reports the Lease of the election after each change, and once if there is none. */
+  Source lease(Key key, Consumer<Optional<LeaseFact>> report) {
+    Target<LeaseFact> target =
+        new Target<>() {
+          private String uid = "";
+
+          @Override
+          public void seen(LeaseFact lease) {
+            uid = lease.uid();
+            report.accept(Optional.of(lease));
+          }
+
+          @Override
+          public void gone(String ended, @Nullable LeaseFact last) {
+            if (ended.equals(uid)) {
+              uid = "";
+              listed();
+            }
+          }
+
+          @Override
+          public void listed() {
+            if (uid.isEmpty()) {
+              report.accept(Optional.empty());
+            }
+          }
+        };
+    return new Watch<>(Watch.Kind.named(client, Leases.TYPE, key), Leases::read, target, loop);
+  }
+
+  private static Stream<CustomKind.Plan> customKinds() {
+    return Stream.concat(
+        Stream.of(
+            CustomKind.Plan.essential(ObjectKind.CLASS, BerthFacts::gpuClass),
+            CustomKind.Plan.essential(ObjectKind.BUDGET, BerthFacts::budget),
+            CustomKind.Plan.essential(ObjectKind.CLAIM, BerthFacts::claim),
+            CustomKind.Plan.essential(ObjectKind.GANG, GangJson::read),
+            CustomKind.Plan.essential(ObjectKind.BIND_REQUEST, KaiFacts::bindRequest),
+            CustomKind.Plan.optional(ApiType.of(ObjectKind.VMI), KubeVirtFacts::vmi)
+                .marking(new VmisKnown(), null),
+            CustomKind.Plan.optional(ApiType.of(ObjectKind.VM), KubeVirtFacts::vm),
+            CustomKind.Plan.optional(ApiType.KUBEVIRT, KubeVirtFacts::kubeVirt),
+            CustomKind.Plan.optional(
+                    ApiType.of(ObjectKind.WORKLOAD), KueueFacts::workload, "v1beta1")
+                .marking(null, new Served(ObjectKind.WORKLOAD)),
+            CustomKind.Plan.optional(ApiType.of(ObjectKind.POD_GROUP), KaiFacts::podGroup)
+                .marking(null, new Served(ObjectKind.POD_GROUP))),
+        OwnerFacts.CUSTOM.stream()
+            .map(
+                type ->
+                    CustomKind.Plan.optional(type, object -> OwnerFacts.of(object, type), "v1")));
+  }
+
+  private <T extends HasMetadata> Source watch(Watch.Kind<T> kind, Function<T, Fact> toFact) {
+    return new Watch<>(kind, toFact, inbox, loop);
+  }
+}

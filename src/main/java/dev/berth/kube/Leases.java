@@ -1,0 +1,68 @@
+package dev.berth.kube;
+
+import dev.berth.core.facts.Key;
+import dev.berth.core.facts.LeaseFact;
+import io.fabric8.kubernetes.api.model.GenericKubernetesResource;
+import io.fabric8.kubernetes.api.model.ObjectMeta;
+import io.vertx.core.json.JsonObject;
+import java.time.Duration;
+import java.time.Instant;
+import java.time.format.DateTimeFormatter;
+import java.time.format.DateTimeFormatterBuilder;
+import java.util.Locale;
+import org.jspecify.annotations.Nullable;
+
+/** Leases, to and from the API's form. */
+public final class Leases {
+  public static final ApiType TYPE =
+      new ApiType("coordination.k8s.io", "v1", "Lease", "leases", true);
+
+  /** The API server takes no other precision. */
+  private static final DateTimeFormatter MICROS =
+      new DateTimeFormatterBuilder().appendInstant(6).toFormatter(Locale.ROOT);
+
+  private Leases() {}
+
+  public static LeaseFact read(GenericKubernetesResource lease) {
+    ObjectMeta meta = lease.getMetadata();
+    Object spec = lease.getAdditionalProperties().get("spec");
+    return new LeaseFact(
+        Fields.text(meta.getUid()),
+        new Key(meta.getNamespace(), meta.getName()),
+        meta.getResourceVersion(),
+        Trees.string(spec, "holderIdentity"),
+        Duration.ofSeconds(Trees.integer(Trees.at(spec, "leaseDurationSeconds")).orElse(0)),
+        Fields.time(Trees.string(spec, "renewTime")),
+        Trees.integer(Trees.at(spec, "leaseTransitions")).orElse(0));
+  }
+
+  public static Call get(Key key) {
+    return Call.get(ApiPaths.object(TYPE.apiVersion(), TYPE.plural(), key));
+  }
+
+  /** Makes the Lease if there is no version, and else changes only that version. */
+  public static Call write(
+      Key key,
+      @Nullable String version,
+      String holder,
+      Duration duration,
+      int term,
+      boolean acquires) {
+    String now = MICROS.format(Instant.now());
+    JsonObject spec =
+        JsonObject.of(
+            "holderIdentity", holder,
+            "leaseDurationSeconds", Math.max(1, duration.plusMillis(999).toSeconds()),
+            "renewTime", now,
+            "leaseTransitions", term);
+    JsonObject lease =
+        JsonObject.of(
+            "apiVersion", TYPE.apiVersion(),
+            "kind", TYPE.kind(),
+            "metadata", JsonObject.of("name", key.name(), "resourceVersion", version),
+            "spec", acquires ? spec.put("acquireTime", now) : spec);
+    return version == null
+        ? Call.create(TYPE.collection(key.namespace()), lease)
+        : Call.mergePatch(get(key).path(), lease);
+  }
+}
