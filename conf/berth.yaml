@@ -31,8 +31,8 @@ adoptSchedulers: []
 exemptNamespaces: []
 
 packing:
-  # How to choose among nodes and GPUs that fit: best-fit.
-  policy: best-fit
+  # How to choose among nodes and GPUs that fit: tight, best-fit, spread or fgd.
+  policy: tight
 
 placement:
   # How long the scheduler may refuse a pinned pod before Berth acts.

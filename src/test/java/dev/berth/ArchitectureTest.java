@@ -45,6 +45,7 @@ class ArchitectureTest {
     mayUse.put("api", Set.of("config"));
     mayUse.put("kube", Set.of("api", "core", "config"));
     mayUse.put("bus", Set.of("core", "config"));
+    mayUse.put("plan", Set.of("api", "kube", "core", "config"));
     mayUse.put("sandbox", Set.of("api", "kube", "config"));
     VERTICLES.forEach(
         verticle -> mayUse.put(verticle, Set.of("core", "api", "kube", "bus", "config")));

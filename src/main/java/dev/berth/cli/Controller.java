@@ -96,7 +96,7 @@ public final class Controller implements AutoCloseable {
             : new Key(requireNonNullElse(client.getNamespace(), KaiNames.SCHEDULER), named.name());
     intake = new IntakeVerticle(bus, client, transport, setup.role(), lease);
     web = new WebVerticle(bus, setup.listeners(), meters);
-    leadership = new Leadership(vertx, bus, transport, settings, meters);
+    leadership = new Leadership(vertx, bus, transport, settings, setup.role(), meters);
     election =
         lease == null
             ? null
@@ -253,7 +253,7 @@ public final class Controller implements AutoCloseable {
     }
   }
 
-  private static KubernetesClient connect(@Nullable Path kubeconfig, @Nullable String context) {
+  static KubernetesClient connect(@Nullable Path kubeconfig, @Nullable String context) {
     try {
       return Connections.open(kubeconfig, context);
     } catch (IllegalArgumentException | KubernetesClientException e) {

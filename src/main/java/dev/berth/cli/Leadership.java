@@ -5,6 +5,7 @@ import dev.berth.bus.Addresses;
 import dev.berth.bus.Bus;
 import dev.berth.bus.Duty;
 import dev.berth.config.Settings;
+import dev.berth.core.placement.Rules;
 import dev.berth.election.ElectionVerticle;
 import dev.berth.election.Term;
 import dev.berth.eviction.EvictionVerticle;
@@ -38,6 +39,7 @@ final class Leadership implements ElectionVerticle.Office {
   private final Bus bus;
   private final Transport transport;
   private final Settings settings;
+  private final Rules.Role role;
   private final MeterRegistry meters;
   private final CompletableFuture<Void> firstLed = new CompletableFuture<>();
   private final AtomicBoolean leading = new AtomicBoolean();
@@ -47,7 +49,14 @@ final class Leadership implements ElectionVerticle.Office {
 
   private @Nullable Transport writes;
 
-  Leadership(Vertx vertx, Bus bus, Transport transport, Settings settings, MeterRegistry meters) {
+  Leadership(
+      Vertx vertx,
+      Bus bus,
+      Transport transport,
+      Settings settings,
+      Rules.Role role,
+      MeterRegistry meters) {
+    this.role = role;
     this.vertx = vertx;
     this.bus = bus;
     this.transport = transport;
@@ -106,7 +115,7 @@ final class Leadership implements ElectionVerticle.Office {
         .executeBlocking(
             () ->
                 List.of(
-                    new StatusVerticle(ownBus, own, settings),
+                    new StatusVerticle(ownBus, own, settings, role),
                     new EvictionVerticle(ownBus, own),
                     new UngatingVerticle(ownBus, urgent, meters),
                     new ReservationVerticle(ownBus, urgent, settings, meters),

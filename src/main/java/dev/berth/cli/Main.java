@@ -3,6 +3,9 @@ package dev.berth.cli;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.berth.config.ConfigException;
+import dev.berth.kube.ApiException;
+import dev.berth.kube.InputException;
+import dev.berth.plan.Listing;
 import dev.berth.sandbox.SandboxException;
 import picocli.CommandLine;
 import picocli.CommandLine.Command;
@@ -19,6 +22,10 @@ import picocli.CommandLine.Command;
       RunCommand.class,
       KaiBinderCommand.class,
       SandboxCommand.class,
+      StatusCommand.class,
+      WhyCommand.class,
+      PlanCommand.class,
+      ReplayCommand.class,
       AgentCommand.class
     })
 public final class Main {
@@ -28,17 +35,21 @@ public final class Main {
     System.exit(commandLine().execute(args));
   }
 
-  static CommandLine commandLine() {
+  /** All commands, ready to be run. */
+  public static CommandLine commandLine() {
     return new CommandLine(new Main())
         .setExpandAtFiles(false)
+        .setCaseInsensitiveEnumValuesAllowed(true)
         .setExecutionExceptionHandler(Main::explain);
   }
 
   private static int explain(Exception failure, CommandLine command, CommandLine.ParseResult unused)
       throws Exception {
-    boolean badInput = failure instanceof ConfigException;
+    boolean badInput = failure instanceof ConfigException || failure instanceof InputException;
     if (!badInput
         && !(failure instanceof CommandFailure)
+        && !(failure instanceof ApiException)
+        && !(failure instanceof Listing.ForbiddenException)
         && !(failure instanceof SandboxException)) {
       throw failure;
     }

@@ -22,6 +22,11 @@ final class SettingsOptions {
   List<String> assignments = new ArrayList<>();
 
   Settings load() {
-    return Settings.load(config, assignments);
+    return load(List.of());
+  }
+
+  /** The same, on top of these assignments and not just of the defaults. */
+  Settings load(List<String> published) {
+    return Settings.load(published, config, assignments);
   }
 }

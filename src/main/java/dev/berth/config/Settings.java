@@ -11,7 +11,10 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
+import java.util.Map;
 import java.util.Set;
+import java.util.TreeSet;
+import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /** All settings, checked. {@code conf/berth.yaml} says what each means. */
@@ -68,7 +71,13 @@ public record Settings(
 
   /** Reads the defaults, then the file if there is one, then each {@code KEY=VALUE}. */
   public static Settings load(@Nullable Path file, List<String> assignments) {
-    Values values = Values.load(file, assignments);
+    return load(List.of(), file, assignments);
+  }
+
+  /** The same, after the assignments that a running Berth has published. */
+  public static Settings load(
+      List<String> published, @Nullable Path file, List<String> assignments) {
+    Values values = Values.load(published, file, assignments);
     return new Settings(
         values.path("kubeconfig"),
         Listener.of(values, "http"),
@@ -132,6 +141,27 @@ public record Settings(
         || namespace.equals("kube-system")
         || namespace.equals(reservation.namespace())
         || exemptNamespaces.contains(namespace);
+  }
+
+  /** The settings that a forecast depends on, as {@code KEY=VALUE}. */
+  public List<String> published() {
+    return List.of(
+        "gpuResources=" + String.join(",", gpuResources),
+        "adoptSchedulers=" + String.join(",", new TreeSet<>(adoptSchedulers)),
+        "exemptNamespaces=" + String.join(",", new TreeSet<>(exemptNamespaces)),
+        "packing.policy=" + placement.policy(),
+        "topology.levels=" + String.join(",", topology.levels()),
+        "claims.lossGrace=" + Durations.format(lossGrace),
+        "sharing.hamiCore=" + sharing.hamiCore(),
+        "reservation.namespace=" + reservation.namespace(),
+        "reservation.resources={requests: %s, limits: %s}"
+            .formatted(quoted(reservation.requests()), quoted(reservation.limits())));
+  }
+
+  private static String quoted(Map<String, String> amounts) {
+    return amounts.entrySet().stream()
+        .map(each -> "'%s': '%s'".formatted(each.getKey(), each.getValue()))
+        .collect(Collectors.joining(", ", "{", "}"));
   }
 
   public Policy policy() {

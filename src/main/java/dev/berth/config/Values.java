@@ -36,8 +36,18 @@ public final class Values {
   private Values() {}
 
   public static Values load(@Nullable Path file, List<String> assignments) {
+    return load(List.of(), file, assignments);
+  }
+
+  /**
+   * What was published may be from a later version, so a key that is not known is skipped there.
+   */
+  static Values load(List<String> published, @Nullable Path file, List<String> assignments) {
     Values loaded = new Values();
     loaded.merge("", ConfigFile.defaults(), "the defaults", null, true);
+    published.stream()
+        .filter(each -> loaded.values.containsKey(each.replaceFirst("=.*", "")))
+        .forEach(loaded::assign);
     if (file != null) {
       loaded.merge(
           "", ConfigFile.read(file), file.toString(), file.toAbsolutePath().getParent(), false);

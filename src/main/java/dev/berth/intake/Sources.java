@@ -16,6 +16,7 @@ import dev.berth.kube.KaiFacts;
 import dev.berth.kube.KubeVirtFacts;
 import dev.berth.kube.KueueFacts;
 import dev.berth.kube.Leases;
+import dev.berth.kube.MixJson;
 import dev.berth.kube.OwnerFacts;
 import dev.berth.kube.PodFacts;
 import io.fabric8.kubernetes.api.model.HasMetadata;
@@ -85,6 +86,7 @@ final class Sources {
     for (ApiType type : List.of(OwnerFacts.JOB, OwnerFacts.STATEFUL_SET)) {
       sources.add(watch(Watch.Kind.untyped(client, type), object -> OwnerFacts.of(object, type)));
     }
+    sources.add(watch(Watch.Kind.named(client, MixJson.TYPE, MixJson.KEY), MixJson::read));
     if (role == Rules.Role.ALL) {
       sources.add(
           watch(Watch.Kind.named(client, Leases.TYPE, new Key("", KaiNames.LEASE)), Leases::read));

@@ -39,6 +39,15 @@ public record Call(
     return new Call("PATCH", path, "application/merge-patch+json", patch.encode());
   }
 
+  /** Makes an object, or sets these fields of it. */
+  public static Call apply(String path, String manager, JsonObject object) {
+    return new Call(
+        "PATCH",
+        path + "?force=true&fieldManager=" + manager,
+        "application/apply-patch+yaml",
+        object.encode());
+  }
+
   public static Call jsonPatch(String path, JsonArray patch) {
     return new Call("PATCH", path, "application/json-patch+json", patch.encode());
   }

@@ -7,9 +7,11 @@ import dev.berth.core.facts.Notice;
 import dev.berth.core.facts.Ref;
 import dev.berth.core.placement.Command;
 import dev.berth.core.placement.Outcome;
+import dev.berth.core.placement.Rules;
 import dev.berth.kube.Call;
 import dev.berth.kube.Events;
 import dev.berth.kube.KubeApi;
+import dev.berth.kube.MixJson;
 import dev.berth.kube.Reply;
 import dev.berth.kube.Transport;
 import io.vertx.core.Future;
@@ -31,9 +33,12 @@ public final class StatusVerticle extends VerticleBase {
   private final Transport transport;
   private final Settings settings;
   private final WebhookMatch webhookMatch = new WebhookMatch();
+  private final boolean publishes;
   private long announcements;
 
-  public StatusVerticle(Bus bus, Transport transport, Settings settings) {
+  /** A binder alone publishes no settings. */
+  public StatusVerticle(Bus bus, Transport transport, Settings settings, Rules.Role role) {
+    publishes = role != Rules.Role.ONLY_BINDING;
     this.bus = bus;
     this.transport = transport;
     this.settings = settings;
@@ -50,6 +55,10 @@ public final class StatusVerticle extends VerticleBase {
     KubeApi urgent = KubeApi.urgent(transport, context, limits.maxInFlight());
     ClaimWriter claims = new ClaimWriter(urgent);
     GangWriter gangs = new GangWriter(urgent);
+    if (publishes) {
+      queue.put(
+          new Write("settings", "ConfigMap " + MixJson.KEY, true, MixJson.write(settings), 0));
+    }
     bus.listen(
         Addresses.STATUS, batch -> batch.forEach(command -> handle(command, queue, claims, gangs)));
     return Future.succeededFuture();
@@ -61,6 +70,8 @@ public final class StatusVerticle extends VerticleBase {
       claims.write(write).subscribe().with(outcome -> bus.send(Addresses.OUTCOMES, outcome));
     } else if (command instanceof Command.WriteGang write) {
       gangs.write(write).subscribe().with(outcome -> bus.send(Addresses.OUTCOMES, outcome));
+    } else if (command instanceof Command.StoreMix store) {
+      queue.put(new Write("mix", "ConfigMap " + MixJson.KEY, true, MixJson.write(store.mix()), 0));
     } else if (command instanceof Command.StoreHold hold) {
       queue.put(Write.first("hold/", hold.pod(), StatusCalls.hold(hold)));
     } else if (command instanceof Command.CreateClaim create) {

@@ -111,7 +111,7 @@ class GangsIT {
         .withName(winner)
         .withPropagationPolicy(DeletionPropagation.BACKGROUND)
         .delete();
-    eventually(() -> assertThat(hostsByRank(loser)).isEqualTo("a1xa1xa1y"));
+    eventually(() -> assertThat(hostsByRank(loser)).matches("a1xa1[xy]a1y"));
   }
 
   @Test

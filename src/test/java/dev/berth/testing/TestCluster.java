@@ -8,6 +8,7 @@ import dev.berth.api.Names;
 import dev.berth.cli.Controller;
 import dev.berth.config.Settings;
 import dev.berth.kube.Connections;
+import dev.berth.kube.MixJson;
 import dev.berth.sandbox.Sandbox;
 import io.fabric8.kubernetes.api.model.DeletionPropagation;
 import io.fabric8.kubernetes.api.model.Event;
@@ -22,6 +23,7 @@ import io.fabric8.kubernetes.client.dsl.Resource;
 import java.io.ByteArrayInputStream;
 import java.io.IOException;
 import java.nio.charset.StandardCharsets;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -103,6 +105,7 @@ public final class TestCluster implements BeforeEachCallback, AfterEachCallback 
       stop();
       admin.pods().inNamespace(RESERVATIONS).withGracePeriod(0).delete();
       admin.nodes().delete();
+      admin.configMaps().inNamespace(MixJson.KEY.namespace()).withName(MixJson.KEY.name()).delete();
     }
   }
 
@@ -273,6 +276,35 @@ public final class TestCluster implements BeforeEachCallback, AfterEachCallback 
       """
             .formatted(group, version, kind, kind.toLowerCase(Locale.ROOT) + "s"));
     eventually(() -> assertThat(admin.getApiResources(group + "/" + version)).isNotNull());
+  }
+
+  /** The token of a new account that has a ClusterRole, everywhere or in the test's namespace. */
+  public String tokenWith(String role, boolean everywhere) {
+    String name = namespace() + "-" + role;
+    create(
+        """
+      {apiVersion: v1, kind: ServiceAccount, metadata: {name: %1$s}}
+      ---
+      apiVersion: rbac.authorization.k8s.io/v1
+      kind: %2$s
+      metadata: {name: %1$s}
+      roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: %3$s}
+      subjects: [{kind: ServiceAccount, name: %1$s, namespace: %4$s}]
+      """
+            .formatted(name, everywhere ? "ClusterRoleBinding" : "RoleBinding", role, namespace()));
+    return admin
+        .serviceAccounts()
+        .inNamespace(namespace())
+        .withName(name)
+        .tokenRequest()
+        .getStatus()
+        .getToken();
+  }
+
+  public Path kubeconfigFor(Path dir, String token) throws IOException {
+    return Files.writeString(
+        Files.createTempFile(dir, "user", ".kubeconfig"),
+        Files.readString(sandbox.berthKubeconfig()).replaceFirst("token: .*", "token: " + token));
   }
 
   /** What the real kubectl prints, as the admin in the test's namespace. */

@@ -33,6 +33,11 @@ public record Demand(
     return new Demand(requests, share, null, NodeRules.NONE, PodRules.NONE, hostPorts, List.of());
   }
 
+  /** Without the rules about other pods and about volumes. */
+  public Demand ofNodeAlone() {
+    return new Demand(requests, share, className, nodeRules, PodRules.NONE, hostPorts, List.of());
+  }
+
   public Demand holdingOnly() {
     return taking(requests, share, hostPorts);
   }

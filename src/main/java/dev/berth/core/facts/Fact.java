@@ -5,6 +5,7 @@ public sealed interface Fact
     permits BindFact,
         BudgetFact,
         LeaseFact,
+        MixFact,
         ClaimFact,
         ClassFact,
         GangFact,

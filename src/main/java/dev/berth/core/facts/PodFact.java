@@ -2,6 +2,7 @@ package dev.berth.core.facts;
 
 import java.time.Instant;
 import java.util.Comparator;
+import java.util.List;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
@@ -49,6 +50,27 @@ public record PodFact(
         kueue,
         podGroup,
         gang);
+  }
+
+  /** A gated pod of which only the demand is known. */
+  public static PodFact asking(String uid, Demand demand) {
+    return new PodFact(
+        new Ref(ObjectKind.POD, uid, new Key("", uid)),
+        Instant.EPOCH,
+        0,
+        Map.of(),
+        null,
+        Phase.PENDING,
+        "",
+        false,
+        new Scheduling(Scheduling.DEFAULT_SCHEDULER, true, List.of(), null, null, false, null),
+        demand,
+        Sharing.NONE,
+        ClaimUse.NONE,
+        null,
+        null,
+        null,
+        null);
   }
 
   /** Orders pods by age, and always in the same way. */

@@ -18,9 +18,15 @@ public final class Bars {
   private final Map<String, Map<String, Long>> refusals = new HashMap<>();
 
   private final Set<String> scalingPods = new HashSet<>();
+  private long revision;
 
   Bars(Changes changes) {
     this.changes = changes;
+  }
+
+  /** Grows when that changes on which nodes groups may be opened. */
+  public long revision() {
+    return revision;
   }
 
   /** Why no group may be opened on a node, if none may. */
@@ -30,10 +36,12 @@ public final class Bars {
 
   public void barGroups(String node, String cause) {
     reservationFailures.put(node, cause);
+    revision++;
   }
 
   public void allowGroups(String node) {
     if (reservationFailures.remove(node) != null) {
+      revision++;
       changes.opened(node);
     }
   }
@@ -64,6 +72,7 @@ public final class Bars {
 
   public void setScalingPod(String uid, boolean waits) {
     if (waits ? scalingPods.add(uid) : scalingPods.remove(uid)) {
+      revision++;
       changes.changed(Changes.Topic.SCALING);
     }
   }

@@ -58,6 +58,13 @@ public final class Fit {
     return misfit != null ? misfit : capacity.leaving((Room) verdict, keptOn(node));
   }
 
+  /** The checks that depend on nothing but the node and {@link Demand#ofNodeAlone}. */
+  public Verdict checkAlone(NodeAccount node) {
+    Misfit misfit = checkChoice(node.node());
+    misfit = misfit != null ? misfit : checkHealth(node.node());
+    return misfit != null ? misfit : capacity.check(node);
+  }
+
   /** What this pod must leave free on a node for others that wait. */
   public Resources keptOn(NodeAccount node) {
     return cluster.kept().from(pod.uid(), pod.priority(), node.name());
@@ -95,9 +102,14 @@ public final class Fit {
     return verdict instanceof Misfit lack ? lack : checkNeighbours(node.node());
   }
 
+  /** Whether a node has room, whatever else rules it out. */
+  public boolean hasRoom(NodeAccount node) {
+    return capacity.check(node) instanceof Room;
+  }
+
   /** Whether a node would have room, if only the pod could go there. */
   public boolean hasRoomOutOfReach(NodeAccount node) {
-    return checkHealth(node.node()) == null && capacity.check(node) instanceof Room;
+    return checkHealth(node.node()) == null && hasRoom(node);
   }
 
   /** Whether a node chosen earlier, on which the pod already counts, is still a safe pin. */
@@ -106,13 +118,19 @@ public final class Fit {
   }
 
   private @Nullable Misfit checkNode(NodeFact node) {
+    Misfit misfit = checkChoice(node);
+    return misfit != null
+        ? misfit
+        : mountable.test(node) ? checkHealth(node) : Misfit.of(Kind.VOLUME);
+  }
+
+  private @Nullable Misfit checkChoice(NodeFact node) {
     if (!pod.demand().nodeRules().selects(node)) {
       return Misfit.of(Kind.NOT_SELECTED);
     }
-    if (gpuClass != null && !cluster.classes().matches(gpuClass, node.name())) {
-      return new Misfit(Kind.OTHER_CLASS, gpuClass.name());
-    }
-    return mountable.test(node) ? checkHealth(node) : Misfit.of(Kind.VOLUME);
+    return gpuClass != null && !cluster.classes().matches(gpuClass, node.name())
+        ? new Misfit(Kind.OTHER_CLASS, gpuClass.name())
+        : null;
   }
 
   /** Whether the node is ready, and the pod tolerates its taints and any cordon. */

@@ -25,6 +25,16 @@ public record Site(
     Chain budgets,
     BiFunction<Demand, String, List<Charge>> price,
     Supplier<String> groupIds) {
+  public Site withoutBudgets() {
+    return new Site(
+        cluster,
+        topology,
+        limitsMemory,
+        new Chain(budgets.namespace(), List.of(), null),
+        price,
+        groupIds);
+  }
+
   public Site on(Cluster other) {
     return new Site(other, topology, limitsMemory, budgets, price, groupIds);
   }

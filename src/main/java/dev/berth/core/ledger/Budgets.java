@@ -39,6 +39,10 @@ public final class Budgets {
     }
   }
 
+  public Set<String> names() {
+    return Collections.unmodifiableSet(accounts.keySet());
+  }
+
   public Chain chain(String namespace) {
     rebuildIfEdited();
     Chain chain = chains.get(namespace);

@@ -73,6 +73,30 @@ public record Chain(String namespace, List<BudgetAccount> budgets, @Nullable Fau
     return Optional.empty();
   }
 
+  /**
+   * A limit that is too low for some charges, in thousandths of a GPU.
+   *
+   * @param asked what they add
+   * @param needed what the limit would have to be
+   */
+  public record Shortfall(String budget, Limits.Limit limit, long asked, long needed) {}
+
+  public List<Shortfall> shortfalls(List<Charge> charges) {
+    return budgets.stream()
+        .flatMap(
+            budget ->
+                budget.limits().all().stream()
+                    .map(
+                        limit ->
+                            new Shortfall(
+                                budget.spec().name(),
+                                limit,
+                                sum(charges, limit),
+                                budget.used(limit) + sum(charges, limit))))
+        .filter(each -> each.asked() > 0 && each.needed() > each.limit().milli())
+        .toList();
+  }
+
   /** The thousandths of a GPU that claims of a class could still get, or nothing for no limit. */
   public OptionalLong remaining(@Nullable ClassSpec gpuClass) {
     if (gpuClass == null || refuseClaim(gpuClass, 0, List.of()) != null) {

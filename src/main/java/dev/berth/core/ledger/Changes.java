@@ -60,13 +60,18 @@ public final class Changes {
     return quiet;
   }
 
+  /** When a topic last changed. */
+  public long of(Topic topic) {
+    return topics.getOrDefault(topic, 0L);
+  }
+
   public Collection<String> nodesOpenedSince(long stamp) {
     return nodesByStamp.tailMap(stamp, false).values();
   }
 
   public boolean changedSince(Set<Topic> watched, long stamp) {
     for (Topic topic : watched) {
-      if (topics.getOrDefault(topic, 0L) > stamp) {
+      if (of(topic) > stamp) {
         return true;
       }
     }

@@ -1,6 +1,7 @@
 package dev.berth.core.ledger;
 
 import java.math.BigDecimal;
+import java.math.RoundingMode;
 
 /** The sums of one shared GPU. */
 public final class Group {
@@ -15,6 +16,12 @@ public final class Group {
   private int openers;
   private boolean closed;
 
+  /** The GPU size that the two below were worked out for; zero while they are stale. */
+  private long measuredFor;
+
+  private BigDecimal room = BigDecimal.ZERO;
+  private int milliLeft;
+
   Group(String id) {
     this.id = id;
   }
@@ -25,10 +32,28 @@ public final class Group {
 
   /** What is left of a GPU with this much memory, in MiB. */
   public BigDecimal room(long gpuMib) {
-    return BigDecimal.ONE
-        .subtract(fractions)
-        .multiply(BigDecimal.valueOf(gpuMib))
-        .subtract(BigDecimal.valueOf(memoryMib));
+    measure(gpuMib);
+    return room;
+  }
+
+  /** The same in thousandths of the GPU, rounded down. */
+  public int milliLeft(long gpuMib) {
+    measure(gpuMib);
+    return milliLeft;
+  }
+
+  private void measure(long gpuMib) {
+    if (measuredFor != gpuMib) {
+      measuredFor = gpuMib;
+      BigDecimal size = BigDecimal.valueOf(gpuMib);
+      room =
+          BigDecimal.ONE.subtract(fractions).multiply(size).subtract(BigDecimal.valueOf(memoryMib));
+      milliLeft =
+          room.max(BigDecimal.ZERO)
+              .movePointRight(3)
+              .divide(size, 0, RoundingMode.FLOOR)
+              .intValue();
+    }
   }
 
   /** A group that all sharers are leaving is not joined: its reservation may be on its way out. */
@@ -44,6 +69,10 @@ public final class Group {
   /** Whether pods use a GPU that the kubelet believes to be free. */
   public boolean lost() {
     return released > 0 && liveReservations == 0;
+  }
+
+  public boolean hasSharers() {
+    return sharers > 0;
   }
 
   /** Whether any sharer has been let onto the GPU. */
@@ -68,6 +97,7 @@ public final class Group {
     if (stake instanceof Stake.Uses uses) {
       fractions = fractions.add(uses.share().fraction().multiply(BigDecimal.valueOf(sign)));
       memoryMib += sign * uses.share().memoryMib();
+      measuredFor = 0;
       sharers += sign;
       staying += uses.terminating() ? 0 : sign;
       released += uses.assumed() ? 0 : sign;

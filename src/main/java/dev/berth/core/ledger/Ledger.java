@@ -21,7 +21,9 @@ public final class Ledger {
   private final Map<String, NodeAccount> accounts = new HashMap<>();
   private final Map<String, NodeAccount> nodes = new LinkedHashMap<>();
   private final Budgets budgets;
+  private final NodeNumbers numbers = new NodeNumbers();
   private long revision;
+  private long nodeFacts;
   private final List<Consumer<String>> listeners = new ArrayList<>();
 
   /** Starts empty. {@code reservationCost} is what one reservation pod takes from its node. */
@@ -50,6 +52,15 @@ public final class Ledger {
     return revision;
   }
 
+  /** Grows with each change to a Node. */
+  public long nodeFacts() {
+    return nodeFacts;
+  }
+
+  public NodeNumbers numbers() {
+    return numbers;
+  }
+
   public Budgets budgets() {
     return budgets;
   }
@@ -63,6 +74,8 @@ public final class Ledger {
     NodeAccount account = account(node.name());
     account.describe(node);
     nodes.put(node.name(), account);
+    numbers.add(account);
+    nodeFacts++;
     changes.opened(node.name());
     tell(node.name());
   }
@@ -71,6 +84,8 @@ public final class Ledger {
     NodeAccount account = nodes.remove(name);
     if (account != null) {
       account.describe(null);
+      numbers.remove(name);
+      nodeFacts++;
       changes.forget(name);
       tell(name);
       dropIfUnused(account);
@@ -118,6 +133,7 @@ public final class Ledger {
     Group group = group(node, id);
     if (group != null) {
       group.close();
+      numbers.changed(node);
     }
   }
 
@@ -128,6 +144,7 @@ public final class Ledger {
   }
 
   private void tell(String node) {
+    numbers.changed(node);
     listeners.forEach(listener -> listener.accept(node));
   }
 

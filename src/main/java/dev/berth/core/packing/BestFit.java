@@ -6,42 +6,50 @@ import dev.berth.core.facts.Share;
 import dev.berth.core.fit.Room;
 import dev.berth.core.ledger.Group;
 import dev.berth.core.ledger.NodeAccount;
-import java.math.BigDecimal;
 import java.util.Comparator;
 import java.util.List;
 
-/** Takes the fullest groups that fit, opens as few as it can, and then takes the fullest node. */
+/**
+ * Opens as few groups as it can, and takes the node with the least left over and its fullest
+ * groups.
+ */
 public final class BestFit implements Policy {
+  /** The published baseline weighs CPU and GPUs equally, as parts of a node of this size. */
+  private static final double NODE_CPU = 128_000;
+
+  private static final double NODE_GPU = 8 * Cards.WHOLE;
+
   @Override
   public Offer offer(Room room, Demand demand) {
     NodeAccount node = room.node();
     Share share = demand.share();
-    if (share == null) {
-      return new Offer(node, List.of(), new Offer.Score(0, 0, freeDevices(node, demand)));
-    }
     long mib = node.gpus().mib();
     List<Group> joined =
         room.joinable().stream()
             .sorted(Comparator.comparing(group -> group.room(mib)))
-            .limit(share.devices())
+            .limit(share == null ? 0 : share.devices())
             .toList();
-    BigDecimal left = BigDecimal.ZERO;
-    for (Group group : joined) {
-      left = left.add(group.room(mib)).subtract(share.need(mib));
-    }
-    int opened = share.devices() - joined.size();
-    return new Offer(
-        node,
-        joined,
-        new Offer.Score(opened, left.doubleValue() / mib, (double) node.free(Resources.GPU)));
+    double cpu = (double) (node.free(Resources.CPU) - demand.requests().get(Resources.CPU));
+    double left = (cpu / NODE_CPU + devicesLeft(node, demand) / NODE_GPU) / 2;
+    int opened = share == null ? 0 : share.devices() - joined.size();
+    return new Offer(node, joined, new Offer.Score(opened, Math.ceil(left * 100) + 0.0));
   }
 
-  /** What the node has left of the extended resources that the pod asks for. */
-  private static double freeDevices(NodeAccount node, Demand demand) {
-    double free = 0;
-    for (String resource : demand.requests().amounts().keySet()) {
-      free += resource.contains("/") ? (double) node.free(resource) : 0;
+  /** In thousandths: the node's GPUs after the pod, or the other devices that it asks for. */
+  static double devicesLeft(NodeAccount node, Demand demand) {
+    Share share = demand.share();
+    Resources requests = demand.requests();
+    if (share != null || requests.get(Resources.GPU) > 0 || !requests.hasDevices()) {
+      long taken =
+          share != null
+              ? share.charge(node.gpus().mib())
+              : requests.get(Resources.GPU) * Cards.WHOLE;
+      return (double) (Cards.of(node).idle() - taken);
     }
-    return free;
+    return requests.amounts().keySet().stream()
+        .filter(resource -> resource.contains("/"))
+        .mapToDouble(
+            resource -> (double) (node.free(resource) - requests.get(resource)) * Cards.WHOLE)
+        .sum();
   }
 }

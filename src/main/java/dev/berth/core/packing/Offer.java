@@ -17,13 +17,12 @@ import java.util.function.Supplier;
 public record Offer(NodeAccount node, List<Group> joined, Score score)
     implements Comparable<Offer> {
 
-  /** Three costs, each of which breaks ties in the one before. */
-  public record Score(double first, double second, double third) {}
+  /** Two costs. The second breaks ties in the first. */
+  public record Score(double first, double second) {}
 
   private static final Comparator<Offer> ORDER =
       Comparator.comparingDouble((Offer offer) -> offer.score.first())
           .thenComparingDouble(offer -> offer.score.second())
-          .thenComparingDouble(offer -> offer.score.third())
           .thenComparing(offer -> offer.node.name());
 
   @Override

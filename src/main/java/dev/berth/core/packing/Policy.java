@@ -1,17 +1,32 @@
 package dev.berth.core.packing;
 
 import dev.berth.core.facts.Demand;
+import dev.berth.core.facts.Mix;
+import dev.berth.core.fit.Cluster;
 import dev.berth.core.fit.Room;
+import java.util.List;
 import java.util.Map;
 import java.util.function.Supplier;
 
 /** Chooses among what fits. A policy never turns a pod away. */
 public interface Policy {
-  /** The best way to seat a demand on a node that has room for it. */
+  /**
+   * The best way to seat a demand on a node that has room for it. Until the next {@link #prepare},
+   * that depends on nothing but the node and the demand.
+   */
   Offer offer(Room room, Demand demand);
+
+  /** Whether it goes by the mix of pods. */
+  default boolean learns() {
+    return false;
+  }
+
+  /** Takes in a mix, or a change to the nodes that its pods may be tied to. */
+  default void prepare(List<Mix.Entry> mix, Cluster cluster) {}
 
   /** The policies by the name that the configuration uses. */
   static Map<String, Supplier<Policy>> byName() {
-    return Map.of("best-fit", BestFit::new);
+    return Map.of(
+        "tight", Tight::new, "best-fit", BestFit::new, "spread", Spreading::new, "fgd", Fgd::new);
   }
 }

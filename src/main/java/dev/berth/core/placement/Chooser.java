@@ -13,6 +13,7 @@ import dev.berth.core.fit.Volumes;
 import dev.berth.core.ledger.Changes;
 import dev.berth.core.ledger.NodeAccount;
 import dev.berth.core.packing.Offer;
+import dev.berth.core.packing.Packer;
 import dev.berth.core.packing.Policy;
 import java.util.Collection;
 import java.util.List;
@@ -24,7 +25,7 @@ import org.jspecify.annotations.Nullable;
 final class Chooser {
   private final Cluster cluster;
   private final Rules rules;
-  private final Policy policy;
+  private final Packer packer;
   private final WorkloadCharges workloads;
   private final Holdings holdings;
   private final Supplier<String> groupIds;
@@ -32,12 +33,12 @@ final class Chooser {
   Chooser(
       Cluster cluster,
       Rules rules,
-      Policy policy,
+      Packer packer,
       WorkloadCharges workloads,
       Supplier<String> groupIds) {
     this.cluster = cluster;
     this.rules = rules;
-    this.policy = policy;
+    this.packer = packer;
     this.workloads = workloads;
     this.holdings = new Holdings(rules, cluster);
     this.groupIds = groupIds;
@@ -85,6 +86,12 @@ final class Chooser {
           Reason.VOLUME_NOT_READY.because(unknown.why()), Set.of(Changes.Topic.VOLUMES));
     }
     Fit fit = new Fit(pod, cluster, ((Volumes.Reach.Nodes) reach).allowed(), rules.limitsMemory());
+    Decision.Placed quick =
+        nodes.size() < cluster.ledger().nodes().size() ? null : shortcut(pod, fit, spending);
+    if (quick != null) {
+      return quick;
+    }
+    Policy policy = packer.policy();
     Tally tally = new Tally();
     Offer best = null;
     for (NodeAccount node : nodes) {
@@ -104,6 +111,28 @@ final class Chooser {
       }
     }
     return best == null ? tally.waits() : place(pod, best);
+  }
+
+  /** For a pod with no volumes, rules about others or budget: null means that it fits nowhere. */
+  Decision.@Nullable Placed shortcut(PodFact pod) {
+    return shortcut(
+        pod,
+        new Fit(pod, cluster, any -> true, rules.limitsMemory()),
+        new Spending(pod, cluster, holdings, workloads));
+  }
+
+  /**
+   * The best node by the scores that are kept is the best of all, if it passes the other checks.
+   */
+  private Decision.@Nullable Placed shortcut(PodFact pod, Fit fit, Spending spending) {
+    NodeAccount node = packer.best(pod.demand(), fit);
+    return node != null
+            && !cluster.bars().suspect(node.name())
+            && fit.keptOn(node).amounts().isEmpty()
+            && fit.check(node) instanceof Room room
+            && spending.refuseOn(node) == null
+        ? place(pod, packer.policy().offer(room, pod.demand()))
+        : null;
   }
 
   /** Whether a decision still stands, after the time that its reservations took. */

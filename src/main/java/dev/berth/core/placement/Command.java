@@ -7,6 +7,7 @@ import dev.berth.core.facts.ClaimStatus;
 import dev.berth.core.facts.GangFact;
 import dev.berth.core.facts.GangRecord;
 import dev.berth.core.facts.Key;
+import dev.berth.core.facts.Mix;
 import dev.berth.core.facts.NodeFact;
 import dev.berth.core.facts.Notice;
 import dev.berth.core.facts.PodFact;
@@ -116,6 +117,9 @@ public sealed interface Command {
 
   /** Note on a pod the node whose freed GPUs are kept for it, or that there is none. */
   record StoreHold(Ref pod, @Nullable String node) implements ForStatus {}
+
+  /** Keep what has been learnt about the pods that come. */
+  record StoreMix(Mix mix) implements ForStatus {}
 
   /** Make the claim of one of a VMI's templates. */
   record CreateClaim(Ref vmi, Key claim, ClaimEntry.Template template) implements ForStatus {}

@@ -6,6 +6,7 @@ import dev.berth.core.facts.Notice;
 import dev.berth.core.facts.Reason;
 import dev.berth.core.facts.Resources;
 import dev.berth.core.fit.Cluster;
+import dev.berth.core.insight.Totals;
 import dev.berth.core.ledger.NodeAccount;
 import java.time.Duration;
 import java.time.Instant;
@@ -198,9 +199,7 @@ final class Holds {
   }
 
   private String pool(String node, Starving.Search search) {
-    return cluster.classes().on(node, search.resource()).stream()
-        .findFirst()
-        .orElse(search.resource());
+    return Totals.poolOf(cluster, node, search.resource());
   }
 
   private long revision() {

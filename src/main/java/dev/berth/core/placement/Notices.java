@@ -95,6 +95,12 @@ final class Notices {
     }
   }
 
+  /** The condition as the watch shows it. */
+  @Nullable Notice shown(String uid) {
+    Entry entry = entries.get(uid);
+    return entry == null ? null : entry.shown;
+  }
+
   /** How many objects wait, by reason. */
   Map<String, Long> countByReason() {
     Map<String, Long> counts = new HashMap<>();

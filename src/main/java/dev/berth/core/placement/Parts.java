@@ -4,6 +4,7 @@ import dev.berth.core.claims.ClaimBook;
 import dev.berth.core.fit.Cluster;
 import dev.berth.core.gangs.Shapes;
 import dev.berth.core.gangs.Site;
+import dev.berth.core.packing.Packer;
 import dev.berth.core.packing.Policy;
 import java.time.InstantSource;
 import java.util.function.Consumer;
@@ -26,6 +27,7 @@ record Parts(
     WorkloadCharges workloadCharges,
     Gangs gangs,
     Holds holds,
+    Learning learning,
     Supplier<String> groupIds,
     Consumer<Command> out) {
 
@@ -40,13 +42,14 @@ record Parts(
     Holdings holdings = new Holdings(rules, cluster);
     Workloads workloads = new Workloads();
     WorkloadCharges workloadCharges = new WorkloadCharges(workloads, holdings, cluster);
+    Packer packer = new Packer(policy, cluster);
     Notices notices = new Notices(out, clock);
     Rosters rosters = new Rosters(rules);
     return new Parts(
         rules,
         cluster,
         holdings,
-        new Chooser(cluster, rules, policy, workloadCharges, groupIds),
+        new Chooser(cluster, rules, packer, workloadCharges, groupIds),
         new Waiters(cluster),
         timers,
         notices,
@@ -58,6 +61,7 @@ record Parts(
         workloadCharges,
         new Gangs(key -> new Slots(key, cluster.ledger(), holdings, rosters), timers, notices),
         new Holds(cluster, timers, rules.holdAfter()),
+        new Learning(packer, timers, out),
         groupIds,
         out);
   }

@@ -13,6 +13,7 @@ import dev.berth.core.facts.GangFact;
 import dev.berth.core.facts.Key;
 import dev.berth.core.facts.KubeVirtFact;
 import dev.berth.core.facts.LeaseFact;
+import dev.berth.core.facts.MixFact;
 import dev.berth.core.facts.NodeFact;
 import dev.berth.core.facts.ObjectKind;
 import dev.berth.core.facts.OwnerFact;
@@ -72,6 +73,14 @@ public final class Placer {
     return parts.cluster().ledger();
   }
 
+  Parts parts() {
+    return parts;
+  }
+
+  Map<String, Tracked> pods() {
+    return pods.byUid();
+  }
+
   public void apply(Change change) {
     Fact fact = change.fact();
     if (fact instanceof PodSeen pod) {
@@ -95,6 +104,8 @@ public final class Placer {
       pods.binds().apply(change, request);
     } else if (fact instanceof LeaseFact lease) {
       pods.binds().apply(change, lease);
+    } else if (fact instanceof MixFact mix) {
+      parts.learning().apply(change, mix);
     } else if (fact instanceof Served served) {
       applyServed(served.kind(), !change.gone());
     } else if (fact instanceof VmisKnown) {

@@ -45,6 +45,7 @@ record PodWaiter(Rank rank, Object line, Tracked pod, Parts parts, Attempts atte
   public Decision.@Nullable Waits attempt(@Nullable Collection<NodeAccount> only) {
     Decision decision =
         parts.chooser().decide(pod.fact, only != null ? only : parts.cluster().ledger().nodes());
+    parts.learning().learn(pod, decision);
     if (decision instanceof Decision.Placed placed) {
       attempts.begin(pod, placed);
       return null;

@@ -45,6 +45,10 @@ final class Pods {
     binds = new Binds(parts, attempts, this::podOf, this::account);
   }
 
+  Map<String, Tracked> byUid() {
+    return pods;
+  }
+
   Binds binds() {
     return binds;
   }
@@ -86,6 +90,8 @@ final class Pods {
     if (pod == null) {
       pod = new Tracked(fact);
       pods.put(fact.uid(), pod);
+      // One that already says why it waits was seen by an earlier process.
+      pod.learnt = seen.waiting() != null;
       foreign.set(fact.scheduling().isNative() ? null : fact.ref().key(), pod, true);
       if (seen.hold() != null && parts.holds().restoring()) {
         parts

@@ -33,12 +33,15 @@ record StarvingGang(Parts parts, Gang gang) implements Starving {
 
   @Override
   public @Nullable Search search(Cluster vacated) {
+    return search(parts.site(gang).on(vacated));
+  }
+
+  @Nullable Search search(Site site) {
     if (gang.staying().isEmpty() || !(parts.shapeOf(gang) instanceof Shapes.Reading.Whole whole)) {
       return null;
     }
     List<SetShape> sets =
         whole.sets().stream().map(set -> set.askedBy(gang.id(), rank().priority())).toList();
-    Site site = parts.site(gang).on(vacated);
     Optional<String> resource =
         sets.stream()
             .flatMap(set -> site.price().apply(set.sample().demand(), "").stream())

@@ -43,6 +43,9 @@ final class Tracked {
   /** Failures in a row, which lengthen the rest before the next try. */
   int failures;
 
+  /** Whether it is counted in the mix. */
+  boolean learnt;
+
   boolean failed;
   boolean resting;
   Timers.@Nullable Timer timer;

@@ -8,6 +8,7 @@ import dev.berth.api.KueueNames;
 import dev.berth.api.Names;
 import dev.berth.config.Settings;
 import dev.berth.core.facts.Change;
+import dev.berth.core.facts.MixFact;
 import dev.berth.core.facts.Notice;
 import dev.berth.core.facts.ObjectKind;
 import dev.berth.core.facts.PodFact;
@@ -204,6 +205,9 @@ final class World {
               null));
     } else if (command instanceof Command.WriteGang write) {
       answer(command, store.custom.write(write));
+    } else if (command instanceof Command.StoreMix learnt) {
+      pending.remove(command);
+      store.put(new MixFact("mix", learnt.mix()));
     } else if (command instanceof Command.StoreHold hold) {
       pending.remove(command);
       edit(

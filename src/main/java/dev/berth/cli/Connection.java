@@ -1,0 +1,67 @@
+package dev.berth.cli;
+
+import static java.util.Objects.requireNonNullElse;
+
+import dev.berth.config.Settings;
+import dev.berth.core.facts.VmisKnown;
+import dev.berth.kube.ApiPaths;
+import dev.berth.kube.Call;
+import dev.berth.kube.Document;
+import dev.berth.kube.InputException;
+import dev.berth.kube.MixJson;
+import dev.berth.kube.Reply;
+import dev.berth.kube.Scenario;
+import dev.berth.kube.Transport;
+import io.fabric8.kubernetes.client.KubernetesClient;
+import io.micrometer.core.instrument.simple.SimpleMeterRegistry;
+import java.time.Instant;
+import java.util.List;
+
+/** A command's blocking way to the cluster. */
+final class Connection implements AutoCloseable {
+  private final KubernetesClient client;
+  final Transport transport;
+
+  Connection(ClusterOptions options, Settings settings) {
+    client =
+        Controller.connect(
+            options.kubeconfig != null ? options.kubeconfig : settings.kubeconfig(),
+            options.context);
+    transport = new Transport(client, settings.api(), new SimpleMeterRegistry());
+  }
+
+  /** That of the kubeconfig's context. */
+  String namespace() {
+    return requireNonNullElse(client.getNamespace(), "default");
+  }
+
+  /**
+   * The settings that decisions depend on: those that the leader has published, under any that the
+   * user gives.
+   */
+  Settings settings(SettingsOptions given) {
+    Reply reply = transport.send(Call.get(ApiPaths.object("v1", "configmaps", MixJson.KEY))).join();
+    return given.load(reply.ok() ? MixJson.settings(reply.json()) : List.of());
+  }
+
+  /**
+   * A scenario that starts from these objects. One that cannot be read is reported and left out.
+   */
+  static Scenario scenario(List<Document> listed, Settings settings, OutputOptions output) {
+    Scenario scenario = new Scenario(List.of(new VmisKnown()), settings, Instant.now());
+    for (Document document : listed) {
+      try {
+        scenario.add(document, "default");
+      } catch (InputException unreadable) {
+        output.remark("Leaving out an object of " + unreadable.getMessage());
+      }
+    }
+    return scenario;
+  }
+
+  @Override
+  public void close() {
+    transport.close();
+    client.close();
+  }
+}

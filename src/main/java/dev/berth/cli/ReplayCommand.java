@@ -1,0 +1,154 @@
+package dev.berth.cli;
+
+import dev.berth.config.Settings;
+import dev.berth.core.packing.Policy;
+import dev.berth.core.placement.Rules;
+import dev.berth.kube.InputException;
+import dev.berth.plan.Arrivals;
+import dev.berth.plan.Replay;
+import dev.berth.plan.ReplayPlot;
+import dev.berth.plan.ReplayReport;
+import dev.berth.plan.Trace;
+import io.vertx.core.json.JsonObject;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.TreeSet;
+import java.util.concurrent.Callable;
+import java.util.concurrent.TimeUnit;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Option;
+
+@Command(
+    name = "replay",
+    mixinStandardHelpOptions = true,
+    description = "Runs a recorded trace through the ledger and a packing policy.")
+final class ReplayCommand implements Callable<Integer> {
+  private static final long PROGRESS_NANOS = TimeUnit.SECONDS.toNanos(2);
+
+  @Option(
+      names = "--nodes",
+      required = true,
+      paramLabel = "CSV",
+      description = "Columns: sn, cpu_milli, memory_mib, gpu, model.")
+  Path nodes = Path.of("");
+
+  @Option(
+      names = "--pods",
+      required = true,
+      paramLabel = "CSV",
+      description =
+          "Columns: name, cpu_milli, memory_mib, num_gpu, gpu_milli; gpu_spec is optional.")
+  Path pods = Path.of("");
+
+  @Option(
+      names = "--policy",
+      split = ",",
+      paramLabel = "P",
+      description = "tight (the default), best-fit, spread or fgd. Several are compared.")
+  List<String> policies = new ArrayList<>();
+
+  @Option(
+      names = "--seed",
+      paramLabel = "N",
+      description = "For the order of pods and nodes. Default: 42.")
+  long seed = 42;
+
+  @Option(
+      names = "--inflate",
+      paramLabel = "RATIO",
+      description =
+          "Shuffle the pods, and repeat them until they ask for this many times the GPUs that there are. The benchmark uses 1.3. Default: the list as it is.")
+  @Nullable Double inflate;
+
+  @Option(
+      names = "--timed",
+      description = "Follow creation_time and deletion_time, and report waits.")
+  boolean timed;
+
+  @Option(
+      names = "--plot",
+      paramLabel = "SVG",
+      description = "Draw allocation against demand, for every policy unless some are named.")
+  @Nullable Path plot;
+
+  @Option(
+      names = "--log",
+      paramLabel = "CSV",
+      description = "Write where each pod went, under the first policy.")
+  @Nullable Path log;
+
+  @Mixin OutputOptions output = new OutputOptions();
+
+  private long lastRemark = System.nanoTime();
+
+  @Override
+  public Integer call() {
+    List<String> named = policies.isEmpty() ? List.of("tight") : policies;
+    for (String policy : named) {
+      if (!Policy.byName().containsKey(policy)) {
+        throw new InputException(
+            "--policy %s: must be one of %s"
+                .formatted(policy, String.join(", ", new TreeSet<>(Policy.byName().keySet()))));
+      }
+    }
+    if (inflate != null && !(inflate > 0 && inflate <= 100)) {
+      throw new InputException("--inflate must be above 0 and at most 100");
+    }
+    Trace trace = Trace.read(nodes, pods, timed);
+    List<Trace.Pod> arrivals =
+        inflate == null
+            ? trace.pods()
+            : Arrivals.inflated(
+                trace.pods(),
+                (long) (inflate * (double) trace.capacityMilli()),
+                Arrivals.random(seed));
+    Rules rules = Settings.load(null, List.of()).rules();
+    List<Replay.Result> results =
+        (plot != null && policies.isEmpty() ? List.of("tight", "fgd", "best-fit", "spread") : named)
+            .stream()
+                .map(
+                    policy ->
+                        Replay.run(
+                            trace,
+                            arrivals,
+                            rules,
+                            policy,
+                            seed,
+                            timed,
+                            done -> progress(policy, done, arrivals.size())))
+                .toList();
+    write(results);
+    List<JsonObject> figures =
+        results.stream().map(result -> ReplayReport.json(result, seed, timed)).toList();
+    JsonObject first = figures.get(0).copy();
+    output.print(
+        () -> ReplayReport.table(figures),
+        () -> (figures.size() > 1 ? first.put("policies", figures) : first).encodePrettily());
+    return 0;
+  }
+
+  private void write(List<Replay.Result> results) {
+    try {
+      if (log != null) {
+        ReplayReport.log(results.get(0), log);
+      }
+      if (plot != null) {
+        Files.writeString(plot, ReplayPlot.of(results));
+      }
+    } catch (IOException e) {
+      throw new CommandFailure("cannot write " + e.getMessage());
+    }
+  }
+
+  private void progress(String policy, int done, int all) {
+    if (System.nanoTime() - lastRemark > PROGRESS_NANOS) {
+      lastRemark = System.nanoTime();
+      output.remark("%s: %d of %d pods".formatted(policy, done, all));
+    }
+  }
+}

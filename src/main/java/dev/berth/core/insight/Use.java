@@ -1,0 +1,31 @@
+package dev.berth.core.insight;
+
+/**
+ * GPUs that something holds on one node.
+ *
+ * @param kind pod, share, claim, gang or lost
+ * @param name that of the pod or the claim; of the gang, for a slot that has no pod
+ * @param milli in thousandths of a GPU
+ * @param group the shared GPU that it is part of; else empty
+ * @param gang the gang that it is part of; else empty
+ */
+public record Use(
+    String kind,
+    String namespace,
+    String name,
+    String node,
+    long milli,
+    String group,
+    String gang) {
+  public static final String POD = "pod";
+  public static final String SHARE = "share";
+  public static final String CLAIM = "claim";
+  public static final String GANG = "gang";
+  public static final String LOST = "lost";
+
+  /** For example, "pod team/train-0". */
+  public String phrase() {
+    String noun = kind.equals(CLAIM) ? CLAIM : name.equals(gang) ? "a slot of gang" : POD;
+    return noun + " " + namespace + "/" + name;
+  }
+}

@@ -1,0 +1,49 @@
+package dev.berth.core.packing;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.berth.core.facts.Mix;
+import dev.berth.core.fit.Cluster;
+import dev.berth.core.ledger.NodeAccount;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/** Fragmentation gradient descent, as Weng et al. published it at USENIX ATC 2023. */
+public final class Fgd extends Descent {
+  /** The commonest shapes that make up this part of all pods are the typical ones. */
+  private static final double TYPICAL = 0.95;
+
+  private @Nullable Demands typical;
+
+  @Override
+  public boolean learns() {
+    return true;
+  }
+
+  @Override
+  public void prepare(List<Mix.Entry> mix, Cluster cluster) {
+    double wanted = TYPICAL * Learner.total(mix);
+    List<Mix.Entry> commonest = new ArrayList<>();
+    for (Mix.Entry entry :
+        mix.stream().sorted(Comparator.comparingDouble(each -> -each.weight())).toList()) {
+      if (wanted > 0) {
+        commonest.add(entry);
+        wanted -= entry.weight();
+      }
+    }
+    typical = new Demands(commonest, cluster);
+  }
+
+  @Override
+  double cost(NodeAccount node, Cards cards) {
+    return requireNonNull(typical).on(node).fragmentation(cards);
+  }
+
+  /** The paper's score is a whole number, and its many ties are part of its result. */
+  @Override
+  Offer.Score score(double rise, Cards before, Cards after) {
+    return new Offer.Score(100 - Math.floor(100 / (1 + Math.exp(rise / Cards.WHOLE))), 0);
+  }
+}

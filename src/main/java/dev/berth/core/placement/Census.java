@@ -1,0 +1,321 @@
+package dev.berth.core.placement;
+
+import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElse;
+
+import dev.berth.core.facts.ClaimFact;
+import dev.berth.core.facts.ClaimStatus;
+import dev.berth.core.facts.GangFact;
+import dev.berth.core.facts.GangRecord;
+import dev.berth.core.facts.Key;
+import dev.berth.core.facts.NodeFact;
+import dev.berth.core.facts.Notice;
+import dev.berth.core.facts.Owner;
+import dev.berth.core.facts.PodFact;
+import dev.berth.core.facts.PodSeen;
+import dev.berth.core.facts.Ref;
+import dev.berth.core.insight.Overview;
+import dev.berth.core.insight.Totals;
+import dev.berth.core.insight.Use;
+import dev.berth.core.ledger.Group;
+import dev.berth.core.ledger.Holding;
+import dev.berth.core.ledger.Ledger;
+import dev.berth.core.ledger.NodeAccount;
+import dev.berth.core.ledger.Stake;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.TreeMap;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/** Lists who holds what in a survey, and what waits. */
+final class Census {
+  /**
+   * Something that takes room on a node, and could give it up.
+   *
+   * @param holder its id in the ledger
+   * @param uses its GPUs; one entry of none for a pod that has none
+   */
+  record Tenancy(String holder, Holding holding, List<Use> uses) {
+    long milli() {
+      return uses.stream().mapToLong(Use::milli).sum();
+    }
+  }
+
+  private final Survey survey;
+  private final Parts parts;
+  private final Ledger ledger;
+  private final Set<String> gpuResources;
+  private final Map<String, List<Tenancy>> byNode = new HashMap<>();
+
+  /** By group, the pod that holds its GPU. */
+  private final Map<String, PodFact> reservations = new HashMap<>();
+
+  Census(Survey survey) {
+    this.survey = survey;
+    parts = survey.parts;
+    ledger = parts.cluster().ledger();
+    gpuResources = parts.holdings().gpuResources();
+    for (Tracked pod : survey.pods.values()) {
+      if (!parts.rules().isReservation(pod.fact)) {
+        String gang = pod.gang == null ? "" : pod.gang.key.name();
+        add(pod.fact.uid(), gang.isEmpty() ? Use.POD : Use.GANG, pod.fact.ref().key(), gang);
+      } else if (!pod.fact.finished()) {
+        pod.fact.sharing().groups().forEach(group -> reservations.put(group, pod.fact));
+      }
+    }
+    survey
+        .all(ClaimFact.class)
+        .forEach(
+            claim ->
+                add(claim.uid() + "@" + claim.status().node(), Use.CLAIM, claim.ref().key(), ""));
+    for (Gang gang : parts.gangs().all()) {
+      gang.slots.cells().forEach(cell -> add(cell.holder, Use.GANG, gang.key, gang.key.name()));
+    }
+  }
+
+  List<Tenancy> on(String node) {
+    return byNode.getOrDefault(node, List.of());
+  }
+
+  Stream<Use> uses() {
+    return byNode.values().stream()
+        .flatMap(List::stream)
+        .flatMap(each -> each.uses().stream())
+        .filter(use -> use.milli() > 0);
+  }
+
+  @Nullable PodFact reservation(String group) {
+    return reservations.get(group);
+  }
+
+  Overview overview() {
+    List<String> levels = parts.rules().topology().levels();
+    Map<String, String> kept = holds();
+    List<NodeAccount> nodes =
+        ledger.nodes().stream()
+            .filter(node -> gpus(node) > 0 || !node.groups().isEmpty())
+            .sorted(Comparator.comparing(NodeAccount::name))
+            .toList();
+    return new Overview(
+        levels.subList(0, levels.size() - 1),
+        Totals.pools(parts.cluster(), gpuResources),
+        Totals.budgets(ledger.budgets()),
+        waiting(),
+        nodes.stream().map(node -> machine(node, kept.getOrDefault(node.name(), ""))).toList(),
+        survey
+            .all(ClaimFact.class)
+            .sorted(Comparator.comparing(claim -> claim.ref().key()))
+            .map(Census::claim)
+            .toList(),
+        parts.gangs().all().stream()
+            .filter(gang -> gang.stored != null)
+            .sorted(Comparator.comparing(gang -> gang.key))
+            .map(this::gang)
+            .toList(),
+        nodes.stream()
+            .flatMap(node -> node.groups().stream().map(group -> group(node, group)))
+            .toList());
+  }
+
+  /** By node, the waiter whose hold it is in. */
+  Map<String, String> holds() {
+    Map<String, String> kept = new HashMap<>();
+    survey
+        .all(PodSeen.class)
+        .filter(seen -> seen.hold() != null && seen.pod().awaitsRelease())
+        .forEach(seen -> kept.put(seen.hold(), "pod " + seen.pod().ref()));
+    survey
+        .all(GangFact.class)
+        .forEach(
+            gang -> gang.record().hold().forEach(node -> kept.put(node, "gang " + gang.ref())));
+    return kept;
+  }
+
+  List<Overview.Wait> waiting() {
+    Map<Waiter.Rank, Overview.Wait> queue = new TreeMap<>(Waiter.Rank.ORDER);
+    for (PodSeen seen : survey.all(PodSeen.class).toList()) {
+      PodFact pod = seen.pod();
+      Gang gang = requireNonNull(survey.pods.get(pod.uid())).gang;
+      boolean told = gang != null && gang.stored != null && gang.stored.record().notice() != null;
+      if (!told
+          && !pod.finished()
+          && (pod.awaitsRelease() || (seen.waiting() != null && pod.refusal() != null))) {
+        Waiter.Turn turn = parts.users().hasClaims(pod) ? Waiter.Turn.GATE : Waiter.Turn.ORDER;
+        line(
+            queue,
+            Use.POD,
+            new Waiter.Rank(turn, pod.priority(), pod.created(), pod.ref().key(), pod.uid()),
+            seen.waiting());
+      }
+    }
+    for (Gang gang : parts.gangs().all()) {
+      Notice notice = gang.stored == null ? null : gang.stored.record().notice();
+      if (notice != null) {
+        line(queue, Use.GANG, gang.rank(), notice);
+      }
+    }
+    survey
+        .all(ClaimFact.class)
+        .filter(
+            claim ->
+                claim.waiting() != null || !(claim.status().phase().held() || claim.terminating()))
+        .forEach(
+            claim ->
+                line(
+                    queue,
+                    Use.CLAIM,
+                    Waiter.Rank.of(
+                        claim.status().phase().charged() ? Waiter.Turn.REBIND : Waiter.Turn.ORDER,
+                        claim.ref(),
+                        claim.created()),
+                    claim.waiting()));
+    return List.copyOf(queue.values());
+  }
+
+  private static void line(
+      Map<Waiter.Rank, Overview.Wait> queue,
+      String kind,
+      Waiter.Rank rank,
+      @Nullable Notice notice) {
+    Notice shown = requireNonNullElse(notice, new Notice("New", "Berth has yet to decide on it"));
+    queue.put(
+        rank,
+        new Overview.Wait(
+            kind,
+            rank.key().namespace(),
+            rank.key().name(),
+            rank.priority(),
+            rank.created().toString(),
+            shown.reason(),
+            shown.message()));
+  }
+
+  private void add(String holder, String kind, Key key, String gang) {
+    Holding holding = ledger.holding(holder);
+    NodeAccount node =
+        holding == null || holding.node() == null ? null : ledger.node(holding.node());
+    if (holding == null || node == null) {
+      return;
+    }
+    List<Use> uses = new ArrayList<>();
+    if (holding.stake() instanceof Stake.Uses stake) {
+      long milli = stake.share().charge(node.gpus().mib()) / Math.max(1, stake.share().devices());
+      for (String id : stake.groups()) {
+        Group group = node.group(id);
+        String how =
+            group != null && group.lost() ? Use.LOST : gang.isEmpty() ? Use.SHARE : Use.GANG;
+        uses.add(new Use(how, key.namespace(), key.name(), node.name(), milli, id, gang));
+      }
+    }
+    long whole = gpuResources.stream().mapToLong(holding.resources()::get).sum();
+    if (whole > 0 || uses.isEmpty()) {
+      uses.add(new Use(kind, key.namespace(), key.name(), node.name(), whole * 1000, "", gang));
+    }
+    byNode
+        .computeIfAbsent(node.name(), name -> new ArrayList<>())
+        .add(new Tenancy(holder, holding, uses));
+  }
+
+  private Overview.Machine machine(NodeAccount node, String keptFor) {
+    NodeFact fact = node.node();
+    String state =
+        !fact.ready()
+            ? "NotReady"
+            : fact.cordoned() ? "Cordoned" : fact.taints().isEmpty() ? "Ready" : "Tainted";
+    return new Overview.Machine(
+        node.name(),
+        path(node.name()),
+        state,
+        gpuResources.stream()
+            .filter(resource -> fact.allocatable().get(resource) > 0)
+            .map(resource -> Totals.poolOf(parts.cluster(), node.name(), resource))
+            .collect(Collectors.joining(", ")),
+        gpus(node),
+        keptFor,
+        on(node.name()).stream()
+            .flatMap(each -> each.uses().stream())
+            .filter(use -> use.milli() > 0)
+            .sorted(
+                Comparator.comparing(Use::group)
+                    .thenComparing(Use::namespace)
+                    .thenComparing(Use::name))
+            .toList());
+  }
+
+  private Overview.Gang gang(Gang gang) {
+    GangRecord record = requireNonNull(gang.stored).record();
+    Owner owner = record.owner();
+    Notice notice = requireNonNullElse(record.notice(), new Notice("", ""));
+    return new Overview.Gang(
+        gang.key.namespace(),
+        gang.key.name(),
+        owner == null ? "" : owner.kind() + " " + owner.name(),
+        record.phase(),
+        record.size(),
+        record.domain(),
+        notice.reason(),
+        notice.message(),
+        gang.slots.cells().stream()
+            .map(
+                cell ->
+                    new Overview.Rank(
+                        cell.position.set(),
+                        cell.position.rank(),
+                        cell.slot.node(),
+                        path(cell.slot.node()),
+                        cell.pod == null ? "" : cell.pod.fact.ref().name(),
+                        cell.slot.done()))
+            .toList());
+  }
+
+  private static Overview.Claim claim(ClaimFact claim) {
+    ClaimStatus status = claim.status();
+    Ref user = status.user();
+    Notice notice = requireNonNullElse(claim.waiting(), new Notice("", ""));
+    return new Overview.Claim(
+        claim.ref().namespace(),
+        claim.ref().name(),
+        claim.className(),
+        claim.count(),
+        status.phase().label(),
+        requireNonNullElse(status.node(), ""),
+        user == null ? "" : user.phrase(),
+        notice.reason(),
+        notice.message());
+  }
+
+  private Overview.Group group(NodeAccount node, Group group) {
+    PodFact reservation = reservations.get(group.id());
+    String gpu = reservation == null ? "" : requireNonNullElse(reservation.sharing().gpuId(), "");
+    return new Overview.Group(
+        group.id(),
+        node.name(),
+        group.lost() ? "Lost" : group.closed() ? "Closed" : gpu.isEmpty() ? "Reserving" : "Open",
+        gpu,
+        Totals.gpus(1000 - group.milliLeft(node.gpus().mib())),
+        on(node.name()).stream()
+            .flatMap(each -> each.uses().stream())
+            .filter(use -> use.group().equals(group.id()))
+            .map(use -> use.namespace() + "/" + use.name())
+            .sorted()
+            .toList());
+  }
+
+  private List<String> path(String name) {
+    NodeAccount node = ledger.node(name);
+    List<String> levels = parts.rules().topology().levels();
+    return levels.subList(0, levels.size() - 1).stream()
+        .map(level -> node == null ? "" : node.node().labels().getOrDefault(level, ""))
+        .toList();
+  }
+
+  private long gpus(NodeAccount node) {
+    return gpuResources.stream().mapToLong(node.node().allocatable()::get).sum();
+  }
+}

@@ -1,0 +1,202 @@
+package dev.berth.core.placement;
+
+import static java.util.Objects.requireNonNullElse;
+
+import dev.berth.core.facts.Change;
+import dev.berth.core.facts.ClaimFact;
+import dev.berth.core.facts.GangFact;
+import dev.berth.core.facts.GangRecord;
+import dev.berth.core.facts.Key;
+import dev.berth.core.facts.Notice;
+import dev.berth.core.facts.ObjectKind;
+import dev.berth.core.facts.PodFact;
+import dev.berth.core.facts.PodSeen;
+import dev.berth.core.facts.Ref;
+import dev.berth.core.facts.Stored;
+import dev.berth.core.insight.Forecast;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
+
+/** Runs placement on a survey's facts until it rests, with every write taken to succeed at once. */
+public final class Rehearsal {
+  private static final Notice NONE = new Notice("", "");
+  private static final Duration PAUSE = Gangs.BRIEF.plusSeconds(1);
+
+  /** Each round decides something or ends, unless the input is at odds with itself. */
+  private static final int MAX_ROUNDS = 10_000;
+
+  private final Survey survey;
+  private final Placer placer;
+  private Instant now;
+  private long version = Long.MAX_VALUE / 2;
+
+  private final Map<Ref, String> placed = new LinkedHashMap<>();
+  private final Map<Ref, Notice> notices = new HashMap<>();
+  private final Map<Ref, String> deleted = new LinkedHashMap<>();
+  private final Map<String, ClaimFact> claims = new LinkedHashMap<>();
+
+  /** Rehearses, for as long as this much time takes to pass. */
+  public Rehearsal(Survey survey, Duration span) {
+    this.survey = survey;
+    now = survey.now;
+    placer = survey.placer(() -> now);
+    survey.facts.forEach(fact -> placer.apply(Change.seen(fact)));
+    survey.all(ClaimFact.class).forEach(this::note);
+    survey
+        .all(PodSeen.class)
+        .filter(seen -> seen.waiting() != null)
+        .forEach(seen -> notices.put(seen.pod().ref(), seen.waiting()));
+    for (Duration step : List.of(Duration.ZERO, PAUSE, span, PAUSE)) {
+      now = now.plus(step);
+      settle();
+    }
+  }
+
+  /**
+   * Where a pod would be released to, or a claim be held. A pod of another scheduler has no node.
+   */
+  Optional<String> node(Ref subject) {
+    ClaimFact claim = claims.get(subject.uid());
+    return Optional.ofNullable(claim != null ? claim.status().heldOn() : placed.get(subject));
+  }
+
+  @Nullable Notice notice(Ref subject) {
+    return notices.get(subject);
+  }
+
+  /**
+   * What has come of it.
+   *
+   * @param before by pod, the node of the one that it stands in for
+   */
+  public Forecast forecast(Map<Key, String> before) {
+    Forecast forecast =
+        new Forecast(
+            new ArrayList<>(), new ArrayList<>(), new ArrayList<>(), new ArrayList<>(), List.of());
+    placed.forEach(
+        (pod, node) -> {
+          String from = before.getOrDefault(pod.key(), "");
+          (from.isEmpty() ? forecast.placed() : forecast.moved()).add(item(pod, node, from, NONE));
+        });
+    survey
+        .all(PodSeen.class)
+        .map(PodSeen::pod)
+        .filter(pod -> pod.awaitsRelease() && !placed.containsKey(pod.ref()))
+        .sorted(PodFact.oldestFirst())
+        .forEach(
+            pod ->
+                forecast
+                    .waiting()
+                    .add(
+                        item(
+                            pod.ref(),
+                            "",
+                            before.getOrDefault(pod.ref().key(), ""),
+                            notices.getOrDefault(pod.ref(), NONE))));
+    Map<String, ClaimFact> earlier =
+        survey.all(ClaimFact.class).collect(Collectors.toMap(ClaimFact::uid, claim -> claim));
+    for (ClaimFact claim : claims.values()) {
+      ClaimFact old = earlier.get(claim.uid());
+      String from = old == null ? "" : requireNonNullElse(old.status().heldOn(), "");
+      String node = requireNonNullElse(claim.status().heldOn(), "");
+      Forecast.Item item = item(claim.ref(), node, from, notices.getOrDefault(claim.ref(), NONE));
+      if (node.isEmpty() && !from.isEmpty()) {
+        forecast.lost().add(item);
+      } else if (!node.equals(from)) {
+        (from.isEmpty() ? forecast.placed() : forecast.moved()).add(item);
+      } else if (!item.reason().isEmpty()) {
+        forecast.waiting().add(item);
+      }
+    }
+    deleted.forEach(
+        (subject, why) -> forecast.lost().add(item(subject, "", "", new Notice("Deleted", why))));
+    return forecast;
+  }
+
+  private void settle() {
+    for (int round = 0; round < MAX_ROUNDS; round++) {
+      placer.work(Integer.MAX_VALUE);
+      List<Command> commands = placer.drain();
+      if (commands.isEmpty()) {
+        return;
+      }
+      commands.forEach(this::carryOut);
+    }
+  }
+
+  private void carryOut(Command command) {
+    if (command instanceof Command.Prepare prepare) {
+      placer.apply(new Outcome.Prepared(prepare.attempt().id()));
+    } else if (command instanceof Command.Reserve reserve) {
+      placer.apply(new Outcome.Prepared(reserve.attempt()));
+    } else if (command instanceof Command.RollBack undo) {
+      placer.apply(new Outcome.RolledBack(undo.attempt()));
+    } else if (command instanceof Command.Release release) {
+      Attempt attempt = release.attempt();
+      placed.put(attempt.pod().ref(), requireNonNullElse(attempt.placed().node(), ""));
+      placer.apply(new Outcome.Released(attempt.id()));
+    } else if (command instanceof Command.Explain explain) {
+      notices.compute(explain.subject(), (subject, old) -> explain.notice());
+    } else if (command instanceof Command.Evict evict) {
+      deleted.put(evict.subject(), evict.why());
+    } else if (command instanceof Command.WriteClaims write) {
+      List<ClaimFact> written = write.writes().stream().map(this::written).toList();
+      placer.apply(new Outcome.ClaimsWritten(write.id(), written, Set.of(), null));
+    } else if (command instanceof Command.WriteGang write) {
+      GangRecord record = write.record();
+      Ref ref = new Ref(ObjectKind.GANG, write.gang().toString(), write.gang());
+      placer.apply(
+          new Outcome.GangWritten(
+              write.gang(),
+              record == null ? null : new GangFact(ref, stored(List.of()), true, record),
+              null));
+    }
+  }
+
+  private ClaimFact written(Command.ClaimWrite write) {
+    ClaimFact base = write.base();
+    ClaimFact claim =
+        new ClaimFact(
+            base.ref(),
+            base.created(),
+            base.className(),
+            base.count(),
+            base.template(),
+            base.owner(),
+            base.terminating(),
+            stored(base.stored().finalizersWith(ClaimFact.FINALIZER, write.protect())),
+            write.status(),
+            write.notice());
+    note(claim);
+    return claim;
+  }
+
+  private void note(ClaimFact claim) {
+    claims.put(claim.uid(), claim);
+    notices.compute(claim.ref(), (subject, old) -> claim.waiting());
+  }
+
+  private Stored stored(List<String> finalizers) {
+    return new Stored(Long.toString(++version), 1, finalizers);
+  }
+
+  private static Forecast.Item item(Ref subject, String node, String from, Notice notice) {
+    return new Forecast.Item(
+        subject.kind().noun(),
+        subject.namespace(),
+        subject.name(),
+        node,
+        from,
+        notice.reason(),
+        notice.message());
+  }
+}

@@ -1,0 +1,60 @@
+package dev.berth.core.placement;
+
+import dev.berth.core.facts.Change;
+import dev.berth.core.facts.Fact;
+import dev.berth.core.facts.Key;
+import dev.berth.core.insight.Explanation;
+import dev.berth.core.insight.Overview;
+import dev.berth.core.packing.Policy;
+import java.time.Instant;
+import java.time.InstantSource;
+import java.util.Iterator;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.function.Supplier;
+import java.util.stream.Stream;
+
+/** A cluster at one moment, in a ledger of its own that can be asked about. */
+public final class Survey {
+  final List<Fact> facts;
+  final Rules rules;
+  final Supplier<Policy> policy;
+  final Instant now;
+  final Parts parts;
+  final Map<String, Tracked> pods;
+
+  public Survey(List<Fact> facts, Rules rules, Supplier<Policy> policy, Instant now) {
+    this.facts = facts;
+    this.rules = rules;
+    this.policy = policy;
+    this.now = now;
+    Placer placer = placer(() -> now);
+    facts.forEach(fact -> placer.apply(Change.seen(fact)));
+    placer.follow();
+    parts = placer.parts();
+    pods = placer.pods();
+  }
+
+  public Overview overview() {
+    return new Census(this).overview();
+  }
+
+  /**
+   * Explains a pod, claim, gang, job or vm. Nothing if there is no such object.
+   *
+   * @param whole false if only part of the cluster could be read: only what is stored is then told
+   */
+  public Optional<Explanation> explain(String kind, Key key, boolean whole) {
+    return new Inquest(this, whole).explain(kind, key);
+  }
+
+  Placer placer(InstantSource clock) {
+    Iterator<Integer> numbers = Stream.iterate(1, number -> number + 1).iterator();
+    return new Placer(rules, policy.get(), clock, () -> "new-" + numbers.next());
+  }
+
+  <F extends Fact> Stream<F> all(Class<F> type) {
+    return facts.stream().filter(type::isInstance).map(type::cast);
+  }
+}

@@ -1,0 +1,290 @@
+package dev.berth.kube;
+
+import static java.util.Objects.requireNonNullElse;
+
+import dev.berth.api.KaiNames;
+import dev.berth.api.Names;
+import dev.berth.config.Settings;
+import dev.berth.core.facts.BudgetFact;
+import dev.berth.core.facts.ClaimFact;
+import dev.berth.core.facts.ClassFact;
+import dev.berth.core.facts.Fact;
+import dev.berth.core.facts.Key;
+import dev.berth.core.facts.NodeFact;
+import dev.berth.core.facts.ObjectKind;
+import dev.berth.core.facts.Owner;
+import dev.berth.core.facts.PodFact;
+import dev.berth.core.facts.PodSeen;
+import dev.berth.core.facts.Ref;
+import dev.berth.core.facts.Resources;
+import dev.berth.core.facts.Scheduling;
+import dev.berth.core.insight.Forecast;
+import dev.berth.core.placement.Rehearsal;
+import dev.berth.core.placement.Survey;
+import io.fabric8.kubernetes.api.model.Pod;
+import io.fabric8.kubernetes.api.model.PodSchedulingGate;
+import io.fabric8.kubernetes.api.model.PodSpec;
+import io.vertx.core.json.JsonObject;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Set;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+
+/**
+ * A cluster's facts, with what a user asks "what if" about: objects as the API server and the
+ * webhook would take them in, and nodes that are cordoned or gone.
+ */
+public final class Scenario {
+  private record Name(String kind, Key key) {}
+
+  private final Settings settings;
+  private final Instant now;
+  private final Map<Object, Fact> facts = new LinkedHashMap<>();
+  private final Map<String, Integer> priorities = new HashMap<>();
+  private final Map<Key, Document> podDocuments = new HashMap<>();
+  private final List<Document> arrivals = new ArrayList<>();
+  private final List<Document> workloads = new ArrayList<>();
+  private final Map<Key, String> formerNodes = new HashMap<>();
+  private final List<Forecast.Item> lost = new ArrayList<>();
+  private final List<Forecast.Item> ignored = new ArrayList<>();
+  private boolean disrupted;
+  private int made;
+
+  public Scenario(List<Fact> existing, Settings settings, Instant now) {
+    this.settings = settings;
+    this.now = now;
+    existing.forEach(this::put);
+  }
+
+  /** Takes in an object. One with no uid is new, or replaces the one of its name. */
+  public void add(Document document, String defaultNamespace) {
+    ApiType type = Kinds.of(document);
+    boolean isNew = Trees.string(document.json(), "metadata", "uid").isEmpty();
+    Kinds.reading(
+        document, () -> stamp(document, type == null || type.namespaced() ? defaultNamespace : ""));
+    if (document.kind().equals(Kinds.PRIORITY_CLASS.kind())) {
+      int value = Trees.integer(document.json().getValue("value")).orElse(0);
+      priorities.put(document.key().name(), value);
+      if (Boolean.TRUE.equals(document.json().getValue("globalDefault"))) {
+        priorities.put("", value);
+      }
+    } else if (Replicas.makesPods(document)) {
+      workloads.add(document);
+    } else if (isNew && (type == null || OwnerFacts.CUSTOM.contains(type))) {
+      ignored.add(item(document, "", "its kind is not one that a plan looks into"));
+    }
+    if (ApiType.of(ObjectKind.POD).equals(type) && isNew) {
+      arrivals.add(document);
+    } else if (type != null) {
+      put(
+          Kinds.fact(
+              isNew && type.equals(Kinds.NODE)
+                  ? Kinds.reading(document, () -> asJoined(document))
+                  : document));
+      if (document.kind().equals("Pod")) {
+        podDocuments.put(document.key(), document);
+      }
+    }
+  }
+
+  public void cordon(String name) {
+    NodeFact node = node(name);
+    put(
+        new NodeFact(
+            node.uid(),
+            name,
+            node.labels(),
+            node.taints(),
+            node.allocatable(),
+            node.notReadySince(),
+            true));
+  }
+
+  /** Takes a node away with its pods. Those that a controller would make again come back gated. */
+  public void remove(String name) {
+    facts.remove(identity(node(name)));
+    disrupted = true;
+    for (PodFact pod : all(PodSeen.class).map(PodSeen::pod).toList()) {
+      if (name.equals(pod.scheduling().countsOn()) && !pod.finished()) {
+        facts.remove(new Name("Pod", pod.ref().key()));
+        Document document = podDocuments.get(pod.ref().key());
+        if (!usesGpus(pod) || pod.ref().namespace().equals(settings.reservation().namespace())) {
+          continue;
+        }
+        if (pod.controller() != null
+            && pod.vmi() == null
+            && document != null
+            && !pod.terminating()) {
+          formerNodes.put(pod.ref().key(), name);
+          arrivals.add(Successors.of(document, name));
+        } else {
+          String why =
+              pod.vmi() != null ? "its VMI ends with the node" : "nothing would make it again";
+          lost.add(
+              new Forecast.Item(
+                  "pod", pod.ref().namespace(), pod.ref().name(), "", name, "NodeRemoved", why));
+        }
+      }
+    }
+  }
+
+  /** The facts so far, with no new pods. */
+  public Survey survey() {
+    return new Survey(List.copyOf(facts.values()), settings.rules(), settings::policy, now);
+  }
+
+  public Forecast forecast() {
+    Set<Owner> running =
+        all(PodSeen.class)
+            .flatMap(seen -> Stream.ofNullable(seen.pod().controller()))
+            .collect(Collectors.toSet());
+    for (Document workload : workloads) {
+      if (Successors.wouldStart(workload, running)) {
+        arrivals.addAll(Kinds.reading(workload, () -> Replicas.of(workload)));
+      }
+      if (arrivals.size() > Replicas.MAX_PODS) {
+        throw workload.error("brings the new pods past the limit of " + Replicas.MAX_PODS);
+      }
+    }
+    arrivals.forEach(pod -> put(Kinds.reading(pod, () -> admit(pod))));
+    Duration span = disrupted ? settings.lossGrace() : Duration.ZERO;
+    return new Rehearsal(survey(), span).forecast(formerNodes).with(lost, ignored);
+  }
+
+  private PodSeen admit(Document document) {
+    document.metadata().remove("uid");
+    document.metadata().remove("creationTimestamp");
+    stamp(document, document.key().namespace());
+    Pod pod = Kinds.as(document.json(), Pod.class);
+    Successors.check(document, pod);
+    PodSpec spec = pod.getSpec();
+    String priorityClass = Fields.text(spec.getPriorityClassName());
+    if (spec.getPriority() == null
+        && !priorityClass.isEmpty()
+        && !priorities.containsKey(priorityClass)) {
+      throw document.error(
+          "the PriorityClass " + priorityClass + " is not known; add it to the input");
+    }
+    spec.setPriority(
+        requireNonNullElse(spec.getPriority(), priorities.getOrDefault(priorityClass, 0)));
+    if (settings.adoptSchedulers().contains(Fields.text(spec.getSchedulerName()))) {
+      spec.setSchedulerName(Scheduling.DEFAULT_SCHEDULER);
+    }
+    PodFact asked = PodFacts.of(pod);
+    boolean berths = usesGpus(asked) || (asked.scheduling().isNative() && GangMarking.asks(pod));
+    if (asked.scheduling().node() != null || settings.exempts(asked.ref().namespace()) || !berths) {
+      ignored.add(
+          item(
+              document,
+              Fields.text(spec.getNodeName()),
+              berths
+                  ? "it is counted, and Berth does not place it"
+                  : "it asks for no GPU, so the scheduler places it"));
+    } else if (!asked.scheduling().gated()) {
+      spec.getSchedulingGates().add(new PodSchedulingGate(Names.GATE));
+      pod.getMetadata().getLabels().keySet().removeIf(PodSharing::isGroupLabel);
+    }
+    if (asked.demand().share() != null) {
+      pod.getMetadata().getAnnotations().putIfAbsent(KaiNames.SHARED_MAP, asked.uid());
+    }
+    return PodFacts.seen(pod);
+  }
+
+  private boolean usesGpus(PodFact pod) {
+    return pod.demand().share() != null
+        || pod.sharing().invalid() != null
+        || !pod.use().isEmpty()
+        || (pod.demand().requests().hasDevices()
+            && Stream.concat(
+                    settings.gpuResources().stream(),
+                    all(ClassFact.class).map(each -> each.spec().resource()))
+                .anyMatch(resource -> pod.demand().requests().get(resource) > 0));
+  }
+
+  /** Gives an object what the API server would. Each is a little younger than the one before. */
+  private Document stamp(Document document, String namespace) {
+    Map<String, Object> metadata = document.metadata().getMap();
+    made++;
+    metadata.putIfAbsent("name", Trees.string(metadata, "generateName") + made);
+    metadata.putIfAbsent("uid", Successors.NEW + made);
+    metadata.putIfAbsent("creationTimestamp", now.plusNanos(made).toString());
+    metadata.put(
+        "namespace",
+        namespace.isEmpty()
+            ? ""
+            : requireNonNullElse(Fields.nonEmpty(document.key().namespace()), namespace));
+    return document;
+  }
+
+  /**
+   * A node that is written by hand is taken to be ready, and to have what every kubelet gives it.
+   */
+  private static Document asJoined(Document node) {
+    JsonObject status = node.json().getJsonObject("status", new JsonObject());
+    status.getMap().putIfAbsent("conditions", List.of(Map.of("type", "Ready", "status", "True")));
+    JsonObject room = status.getJsonObject("allocatable", status.getJsonObject("capacity"));
+    if (room == null) {
+      throw node.error("has no status.allocatable");
+    }
+    room.getMap().putIfAbsent(Resources.PODS, "110");
+    JsonObject labels = node.metadata().getJsonObject("labels", new JsonObject());
+    labels.getMap().putIfAbsent(Names.HOSTNAME, node.key().name());
+    node.metadata().put("labels", labels);
+    node.json().put("status", status);
+    return node;
+  }
+
+  private NodeFact node(String name) {
+    if (facts.get(new Name("Node", new Key("", name))) instanceof NodeFact node) {
+      return node;
+    }
+    throw new InputException("there is no node " + name);
+  }
+
+  private <F extends Fact> Stream<F> all(Class<F> type) {
+    return facts.values().stream().filter(type::isInstance).map(type::cast);
+  }
+
+  /** A claim's spec cannot change, so one that exists stays as it is. */
+  private void put(Fact fact) {
+    if (!(fact instanceof ClaimFact
+        && fact.uid().startsWith(Successors.NEW)
+        && facts.containsKey(identity(fact)))) {
+      facts.put(identity(fact), fact);
+    }
+  }
+
+  private static Object identity(Fact fact) {
+    if (fact instanceof NodeFact node) {
+      return new Name("Node", new Key("", node.name()));
+    }
+    if (fact instanceof PodSeen seen) {
+      return new Name("Pod", seen.pod().ref().key());
+    }
+    Ref ref =
+        fact instanceof BudgetFact budget
+            ? budget.ref()
+            : fact instanceof ClassFact gpuClass
+                ? gpuClass.ref()
+                : fact instanceof ClaimFact claim ? claim.ref() : null;
+    return ref == null ? fact.uid() : new Name(ref.kind().noun(), ref.key());
+  }
+
+  private static Forecast.Item item(Document document, String node, String why) {
+    return new Forecast.Item(
+        document.kind().toLowerCase(Locale.ROOT),
+        document.key().namespace(),
+        document.key().name(),
+        node,
+        "",
+        "",
+        why);
+  }
+}

@@ -1,0 +1,86 @@
+package dev.berth.plan;
+
+import dev.berth.api.Names;
+import dev.berth.core.facts.ObjectKind;
+import dev.berth.kube.ApiPaths;
+import dev.berth.kube.ApiType;
+import dev.berth.kube.Call;
+import dev.berth.kube.Document;
+import dev.berth.kube.Kinds;
+import dev.berth.kube.MixJson;
+import dev.berth.kube.Reply;
+import dev.berth.kube.Transport;
+import dev.berth.kube.Trees;
+import io.vertx.core.json.JsonArray;
+import io.vertx.core.json.JsonObject;
+import java.util.ArrayList;
+import java.util.List;
+
+/** Reads a live cluster once. It blocks. */
+public record Listing(Transport transport) {
+  private static final int PAGE = 500;
+
+  /** The user may not read the whole cluster. */
+  public static final class ForbiddenException extends RuntimeException {
+    private static final long serialVersionUID = 1L;
+
+    ForbiddenException(String message) {
+      super(message, null, false, false);
+    }
+  }
+
+  /** All that placement decides on. */
+  public List<Document> all() {
+    List<Document> documents = new ArrayList<>();
+    for (ApiType type : Kinds.all()) {
+      if (!type.equals(MixJson.TYPE)) {
+        documents.addAll(list(type, "", true));
+      }
+    }
+    documents.addAll(list(Kinds.PRIORITY_CLASS, "", false));
+    Reply mix =
+        transport.send(Call.get(ApiPaths.object("v1", MixJson.TYPE.plural(), MixJson.KEY))).join();
+    if (mix.ok()) {
+      documents.add(new Document("the cluster", mix.json()));
+    }
+    return documents;
+  }
+
+  /** What a tenant may read of one namespace. */
+  public List<Document> within(String namespace) {
+    return Kinds.all().stream()
+        .filter(type -> type.namespaced() && !type.equals(MixJson.TYPE))
+        .flatMap(type -> list(type, namespace, type.equals(ApiType.of(ObjectKind.POD))).stream())
+        .toList();
+  }
+
+  /** Other projects' kinds may be absent, or closed to a user who can read the rest. */
+  private List<Document> list(ApiType type, String namespace, boolean needed) {
+    List<Document> documents = new ArrayList<>();
+    String token = "";
+    do {
+      Reply reply =
+          transport.send(Call.get(ApiPaths.page(type.collection(namespace), PAGE, token))).join();
+      boolean vital = needed && (type.group().isEmpty() || type.group().equals(Names.GROUP));
+      if (reply.notFound() && type.version().equals("v1beta2")) {
+        return list(type.in("v1beta1"), namespace, needed);
+      }
+      if (reply.notFound() || (reply.code() == 403 && !vital)) {
+        return List.of();
+      }
+      if (reply.code() == 403) {
+        throw new ForbiddenException(reply.message());
+      }
+      JsonObject page = reply.orFail("list " + type.plural()).json();
+      JsonArray items = page.getJsonArray("items", new JsonArray());
+      for (int i = 0; i < items.size(); i++) {
+        JsonObject item =
+            items.getJsonObject(i).put("apiVersion", type.apiVersion()).put("kind", type.kind());
+        item.getJsonObject("metadata").remove("managedFields");
+        documents.add(new Document("the cluster", item));
+      }
+      token = Trees.string(page, "metadata", "continue");
+    } while (!token.isEmpty());
+    return documents;
+  }
+}

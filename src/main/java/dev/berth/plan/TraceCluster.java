@@ -1,0 +1,127 @@
+package dev.berth.plan;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.berth.core.facts.Demand;
+import dev.berth.core.facts.Mix;
+import dev.berth.core.facts.NodeFact;
+import dev.berth.core.facts.NodeRules;
+import dev.berth.core.facts.PodFact;
+import dev.berth.core.facts.PodRules;
+import dev.berth.core.facts.Requirement;
+import dev.berth.core.facts.Resources;
+import dev.berth.core.facts.Selector;
+import dev.berth.core.facts.Share;
+import dev.berth.core.packing.Fgd;
+import dev.berth.core.packing.Learner;
+import dev.berth.core.packing.Policy;
+import dev.berth.core.placement.Decision;
+import dev.berth.core.placement.Rules;
+import dev.berth.core.placement.Yard;
+import java.math.BigDecimal;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Random;
+import java.util.function.IntSupplier;
+import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
+
+/** A trace's nodes in the real ledger. The ledger knows no card numbers, so they are kept here. */
+final class TraceCluster {
+  private static final String MODEL = "nvidia.com/gpu.product";
+
+  /** Where a pod went. */
+  record Seat(PodFact fact, Trace.Node node, List<Integer> cards) {}
+
+  private final Yard yard;
+  private final Map<String, Trace.Node> nodes = new HashMap<>();
+  private final Map<Trace.Node, int[]> users = new HashMap<>();
+  private final Map<String, Integer> cardOfGroup = new HashMap<>();
+  private int arrivals;
+
+  /** Ties go to the first name, so the nodes are named in a seeded order. */
+  TraceCluster(Trace trace, Rules rules, String policy, Random random) {
+    List<Trace.Node> order = new ArrayList<>(trace.nodes());
+    Collections.shuffle(order, random);
+    List<NodeFact> facts = new ArrayList<>();
+    for (Trace.Node node : order) {
+      String name = Integer.toString(10_000_000 + facts.size());
+      nodes.put(name, node);
+      users.put(node, new int[node.gpus()]);
+      Resources allocatable =
+          resources(node.cpuMilli(), node.memoryMib(), node.gpus())
+              .with(Resources.PODS, Integer.MAX_VALUE);
+      facts.add(
+          new NodeFact(
+              name, name, Map.of(MODEL, node.model()), List.of(), allocatable, null, false));
+    }
+    Policy chosen = requireNonNull(Policy.byName().get(policy)).get();
+    // The published baseline is told the whole trace in advance.
+    Mix known =
+        chosen instanceof Fgd
+            ? Learner.of(trace.pods().stream().map(TraceCluster::demand).toList())
+            : null;
+    yard = new Yard(rules, chosen, facts, known);
+  }
+
+  PodFact fact(Trace.Pod pod) {
+    return PodFact.asking(Integer.toString(++arrivals), demand(pod));
+  }
+
+  /** Null if the pod fits nowhere. */
+  @Nullable Seat place(PodFact pod, boolean first) {
+    Decision.Placed placed = first ? yard.arrive(pod) : yard.retry(pod);
+    if (placed == null) {
+      return null;
+    }
+    Trace.Node node = requireNonNull(nodes.get(placed.node()));
+    int[] counts = requireNonNull(users.get(node));
+    List<Integer> cards = new ArrayList<>();
+    for (long i = 0; i < pod.demand().requests().get(Resources.GPU) + placed.groups().size(); i++) {
+      IntSupplier unused =
+          () ->
+              IntStream.range(0, counts.length)
+                  .filter(card -> counts[card] == 0)
+                  .findFirst()
+                  .orElseThrow();
+      int card =
+          placed.groups().isEmpty()
+              ? unused.getAsInt()
+              : cardOfGroup.computeIfAbsent(
+                  placed.groups().get((int) i), group -> unused.getAsInt());
+      counts[card]++;
+      cards.add(card);
+    }
+    return new Seat(pod, node, cards);
+  }
+
+  void leave(Seat seat) {
+    yard.leave(seat.fact());
+    seat.cards().forEach(card -> requireNonNull(users.get(seat.node()))[card]--);
+  }
+
+  private static Demand demand(Trace.Pod pod) {
+    boolean shares = pod.gpus() > 0 && pod.milli() < 1000;
+    return new Demand(
+        resources(pod.cpuMilli(), pod.memoryMib(), shares ? 0 : pod.gpus()).with(Resources.PODS, 1),
+        shares ? Share.ofFraction(BigDecimal.valueOf(pod.milli(), 3), pod.gpus()) : null,
+        null,
+        pod.models().isEmpty()
+            ? NodeRules.NONE
+            : new NodeRules(
+                new Selector(List.of(new Requirement(MODEL, "In", pod.models()))),
+                List.of(),
+                List.of()),
+        PodRules.NONE,
+        List.of(),
+        List.of());
+  }
+
+  private static Resources resources(long cpuMilli, long memoryMib, long gpus) {
+    return new Resources(
+        Map.of(Resources.CPU, cpuMilli, Resources.MEMORY, memoryMib << 20, Resources.GPU, gpus));
+  }
+}
