@@ -7,6 +7,8 @@ import dev.berth.kube.ApiException;
 import dev.berth.kube.InputException;
 import dev.berth.plan.Listing;
 import dev.berth.sandbox.SandboxException;
+import java.io.PrintWriter;
+import java.nio.charset.StandardCharsets;
 import picocli.CommandLine;
 import picocli.CommandLine.Command;
 
@@ -32,7 +34,12 @@ public final class Main {
   private Main() {}
 
   public static void main(String[] args) {
-    System.exit(commandLine().execute(args));
+    // The JVM's own choice would turn users' text into question marks under the C locale.
+    System.exit(
+        commandLine()
+            .setOut(new PrintWriter(System.out, true, StandardCharsets.UTF_8))
+            .setErr(new PrintWriter(System.err, true, StandardCharsets.UTF_8))
+            .execute(args));
   }
 
   /** All commands, ready to be run. */

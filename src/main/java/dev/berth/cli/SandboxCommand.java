@@ -110,11 +110,17 @@ final class SandboxCommand implements Callable<Integer> {
 
         In another terminal:
           export KUBECONFIG=%s
-          alias kubectl=%s
+          alias kubectl=%s berth=%s
           kubectl get pods -A -o wide
         %s
         Ready. Ctrl-C stops the sandbox."""
-            .formatted(quoted(sandbox.adminKubeconfig()), quoted(sandbox.kubectl()), aboutBerth));
+            .formatted(
+                quoted(sandbox.adminKubeconfig()),
+                quoted(sandbox.kubectl()),
+                quoted(
+                    "java -jar "
+                        + quoted(Path.of(System.getProperty("java.class.path")).toAbsolutePath())),
+                aboutBerth));
   }
 
   private void print(String text) {
@@ -134,8 +140,8 @@ final class SandboxCommand implements Callable<Integer> {
     }
   }
 
-  private static String quoted(Path path) {
-    String text = path.toString();
+  private static String quoted(Object word) {
+    String text = word.toString();
     return text.matches("[\\w./-]+") ? text : "'" + text.replace("'", "'\\''") + "'";
   }
 }

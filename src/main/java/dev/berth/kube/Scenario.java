@@ -34,6 +34,7 @@ import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Set;
+import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
@@ -42,6 +43,8 @@ import java.util.stream.Stream;
  * webhook would take them in, and nodes that are cordoned or gone.
  */
 public final class Scenario {
+  private static final Pattern NAME = Pattern.compile("[a-z0-9]([-a-z0-9.]*[a-z0-9])?");
+
   private record Name(String kind, Key key) {}
 
   private final Settings settings;
@@ -69,6 +72,12 @@ public final class Scenario {
     boolean isNew = Trees.string(document.json(), "metadata", "uid").isEmpty();
     Kinds.reading(
         document, () -> stamp(document, type == null || type.namespaced() ? defaultNamespace : ""));
+    if (isNew
+        && (type != null || Replicas.makesPods(document))
+        && !NAME.matcher(document.key().name()).matches()) {
+      throw document.error(
+          "a name has only lower-case letters, digits, - and ., and starts and ends with a letter or a digit");
+    }
     if (document.kind().equals(Kinds.PRIORITY_CLASS.kind())) {
       int value = Trees.integer(document.json().getValue("value")).orElse(0);
       priorities.put(document.key().name(), value);

@@ -5,6 +5,7 @@ import de.siegmar.fastcsv.reader.CsvReader;
 import de.siegmar.fastcsv.reader.CsvRecord;
 import dev.berth.kube.InputException;
 import java.io.IOException;
+import java.math.BigDecimal;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -28,6 +29,9 @@ final class CsvTable {
     /** A point could separate thousands, so only one or two zeros may follow it. */
     long number(String column, long max) {
       String digits = text(column).replaceFirst("^\\+", "").replaceFirst("\\.00?$", "");
+      if (digits.matches("\\d(\\.\\d{1,18})?[eE]\\+?\\d{1,2}")) {
+        digits = new BigDecimal(digits).stripTrailingZeros().toPlainString();
+      }
       if (!digits.matches("\\d{1,18}") || Long.parseLong(digits) > max) {
         throw error(
             "%s is \"%.40s\", and must be a whole number from 0 to %d, with no separators"

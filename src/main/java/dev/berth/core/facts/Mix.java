@@ -26,8 +26,9 @@ public record Mix(List<Entry> active, List<Entry> seen, int untilReview) {
       return (long) cards * milli;
     }
 
+    /** Whether some nodes may never take it, however empty they are. */
     public boolean tied() {
-      return !where.isEmpty() || className != null;
+      return !where.isEmpty() || className != null || cards > 1;
     }
   }
 

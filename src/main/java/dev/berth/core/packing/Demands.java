@@ -98,15 +98,22 @@ final class Demands {
         name -> {
           BitSet takes = new BitSet();
           IntStream.range(0, entries.size())
-              .filter(i -> accepts(entries.get(i).shape(), node))
+              .filter(i -> accepts(entries.get(i), node))
               .forEach(takes::set);
           return byKind.computeIfAbsent(takes, this::layOut);
         });
   }
 
-  private boolean accepts(Mix.Shape shape, NodeAccount node) {
+  /** A large pod is also tied to the nodes that are large enough. */
+  private boolean accepts(Mix.Entry entry, NodeAccount node) {
+    Mix.Shape shape = entry.shape();
     String className = shape.className();
-    return NodeTerm.anyMatch(shape.where(), node.node())
+    Resources room = node.node().allocatable();
+    return shape.cards() <= room.get(Resources.GPU)
+        && (shape.cards() < 2
+            || (shape.cpu() <= room.get(Resources.CPU)
+                && entry.memory() <= (double) room.get(Resources.MEMORY)))
+        && NodeTerm.anyMatch(shape.where(), node.node())
         && (className == null
             || cluster.classes().on(node.name(), Resources.GPU).contains(className));
   }
