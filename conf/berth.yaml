@@ -6,7 +6,7 @@
 # service account. --kubeconfig overrides it.
 kubeconfig: ""
 
-# /metrics, /healthz and /readyz.
+# The UI, /metrics, /healthz and /readyz.
 http:
   host: 0.0.0.0
   port: 8080

@@ -45,6 +45,13 @@ rules:
   - apiGroups: [berth.dev]
     resources: [gpugangs]
     verbs: [get, list, watch, create, update, delete]
+  # To sign people in to the UI.
+  - apiGroups: [authentication.k8s.io]
+    resources: [tokenreviews]
+    verbs: [create]
+  - apiGroups: [authorization.k8s.io]
+    resources: [subjectaccessreviews]
+    verbs: [create]
   # What makes gangs.
   - apiGroups: [batch]
     resources: [jobs]
@@ -272,3 +279,41 @@ subjects:
   - apiGroup: rbac.authorization.k8s.io
     kind: Group
     name: system:authenticated
+---
+# May open the UI, and run `berth status`, `why` and `plan`. Both show every tenant.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: berth-viewer
+rules:
+  - apiGroups: [berth.dev]
+    resources: [console]
+    verbs: [get]
+  - apiGroups: [berth.dev]
+    resources: [gpuclasses, gpubudgets, gpuclaims, gpugangs]
+    verbs: [get, list]
+  - apiGroups: [""]
+    resources: [pods, nodes, namespaces, persistentvolumes, persistentvolumeclaims]
+    verbs: [list]
+  - apiGroups: [""]
+    resources: [configmaps]
+    resourceNames: [berth-mix]
+    verbs: [get]
+  - apiGroups:
+      [apps, batch, storage.k8s.io, scheduling.k8s.io, kubevirt.io, kueue.x-k8s.io, scheduling.run.ai,
+       jobset.x-k8s.io, leaderworkerset.x-k8s.io, kubeflow.org]
+    resources:
+      [statefulsets, jobs, storageclasses, priorityclasses, virtualmachines, virtualmachineinstances,
+       workloads, podgroups, bindrequests, jobsets, leaderworkersets, pytorchjobs, tfjobs, xgboostjobs,
+       paddlejobs, jaxjobs, mpijobs]
+    verbs: [list]
+---
+# May open the UI and act in it: what-if, sync and retry.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: berth-operator
+rules:
+  - apiGroups: [berth.dev]
+    resources: [console]
+    verbs: [get, update]

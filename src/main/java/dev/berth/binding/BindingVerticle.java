@@ -18,6 +18,7 @@ import dev.berth.kube.KubeApi;
 import dev.berth.kube.LiveReads;
 import dev.berth.kube.SharedMapWriter;
 import io.micrometer.core.instrument.MeterRegistry;
+import io.micrometer.core.instrument.Timer;
 import io.smallrye.mutiny.Uni;
 import io.vertx.core.Context;
 import io.vertx.core.Future;
@@ -44,6 +45,8 @@ public final class BindingVerticle extends VerticleBase {
   private final Function<Context, KubeApi> apis;
   private final Settings settings;
   private final MeterRegistry meters;
+  private final Timer bound;
+  private final Timer failed;
   private final Map<Long, Promise<Void>> cancellations = new HashMap<>();
 
   public BindingVerticle(
@@ -52,6 +55,12 @@ public final class BindingVerticle extends VerticleBase {
     this.apis = apis;
     this.settings = settings;
     this.meters = meters;
+    bound =
+        Histograms.timer(
+            meters, "berth.bind.duration", "Tries at a BindRequest", "result", "bound");
+    failed =
+        Histograms.timer(
+            meters, "berth.bind.duration", "Tries at a BindRequest", "result", "failed");
   }
 
   @Override
@@ -177,13 +186,7 @@ public final class BindingVerticle extends VerticleBase {
   }
 
   private void record(BindFact request, Optional<String> failure, Duration took) {
-    Histograms.timer(
-            meters,
-            "berth.bind.duration",
-            "Tries at a BindRequest",
-            "result",
-            failure.isEmpty() ? "bound" : "failed")
-        .record(took);
+    (failure.isEmpty() ? bound : failed).record(took);
     failure.ifPresentOrElse(
         cause ->
             LOG.warn("Could not bind pod {} to node {}: {}", request.pod(), request.node(), cause),

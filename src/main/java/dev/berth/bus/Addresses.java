@@ -3,6 +3,7 @@ package dev.berth.bus;
 import dev.berth.core.claims.Outlook;
 import dev.berth.core.facts.LeaseFact;
 import dev.berth.core.placement.Command;
+import dev.berth.core.placement.Nudge;
 import dev.berth.core.placement.Outcome;
 import dev.berth.core.placement.Summary;
 import java.util.List;
@@ -39,6 +40,15 @@ public final class Addresses {
 
   /** Answered once placement has started over from the whole cluster. */
   public static final Question<Duty, Boolean> RESTART = new Question<>("intake.restart");
+
+  /** All facts, once there are any; only the revision if that is the one given. */
+  public static final Question<Long, Snapshot> SNAPSHOT = new Question<>("intake.snapshot");
+
+  /** Answers whether there is such a thing. It fails on a standby. */
+  public static final Question<Nudge, Boolean> NUDGE = new Question<>("placement.nudge");
+
+  /** The commands of one turn, for the UI's list of recent decisions. */
+  public static final Address<List<Command>> DECISIONS = new Address<>("web.decisions");
 
   /** The Lease of the election, or that there is none. */
   public static final Address<Optional<LeaseFact>> LEASE = new Address<>("election.lease");

@@ -9,6 +9,9 @@ import io.vertx.core.eventbus.MessageCodec;
 import io.vertx.core.eventbus.MessageConsumer;
 import io.vertx.core.eventbus.MessageConsumerOptions;
 import java.time.Duration;
+import java.util.Collections;
+import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.BooleanSupplier;
 import java.util.function.Consumer;
 import java.util.function.Function;
@@ -23,40 +26,58 @@ public final class Bus {
 
   private static final String CODEC = "same-instance";
 
+  private record Envelope<M>(M message, Traffic traffic, long sentAt) {
+    M open() {
+      traffic.arrived(sentAt);
+      return message;
+    }
+  }
+
   private final EventBus events;
   private final BooleanSupplier live;
+  private final Map<String, Traffic> traffic;
 
   /** Takes over an event bus. There must be one per Vert.x instance. */
   public Bus(Vertx vertx) {
-    this(vertx.eventBus().registerCodec(new SameInstance()), () -> true);
+    this(vertx.eventBus().registerCodec(new SameInstance()), () -> true, new ConcurrentHashMap<>());
   }
 
-  private Bus(EventBus events, BooleanSupplier live) {
+  private Bus(EventBus events, BooleanSupplier live, Map<String, Traffic> traffic) {
+    this.traffic = traffic;
     this.events = events;
     this.live = live;
   }
 
   /** For the verticles of one term. What they send after it would be taken for the next one's. */
   public Bus during(BooleanSupplier termLives) {
-    return new Bus(events, termLives);
+    return new Bus(events, termLives, traffic);
+  }
+
+  /** By verticle, which is the first part of each of its addresses. */
+  public Map<String, Traffic> traffic() {
+    return Collections.unmodifiableMap(traffic);
   }
 
   public <M> void send(Address<M> address, M message) {
     if (live.getAsBoolean()) {
-      events.send(address.name(), message, options());
+      events.send(address.name(), envelope(address.name(), message), options());
     }
   }
 
   /** Asks, and fails if no answer comes in time. The question may still be handled later. */
   public <Q, A> Future<A> ask(Question<Q, A> question, Q message, Duration timeout) {
     return events
-        .<A>request(question.name(), message, options().setSendTimeout(timeout.toMillis()))
+        .<A>request(
+            question.name(),
+            envelope(question.name(), message),
+            options().setSendTimeout(timeout.toMillis()))
         .map(reply -> reply.body());
   }
 
   /** Handles an address on the calling verticle's event loop. */
-  public <M> MessageConsumer<M> listen(Address<M> address, Consumer<M> handler) {
-    return this.<M>consumer(address.name()).handler(message -> handler.accept(message.body()));
+  public <M> MessageConsumer<?> listen(Address<M> address, Consumer<M> handler) {
+    return this.<M>consumer(address.name())
+        .handler(message -> handler.accept(message.body().open()));
   }
 
   /** Answers a question on the calling verticle's event loop. */
@@ -65,12 +86,25 @@ public final class Bus {
         .handler(
             message ->
                 handler
-                    .apply(message.body())
+                    .apply(message.body().open())
                     .onSuccess(answer -> message.reply(answer, options()))
                     .onFailure(failure -> message.fail(1, failure.getMessage())));
   }
 
-  private <M> MessageConsumer<M> consumer(String address) {
+  private <M> Envelope<M> envelope(String address, M message) {
+    Traffic to = trafficTo(address);
+    to.sent();
+    return new Envelope<>(message, to, System.nanoTime());
+  }
+
+  private Traffic trafficTo(String address) {
+    int dot = address.indexOf('.');
+    return traffic.computeIfAbsent(
+        dot < 0 ? address : address.substring(0, dot), verticle -> new Traffic());
+  }
+
+  private <M> MessageConsumer<Envelope<M>> consumer(String address) {
+    trafficTo(address).listensOn(Vertx.currentContext());
     return events.consumer(
         new MessageConsumerOptions()
             .setAddress(address)

@@ -13,7 +13,7 @@ public final class Lane {
 
   private final Bus bus;
   private final Address<Step> address;
-  private final MessageConsumer<Step> consumer;
+  private final MessageConsumer<?> consumer;
   private final Runnable onIdle;
   private int backlog;
   private boolean closed;

@@ -8,6 +8,7 @@ import dev.berth.bus.Bus;
 import dev.berth.config.ConfigException;
 import dev.berth.config.Settings;
 import dev.berth.core.facts.Key;
+import dev.berth.core.placement.Rules;
 import dev.berth.election.ElectionVerticle;
 import dev.berth.election.Term;
 import dev.berth.intake.IntakeVerticle;
@@ -20,6 +21,7 @@ import dev.berth.placement.PlacementVerticle;
 import dev.berth.web.WebVerticle;
 import io.fabric8.kubernetes.client.KubernetesClient;
 import io.fabric8.kubernetes.client.KubernetesClientException;
+import io.micrometer.core.instrument.config.MeterFilter;
 import io.micrometer.prometheusmetrics.PrometheusConfig;
 import io.micrometer.prometheusmetrics.PrometheusMeterRegistry;
 import io.smallrye.mutiny.infrastructure.Infrastructure;
@@ -36,6 +38,7 @@ import java.net.UnknownHostException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.EnumSet;
+import java.util.Set;
 import java.util.UUID;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
@@ -68,6 +71,14 @@ public final class Controller implements AutoCloseable {
 
   private Controller(Settings settings, Setup setup, KubernetesClient client) {
     this.client = client;
+    // Micrometer's names for these break Prometheus' conventions.
+    meters
+        .config()
+        .meterFilter(
+            MeterFilter.deny(
+                id ->
+                    Set.of("jvm.compilation.time", "process.cpu.time", "system.cpu.count")
+                        .contains(id.getName())));
     transport = new Transport(client, settings.api(), meters);
     // Labels are listed, so that no GPU group's address becomes one.
     MicrometerMetricsOptions metrics =
@@ -95,8 +106,16 @@ public final class Controller implements AutoCloseable {
             ? named
             : new Key(requireNonNullElse(client.getNamespace(), KaiNames.SCHEDULER), named.name());
     intake = new IntakeVerticle(bus, client, transport, setup.role(), lease);
-    web = new WebVerticle(bus, setup.listeners(), meters);
     leadership = new Leadership(vertx, bus, transport, settings, setup.role(), meters);
+    web =
+        new WebVerticle(
+            bus,
+            setup.listeners(),
+            meters,
+            leadership::leading,
+            setup.role() == Rules.Role.ONLY_BINDING
+                ? null
+                : new WebVerticle.Ui(settings, transport));
     election =
         lease == null
             ? null
@@ -178,7 +197,7 @@ public final class Controller implements AutoCloseable {
 
   /** Each verticle starts after those that it sends to, so no message finds its address empty. */
   private void deploy(Settings settings, Setup setup) {
-    deploy(new PlacementVerticle(bus, settings, setup.role()));
+    deploy(new PlacementVerticle(bus, settings, setup.role(), meters));
     if (settings.admission().enabled()) {
       deploy(
           new AdmissionVerticle(

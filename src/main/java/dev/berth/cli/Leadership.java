@@ -67,6 +67,10 @@ final class Leadership implements ElectionVerticle.Office {
         .register(meters);
   }
 
+  boolean leading() {
+    return leading.get();
+  }
+
   /** Completes when this process first decides. */
   CompletableFuture<Void> firstLed() {
     return firstLed;

@@ -43,7 +43,10 @@ final class SandboxCommand implements Callable<Integer> {
       description = "Where state goes. Default: ~/.cache/berth/sandbox.")
   Path dir = SandboxOptions.defaultDir(System.getenv());
 
-  @Option(names = "--port", paramLabel = "PORT", description = "Berth's HTTP port. Default: 8080.")
+  @Option(
+      names = "--port",
+      paramLabel = "PORT",
+      description = "The port of the UI and /metrics. Default: 8080.")
   int port = 8080;
 
   @Option(names = "--set", paramLabel = "KEY=VALUE", description = "One setting, as for `run`.")
@@ -94,13 +97,19 @@ final class SandboxCommand implements Callable<Integer> {
       if (!empty) {
         sandbox.installDemo();
       }
-      printReady(sandbox, "Metrics: http://127.0.0.1:" + controller.httpPort() + "/metrics");
+      printReady(
+          sandbox,
+          "The UI, signed in: http://127.0.0.1:%d/#token=%s%nMetrics: http://127.0.0.1:%1$d/metrics"
+              .formatted(controller.httpPort(), sandbox.operatorToken()));
       end.join();
     }
   }
 
   private void runWithoutBerth(Sandbox sandbox, Path config, CompletableFuture<Object> end) {
-    printReady(sandbox, "Start Berth with: berth run --config " + quoted(config));
+    printReady(
+        sandbox,
+        "Start Berth with: berth run --config %s%nIts UI, signed in: http://127.0.0.1:%d/#token=%s"
+            .formatted(quoted(config), port, sandbox.operatorToken()));
     end.join();
   }
 

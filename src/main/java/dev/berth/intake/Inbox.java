@@ -1,7 +1,9 @@
 package dev.berth.intake;
 
+import dev.berth.bus.Snapshot;
 import dev.berth.core.facts.Change;
 import dev.berth.core.facts.Fact;
+import dev.berth.core.facts.LeaseFact;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -16,11 +18,16 @@ final class Inbox implements Target<Fact> {
   private final Map<String, Fact> known = new HashMap<>();
   private Map<String, Change> pending = new LinkedHashMap<>();
 
+  /** It starts from the time, so that a page can tell one process from the last. */
+  private long revision = System.currentTimeMillis() * 1000;
+
   @Override
   public void seen(Fact fact) {
     if (!fact.equals(known.get(fact.uid()))) {
       known.put(fact.uid(), fact);
       pending.put(fact.uid(), Change.seen(fact));
+      // Another binder's Lease changes every few seconds, and nothing that is shown depends on it.
+      revision += fact instanceof LeaseFact ? 0 : 1;
     }
   }
 
@@ -28,8 +35,13 @@ final class Inbox implements Target<Fact> {
   public void gone(String uid, @Nullable Fact last) {
     Fact before = known.remove(uid);
     if (before != null) {
+      revision++;
       pending.put(uid, Change.gone(last != null ? last : before));
     }
+  }
+
+  Snapshot snapshot(long unless) {
+    return new Snapshot(revision, revision == unless ? List.of() : List.copyOf(known.values()));
   }
 
   boolean isEmpty() {

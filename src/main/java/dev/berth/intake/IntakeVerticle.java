@@ -63,6 +63,8 @@ public final class IntakeVerticle extends VerticleBase {
     bus.answer(Addresses.WATCH_PROBLEMS, unused -> Future.succeededFuture(problems()));
     bus.answer(Addresses.RESTART, this::restart);
     bus.answer(
+        Addresses.SNAPSHOT, unless -> synced.future().map(nothing -> inbox.snapshot(unless)));
+    bus.answer(
         Addresses.CATCH_UP,
         unused -> Future.all(watches.stream().map(watch -> watch.catchUp(api)).toList()).map(true));
     Sources sources = new Sources(client, new Watch.Loop(context, this::flush), inbox);

@@ -53,6 +53,7 @@ public final class KubeApi {
     return Uni.createFrom()
         .emitter(
             result -> {
+              Backlog.of(context).incrementAndGet();
               queued.add(() -> start(call, result));
               startQueued();
             });
@@ -135,6 +136,7 @@ public final class KubeApi {
         .onComplete(
             reply -> {
               count(-1);
+              Backlog.of(context).decrementAndGet();
               startQueued();
               if (reply.succeeded()) {
                 result.complete(reply.result());

@@ -6,6 +6,7 @@ import dev.berth.config.Settings;
 import io.fabric8.kubernetes.client.KubernetesClient;
 import io.fabric8.kubernetes.client.http.HttpRequest;
 import io.fabric8.kubernetes.client.http.HttpResponse;
+import io.micrometer.core.instrument.Counter;
 import io.micrometer.core.instrument.MeterRegistry;
 import java.time.Duration;
 import java.util.Map;
@@ -142,7 +143,11 @@ public final class Transport implements AutoCloseable {
 
   private Reply count(Call call, Reply reply) {
     String code = reply.code() == 0 ? "none" : Integer.toString(reply.code());
-    meters.counter("berth.api.requests", "verb", call.method(), "code", code).increment();
+    Counter.builder("berth.api.requests")
+        .description("Calls to the API server, other than watches and their lists")
+        .tags("verb", call.method(), "code", code)
+        .register(meters)
+        .increment();
     return reply;
   }
 

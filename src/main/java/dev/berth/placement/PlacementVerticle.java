@@ -11,6 +11,7 @@ import dev.berth.core.placement.Command;
 import dev.berth.core.placement.Outcome;
 import dev.berth.core.placement.Placer;
 import dev.berth.core.placement.Rules;
+import io.micrometer.core.instrument.MeterRegistry;
 import io.vertx.core.Future;
 import io.vertx.core.Promise;
 import io.vertx.core.VerticleBase;
@@ -40,6 +41,7 @@ public final class PlacementVerticle extends VerticleBase {
 
   private final Bus bus;
   private final Supplier<Placer> newPlacer;
+  private final Showback showback;
   private Placer placer;
   private Duty duty = Duty.FOLLOW;
 
@@ -56,8 +58,9 @@ public final class PlacementVerticle extends VerticleBase {
   private Optional<Instant> timerDue = Optional.empty();
   private @Nullable RuntimeException bug;
 
-  public PlacementVerticle(Bus bus, Settings settings, Rules.Role role) {
+  public PlacementVerticle(Bus bus, Settings settings, Rules.Role role, MeterRegistry meters) {
     this.bus = bus;
+    showback = new Showback(meters);
     newPlacer =
         () ->
             new Placer(
@@ -73,6 +76,15 @@ public final class PlacementVerticle extends VerticleBase {
     bus.answer(Addresses.FACTS, this::take);
     bus.answer(
         Addresses.OUTLOOK, inquiry -> built.future().map(nothing -> placer.outlook(inquiry)));
+    bus.answer(
+        Addresses.NUDGE,
+        nudge -> {
+          if (duty != Duty.LEAD) {
+            return Future.failedFuture("This replica is a standby. Open the leader's page to act.");
+          }
+          queueTurn();
+          return Future.succeededFuture(placer.apply(nudge));
+        });
     bus.listen(
         Addresses.OUTCOMES,
         outcome -> {
@@ -94,6 +106,7 @@ public final class PlacementVerticle extends VerticleBase {
     if (restart != null) {
       duty = restart;
       placer = newPlacer.get();
+      showback.stop();
       outcomes.clear();
       rostersSent = false;
       built = built.future().isComplete() ? Promise.promise() : built;
@@ -130,6 +143,7 @@ public final class PlacementVerticle extends VerticleBase {
       }
       guard("the waiters", this::decide);
       dispatch(placer.drain());
+      showback.update(placer.ledger().budgets());
       armTimer();
     } else {
       outcomes.clear();
@@ -160,6 +174,7 @@ public final class PlacementVerticle extends VerticleBase {
     rostersSent = true;
     send(Addresses.BINDING, only(Command.ForBinding.class, commands));
     send(Addresses.UNGATING, only(Command.ForUngating.class, commands));
+    send(Addresses.DECISIONS, commands);
     send(Addresses.EVICTION, only(Command.Evict.class, commands));
     send(Addresses.STATUS, only(Command.ForStatus.class, commands));
   }

@@ -67,7 +67,7 @@ public final class Sandbox implements AutoCloseable {
 
     progress.accept("Installing Berth's manifests");
     installManifests(options);
-    kubeconfig.write(dir.berthKubeconfig(), berthToken(), Names.NAMESPACE);
+    kubeconfig.write(dir.berthKubeconfig(), token("berth"), Names.NAMESPACE);
 
     progress.accept("Starting kube-scheduler and kube-controller-manager");
     plane.startScheduler();
@@ -97,11 +97,16 @@ public final class Sandbox implements AutoCloseable {
     manifests.apply(objects);
   }
 
-  private String berthToken() {
+  /** Signs in to the UI, with the right to act. */
+  public String operatorToken() {
+    return token("sandbox-operator");
+  }
+
+  private String token(String account) {
     return admin
         .serviceAccounts()
         .inNamespace(Names.NAMESPACE)
-        .withName("berth")
+        .withName(account)
         .tokenRequest(
             new TokenRequestBuilder()
                 .withNewSpec()

@@ -2,6 +2,7 @@ package dev.berth.status;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.berth.kube.Backlog;
 import dev.berth.kube.KubeApi;
 import dev.berth.kube.Reply;
 import io.vertx.core.Vertx;
@@ -34,6 +35,10 @@ final class WriteQueue {
   private final Set<String> busy = new HashSet<>();
 
   private int inFlight;
+
+  /** How many writes are in the verticle's backlog for this queue. */
+  private int counted;
+
   private double tokens;
   private long refilledAt = System.nanoTime();
   private boolean timerSet;
@@ -81,6 +86,9 @@ final class WriteQueue {
       inFlight++;
       api.send(write.call()).subscribe().with(reply -> answered(write, reply));
     }
+    int waiting = first.size() + later.size();
+    Backlog.of(vertx.getOrCreateContext()).addAndGet(waiting - counted);
+    counted = waiting;
   }
 
   private void answered(Write write, Reply reply) {

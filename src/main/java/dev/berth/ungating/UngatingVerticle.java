@@ -6,16 +6,20 @@ import dev.berth.bus.Addresses;
 import dev.berth.bus.Bus;
 import dev.berth.core.placement.Command;
 import dev.berth.core.placement.Outcome;
+import dev.berth.kube.Histograms;
 import dev.berth.kube.KubeApi;
 import dev.berth.kube.PodFacts;
 import dev.berth.kube.Reply;
 import io.fabric8.kubernetes.api.model.Pod;
 import io.micrometer.core.instrument.Counter;
 import io.micrometer.core.instrument.MeterRegistry;
+import io.micrometer.core.instrument.Timer;
 import io.smallrye.mutiny.Uni;
 import io.vertx.core.Context;
 import io.vertx.core.Future;
 import io.vertx.core.VerticleBase;
+import java.time.Duration;
+import java.time.Instant;
 import java.util.Optional;
 import java.util.function.Function;
 import org.slf4j.Logger;
@@ -31,10 +35,14 @@ public final class UngatingVerticle extends VerticleBase {
   private final Bus bus;
   private final Function<Context, KubeApi> apis;
   private final Counter releases;
+  private final Timer waits;
 
   public UngatingVerticle(Bus bus, Function<Context, KubeApi> apis, MeterRegistry meters) {
     this.bus = bus;
     this.apis = apis;
+    waits =
+        Histograms.timer(
+            meters, "berth.gate.duration", "The time from a pod's creation to its release");
     releases =
         Counter.builder("berth.releases").description("Gates taken off pods").register(meters);
   }
@@ -43,7 +51,8 @@ public final class UngatingVerticle extends VerticleBase {
   public Future<?> start() {
     KubeApi api = apis.apply(context);
     bus.listen(
-        Addresses.UNGATING, batch -> batch.forEach(command -> carryOut(api, passage(command))));
+        Addresses.UNGATING,
+        batch -> batch.forEach(command -> carryOut(api, passage(command), command.gatedSince())));
     return Future.succeededFuture();
   }
 
@@ -53,14 +62,14 @@ public final class UngatingVerticle extends VerticleBase {
         : new Selecting((Command.Seat) command);
   }
 
-  private void carryOut(KubeApi api, Passage passage) {
+  private void carryOut(KubeApi api, Passage passage, Instant gatedSince) {
     Uni.createFrom()
         .deferred(() -> write(api, passage, passage.version(), 1))
         .onFailure()
         .recoverWithItem(
             failure -> fail(passage, requireNonNullElse(failure.getMessage(), failure.toString())))
         .subscribe()
-        .with(outcome -> report(passage, outcome));
+        .with(outcome -> report(passage, outcome, gatedSince));
   }
 
   private Uni<Outcome> write(KubeApi api, Passage passage, String version, int tried) {
@@ -86,9 +95,10 @@ public final class UngatingVerticle extends VerticleBase {
         : Uni.createFrom().item(fail(passage, reply.message()));
   }
 
-  private void report(Passage passage, Outcome outcome) {
+  private void report(Passage passage, Outcome outcome, Instant gatedSince) {
     if (outcome.equals(passage.written())) {
       releases.increment();
+      waits.record(Duration.between(gatedSince, Instant.now()));
       LOG.info("Released pod {} to {}", passage.pod(), passage.destination());
     }
     bus.send(Addresses.OUTCOMES, outcome);

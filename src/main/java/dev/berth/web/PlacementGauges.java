@@ -1,83 +1,117 @@
 package dev.berth.web;
 
-import static java.util.Objects.requireNonNull;
-
 import dev.berth.core.facts.Reason;
+import dev.berth.core.insight.Overview;
 import dev.berth.core.placement.Summary;
-import io.micrometer.core.instrument.Gauge;
 import io.micrometer.core.instrument.MeterRegistry;
 import io.micrometer.core.instrument.MultiGauge;
 import io.micrometer.core.instrument.Tags;
 import java.util.LinkedHashMap;
 import java.util.Map;
-import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.Function;
-import java.util.function.Supplier;
+import java.util.function.ToDoubleFunction;
 import java.util.function.ToLongFunction;
+import java.util.stream.Stream;
 
 /** Gauges of placement's state, as of the latest scrape. */
 final class PlacementGauges {
-  private final AtomicReference<Summary> latest =
-      new AtomicReference<>(new Summary(Map.of(), 0, 0, Map.of()));
+  private record Sample(Tags tags, double value) {}
 
-  private final Map<MultiGauge, ToLongFunction<Summary.ClassUnits>> byClass = new LinkedHashMap<>();
+  private final MeterRegistry meters;
+  private final Map<MultiGauge, Function<Summary, Stream<Sample>>> gauges = new LinkedHashMap<>();
 
   PlacementGauges(MeterRegistry meters) {
-    perClass(
-        meters, "capacity", "GPUs on the nodes that serve a class", Summary.ClassUnits::capacity);
-    perClass(meters, "bound", "GPUs that claims hold", Summary.ClassUnits::bound);
-    perClass(meters, "lost", "GPUs of lost claims", Summary.ClassUnits::lost);
-    perClass(meters, "waiting", "GPUs of pending and lost claims", Summary.ClassUnits::waiting);
-    for (Reason reason : Reason.values()) {
-      gauge(
-              "berth.waiters",
-              "Objects that wait, by the reason that they show",
-              summary -> summary.waitingByReason().getOrDefault(reason.label(), 0L))
-          .tag("reason", reason.label())
-          .register(meters);
-    }
-    gauge(
-            "berth.bind.requests.open",
-            "BindRequests that are not settled",
-            Summary::openBindRequests)
-        .register(meters);
-    gauge(
-            "berth.placements.in.flight",
-            "Decisions being carried out or undone",
-            Summary::attemptsInFlight)
-        .register(meters);
+    this.meters = meters;
+    ofClaims("capacity", "GPUs on the nodes that serve a class", Summary.ClassUnits::capacity);
+    ofClaims("bound", "GPUs that claims hold", Summary.ClassUnits::bound);
+    ofClaims("lost", "GPUs of lost claims", Summary.ClassUnits::lost);
+    ofClaims("waiting", "GPUs of pending and lost claims", Summary.ClassUnits::waiting);
+    ofPools("capacity", "GPUs on all nodes of a class", Overview.Pool::capacity);
+    ofPools("used", "GPUs held by pods, shares, claims and gangs", Overview.Pool::used);
+    ofPools("free", "Unused GPUs on nodes that are ready and not cordoned", Overview.Pool::free);
+    ofPools("fragmented", "The idle parts of shared GPUs", Overview.Pool::fragmented);
+    ofBudgets("used", "What counts against one key of a budget", Overview.Limit::used);
+    ofBudgets("limit", "The limit of that key", Overview.Limit::limit);
+    add(
+        "berth.waiters",
+        "Objects that wait, by the reason that they show",
+        summary ->
+            Stream.of(Reason.values())
+                .map(Reason::label)
+                .map(
+                    reason ->
+                        new Sample(
+                            Tags.of("reason", reason),
+                            (double) summary.waitingByReason().getOrDefault(reason, 0L))));
+    single(
+        "berth.oldest.waiter.age.seconds",
+        "The age of the oldest object that waits",
+        summary -> (double) summary.oldestWait().toSeconds());
+    single(
+        "berth.bind.requests.open", "BindRequests that are not settled", Summary::openBindRequests);
+    single(
+        "berth.placements.in.flight",
+        "Decisions being carried out or undone",
+        Summary::attemptsInFlight);
   }
 
   void update(Summary summary) {
-    latest.set(summary);
-    byClass.forEach(
-        (gauge, units) ->
+    gauges.forEach(
+        (gauge, samples) ->
             gauge.register(
-                summary.classes().entrySet().stream()
-                    .map(
-                        each ->
-                            MultiGauge.Row.of(
-                                Tags.of("class", each.getKey()),
-                                units.applyAsLong(each.getValue())))
+                samples
+                    .apply(summary)
+                    .map(each -> MultiGauge.Row.of(each.tags(), each.value()))
                     .toList(),
                 true));
   }
 
-  private void perClass(
-      MeterRegistry meters,
-      String name,
-      String description,
-      ToLongFunction<Summary.ClassUnits> units) {
-    byClass.put(
-        MultiGauge.builder("berth.gpu.class." + name + ".units")
-            .description(description)
-            .register(meters),
-        units);
+  private void ofClaims(String name, String description, ToLongFunction<Summary.ClassUnits> units) {
+    add(
+        "berth.gpu.class." + name + ".units",
+        description,
+        summary ->
+            summary.classes().entrySet().stream()
+                .map(
+                    each ->
+                        new Sample(
+                            Tags.of("class", each.getKey()),
+                            (double) units.applyAsLong(each.getValue()))));
   }
 
-  private Gauge.Builder<Supplier<Number>> gauge(
-      String name, String description, Function<Summary, Number> value) {
-    return Gauge.builder(name, () -> value.apply(requireNonNull(latest.get())))
-        .description(description);
+  private void ofPools(String name, String description, ToDoubleFunction<Overview.Pool> gpus) {
+    add(
+        "berth.class." + name + ".gpus",
+        description,
+        summary ->
+            summary.pools().stream()
+                .map(pool -> new Sample(Tags.of("class", pool.name()), gpus.applyAsDouble(pool))));
+  }
+
+  private void ofBudgets(String name, String description, ToDoubleFunction<Overview.Limit> gpus) {
+    add(
+        "berth.budget." + name + ".gpus",
+        description,
+        summary ->
+            summary.budgets().stream()
+                .flatMap(
+                    budget ->
+                        budget.limits().stream()
+                            .map(
+                                limit ->
+                                    new Sample(
+                                        Tags.of("budget", budget.name(), "key", limit.key()),
+                                        gpus.applyAsDouble(limit)))));
+  }
+
+  private void single(String name, String description, ToDoubleFunction<Summary> value) {
+    add(
+        name,
+        description,
+        summary -> Stream.of(new Sample(Tags.empty(), value.applyAsDouble(summary))));
+  }
+
+  private void add(String name, String description, Function<Summary, Stream<Sample>> samples) {
+    gauges.put(MultiGauge.builder(name).description(description).register(meters), samples);
   }
 }

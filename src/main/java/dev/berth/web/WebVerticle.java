@@ -4,6 +4,8 @@ import dev.berth.bus.Addresses;
 import dev.berth.bus.Bus;
 import dev.berth.config.Settings;
 import dev.berth.core.placement.Summary;
+import dev.berth.kube.KubeApi;
+import dev.berth.kube.Transport;
 import io.micrometer.prometheusmetrics.PrometheusMeterRegistry;
 import io.vertx.core.Future;
 import io.vertx.core.VerticleBase;
@@ -13,8 +15,10 @@ import io.vertx.ext.web.RoutingContext;
 import java.time.Duration;
 import java.util.List;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.function.BooleanSupplier;
+import org.jspecify.annotations.Nullable;
 
-/** Serves {@code /metrics}, {@code /healthz} and {@code /readyz}. */
+/** Serves the UI, {@code /metrics}, {@code /healthz} and {@code /readyz}. */
 public final class WebVerticle extends VerticleBase {
   private static final Duration PATIENCE = Duration.ofSeconds(5);
   private static final String TEXT = "text/plain; charset=utf-8";
@@ -25,7 +29,20 @@ public final class WebVerticle extends VerticleBase {
   private final PlacementGauges gauges;
   private final AtomicInteger port = new AtomicInteger();
 
-  public WebVerticle(Bus bus, List<Settings.Listener> listeners, PrometheusMeterRegistry meters) {
+  /** What the UI needs. A binder alone has none. */
+  public record Ui(Settings settings, Transport transport) {}
+
+  private final BooleanSupplier leading;
+  private final @Nullable Ui ui;
+
+  public WebVerticle(
+      Bus bus,
+      List<Settings.Listener> listeners,
+      PrometheusMeterRegistry meters,
+      BooleanSupplier leading,
+      @Nullable Ui ui) {
+    this.leading = leading;
+    this.ui = ui;
     this.bus = bus;
     this.listeners = listeners;
     this.meters = meters;
@@ -40,12 +57,16 @@ public final class WebVerticle extends VerticleBase {
   @Override
   public Future<?> start() {
     Router router = Router.router(vertx);
-    router.get("/").handler(http -> reply(http, 200, "Berth\n\n/metrics\n/healthz\n/readyz\n"));
     router.get("/healthz").handler(http -> report(http, summary().map(List.of())));
     router
         .get("/readyz")
         .handler(http -> report(http, bus.ask(Addresses.WATCH_PROBLEMS, true, PATIENCE)));
     router.get("/metrics").handler(this::metrics);
+    Activity activity = new Activity(vertx, bus, meters, leading);
+    if (ui != null) {
+      Console.mount(
+          router, vertx, bus, KubeApi.urgent(ui.transport(), context, 8), ui.settings(), activity);
+    }
     return Future.all(listeners.stream().map(listener -> listen(listener, router)).toList())
         .onSuccess(
             servers ->

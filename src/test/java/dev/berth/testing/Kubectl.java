@@ -1,14 +1,8 @@
 package dev.berth.testing;
 
-import static org.assertj.core.api.Assertions.assertThat;
-
 import dev.berth.sandbox.Sandbox;
-import java.io.IOException;
-import java.io.UncheckedIOException;
-import java.nio.charset.StandardCharsets;
 import java.nio.file.Path;
-import java.util.ArrayList;
-import java.util.List;
+import java.util.stream.Stream;
 
 /** Runs the sandbox's own kubectl. */
 final class Kubectl {
@@ -16,21 +10,11 @@ final class Kubectl {
 
   static String run(Sandbox sandbox, String namespace, String... arguments) {
     Path kubeconfig = sandbox.adminKubeconfig();
-    List<String> command =
-        new ArrayList<>(
-            List.of(
-                sandbox.kubectl().toString(),
-                "--kubeconfig=" + kubeconfig,
-                "--cache-dir=" + kubeconfig.resolveSibling("kubectl-cache"),
-                "--namespace=" + namespace));
-    command.addAll(List.of(arguments));
-    try {
-      Process process = new ProcessBuilder(command).redirectErrorStream(true).start();
-      String output = new String(process.getInputStream().readAllBytes(), StandardCharsets.UTF_8);
-      assertThat(process.onExit().join().exitValue()).as(output).isZero();
-      return output;
-    } catch (IOException e) {
-      throw new UncheckedIOException(e);
-    }
+    Stream<String> flags =
+        Stream.of(
+            "--kubeconfig=" + kubeconfig,
+            "--cache-dir=" + kubeconfig.resolveSibling("kubectl-cache"),
+            "--namespace=" + namespace);
+    return Tools.run(sandbox.kubectl(), "", Stream.concat(flags, Stream.of(arguments)).toList());
   }
 }

@@ -179,6 +179,10 @@ public final class TestCluster implements BeforeEachCallback, AfterEachCallback 
     }
   }
 
+  public int httpPort() {
+    return berth.httpPort();
+  }
+
   /** The status code and body of one of Berth's pages, joined by a space. */
   public String get(String path) {
     return Http.get(berth.httpPort(), path);

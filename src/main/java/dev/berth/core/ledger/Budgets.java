@@ -23,6 +23,7 @@ public final class Budgets {
   private final Map<String, Map<String, Long>> byTenant = new HashMap<>();
   private final Map<String, Chain> chains = new HashMap<>();
   private final Set<String> changed = new LinkedHashSet<>();
+  private final Set<String> changedTenants = new LinkedHashSet<>();
   private boolean edited;
 
   Budgets(Changes changes) {
@@ -63,7 +64,13 @@ public final class Budgets {
     return Sums.take(changed);
   }
 
+  /** The tenants whose own charges have changed since the last call. */
+  public List<String> takeChangedTenants() {
+    return Sums.take(changedTenants);
+  }
+
   void add(String tenant, Charge charge, int sign) {
+    changedTenants.add(tenant);
     Chain chain = edited ? null : chains.get(tenant);
     for (String counter : Limits.counters(charge)) {
       Sums.add(byTenant, tenant, counter, sign * charge.milli());

@@ -159,7 +159,7 @@ final class Attempts {
 
   private void release(Tracked pod, Attempt attempt) {
     pod.stage = Stage.RELEASING;
-    parts.out().accept(new Command.Release(attempt.at(pod.version)));
+    parts.out().accept(new Command.Release(attempt.at(pod.version), pod.since));
   }
 
   void notReserved(String node, String id, String cause) {

@@ -4,6 +4,7 @@ import dev.berth.core.claims.Claim;
 import dev.berth.core.claims.Losses;
 import dev.berth.core.facts.Change;
 import dev.berth.core.facts.ClaimFact;
+import dev.berth.core.facts.Key;
 import dev.berth.core.facts.VmFact;
 import dev.berth.core.ledger.Sums;
 import java.util.LinkedHashSet;
@@ -63,6 +64,15 @@ final class Claims {
         .filter(Objects::nonNull)
         .forEach(changedClaims::add);
     changedVms.add(vm.uid());
+  }
+
+  /** Returns whether there is such a claim. */
+  boolean retry(Key key) {
+    Claim claim = parts.book().get(key);
+    if (claim != null) {
+      changedClaims.add(claim);
+    }
+    return claim != null;
   }
 
   void notCreated(Outcome.ClaimNotCreated outcome) {

@@ -27,7 +27,9 @@ public sealed interface Command {
   sealed interface ForReservation extends Command {}
 
   /** The removal of a gate. */
-  sealed interface ForUngating extends Command {}
+  sealed interface ForUngating extends Command {
+    Instant gatedSince();
+  }
 
   /** Work on BindRequests. */
   sealed interface ForBinding extends Command {}
@@ -54,10 +56,11 @@ public sealed interface Command {
   record RollBack(long attempt, PodFact pod) implements ForReservation {}
 
   /** Pin the pod, record the decision on it and remove the gate. */
-  record Release(Attempt attempt) implements ForUngating {}
+  record Release(Attempt attempt, Instant gatedSince) implements ForUngating {}
 
   /** Give a Workload's pod this node selector, and remove Kueue's topology gate. */
-  record Seat(PodFact pod, String version, Map<String, String> selector) implements ForUngating {}
+  record Seat(PodFact pod, String version, Map<String, String> selector, Instant gatedSince)
+      implements ForUngating {}
 
   /**
    * Try a BindRequest, and write how that ended.

@@ -9,6 +9,7 @@ import java.util.HashMap;
 import java.util.Map;
 import java.util.Objects;
 import java.util.function.Consumer;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Keeps the {@code Waiting} condition of each pod and claim equal to what placement has to say. */
@@ -99,6 +100,15 @@ final class Notices {
   @Nullable Notice shown(String uid) {
     Entry entry = entries.get(uid);
     return entry == null ? null : entry.shown;
+  }
+
+  /** The uids of those that wait. */
+  Stream<String> waiting() {
+    return entries.entrySet().stream()
+        .filter(
+            each ->
+                (each.getValue().decided ? each.getValue().wanted : each.getValue().shown) != null)
+        .map(Map.Entry::getKey);
   }
 
   /** How many objects wait, by reason. */

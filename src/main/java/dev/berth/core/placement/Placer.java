@@ -1,5 +1,6 @@
 package dev.berth.core.placement;
 
+import dev.berth.core.claims.Claim;
 import dev.berth.core.claims.ClaimBook;
 import dev.berth.core.claims.Outlook;
 import dev.berth.core.facts.BindFact;
@@ -23,6 +24,7 @@ import dev.berth.core.facts.VmFact;
 import dev.berth.core.facts.VmiFact;
 import dev.berth.core.facts.VmisKnown;
 import dev.berth.core.facts.WorkloadFact;
+import dev.berth.core.insight.Totals;
 import dev.berth.core.ledger.ClassAccount;
 import dev.berth.core.ledger.Ledger;
 import dev.berth.core.ledger.NodeAccount;
@@ -32,11 +34,13 @@ import java.time.Instant;
 import java.time.InstantSource;
 import java.util.ArrayList;
 import java.util.Collections;
+import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.TreeMap;
 import java.util.function.Supplier;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -146,6 +150,11 @@ public final class Placer {
     }
   }
 
+  /** Returns whether there is such a thing. */
+  public boolean apply(Nudge nudge) {
+    return Nudges.apply(nudge, parts, pods, claims);
+  }
+
   /**
    * Does what is due, and tries at most {@code steps} waiters. Returns whether more may be left.
    */
@@ -173,6 +182,7 @@ public final class Placer {
     pods.binds().catchUp(false);
     claims.follow();
     gangs.follow();
+    ledger().budgets().takeChangedTenants();
     parts.rosters().drain();
     commands.clear();
   }
@@ -228,7 +238,22 @@ public final class Placer {
             + gangs.writes().size()
             + pods.binds().size(),
         pods.binds().open(),
-        classes);
+        classes,
+        Totals.pools(parts.cluster(), parts.holdings().gpuResources()),
+        Totals.budgets(ledger().budgets()),
+        parts
+            .notices()
+            .waiting()
+            .flatMap(uid -> Stream.ofNullable(created(uid)))
+            .min(Comparator.naturalOrder())
+            .map(oldest -> Duration.between(oldest, parts.timers().now()))
+            .orElse(Duration.ZERO));
+  }
+
+  private @Nullable Instant created(String uid) {
+    Tracked pod = pods.byUid().get(uid);
+    Claim claim = parts.book().get(uid);
+    return pod != null ? pod.fact.created() : claim == null ? null : claim.fact().created();
   }
 
   /** Applies what follows from the changes so far, once for all of them. */

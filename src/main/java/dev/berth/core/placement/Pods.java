@@ -88,7 +88,7 @@ final class Pods {
     Tracked pod = pods.get(fact.uid());
     boolean changed = pod == null || !pod.fact.equals(fact);
     if (pod == null) {
-      pod = new Tracked(fact);
+      pod = new Tracked(fact, parts.timers().now());
       pods.put(fact.uid(), pod);
       // One that already says why it waits was seen by an earlier process.
       pod.learnt = seen.waiting() != null;

@@ -78,6 +78,14 @@ final class Rosters {
     }
   }
 
+  /** Has a group's lane look at it again. Returns whether there is such a group. */
+  boolean resend(String group) {
+    if (groups.containsKey(group)) {
+      changed.add(group);
+    }
+    return groups.containsKey(group);
+  }
+
   /** Whether a group has had a reservation, and has no live one now. */
   boolean closed(String group) {
     Members members = groups.get(group);

@@ -1,5 +1,8 @@
 package dev.berth.core.placement;
 
+import dev.berth.core.insight.Overview;
+import java.time.Duration;
+import java.util.List;
 import java.util.Map;
 
 /** Placement's state in numbers, for gauges. */
@@ -7,7 +10,10 @@ public record Summary(
     Map<String, Long> waitingByReason,
     int attemptsInFlight,
     int openBindRequests,
-    Map<String, ClassUnits> classes) {
+    Map<String, ClassUnits> classes,
+    List<Overview.Pool> pools,
+    List<Overview.Budget> budgets,
+    Duration oldestWait) {
   /**
    * The GPUs of one class.
    *

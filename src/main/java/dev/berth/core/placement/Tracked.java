@@ -3,6 +3,7 @@ package dev.berth.core.placement;
 import dev.berth.core.facts.GangMarks;
 import dev.berth.core.facts.PodFact;
 import dev.berth.core.facts.Ref;
+import java.time.Instant;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
@@ -50,8 +51,15 @@ final class Tracked {
   boolean resting;
   Timers.@Nullable Timer timer;
 
-  Tracked(PodFact fact) {
+  /**
+   * When it was created. The API has that in whole seconds, so Berth's first sight of a new pod is
+   * nearer.
+   */
+  final Instant since;
+
+  Tracked(PodFact fact, Instant now) {
     this.fact = fact;
+    since = fact.created().plusSeconds(2).isAfter(now) ? now : fact.created();
   }
 
   /** The attempt for which the ledger is debited. */

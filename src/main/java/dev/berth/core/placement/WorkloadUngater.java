@@ -185,7 +185,7 @@ final class WorkloadUngater {
     selector.putAll(domain);
     seat.assumed = Map.copyOf(selector);
     inFlight.put(pod.fact.uid(), pod);
-    parts.out().accept(new Command.Seat(pod.fact, pod.version, seat.assumed));
+    parts.out().accept(new Command.Seat(pod.fact, pod.version, seat.assumed, pod.since));
   }
 
   /** Kueue lists failed nodes by name, and domains by the hostname label, which can differ. */

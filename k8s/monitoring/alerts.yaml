@@ -1,0 +1,51 @@
+# Prometheus rules. docs/operations.md says what to do about each.
+groups:
+  - name: berth
+    rules:
+      - alert: BerthHasNoLeader
+        expr: (sum(berth_leader) or vector(0)) < 1
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: No replica of Berth is deciding, so no GPU pod starts.
+      - alert: BerthWritesFail
+        expr: max(berth_waiters{reason="WriteFailed"}) > 0
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: The API server refuses Berth's writes for some pods, claims or gangs.
+      - alert: BerthApiErrors
+        expr: sum(rate(berth_api_requests_total{code=~"none|429|5.."}[5m])) / sum(rate(berth_api_requests_total[5m])) > 0.1
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: More than a tenth of Berth's calls fail or are throttled.
+      - alert: BerthReservationsTimeOut
+        expr: sum(increase(berth_reservation_timeouts_total[15m])) >= 3
+        labels: {severity: warning}
+        annotations:
+          summary: Reservation pods report no GPU in time, so shares do not start.
+      - alert: BerthClaimsLost
+        expr: max by (class) (berth_gpu_class_lost_units) > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: Claims of class {{ $labels.class }} have lost their node and found no other.
+      - alert: BerthFallsBehind
+        expr: max by (verticle) (berth_event_loop_lag_seconds) > 1 or max by (verticle) (berth_queue_depth) > 5000
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: The verticle {{ $labels.verticle }} does not keep up.
+      - alert: BerthLongWait
+        expr: max(berth_oldest_waiter_age_seconds) > 6 * 3600
+        for: 15m
+        labels: {severity: info}
+        annotations:
+          summary: Something has waited for GPUs for more than six hours.
+      - alert: BerthBudgetExceeded
+        expr: max by (budget, key) (berth_budget_used_gpus - berth_budget_limit_gpus) > 0
+        for: 30m
+        labels: {severity: info}
+        annotations:
+          summary: The budget {{ $labels.budget }} is over its limit for {{ $labels.key }}.
