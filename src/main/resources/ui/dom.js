@@ -71,7 +71,7 @@ export function badge(word) {
 }
 
 export function meter(used, limit) {
-  const part = limit > 0 ? Math.min(1, used / limit) : 1;
+  const part = used > 0 ? Math.min(1, used / limit) : 0;
   return el(`span.meter${used >= limit ? '.full' : ''}`, { 'aria-hidden': 'true' }, el('span', { style: { width: `${part * 100}%` } }));
 }
 

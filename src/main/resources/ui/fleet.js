@@ -9,12 +9,16 @@ const MAX_TENANTS = 16;
 const PALETTE = 8;
 
 const holderOf = (use) => (use.gang ? ['gang', use.namespace, use.gang] : [use.kind === 'claim' ? 'claim' : 'pod', use.namespace, use.name]);
-const tenantOrder = [];
+const looks = new Map();
 
-/** Tenants get colours in the order in which they are first drawn, so that few share one. */
+/** Tenants get colours in the order in which they are first drawn, and a mark that no other has if their name allows. */
 function tenantLook(tenant) {
-  if (!tenantOrder.includes(tenant)) tenantOrder.push(tenant);
-  return [`t${tenantOrder.indexOf(tenant) % PALETTE}`, tenant.slice(0, 2)];
+  if (!looks.has(tenant)) {
+    const taken = new Set([...looks.values()].map(([, mark]) => mark));
+    const marks = [...tenant.slice(1).replace(/[^a-z0-9]/g, '') + '23456789'].map((second) => tenant[0] + second);
+    looks.set(tenant, [`t${looks.size % PALETTE}`, marks.find((mark) => !taken.has(mark)) ?? marks[0]]);
+  }
+  return looks.get(tenant);
 }
 
 /** One list of uses for each GPU: a whole one has one, a shared one its sharers, a free one none. */
@@ -111,7 +115,7 @@ export function fleet(root) {
 export const usesTable = (whenEmpty) =>
   table([
     ['Holder', (use) => holderLink(...(use.gang && use.gang !== use.name ? ['pod', use.namespace, use.name] : holderOf(use)))],
-    ['Kind', (use) => badge(use.kind)],
+    ['Kind', (use) => (use.gang ? el('a', { href: href('gang', use.namespace, use.gang) }, `gang ${use.gang}`) : badge(use.kind))],
     ['GPUs', (use) => count(use.milli / 1000)],
     ['Node', (use) => nodeLink(use.node)],
     ['GPU group', (use) => use.group && el('a', { href: `#/groups?q=${encodeURIComponent(use.group)}` }, use.group.slice(0, 8))],
