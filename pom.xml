@@ -180,6 +180,9 @@
       <resource>
         <directory>k8s</directory>
         <targetPath>k8s</targetPath>
+        <includes>
+          <include>berth.yaml</include>
+        </includes>
       </resource>
     </resources>
     <plugins>

@@ -2,6 +2,9 @@
 # only what differs. Durations read 500ms, 40s, 5m or 1h30m. A relative path
 # starts at the folder of the file that has it.
 
+# With observe, Berth gates and writes nothing, and says what it would do.
+mode: enforce
+
 # The cluster to work on. Empty: $KUBECONFIG, ~/.kube/config, or the pod's own
 # service account. --kubeconfig overrides it.
 kubeconfig: ""
@@ -16,8 +19,14 @@ admission:
   enabled: true
   host: 0.0.0.0
   port: 9443
-  certFile: /etc/berth/tls/tls.crt
-  keyFile: /etc/berth/tls/tls.key
+  # The certificate is in the Secret berth-system/berth-webhook. Berth makes it,
+  # replaces it this often and keeps the caBundle true, unless manageCertificate
+  # is false, as it must be with cert-manager.
+  manageCertificate: true
+  rotateEvery: 720h
+  # PEM files to serve instead. They are read once, and the caBundle is left to you.
+  certFile: ""
+  keyFile: ""
 
 # A pod that requests one of these, or the resource of a GPUClass, is gated.
 gpuResources: [nvidia.com/gpu]
@@ -85,6 +94,8 @@ reservation:
   # Empty runs the image as it is, which suits KAI's reservation image.
   command: [sh, -c, "java -jar /opt/berth/berth.jar agent && exec sleep infinity"]
   runtimeClassName: ""
+  # The chart sets one that no other pod can preempt.
+  priorityClassName: ""
   # As in a container. nvidia.com/gpu is always 1.
   resources: {}
   podSecurityContext:

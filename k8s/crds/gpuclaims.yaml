@@ -156,6 +156,10 @@ spec:
                 description: Since when its node has had fewer GPUs than are held
                   on it.
                 type: string
+              term:
+                description: The term of the leader of Berth that decided this.
+                format: int32
+                type: integer
             type: object
         type: object
         x-kubernetes-validations:

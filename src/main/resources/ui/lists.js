@@ -90,7 +90,7 @@ export function activity(root) {
   return () => {
     const matches = search();
     entries.show(state.activity.entries.filter((item) => matches(item.what, item.subject, item.detail)),
-      state.activity.leading ? 'No decision to show yet.' : 'This replica is a standby, and decides nothing.');
+      state.activity.leading || state.activity.observing ? 'No decision to show yet.' : 'This replica is a standby, and decides nothing.');
     verticles.show(state.activity.verticles);
   };
 }

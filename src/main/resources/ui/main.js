@@ -37,7 +37,8 @@ function showLink() {
   const problem = lost
     ? `This page is stale: it last heard from Berth ${Math.round(silence / 1000)} s ago. Reconnecting…`
     : state.user && state.problems.length > 0 && `Berth's own view is stale: ${state.problems.join('; ')}`;
-  const text = !state.user || !state.lists ? '' : problem ? '○ Stale' : state.activity.leading ? '● Live' : '● Live, on a standby';
+  const text = !state.user || !state.lists ? '' : problem ? '○ Stale' 
+    : `● Live${state.activity.observing ? ', only observing' : state.activity.leading ? '' : ', on a standby'}`;
   if (byId('link').textContent !== text) byId('link').textContent = text;
   byId('banner').textContent = problem || '';
   byId('banner').hidden = !problem;

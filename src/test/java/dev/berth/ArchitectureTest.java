@@ -35,6 +35,8 @@ class ArchitectureTest {
           "eviction",
           "binding",
           "election",
+          "registration",
+          "observing",
           "admission",
           "web");
 
@@ -46,6 +48,7 @@ class ArchitectureTest {
     mayUse.put("kube", Set.of("api", "core", "config"));
     mayUse.put("bus", Set.of("core", "config"));
     mayUse.put("plan", Set.of("api", "kube", "core", "config"));
+    mayUse.put("setup", Set.of("api", "kube", "core", "config"));
     mayUse.put("sandbox", Set.of("api", "kube", "config"));
     VERTICLES.forEach(
         verticle -> mayUse.put(verticle, Set.of("core", "api", "kube", "bus", "config")));

@@ -1,21 +1,31 @@
 package dev.berth.admission;
 
+import dev.berth.bus.Addresses;
 import dev.berth.bus.Bus;
+import dev.berth.config.KeyPem;
 import dev.berth.config.Settings;
 import dev.berth.kube.ApiException;
 import dev.berth.kube.KubeApi;
+import dev.berth.kube.SelfSigned;
+import dev.berth.kube.Webhooks;
 import io.smallrye.mutiny.Uni;
 import io.vertx.core.Context;
 import io.vertx.core.Future;
 import io.vertx.core.VerticleBase;
+import io.vertx.core.buffer.Buffer;
+import io.vertx.core.http.HttpServer;
 import io.vertx.core.http.HttpServerOptions;
 import io.vertx.core.json.DecodeException;
 import io.vertx.core.json.JsonObject;
 import io.vertx.core.net.PemKeyCertOptions;
+import io.vertx.core.net.ServerSSLOptions;
 import io.vertx.ext.web.Router;
 import io.vertx.ext.web.RoutingContext;
 import io.vertx.ext.web.handler.BodyHandler;
+import java.time.Duration;
+import java.time.Instant;
 import java.util.Base64;
+import java.util.List;
 import java.util.function.BiFunction;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
@@ -32,6 +42,7 @@ public final class AdmissionVerticle extends VerticleBase {
   private final Bus bus;
   private final Function<Context, KubeApi> apis;
   private final Settings settings;
+  private boolean certified;
 
   public AdmissionVerticle(Bus bus, Function<Context, KubeApi> apis, Settings settings) {
     this.bus = bus;
@@ -60,15 +71,25 @@ public final class AdmissionVerticle extends VerticleBase {
     Settings.Admission admission = settings.admission();
     router.errorHandler(
         413, http -> http.response().setStatusCode(413).end("the body is larger than 7 MiB\n"));
-    PemKeyCertOptions pem =
-        new PemKeyCertOptions()
-            .setCertPath(String.valueOf(admission.certFile()))
-            .setKeyPath(String.valueOf(admission.keyFile()));
     Settings.Listener listener = admission.listener();
+    bus.answer(
+        Addresses.WEBHOOK_PROBLEMS,
+        unused ->
+            Future.succeededFuture(
+                certified
+                    ? List.of()
+                    : List.of(
+                        "the webhook has no certificate from the Secret " + Webhooks.SECRET_KEY)));
+    certified = !admission.usesSecret();
     return vertx
-        .createHttpServer(new HttpServerOptions().setSsl(true).setKeyCertOptions(pem))
-        .requestHandler(router)
-        .listen(listener.port(), listener.host())
+        .executeBlocking(() -> firstCertificate(admission))
+        .compose(
+            pem ->
+                vertx
+                    .createHttpServer(new HttpServerOptions().setSsl(true).setKeyCertOptions(pem))
+                    .requestHandler(router)
+                    .listen(listener.port(), listener.host()))
+        .onSuccess(server -> bus.listen(Addresses.CERTIFICATE, pair -> serve(server, pair)))
         .recover(
             failure ->
                 Future.failedFuture(
@@ -76,7 +97,34 @@ public final class AdmissionVerticle extends VerticleBase {
                         .formatted(listener.host(), listener.port(), failure.getMessage())));
   }
 
-  private static void onCreate(
+  /** One that nobody trusts stands in until the Secret is known. */
+  private static PemKeyCertOptions firstCertificate(Settings.Admission admission) {
+    return admission.usesSecret()
+        ? options(SelfSigned.make(Webhooks.HOST, Webhooks.HOST, Instant.now(), Duration.ZERO))
+        : new PemKeyCertOptions()
+            .setCertPath(String.valueOf(admission.certFile()))
+            .setKeyPath(String.valueOf(admission.keyFile()));
+  }
+
+  private void serve(HttpServer server, KeyPem pair) {
+    server
+        .updateSSLOptions(new ServerSSLOptions().setKeyCertOptions(options(pair)))
+        .onSuccess(updated -> certified = true)
+        .onFailure(
+            failure ->
+                LOG.error(
+                    "Cannot serve the certificate in the Secret {}: {}",
+                    Webhooks.SECRET_KEY,
+                    failure.toString()));
+  }
+
+  private static PemKeyCertOptions options(KeyPem pair) {
+    return new PemKeyCertOptions()
+        .setCertValue(Buffer.buffer(pair.certificate()))
+        .setKeyValue(Buffer.buffer(pair.key()));
+  }
+
+  private void onCreate(
       Router router, String path, BiFunction<String, JsonObject, Uni<Ruling>> rule) {
     route(
         router,
@@ -84,7 +132,7 @@ public final class AdmissionVerticle extends VerticleBase {
         request -> rule.apply(request.getString("namespace", ""), request.getJsonObject("object")));
   }
 
-  private static void route(Router router, String path, Function<JsonObject, Uni<Ruling>> rule) {
+  private void route(Router router, String path, Function<JsonObject, Uni<Ruling>> rule) {
     router
         .post(path)
         .handler(
@@ -94,7 +142,8 @@ public final class AdmissionVerticle extends VerticleBase {
                 http.response().setStatusCode(400).end("the body is not an AdmissionReview\n");
               } else {
                 Uni.createFrom()
-                    .deferred(() -> rule.apply(request))
+                    .deferred(
+                        () -> settings.observes() ? Ruling.unchanged().now() : rule.apply(request))
                     .onFailure()
                     .recoverWithItem(failure -> refuse(request, failure))
                     .map(ruling -> response(ruling).put("uid", request.getValue("uid")))

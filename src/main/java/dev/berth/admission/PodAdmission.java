@@ -200,6 +200,7 @@ final class PodAdmission {
     pod.annotations().remove(Names.NODE);
     pod.annotations().remove(Names.CHARGE);
     pod.annotations().remove(Names.HOLD);
+    pod.annotations().remove(Names.TERM);
     String scheduler =
         requireNonNullElse(
             Fields.nonEmpty(pod.spec().getString("schedulerName")), Scheduling.DEFAULT_SCHEDULER);

@@ -85,6 +85,8 @@ public final class GpuClaim extends CustomResource<GpuClaim.Spec, GpuClaim.Statu
       @JsonPropertyDescription(
               "Nodes that it avoids, because the scheduler refused its user there.")
           @Nullable List<RejectedNode> rejectedNodes,
+      @JsonPropertyDescription("The term of the leader of Berth that decided this.")
+          @Nullable Integer term,
       @JsonPropertyDescription("Waiting, while it waits.")
           @Nullable List<StatusCondition> conditions) {}
 

@@ -39,6 +39,9 @@ public final class Names {
   /** Annotation: the node whose freed GPUs are kept for a waiting pod. */
   public static final String HOLD = "berth.dev/hold";
 
+  /** Annotation: the term of the leader that made a decision. */
+  public static final String TERM = "berth.dev/term";
+
   /** The node label that is the last level of every topology. */
   public static final String HOSTNAME = "kubernetes.io/hostname";
 

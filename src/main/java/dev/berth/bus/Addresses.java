@@ -1,5 +1,6 @@
 package dev.berth.bus;
 
+import dev.berth.config.KeyPem;
 import dev.berth.core.claims.Outlook;
 import dev.berth.core.facts.LeaseFact;
 import dev.berth.core.placement.Command;
@@ -56,6 +57,22 @@ public final class Addresses {
   public static final Address<List<Command.ForUngating>> UNGATING = new Address<>("ungating");
   public static final Address<List<Command.Evict>> EVICTION = new Address<>("eviction");
   public static final Address<List<Command.ForStatus>> STATUS = new Address<>("status");
+
+  public static final Address<Registered> REGISTERED = new Address<>("registration.objects");
+
+  /**
+   * The resources whose pods must reach the webhook. Empty on a standby, which leaves them to the
+   * leader.
+   */
+  public static final Address<List<String>> GPU_RESOURCES = new Address<>("registration.resources");
+
+  public static final Address<KeyPem> CERTIFICATE = new Address<>("admission.certificate");
+
+  /** What keeps the webhook from being served; empty if nothing does. */
+  public static final Question<Boolean, List<String>> WEBHOOK_PROBLEMS =
+      new Question<>("admission.problems");
+
+  public static final Address<Observation> OBSERVATIONS = new Address<>("web.observations");
 
   private Addresses() {}
 }

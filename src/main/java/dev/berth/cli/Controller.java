@@ -17,7 +17,9 @@ import dev.berth.kube.Connections;
 import dev.berth.kube.KubeApi;
 import dev.berth.kube.Reply;
 import dev.berth.kube.Transport;
+import dev.berth.observing.ObservingVerticle;
 import dev.berth.placement.PlacementVerticle;
+import dev.berth.registration.RegistrationVerticle;
 import dev.berth.web.WebVerticle;
 import io.fabric8.kubernetes.client.KubernetesClient;
 import io.fabric8.kubernetes.client.KubernetesClientException;
@@ -67,10 +69,12 @@ public final class Controller implements AutoCloseable {
   private final Leadership leadership;
   private final @Nullable ElectionVerticle election;
   private final AtomicBoolean closed = new AtomicBoolean();
+  private final boolean observes;
   private volatile boolean standing;
 
   private Controller(Settings settings, Setup setup, KubernetesClient client) {
     this.client = client;
+    observes = settings.observes();
     // Micrometer's names for these break Prometheus' conventions.
     meters
         .config()
@@ -105,7 +109,7 @@ public final class Controller implements AutoCloseable {
         named == null || !named.namespace().isEmpty()
             ? named
             : new Key(requireNonNullElse(client.getNamespace(), KaiNames.SCHEDULER), named.name());
-    intake = new IntakeVerticle(bus, client, transport, setup.role(), lease);
+    intake = new IntakeVerticle(bus, client, transport, settings, setup.role(), lease);
     leadership = new Leadership(vertx, bus, transport, settings, setup.role(), meters);
     web =
         new WebVerticle(
@@ -163,9 +167,9 @@ public final class Controller implements AutoCloseable {
     return intake.synced().toCompletionStage().toCompletableFuture();
   }
 
-  /** Completes when this replica first decides. */
+  /** Completes when this replica first decides, or has begun to observe. */
   public CompletableFuture<Void> leading() {
-    return leadership.firstLed();
+    return observes ? synced() : leadership.firstLed();
   }
 
   public int httpPort() {
@@ -198,12 +202,15 @@ public final class Controller implements AutoCloseable {
   /** Each verticle starts after those that it sends to, so no message finds its address empty. */
   private void deploy(Settings settings, Setup setup) {
     deploy(new PlacementVerticle(bus, settings, setup.role(), meters));
-    if (settings.admission().enabled()) {
+    if (settings.servesWebhook()) {
       deploy(
           new AdmissionVerticle(
               bus,
               context -> KubeApi.urgent(transport, context, settings.api().maxInFlight()),
               settings));
+    }
+    if (settings.admission().enabled() && !settings.observes()) {
+      deploy(new RegistrationVerticle(bus, transport, settings.admission()));
     }
     deploy(web);
     // After the servers: a second Berth on this machine fails on its ports before it decides
@@ -213,7 +220,10 @@ public final class Controller implements AutoCloseable {
       standing = true;
     }
     deploy(intake);
-    if (election == null) {
+    if (settings.observes()) {
+      LOG.info("Only observing: nothing is gated or written");
+      deploy(new ObservingVerticle(bus, settings, meters));
+    } else if (election == null) {
       leadAlone();
     }
   }
@@ -281,7 +291,7 @@ public final class Controller implements AutoCloseable {
   }
 
   private static void requireCertificate(Settings.Admission admission) {
-    if (admission.enabled()) {
+    if (admission.enabled() && !admission.usesSecret()) {
       requireFile("admission.certFile", admission.certFile());
       requireFile("admission.keyFile", admission.keyFile());
     }
@@ -290,7 +300,7 @@ public final class Controller implements AutoCloseable {
   private static void requireFile(String key, @Nullable Path file) {
     if (file == null || !Files.isReadable(file)) {
       throw new ConfigException(
-          "%s %s; the webhook needs it, unless admission.enabled is false"
+          "%s %s; give both files, or neither to have the certificate in a Secret"
               .formatted(key, file == null ? "is empty" : file + " cannot be read"));
     }
   }

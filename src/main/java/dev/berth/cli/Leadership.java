@@ -79,7 +79,9 @@ final class Leadership implements ElectionVerticle.Office {
   /** Placement starts over only once the watches show all that the last leader wrote. */
   @Override
   public Future<?> take(Term term) {
-    Transport own = transport.during(term::live, term.number());
+    // A binder alone counts its terms on another Lease than the API server compares with.
+    Transport own =
+        transport.during(term::live, role == Rules.Role.ONLY_BINDING ? 0 : term.number());
     writes = own;
     deployed = deployed.transform(before -> deploy(bus.during(term::live), own));
     return deployed
@@ -114,7 +116,7 @@ final class Leadership implements ElectionVerticle.Office {
   private Future<List<String>> deploy(Bus ownBus, Transport own) {
     Function<Context, KubeApi> urgent =
         context -> KubeApi.urgent(own, context, settings.api().maxInFlight());
-    // One of them reads a manifest from the jar.
+    // Loading their classes can take longer than an event loop may wait.
     return vertx
         .executeBlocking(
             () ->

@@ -28,6 +28,8 @@ import picocli.CommandLine.Command;
       WhyCommand.class,
       PlanCommand.class,
       ReplayCommand.class,
+      DoctorCommand.class,
+      UninstallCommand.class,
       AgentCommand.class
     })
 public final class Main {

@@ -19,6 +19,7 @@ public final class SandboxConfig {
             List.of(
                 "kubeconfig=" + sandbox.berthKubeconfig().toAbsolutePath(),
                 "topology.levels=berth.dev/block,berth.dev/rack,kubernetes.io/hostname",
+                "reservation.priorityClassName=berth-reservation",
                 "http.host=127.0.0.1",
                 "http.port=" + httpPort,
                 "admission.host=127.0.0.1",

@@ -19,6 +19,6 @@ record Setup(Rules.Role role, List<Settings.Listener> listeners, @Nullable Key l
     return new Setup(
         settings.rules().role(),
         List.of(settings.http()),
-        election.enabled() ? election.lease() : null);
+        election.enabled() && !settings.observes() ? election.lease() : null);
   }
 }

@@ -11,7 +11,7 @@ import java.util.regex.Pattern;
 
 /** Reads durations such as {@code 500ms}, {@code 40s} and {@code 1h30m}. */
 public final class Durations {
-  private static final Pattern PART = Pattern.compile("\\G(\\d{1,9}(?:\\.\\d{1,9})?)(ms|s|m|h)");
+  private static final Pattern PART = Pattern.compile("\\G(\\d{1,11}(?:\\.\\d{1,9})?)(ms|s|m|h)");
   private static final Map<String, Long> MILLIS =
       Map.of("ms", 1L, "s", 1000L, "m", 60_000L, "h", 3_600_000L);
   private static final Duration MAX = Duration.ofDays(365);

@@ -20,6 +20,7 @@ public record ReservationSettings(
     String image,
     List<String> command,
     String runtimeClassName,
+    String priorityClassName,
     Map<String, String> requests,
     Map<String, String> limits,
     Map<String, Object> podSecurityContext,
@@ -39,6 +40,8 @@ public record ReservationSettings(
         values.list("reservation.command"),
         values.matching(
             "reservation.runtimeClassName", Forms.NAME_OR_EMPTY, "a runtime class's name"),
+        values.matching(
+            "reservation.priorityClassName", Forms.NAME_OR_EMPTY, "a priority class's name"),
         amounts(values, "requests"),
         amounts(values, "limits"),
         values.object("reservation.podSecurityContext"),

@@ -19,6 +19,7 @@ import org.jspecify.annotations.Nullable;
 
 /** All settings, checked. {@code conf/berth.yaml} says what each means. */
 public record Settings(
+    boolean observes,
     @Nullable Path kubeconfig,
     Listener http,
     Admission admission,
@@ -49,7 +50,20 @@ public record Settings(
 
   /** The webhook. */
   public record Admission(
-      boolean enabled, Listener listener, @Nullable Path certFile, @Nullable Path keyFile) {}
+      boolean enabled,
+      Listener listener,
+      @Nullable Path certFile,
+      @Nullable Path keyFile,
+      boolean manageCertificate,
+      Duration rotateEvery) {
+    public boolean usesSecret() {
+      return certFile == null && keyFile == null;
+    }
+
+    public boolean makesCertificate() {
+      return usesSecret() && manageCertificate;
+    }
+  }
 
   /** How nodes are chosen and avoided. */
   public record Placement(String policy, Duration refusedAfter, Duration avoidFor) {}
@@ -79,13 +93,16 @@ public record Settings(
       List<String> published, @Nullable Path file, List<String> assignments) {
     Values values = Values.load(published, file, assignments);
     return new Settings(
+        values.oneOf("mode", Set.of("enforce", "observe")).equals("observe"),
         values.path("kubeconfig"),
         Listener.of(values, "http"),
         new Admission(
             values.flag("admission.enabled"),
             Listener.of(values, "admission"),
             values.path("admission.certFile"),
-            values.path("admission.keyFile")),
+            values.path("admission.keyFile"),
+            values.flag("admission.manageCertificate"),
+            values.duration("admission.rotateEvery")),
         values.list("gpuResources", Forms.RESOURCE, "resource names such as nvidia.com/gpu"),
         Set.copyOf(values.list("adoptSchedulers", Forms.NAME, "scheduler names")),
         Set.copyOf(values.list("exemptNamespaces", Forms.NAMESPACE, "namespace names")),
@@ -135,6 +152,14 @@ public record Settings(
     return new Topology(List.copyOf(levels));
   }
 
+  /**
+   * An observer has no right to the Secret. With files, it answers a webhook that was left
+   * installed.
+   */
+  public boolean servesWebhook() {
+    return admission.enabled() && !(observes && admission.usesSecret());
+  }
+
   /** Whether pods of a namespace are counted and left alone. */
   public boolean exempts(String namespace) {
     return namespace.equals("berth-system")
@@ -143,7 +168,7 @@ public record Settings(
         || exemptNamespaces.contains(namespace);
   }
 
-  /** The settings that a forecast depends on, as {@code KEY=VALUE}. */
+  /** The settings that a forecast or a check of the cluster depends on, as {@code KEY=VALUE}. */
   public List<String> published() {
     return List.of(
         "gpuResources=" + String.join(",", gpuResources),
@@ -153,6 +178,15 @@ public record Settings(
         "topology.levels=" + String.join(",", topology.levels()),
         "claims.lossGrace=" + Durations.format(lossGrace),
         "sharing.hamiCore=" + sharing.hamiCore(),
+        "sharing.enabled=" + sharing.enabled(),
+        "sharing.runtimeClassName=" + sharing.runtimeClassName(),
+        "admission.enabled=" + admission.enabled(),
+        "binder.enabled=" + binder.enabled(),
+        "leaderElection.enabled=" + election.enabled(),
+        "leaderElection.namespace=" + election.lease().namespace(),
+        "reservation.serviceAccount=" + reservation.serviceAccount(),
+        "reservation.runtimeClassName=" + reservation.runtimeClassName(),
+        "reservation.priorityClassName=" + reservation.priorityClassName(),
         "reservation.namespace=" + reservation.namespace(),
         "reservation.resources={requests: %s, limits: %s}"
             .formatted(quoted(reservation.requests()), quoted(reservation.limits())));

@@ -1,6 +1,7 @@
 package dev.berth.election;
 
 import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElse;
 
 import dev.berth.bus.Addresses;
 import dev.berth.bus.Bus;
@@ -18,6 +19,7 @@ import io.vertx.core.Future;
 import io.vertx.core.Promise;
 import io.vertx.core.VerticleBase;
 import java.time.Duration;
+import java.time.Instant;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
@@ -53,6 +55,10 @@ public final class ElectionVerticle extends VerticleBase {
   private long changedAt;
 
   private @Nullable Term term;
+
+  /** The version of the Lease that this process found when it started; null until then. */
+  private @Nullable String inherited;
+
   private boolean busy;
   private boolean resigned;
   private long timer = -1;
@@ -77,6 +83,7 @@ public final class ElectionVerticle extends VerticleBase {
         Addresses.LEASE,
         seen -> {
           see(seen.orElse(null));
+          inherited = requireNonNullElse(inherited, seen.map(LeaseFact::version).orElse(""));
           if (term == null) {
             stand();
           } else if (!isOurs(term)) {
@@ -115,7 +122,11 @@ public final class ElectionVerticle extends VerticleBase {
     if (busy || resigned) {
       return;
     }
-    boolean free = lease == null || lease.holder().isEmpty() || lease.holder().equals(identity);
+    boolean free =
+        lease == null
+            || lease.holder().isEmpty()
+            || lease.holder().equals(identity)
+            || (lease.holder().equals(Leases.UNINSTALLED) && lease.version().equals(inherited));
     long wait =
         lease == null || free ? 0 : changedAt + lease.duration().toNanos() - System.nanoTime();
     if (wait > 0) {
@@ -123,7 +134,7 @@ public final class ElectionVerticle extends VerticleBase {
       later(TimeUnit.NANOSECONDS.toMillis(wait) + 1, this::stand);
       return;
     }
-    int number = lease == null ? 1 : lease.term() + 1;
+    int number = lease == null ? firstTerm() : lease.term() + 1;
     long deadline = deadline();
     step(
         write(identity, number, true),
@@ -134,6 +145,16 @@ public final class ElectionVerticle extends VerticleBase {
             later(RETRY_MILLIS, this::stand);
           }
         });
+  }
+
+  /**
+   * It grows with time, so that terms never start over: an API server may remember a Lease that has
+   * been deleted.
+   */
+  private static int firstTerm() {
+    return (int)
+        Math.max(
+            1, Duration.between(Instant.parse("2026-01-01T00:00:00Z"), Instant.now()).toMinutes());
   }
 
   private void lead(Term won) {

@@ -4,9 +4,11 @@ import dev.berth.bus.Addresses;
 import dev.berth.bus.Batch;
 import dev.berth.bus.Bus;
 import dev.berth.bus.Duty;
+import dev.berth.config.Settings;
 import dev.berth.core.facts.Key;
 import dev.berth.core.placement.Rules;
 import dev.berth.kube.KubeApi;
+import dev.berth.kube.Leases;
 import dev.berth.kube.Transport;
 import io.fabric8.kubernetes.client.KubernetesClient;
 import io.vertx.core.Future;
@@ -31,6 +33,7 @@ public final class IntakeVerticle extends VerticleBase {
   private final KubernetesClient client;
   private final Transport transport;
   private final Rules.Role role;
+  private final Settings settings;
   private final @Nullable Key lease;
   private final Inbox inbox = new Inbox();
   private final Promise<Void> synced = Promise.promise();
@@ -44,7 +47,13 @@ public final class IntakeVerticle extends VerticleBase {
 
   /** The Lease is that of the election, if there is one. */
   public IntakeVerticle(
-      Bus bus, KubernetesClient client, Transport transport, Rules.Role role, @Nullable Key lease) {
+      Bus bus,
+      KubernetesClient client,
+      Transport transport,
+      Settings settings,
+      Rules.Role role,
+      @Nullable Key lease) {
+    this.settings = settings;
     this.bus = bus;
     this.client = client;
     this.transport = transport;
@@ -67,14 +76,19 @@ public final class IntakeVerticle extends VerticleBase {
     bus.answer(
         Addresses.CATCH_UP,
         unused -> Future.all(watches.stream().map(watch -> watch.catchUp(api)).toList()).map(true));
-    Sources sources = new Sources(client, new Watch.Loop(context, this::flush), inbox);
+    Sources sources = new Sources(client, new Watch.Loop(context, this::flush), inbox, settings);
     // The client may block on credentials.
     return vertx
         .executeBlocking(
             () -> {
               List<Source> made = new ArrayList<>(sources.of(role));
               if (lease != null) {
-                made.add(sources.lease(lease, seen -> bus.send(Addresses.LEASE, seen)));
+                made.add(
+                    sources.one(
+                        Leases.TYPE, lease, Leases::read, seen -> bus.send(Addresses.LEASE, seen)));
+              }
+              if (settings.admission().enabled() && !settings.observes()) {
+                made.addAll(sources.registration(seen -> bus.send(Addresses.REGISTERED, seen)));
               }
               return made;
             })

@@ -1,14 +1,16 @@
 package dev.berth.intake;
 
 import dev.berth.api.KaiNames;
+import dev.berth.bus.Registered;
+import dev.berth.config.Settings;
 import dev.berth.core.facts.Fact;
 import dev.berth.core.facts.Key;
-import dev.berth.core.facts.LeaseFact;
 import dev.berth.core.facts.ObjectKind;
 import dev.berth.core.facts.Served;
 import dev.berth.core.facts.VmisKnown;
 import dev.berth.core.placement.Rules;
 import dev.berth.kube.ApiType;
+import dev.berth.kube.AsIf;
 import dev.berth.kube.BerthFacts;
 import dev.berth.kube.ClusterFacts;
 import dev.berth.kube.GangJson;
@@ -19,6 +21,8 @@ import dev.berth.kube.Leases;
 import dev.berth.kube.MixJson;
 import dev.berth.kube.OwnerFacts;
 import dev.berth.kube.PodFacts;
+import dev.berth.kube.Webhooks;
+import io.fabric8.kubernetes.api.model.GenericKubernetesResource;
 import io.fabric8.kubernetes.api.model.HasMetadata;
 import io.fabric8.kubernetes.api.model.Namespace;
 import io.fabric8.kubernetes.api.model.Node;
@@ -27,21 +31,25 @@ import io.fabric8.kubernetes.api.model.PersistentVolumeClaim;
 import io.fabric8.kubernetes.api.model.Pod;
 import io.fabric8.kubernetes.api.model.storage.StorageClass;
 import io.fabric8.kubernetes.client.KubernetesClient;
+import io.vertx.core.json.JsonObject;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.function.Consumer;
 import java.util.function.Function;
 import java.util.stream.Stream;
-import org.jspecify.annotations.Nullable;
 
 /** Everything that intake watches, for the role that this process has. */
 final class Sources {
   private final KubernetesClient client;
   private final Watch.Loop loop;
   private final Inbox inbox;
+  private final Settings settings;
 
-  Sources(KubernetesClient client, Watch.Loop loop, Inbox inbox) {
+  Sources(KubernetesClient client, Watch.Loop loop, Inbox inbox, Settings settings) {
+    this.settings = settings;
     this.client = client;
     this.loop = loop;
     this.inbox = inbox;
@@ -53,10 +61,7 @@ final class Sources {
     List<Source> sources =
         new ArrayList<>(
             List.of(
-                watch(
-                    new Watch.Kind<>("pods", client.pods().inAnyNamespace(), Pod::new)
-                        .decidedOn(ApiType.of(ObjectKind.POD)),
-                    PodFacts::seen),
+                pods(),
                 watch(new Watch.Kind<>("nodes", client.nodes(), Node::new), ClusterFacts::node),
                 watch(
                     new Watch.Kind<>(
@@ -95,34 +100,46 @@ final class Sources {
     return sources;
   }
 
-  /** Reports the Lease of the election after each change, and once if there is none. */
-  Source lease(Key key, Consumer<Optional<LeaseFact>> report) {
-    Target<LeaseFact> target =
-        new Target<>() {
-          private String uid = "";
+  /** Reports one object after each change, and once if there is none. */
+  <V> Source one(
+      ApiType type,
+      Key key,
+      Function<GenericKubernetesResource, V> read,
+      Consumer<Optional<V>> report) {
+    return new Watch<>(
+        Watch.Kind.named(client, type, key),
+        object -> Map.entry(object.getMetadata().getUid(), read.apply(object)),
+        new Single<>(report),
+        loop);
+  }
 
-          @Override
-          public void seen(LeaseFact lease) {
-            uid = lease.uid();
-            report.accept(Optional.of(lease));
-          }
+  /** The objects that register the webhook. */
+  List<Source> registration(Consumer<Registered> report) {
+    Map<ApiType, Key> keys = new HashMap<>();
+    Webhooks.CONFIGURATIONS.forEach(type -> keys.put(type, Webhooks.CONFIGURATION_KEY));
+    if (settings.admission().usesSecret()) {
+      keys.put(Webhooks.SECRET, Webhooks.SECRET_KEY);
+    }
+    return keys.entrySet().stream()
+        .map(
+            each ->
+                one(
+                    each.getKey(),
+                    each.getValue(),
+                    object -> new JsonObject(client.getKubernetesSerialization().asJson(object)),
+                    seen ->
+                        report.accept(
+                            new Registered(each.getKey().kind(), seen.orElseGet(JsonObject::new)))))
+        .toList();
+  }
 
-          @Override
-          public void gone(String ended, @Nullable LeaseFact last) {
-            if (ended.equals(uid)) {
-              uid = "";
-              listed();
-            }
-          }
-
-          @Override
-          public void listed() {
-            if (uid.isEmpty()) {
-              report.accept(Optional.empty());
-            }
-          }
-        };
-    return new Watch<>(Watch.Kind.named(client, Leases.TYPE, key), Leases::read, target, loop);
+  private Source pods() {
+    Watch.Kind<Pod> kind =
+        new Watch.Kind<>("pods", client.pods().inAnyNamespace(), Pod::new)
+            .decidedOn(ApiType.of(ObjectKind.POD));
+    return settings.observes()
+        ? new Watch<>(kind, pod -> AsIf.observed(pod, settings), new ObservedPods(inbox), loop)
+        : watch(kind, PodFacts::seen);
   }
 
   private static Stream<CustomKind.Plan> customKinds() {

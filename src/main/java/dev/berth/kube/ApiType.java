@@ -4,6 +4,7 @@ import dev.berth.api.KaiNames;
 import dev.berth.api.KubeVirtNames;
 import dev.berth.api.KueueNames;
 import dev.berth.api.Names;
+import dev.berth.core.facts.Key;
 import dev.berth.core.facts.ObjectKind;
 import dev.berth.core.facts.Ref;
 import io.vertx.core.json.JsonObject;
@@ -43,6 +44,10 @@ public record ApiType(
 
   public String collection(String namespace) {
     return ApiPaths.collection(apiVersion(), namespace, plural);
+  }
+
+  public String path(Key key) {
+    return ApiPaths.object(apiVersion(), plural, key);
   }
 
   /** The owner reference, or the subject of an Event, that stands for an object of this kind. */

@@ -21,7 +21,22 @@ public final class Leases {
   private static final DateTimeFormatter MICROS =
       new DateTimeFormatterBuilder().appendInstant(6).toFormatter(Locale.ROOT);
 
+  /**
+   * The holder that {@code berth uninstall} writes. Only a process that starts afterwards may
+   * replace it.
+   */
+  public static final String UNINSTALLED = "berth-uninstall";
+
   private Leases() {}
+
+  public static Call uninstall(Key key) {
+    return Call.mergePatch(
+        TYPE.path(key),
+        JsonObject.of(
+            "spec",
+            JsonObject.of(
+                "holderIdentity", UNINSTALLED, "leaseDurationSeconds", Integer.MAX_VALUE)));
+  }
 
   public static LeaseFact read(GenericKubernetesResource lease) {
     ObjectMeta meta = lease.getMetadata();

@@ -2,7 +2,6 @@ package dev.berth.kube;
 
 import static java.util.Objects.requireNonNullElse;
 
-import dev.berth.api.KaiNames;
 import dev.berth.api.Names;
 import dev.berth.config.Settings;
 import dev.berth.core.facts.BudgetFact;
@@ -17,12 +16,10 @@ import dev.berth.core.facts.PodFact;
 import dev.berth.core.facts.PodSeen;
 import dev.berth.core.facts.Ref;
 import dev.berth.core.facts.Resources;
-import dev.berth.core.facts.Scheduling;
 import dev.berth.core.insight.Forecast;
 import dev.berth.core.placement.Rehearsal;
 import dev.berth.core.placement.Survey;
 import io.fabric8.kubernetes.api.model.Pod;
-import io.fabric8.kubernetes.api.model.PodSchedulingGate;
 import io.fabric8.kubernetes.api.model.PodSpec;
 import io.vertx.core.json.JsonObject;
 import java.time.Duration;
@@ -91,6 +88,12 @@ public final class Scenario {
     }
     if (ApiType.of(ObjectKind.POD).equals(type) && isNew) {
       arrivals.add(document);
+    } else if (ApiType.of(ObjectKind.POD).equals(type) && settings.observes()) {
+      put(
+          Kinds.reading(
+              document,
+              () -> AsIf.observed(Kinds.as(document.json(), Pod.class), settings).get(0)));
+      podDocuments.put(document.key(), document);
     } else if (type != null) {
       put(
           Kinds.fact(
@@ -124,7 +127,8 @@ public final class Scenario {
       if (name.equals(pod.scheduling().countsOn()) && !pod.finished()) {
         facts.remove(new Name("Pod", pod.ref().key()));
         Document document = podDocuments.get(pod.ref().key());
-        if (!usesGpus(pod) || pod.ref().namespace().equals(settings.reservation().namespace())) {
+        if (!AsIf.usesGpus(pod, gpuResources(pod))
+            || pod.ref().namespace().equals(settings.reservation().namespace())) {
           continue;
         }
         if (pod.controller() != null
@@ -183,11 +187,9 @@ public final class Scenario {
     }
     spec.setPriority(
         requireNonNullElse(spec.getPriority(), priorities.getOrDefault(priorityClass, 0)));
-    if (settings.adoptSchedulers().contains(Fields.text(spec.getSchedulerName()))) {
-      spec.setSchedulerName(Scheduling.DEFAULT_SCHEDULER);
-    }
+    AsIf.adopt(pod, settings);
     PodFact asked = PodFacts.of(pod);
-    boolean berths = usesGpus(asked) || (asked.scheduling().isNative() && GangMarking.asks(pod));
+    boolean berths = AsIf.wouldGate(pod, asked, gpuResources(asked));
     if (asked.scheduling().node() != null || settings.exempts(asked.ref().namespace()) || !berths) {
       ignored.add(
           item(
@@ -196,25 +198,20 @@ public final class Scenario {
               berths
                   ? "it is counted, and Berth does not place it"
                   : "it asks for no GPU, so the scheduler places it"));
-    } else if (!asked.scheduling().gated()) {
-      spec.getSchedulingGates().add(new PodSchedulingGate(Names.GATE));
-      pod.getMetadata().getLabels().keySet().removeIf(PodSharing::isGroupLabel);
-    }
-    if (asked.demand().share() != null) {
-      pod.getMetadata().getAnnotations().putIfAbsent(KaiNames.SHARED_MAP, asked.uid());
+    } else {
+      AsIf.gate(pod);
     }
     return PodFacts.seen(pod);
   }
 
-  private boolean usesGpus(PodFact pod) {
-    return pod.demand().share() != null
-        || pod.sharing().invalid() != null
-        || !pod.use().isEmpty()
-        || (pod.demand().requests().hasDevices()
-            && Stream.concat(
-                    settings.gpuResources().stream(),
-                    all(ClassFact.class).map(each -> each.spec().resource()))
-                .anyMatch(resource -> pod.demand().requests().get(resource) > 0));
+  /** Finding the classes takes a pass over all facts, which most pods can be spared. */
+  private List<String> gpuResources(PodFact pod) {
+    return !pod.demand().requests().hasDevices()
+        ? List.of()
+        : Stream.concat(
+                settings.gpuResources().stream(),
+                all(ClassFact.class).map(each -> each.spec().resource()))
+            .toList();
   }
 
   /** Gives an object what the API server would. Each is a little younger than the one before. */

@@ -80,7 +80,8 @@ public final class PlacementVerticle extends VerticleBase {
         Addresses.NUDGE,
         nudge -> {
           if (duty != Duty.LEAD) {
-            return Future.failedFuture("This replica is a standby. Open the leader's page to act.");
+            return Future.failedFuture(
+                "This replica is a standby, or only observes. Open the leader's page to act.");
           }
           queueTurn();
           return Future.succeededFuture(placer.apply(nudge));
@@ -107,6 +108,7 @@ public final class PlacementVerticle extends VerticleBase {
       duty = restart;
       placer = newPlacer.get();
       showback.stop();
+      bus.send(Addresses.GPU_RESOURCES, List.of());
       outcomes.clear();
       rostersSent = false;
       built = built.future().isComplete() ? Promise.promise() : built;
@@ -175,6 +177,8 @@ public final class PlacementVerticle extends VerticleBase {
     send(Addresses.BINDING, only(Command.ForBinding.class, commands));
     send(Addresses.UNGATING, only(Command.ForUngating.class, commands));
     send(Addresses.DECISIONS, commands);
+    only(Command.MatchResources.class, commands)
+        .forEach(match -> bus.send(Addresses.GPU_RESOURCES, match.resources()));
     send(Addresses.EVICTION, only(Command.Evict.class, commands));
     send(Addresses.STATUS, only(Command.ForStatus.class, commands));
   }

@@ -8,17 +8,14 @@ import dev.berth.kube.Call;
 import dev.berth.kube.Document;
 import dev.berth.kube.Kinds;
 import dev.berth.kube.MixJson;
+import dev.berth.kube.Pages;
 import dev.berth.kube.Reply;
 import dev.berth.kube.Transport;
-import dev.berth.kube.Trees;
-import io.vertx.core.json.JsonArray;
-import io.vertx.core.json.JsonObject;
 import java.util.ArrayList;
 import java.util.List;
 
 /** Reads a live cluster once. It blocks. */
 public record Listing(Transport transport) {
-  private static final int PAGE = 500;
 
   /** The user may not read the whole cluster. */
   public static final class ForbiddenException extends RuntimeException {
@@ -57,30 +54,18 @@ public record Listing(Transport transport) {
   /** Other projects' kinds may be absent, or closed to a user who can read the rest. */
   private List<Document> list(ApiType type, String namespace, boolean needed) {
     List<Document> documents = new ArrayList<>();
-    String token = "";
-    do {
-      Reply reply =
-          transport.send(Call.get(ApiPaths.page(type.collection(namespace), PAGE, token))).join();
-      boolean vital = needed && (type.group().isEmpty() || type.group().equals(Names.GROUP));
-      if (reply.notFound() && type.version().equals("v1beta2")) {
-        return list(type.in("v1beta1"), namespace, needed);
-      }
-      if (reply.notFound() || (reply.code() == 403 && !vital)) {
-        return List.of();
-      }
-      if (reply.code() == 403) {
-        throw new ForbiddenException(reply.message());
-      }
-      JsonObject page = reply.orFail("list " + type.plural()).json();
-      JsonArray items = page.getJsonArray("items", new JsonArray());
-      for (int i = 0; i < items.size(); i++) {
-        JsonObject item =
-            items.getJsonObject(i).put("apiVersion", type.apiVersion()).put("kind", type.kind());
-        item.getJsonObject("metadata").remove("managedFields");
-        documents.add(new Document("the cluster", item));
-      }
-      token = Trees.string(page, "metadata", "continue");
-    } while (!token.isEmpty());
+    Reply reply = Pages.read(transport, type, namespace, documents::add);
+    boolean vital = needed && (type.group().isEmpty() || type.group().equals(Names.GROUP));
+    if (reply.notFound() && type.version().equals("v1beta2")) {
+      return list(type.in("v1beta1"), namespace, needed);
+    }
+    if (reply.notFound() || (reply.code() == 403 && !vital)) {
+      return List.of();
+    }
+    if (reply.code() == 403) {
+      throw new ForbiddenException(reply.message());
+    }
+    reply.orFail("list " + type.plural());
     return documents;
   }
 }

@@ -7,7 +7,7 @@ import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /** Text in columns, as kubectl prints it. */
-final class Table {
+public final class Table {
   private final List<List<String>> rows = new ArrayList<>();
 
   Table(String... headings) {
@@ -24,7 +24,7 @@ final class Table {
   }
 
   /** Users' text, without what a terminal would act on. */
-  static String printable(String text) {
+  public static String printable(String text) {
     return text.replaceAll("[\\p{Cc}\\p{Cf}]", " ");
   }
 

@@ -12,6 +12,7 @@ import dev.berth.kube.Fields;
 import dev.berth.kube.KubeApi;
 import dev.berth.kube.PodFacts;
 import dev.berth.kube.Selectors;
+import dev.berth.kube.Terms;
 import io.fabric8.kubernetes.api.model.PodList;
 import io.smallrye.mutiny.Uni;
 import io.vertx.core.json.JsonArray;
@@ -42,7 +43,7 @@ final class ReservationPods {
     return api.persist(
             Call.create(
                 ApiPaths.collection("v1", settings.namespace(), "pods"),
-                manifest(node, group, tolerations)))
+                Terms.mark(manifest(node, group, tolerations), api.term())))
         .invoke(
             reply -> {
               if (!reply.conflict()) {
@@ -84,12 +85,20 @@ final class ReservationPods {
             "annotations", JsonObject.of("karpenter.sh/do-not-disrupt", "true"));
     JsonObject spec =
         JsonObject.of(
-            "nodeName", node,
-            "tolerations", new JsonArray(tolerations.stream().map(Selectors::toJson).toList()),
-            "serviceAccountName", settings.serviceAccount(),
-            "runtimeClassName", Fields.nonEmpty(settings.runtimeClassName()),
-            "securityContext", settings.podSecurityContext(),
-            "containers", JsonArray.of(container()));
+            "nodeName",
+            node,
+            "tolerations",
+            new JsonArray(tolerations.stream().map(Selectors::toJson).toList()),
+            "serviceAccountName",
+            settings.serviceAccount(),
+            "runtimeClassName",
+            Fields.nonEmpty(settings.runtimeClassName()),
+            "priorityClassName",
+            Fields.nonEmpty(settings.priorityClassName()),
+            "securityContext",
+            settings.podSecurityContext(),
+            "containers",
+            JsonArray.of(container()));
     return JsonObject.of("apiVersion", "v1", "kind", "Pod", "metadata", metadata, "spec", spec);
   }
 

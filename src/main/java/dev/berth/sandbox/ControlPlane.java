@@ -8,11 +8,13 @@ import java.io.IOException;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.UUID;
+import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.function.BooleanSupplier;
 
 /** Runs etcd and the three Kubernetes programs, with the flags that suit a cluster of fakes. */
@@ -35,7 +37,8 @@ final class ControlPlane {
   private final StateDir dir;
   private final Children children;
   private final Map<String, Path> paths = new LinkedHashMap<>();
-  private final List<Child> running = new ArrayList<>();
+  private final List<Child> running = new CopyOnWriteArrayList<>();
+  private final Map<String, List<String>> commands = new HashMap<>();
 
   ControlPlane(StateDir dir, Children children, Programs programs) {
     this.dir = dir;
@@ -164,6 +167,22 @@ final class ControlPlane {
     }
   }
 
+  /** Kills the API server, and returns once another answers in its place. */
+  Child restartApi() {
+    Child old =
+        running.stream()
+            .filter(child -> child.name().equals(Programs.API_SERVER))
+            .findAny()
+            .orElseThrow();
+    running.remove(old);
+    Children.kill(old.process());
+    Child next =
+        children.start(old.name(), Objects.requireNonNull(commands.get(old.name())), Map.of());
+    running.add(next);
+    awaitApi();
+    return next;
+  }
+
   void startScheduler() throws IOException {
     String kubeconfig = kubeconfigOf(Programs.SCHEDULER).toString().replace("'", "''");
     Path config =
@@ -193,6 +212,7 @@ final class ControlPlane {
 
   private void start(String name, Map<String, String> env, String... flags) {
     List<String> command = new ArrayList<>();
+    commands.put(name, command);
     command.add(program(name).toString());
     command.addAll(List.of(flags));
     running.add(children.start(name, command, env));

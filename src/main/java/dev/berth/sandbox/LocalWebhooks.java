@@ -1,5 +1,6 @@
 package dev.berth.sandbox;
 
+import dev.berth.kube.Webhooks;
 import io.fabric8.kubernetes.api.model.HasMetadata;
 import io.fabric8.kubernetes.api.model.admissionregistration.v1.MatchCondition;
 import io.fabric8.kubernetes.api.model.admissionregistration.v1.MutatingWebhookConfiguration;
@@ -7,11 +8,9 @@ import io.fabric8.kubernetes.api.model.admissionregistration.v1.ValidatingWebhoo
 import io.fabric8.kubernetes.api.model.admissionregistration.v1.WebhookClientConfig;
 import java.util.List;
 import java.util.Objects;
-import java.util.stream.Collectors;
 
 /** Points the shipped webhook configurations at a Berth on loopback, in place of its Service. */
 record LocalWebhooks(int port, String caBundle, List<String> gpuResources) {
-  private static final String SHIPPED_RESOURCES = "['nvidia.com/gpu']";
 
   static boolean isWebhook(HasMetadata object) {
     return object instanceof MutatingWebhookConfiguration
@@ -31,12 +30,8 @@ record LocalWebhooks(int port, String caBundle, List<String> gpuResources) {
     target.setUrl(Ports.url(port) + Objects.requireNonNullElse(target.getService().getPath(), ""));
     target.setService(null);
     target.setCaBundle(caBundle);
-    String resources =
-        gpuResources.stream()
-            .map(name -> "'" + name.replace("\\", "\\\\").replace("'", "\\'") + "'")
-            .collect(Collectors.joining(", ", "[", "]"));
     for (MatchCondition condition : conditions) {
-      condition.setExpression(condition.getExpression().replace(SHIPPED_RESOURCES, resources));
+      condition.setExpression(Webhooks.matching(condition.getExpression(), gpuResources));
     }
   }
 }

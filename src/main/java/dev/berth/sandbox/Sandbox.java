@@ -12,6 +12,7 @@ import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Consumer;
@@ -20,6 +21,7 @@ import java.util.function.Consumer;
 public final class Sandbox implements AutoCloseable {
   private final Teardown teardown;
   private final StateDir dir;
+  private final ControlPlane plane;
   private final Path kubectl;
   private final KubernetesClient admin;
   private final Identity webhook;
@@ -55,7 +57,7 @@ public final class Sandbox implements AutoCloseable {
     dir.reset();
     Children children = teardown.add(new Children(dir.logs()));
     Programs programs = new Programs(options.env(), children, Releases.official(), progress);
-    ControlPlane plane = new ControlPlane(dir, children, programs);
+    plane = new ControlPlane(dir, children, programs);
     kubectl = plane.program(Programs.KUBECTL);
 
     progress.accept("Starting etcd and kube-apiserver; logs are in " + dir.logs());
@@ -85,8 +87,12 @@ public final class Sandbox implements AutoCloseable {
 
   private void installManifests(SandboxOptions options) throws IOException {
     Manifests manifests = new Manifests(admin);
-    List<HasMetadata> objects = new ArrayList<>(manifests.read("k8s/crds"));
-    objects.addAll(manifests.read("k8s"));
+    List<HasMetadata> objects = new ArrayList<>(manifests.read("k8s"));
+    // Berth runs beside this cluster, and not in it.
+    objects.removeIf(
+        object ->
+            Set.of("Deployment", "PodDisruptionBudget", "Service", "ConfigMap")
+                .contains(object.getKind()));
     objects.addAll(manifests.read("sandbox/base"));
     if (options.webhook()) {
       objects.forEach(
@@ -125,11 +131,16 @@ public final class Sandbox implements AutoCloseable {
             .onExit()
             .thenRunAsync(
                 () -> {
-                  if (!teardown.hasBegun()) {
+                  if (!teardown.hasBegun() && plane.running().contains(child)) {
                     failure.complete(child.obituary());
                   }
                 },
                 CompletableFuture.delayedExecutor(300, TimeUnit.MILLISECONDS));
+  }
+
+  /** Kills the API server, and returns once another answers in its place. */
+  public void restartApiServer() {
+    reportDeathOf(plane.restartApi());
   }
 
   public Path adminKubeconfig() {

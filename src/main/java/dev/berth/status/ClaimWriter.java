@@ -164,7 +164,7 @@ final class ClaimWriter {
   }
 
   /** The finalizer comes before any status that holds GPUs, and goes after the last. */
-  private static @Nullable Call nextCall(Command.ClaimWrite write, ClaimFact now) {
+  private @Nullable Call nextCall(Command.ClaimWrite write, ClaimFact now) {
     boolean statusDue = !now.status().equals(write.status());
     if (write.protect() != now.isProtected() && (write.protect() || !statusDue)) {
       return StatusCalls.finalizers(
@@ -179,6 +179,9 @@ final class ClaimWriter {
         BerthJson.claimStatus(
             write.status(),
             BerthJson.waiting(write.notice(), Instant.now(), now.stored().generation()));
+    if (api.term() > 0) {
+      status.put("term", api.term());
+    }
     return StatusCalls.replaceStatus(
         now.ref(),
         JsonObject.of(

@@ -14,6 +14,7 @@ import dev.berth.kube.Call;
 import dev.berth.kube.GangJson;
 import dev.berth.kube.KubeApi;
 import dev.berth.kube.LiveReads;
+import dev.berth.kube.Terms;
 import io.fabric8.kubernetes.api.model.GenericKubernetesResource;
 import io.smallrye.mutiny.Uni;
 import java.util.Optional;
@@ -68,8 +69,9 @@ final class GangWriter {
         base == null
             ? Call.create(
                 ApiType.of(ObjectKind.GANG).collection(key.namespace()),
-                GangJson.write(key, record, null))
-            : Call.replace(path, GangJson.write(key, record, base.stored().version()));
+                Terms.mark(GangJson.write(key, record, null), api.term()))
+            : Call.replace(
+                path, Terms.mark(GangJson.write(key, record, base.stored().version()), api.term()));
     return api.persist(call)
         .chain(
             reply ->

@@ -32,7 +32,7 @@ public final class StatusVerticle extends VerticleBase {
   private final Bus bus;
   private final Transport transport;
   private final Settings settings;
-  private final WebhookMatch webhookMatch = new WebhookMatch();
+
   private final boolean publishes;
   private long announcements;
 
@@ -92,14 +92,6 @@ public final class StatusVerticle extends VerticleBase {
               StatusCalls.finalizers(set.subject(), set.version(), set.finalizers())));
     } else if (command instanceof Command.RecordRejections record) {
       queue.put(Write.first("", record.vm(), StatusCalls.rejections(record)));
-    } else if (command instanceof Command.MatchResources match && settings.admission().enabled()) {
-      queue.put(
-          new Write(
-              "webhook",
-              "the webhook's configuration",
-              true,
-              webhookMatch.call(match.resources()),
-              0));
     }
   }
 

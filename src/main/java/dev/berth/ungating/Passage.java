@@ -5,6 +5,7 @@ import dev.berth.core.facts.Ref;
 import dev.berth.core.placement.Outcome;
 import dev.berth.kube.ApiPaths;
 import dev.berth.kube.Call;
+import dev.berth.kube.Terms;
 import io.vertx.core.json.JsonArray;
 import io.vertx.core.json.JsonObject;
 import java.util.Optional;
@@ -18,7 +19,7 @@ interface Passage {
   String version();
 
   /** The patch, conditional on a version. */
-  Call patch(String version);
+  Call patch(String version, int term);
 
   Outcome written();
 
@@ -31,10 +32,10 @@ interface Passage {
   String destination();
 
   /** Adds to a patch the removal of one gate, and the condition that nobody has changed the pod. */
-  default Call ungate(String gate, String version, JsonObject metadata, JsonObject spec) {
+  default Call ungate(String gate, String version, int term, JsonObject metadata, JsonObject spec) {
     metadata.put("uid", pod().uid()).put("resourceVersion", version);
     spec.put("schedulingGates", JsonArray.of(JsonObject.of("$patch", "delete", "name", gate)));
     return Call.strategicPatch(
-        ApiPaths.of(pod()), JsonObject.of("metadata", metadata, "spec", spec));
+        ApiPaths.of(pod()), Terms.mark(JsonObject.of("metadata", metadata, "spec", spec), term));
   }
 }

@@ -36,7 +36,7 @@ record Pinning(Attempt attempt) implements Passage {
    * sharer.
    */
   @Override
-  public Call patch(String version) {
+  public Call patch(String version, int term) {
     Decision.Placed placed = attempt.placed();
     JsonObject annotations =
         JsonObject.of(
@@ -63,7 +63,7 @@ record Pinning(Attempt attempt) implements Passage {
               "nodeAffinity",
               JsonObject.of("requiredDuringSchedulingIgnoredDuringExecution", required)));
     }
-    return ungate(Names.GATE, version, metadata, spec);
+    return ungate(Names.GATE, version, term, metadata, spec);
   }
 
   @Override

@@ -29,9 +29,13 @@ record Selecting(Command.Seat seat) implements Passage {
   }
 
   @Override
-  public Call patch(String version) {
+  public Call patch(String version, int term) {
     return ungate(
-        KueueNames.GATE, version, new JsonObject(), JsonObject.of("nodeSelector", seat.selector()));
+        KueueNames.GATE,
+        version,
+        term,
+        new JsonObject(),
+        JsonObject.of("nodeSelector", seat.selector()));
   }
 
   @Override

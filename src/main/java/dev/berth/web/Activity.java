@@ -50,17 +50,20 @@ final class Activity {
   private final Bus bus;
   private final MeterRegistry meters;
   private final BooleanSupplier leading;
+  private final boolean observing;
   private final Deque<Entry> entries = new ArrayDeque<>();
   private final Map<String, Pulse> pulses = new TreeMap<>();
   private long lastId;
 
-  Activity(Vertx vertx, Bus bus, MeterRegistry meters, BooleanSupplier leading) {
+  Activity(Vertx vertx, Bus bus, MeterRegistry meters, BooleanSupplier leading, boolean observing) {
+    this.observing = observing;
     this.bus = bus;
     this.meters = meters;
     this.leading = leading;
     bus.listen(
         Addresses.DECISIONS,
         batch -> batch.subList(Math.max(0, batch.size() - KEPT), batch.size()).forEach(this::note));
+    bus.listen(Addresses.OBSERVATIONS, seen -> add(seen.verdict(), seen.subject(), seen.detail()));
     vertx.setPeriodic(1, PULSE_MILLIS, id -> bus.traffic().forEach(this::probe));
   }
 
@@ -88,24 +91,28 @@ final class Activity {
                     "lag",
                     pulse.lagSeconds())));
     return JsonObject.of(
-        "leading", leading.getAsBoolean(),
-        "verticles", verticles,
+        "leading",
+        leading.getAsBoolean(),
+        "observing",
+        observing,
+        "verticles",
+        verticles,
         "entries",
-            entries.stream()
-                .map(
-                    each ->
-                        JsonObject.of(
-                            "id",
-                            each.id(),
-                            "time",
-                            each.time(),
-                            "what",
-                            each.what(),
-                            "subject",
-                            each.subject(),
-                            "detail",
-                            each.detail()))
-                .toList());
+        entries.stream()
+            .map(
+                each ->
+                    JsonObject.of(
+                        "id",
+                        each.id(),
+                        "time",
+                        each.time(),
+                        "what",
+                        each.what(),
+                        "subject",
+                        each.subject(),
+                        "detail",
+                        each.detail()))
+            .toList());
   }
 
   private void note(Command command) {

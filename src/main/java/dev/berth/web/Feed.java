@@ -12,7 +12,6 @@ import io.vertx.core.json.JsonObject;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.List;
-import java.util.concurrent.TimeUnit;
 import java.util.function.Supplier;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -29,10 +28,6 @@ final class Feed {
 
   private static final Logger LOG = LoggerFactory.getLogger(Feed.class);
   private static final Duration PATIENCE = Duration.ofSeconds(30);
-  private static final long PACE_MILLIS = 1000;
-
-  /** A survey takes at most this part of one core. */
-  private static final int REST_PER_WORK = 4;
 
   private record Step(long revision, Views views, JsonObject changes) {}
 
@@ -96,13 +91,7 @@ final class Feed {
                     .onSuccess(problems -> publish(step, problems)))
         .onFailure(
             failure -> LOG.warn("The UI cannot be brought up to date: {}", failure.toString()))
-        .onComplete(
-            done ->
-                vertx.setTimer(
-                    Math.max(
-                        PACE_MILLIS,
-                        REST_PER_WORK * TimeUnit.NANOSECONDS.toMillis(System.nanoTime() - start)),
-                    id -> tick()));
+        .onComplete(done -> vertx.setTimer(Snapshot.restMillis(start), id -> tick()));
   }
 
   private Step step(Snapshot snapshot, Views before) {

@@ -58,11 +58,10 @@ public final class WebVerticle extends VerticleBase {
   public Future<?> start() {
     Router router = Router.router(vertx);
     router.get("/healthz").handler(http -> report(http, summary().map(List.of())));
-    router
-        .get("/readyz")
-        .handler(http -> report(http, bus.ask(Addresses.WATCH_PROBLEMS, true, PATIENCE)));
+    router.get("/readyz").handler(http -> report(http, problems()));
     router.get("/metrics").handler(this::metrics);
-    Activity activity = new Activity(vertx, bus, meters, leading);
+    Activity activity =
+        new Activity(vertx, bus, meters, leading, ui != null && ui.settings().observes());
     if (ui != null) {
       Console.mount(
           router, vertx, bus, KubeApi.urgent(ui.transport(), context, 8), ui.settings(), activity);
@@ -85,6 +84,15 @@ public final class WebVerticle extends VerticleBase {
                 Future.failedFuture(
                     "cannot listen on %s:%d: %s"
                         .formatted(listener.host(), listener.port(), failure.getMessage())));
+  }
+
+  private Future<List<String>> problems() {
+    return bus.ask(Addresses.WATCH_PROBLEMS, true, PATIENCE)
+        .compose(
+            found ->
+                found.isEmpty() && ui != null && ui.settings().servesWebhook()
+                    ? bus.ask(Addresses.WEBHOOK_PROBLEMS, true, PATIENCE)
+                    : Future.succeededFuture(found));
   }
 
   private Future<Summary> summary() {

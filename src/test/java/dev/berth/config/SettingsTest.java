@@ -53,7 +53,7 @@ class SettingsTest {
       textBlock =
           """
       reservation: {timeot: 5s}       | unknown setting reservation.timeot; there are reservation.timeout,
-      htp: {port: 1}                  | unknown setting htp; there are kubeconfig, http,
+      htp: {port: 1}                  | unknown setting htp; there are mode, kubeconfig, http,
       http: 80                        | http is a section
       http: {port: 70000}             | http.port is "70000", and must be a whole number from 0 to 65535
       reservation: {timeout: 40}      | reservation.timeout is "40", and must be a duration

@@ -5,10 +5,18 @@ import static dev.berth.testing.TestPod.pod;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import dev.berth.sandbox.Sandbox;
+import dev.berth.testing.SharedSandbox;
 import dev.berth.testing.TestCluster;
 import io.fabric8.kubernetes.client.dsl.base.PatchContext;
 import io.fabric8.kubernetes.client.dsl.base.PatchType;
+import io.fabric8.kubernetes.client.internal.SSLUtils;
+import java.io.IOException;
+import java.net.Socket;
+import java.nio.charset.StandardCharsets;
+import java.security.GeneralSecurityException;
 import java.util.List;
+import javax.net.ssl.SSLContext;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
 
@@ -67,5 +75,26 @@ class WebhookIT {
         .patch(
             PatchContext.of(PatchType.JSON_MERGE),
             "{\"metadata\":{\"annotations\":{\"gpu-fraction\":\"" + fraction + "\"}}}");
+  }
+
+  @Test
+  void aBodyPastTheLimitIsRefusedBeforeItIsSent() throws GeneralSecurityException, IOException {
+    cluster.start();
+    Sandbox sandbox = SharedSandbox.get();
+    SSLContext tls = SSLContext.getInstance("TLS");
+    tls.init(
+        null,
+        SSLUtils.trustManagers(null, sandbox.webhookCert().toString(), false, null, null),
+        null);
+    try (Socket socket = tls.getSocketFactory().createSocket("127.0.0.1", sandbox.webhookPort())) {
+      socket.setSoTimeout(60_000);
+      socket
+          .getOutputStream()
+          .write(
+              "POST /mutate/pods HTTP/1.1\r\nHost: berth\r\nContent-Length: 7340033\r\n\r\n"
+                  .getBytes(StandardCharsets.UTF_8));
+      assertThat(new String(socket.getInputStream().readNBytes(12), StandardCharsets.UTF_8))
+          .isEqualTo("HTTP/1.1 413");
+    }
   }
 }

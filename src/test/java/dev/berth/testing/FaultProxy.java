@@ -65,6 +65,7 @@ public final class FaultProxy implements AutoCloseable {
   private final FaultWatches watches = new FaultWatches();
   private final List<Call> calls = new ArrayList<>();
   private final List<Rule> rules = new ArrayList<>();
+  private boolean recording = true;
   private final FaultRelay relay;
   private final Path kubeconfig;
 
@@ -95,6 +96,12 @@ public final class FaultProxy implements AutoCloseable {
   /** The same credentials, through the proxy. It speaks plain HTTP, on which kubectl sends none. */
   public Path kubeconfig() {
     return kubeconfig;
+  }
+
+  /** Keeps no record of calls, for a run that makes too many. */
+  public FaultProxy unrecorded() {
+    tell(() -> recording = false);
+    return this;
   }
 
   /** Every call so far, in order of arrival. */
@@ -152,11 +159,12 @@ public final class FaultProxy implements AutoCloseable {
   private void handle(HttpServerRequest request, String body) {
     String query = Objects.requireNonNullElse(request.query(), "");
     Call call = new Call(request.method().name(), request.path(), query, body, 0);
-    int index = calls.size();
-    calls.add(call);
-    answer(request, call)
-        .onSuccess(status -> calls.set(index, call.withStatus(status)))
-        .onFailure(e -> request.connection().close());
+    Future<Integer> answered = answer(request, call).onFailure(e -> request.connection().close());
+    if (recording) {
+      int index = calls.size();
+      calls.add(call);
+      answered.onSuccess(status -> calls.set(index, call.withStatus(status)));
+    }
   }
 
   private Future<Integer> answer(HttpServerRequest request, Call call) {

@@ -145,6 +145,11 @@ final class FaultRelay {
 
   private void join(WebSocket upstream, ServerWebSocket caller) {
     Runnable closer = caller::close;
+    if (upstream.isClosed() || caller.isClosed()) {
+      upstream.close();
+      closer.run();
+      return;
+    }
     caller.closeHandler(
         closed -> {
           watches.closed(closer);

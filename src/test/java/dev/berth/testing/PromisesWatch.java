@@ -7,6 +7,7 @@ import io.fabric8.kubernetes.api.model.Pod;
 import io.fabric8.kubernetes.api.model.PodBuilder;
 import io.fabric8.kubernetes.api.model.PodList;
 import io.fabric8.kubernetes.client.KubernetesClient;
+import io.fabric8.kubernetes.client.KubernetesClientException;
 import io.fabric8.kubernetes.client.Watch;
 import io.fabric8.kubernetes.client.Watcher;
 import io.fabric8.kubernetes.client.WatcherException;
@@ -18,12 +19,13 @@ import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.concurrent.CompletableFuture;
 
 /** Replays one ordered pod watch, so that each state checked is one that the cluster was in. */
 final class PromisesWatch implements Promises.Watcher {
   private final KubernetesClient client;
   private final SharedIndexInformer<Node> nodes;
-  private final Watch watch;
+  private volatile Watch watch;
   private final Map<String, Pod> podsByUid = new LinkedHashMap<>();
   private final Set<String> broken = new LinkedHashSet<>();
   private volatile long seenRevision;
@@ -31,6 +33,11 @@ final class PromisesWatch implements Promises.Watcher {
   PromisesWatch(KubernetesClient client) {
     this.client = client;
     nodes = client.nodes().inform();
+    follow();
+  }
+
+  private synchronized void follow() {
+    podsByUid.clear();
     PodList start = client.pods().inAnyNamespace().list();
     start.getItems().forEach(pod -> podsByUid.put(pod.getMetadata().getUid(), pod));
     checkOnLiveNodes();
@@ -130,7 +137,22 @@ final class PromisesWatch implements Promises.Watcher {
 
     @Override
     public void onClose(WatcherException cause) {
-      giveUp(cause);
+      if (cause.isHttpGone()) {
+        // An API server that has restarted has forgotten the events that were on their way.
+        System.err.println("The promises are checked on from a new list");
+        var unused =
+            CompletableFuture.runAsync(
+                    () ->
+                        TestCluster.eventually(
+                            PromisesWatch.this::follow, KubernetesClientException.class))
+                .exceptionally(
+                    failure -> {
+                      giveUp(cause);
+                      return null;
+                    });
+      } else {
+        giveUp(cause);
+      }
     }
   }
 }

@@ -41,6 +41,7 @@ import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.Consumer;
 import java.util.stream.Stream;
+import org.awaitility.core.ConditionFactory;
 import org.awaitility.core.ThrowingRunnable;
 import org.junit.jupiter.api.extension.AfterEachCallback;
 import org.junit.jupiter.api.extension.BeforeEachCallback;
@@ -71,12 +72,20 @@ public final class TestCluster implements BeforeEachCallback, AfterEachCallback 
 
   /** Waits until an assertion holds. */
   public static void eventually(ThrowingRunnable assertion) {
-    await()
+    patiently().untilAsserted(assertion);
+  }
+
+  /** Waits until a step no longer fails in this way. */
+  public static void eventually(ThrowingRunnable step, Class<? extends Throwable> passing) {
+    patiently().ignoreExceptionsInstanceOf(passing).untilAsserted(step);
+  }
+
+  private static ConditionFactory patiently() {
+    return await()
         .atMost(Duration.ofSeconds(90))
         .pollDelay(Duration.ZERO)
         .pollInterval(Duration.ofMillis(50))
-        .pollInSameThread()
-        .untilAsserted(assertion);
+        .pollInSameThread();
   }
 
   @Override
@@ -263,8 +272,12 @@ public final class TestCluster implements BeforeEachCallback, AfterEachCallback 
 
   /** Installs a CRD that takes any object. */
   public void installKind(String group, String version, String kind) {
-    create(
-        """
+    create(anyObject(group, version, kind));
+    eventually(() -> assertThat(admin.getApiResources(group + "/" + version)).isNotNull());
+  }
+
+  static String anyObject(String group, String version, String kind) {
+    return """
       apiVersion: apiextensions.k8s.io/v1
       kind: CustomResourceDefinition
       metadata: {name: %4$s.%1$s}
@@ -278,8 +291,7 @@ public final class TestCluster implements BeforeEachCallback, AfterEachCallback 
           storage: true
           schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}
       """
-            .formatted(group, version, kind, kind.toLowerCase(Locale.ROOT) + "s"));
-    eventually(() -> assertThat(admin.getApiResources(group + "/" + version)).isNotNull());
+        .formatted(group, version, kind, kind.toLowerCase(Locale.ROOT) + "s");
   }
 
   /** The token of a new account that has a ClusterRole, everywhere or in the test's namespace. */

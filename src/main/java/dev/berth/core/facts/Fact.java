@@ -21,6 +21,7 @@ public sealed interface Fact
         VmisKnown,
         VolumeClaimFact,
         VolumeFact,
+        Wish,
         WorkloadFact {
   String uid();
 }

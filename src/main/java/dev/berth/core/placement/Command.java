@@ -137,7 +137,7 @@ public sealed interface Command {
   record RecordRejections(Ref vm, List<Rejection> rejections) implements ForStatus {}
 
   /** Have the API server send pods that request these resources to the webhook. */
-  record MatchResources(List<String> resources) implements ForStatus {}
+  record MatchResources(List<String> resources) implements Command {}
 
   /** Drop what has not been written of an object's status yet. */
   record Retract(Ref subject) implements ForStatus {}

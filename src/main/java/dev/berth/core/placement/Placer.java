@@ -23,6 +23,7 @@ import dev.berth.core.facts.Served;
 import dev.berth.core.facts.VmFact;
 import dev.berth.core.facts.VmiFact;
 import dev.berth.core.facts.VmisKnown;
+import dev.berth.core.facts.Wish;
 import dev.berth.core.facts.WorkloadFact;
 import dev.berth.core.insight.Totals;
 import dev.berth.core.ledger.ClassAccount;
@@ -123,7 +124,7 @@ public final class Placer {
       reports.apply(change, budget);
     } else if (fact instanceof KubeVirtFact kubeVirt) {
       reports.apply(change, kubeVirt);
-    } else {
+    } else if (!(fact instanceof Wish)) {
       parts.cluster().apply(change);
       pods.binds().storageChanged(fact);
     }

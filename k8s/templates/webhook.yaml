@@ -1,21 +1,10 @@
-# Set each caBundle to the CA that signed admission.certFile.
-apiVersion: v1
-kind: Service
-metadata:
-  name: berth-webhook
-  namespace: berth-system
-spec:
-  selector:
-    app.kubernetes.io/name: berth
-  ports:
-    - name: webhook
-      port: 443
-      targetPort: 9443
----
+{{- if include "berth.enforces" . }}
+# Berth or cert-manager sets each caBundle.
 apiVersion: admissionregistration.k8s.io/v1
 kind: MutatingWebhookConfiguration
 metadata:
   name: berth
+  {{- with include "berth.injection" . }}{{ nindent 2 . }}{{ end }}
 webhooks:
   - name: gate.berth.dev
     admissionReviewVersions: [v1]
@@ -26,7 +15,7 @@ webhooks:
     timeoutSeconds: 10
     clientConfig:
       service:
-        name: berth-webhook
+        name: berth
         namespace: berth-system
         path: /mutate/pods
     rules:
@@ -34,11 +23,7 @@ webhooks:
         apiVersions: [v1]
         operations: [CREATE]
         resources: [pods]
-    namespaceSelector:
-      matchExpressions:
-        - key: kubernetes.io/metadata.name
-          operator: NotIn
-          values: [berth-system, kai-resource-reservation, kube-system]
+    {{- include "berth.tenants" . | nindent 4 }}
     # Other pods never reach Berth, so they start while it is down. Berth sets
     # the resource list to gpuResources and the resources of all GPUClasses.
     matchConditions:
@@ -48,7 +33,7 @@ webhooks:
             ['gpu-fraction', 'gpu-memory', 'gpu-fraction-num-devices', 'berth.dev/claims']
               .exists(k, k in object.metadata.annotations)
             || ('mps' in object.metadata.annotations && object.metadata.annotations['mps'] == 'true')))
-          || ['nvidia.com/gpu'].exists(r,
+          || [{{ range $i, $r := sortAlpha .Values.settings.gpuResources }}{{ if $i }}, {{ end }}{{ squote $r }}{{ end }}].exists(r,
             (object.spec.containers + (has(object.spec.initContainers) ? object.spec.initContainers : []))
               .exists(c, has(c.resources) && has(c.resources.limits) && r in c.resources.limits))
           || ((has(object.metadata.labels) && 'berth.dev/gang' in object.metadata.labels
@@ -65,7 +50,7 @@ webhooks:
     timeoutSeconds: 10
     clientConfig:
       service:
-        name: berth-webhook
+        name: berth
         namespace: berth-system
         path: /mutate/vmis
     rules:
@@ -74,11 +59,7 @@ webhooks:
         operations: [CREATE]
         resources: [virtualmachineinstances]
     reinvocationPolicy: IfNeeded
-    namespaceSelector:
-      matchExpressions:
-        - key: kubernetes.io/metadata.name
-          operator: NotIn
-          values: [berth-system, kai-resource-reservation, kube-system]
+    {{- include "berth.tenants" . | nindent 4 }}
     matchConditions:
       - name: names-claims
         expression: has(object.metadata.annotations) && 'berth.dev/claims' in object.metadata.annotations
@@ -87,6 +68,7 @@ apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingWebhookConfiguration
 metadata:
   name: berth
+  {{- with include "berth.injection" . }}{{ nindent 2 . }}{{ end }}
 webhooks:
   - name: sharing.berth.dev
     admissionReviewVersions: [v1]
@@ -95,7 +77,7 @@ webhooks:
     timeoutSeconds: 10
     clientConfig:
       service:
-        name: berth-webhook
+        name: berth
         namespace: berth-system
         path: /validate/pods
     rules:
@@ -103,11 +85,7 @@ webhooks:
         apiVersions: [v1]
         operations: [UPDATE]
         resources: [pods]
-    namespaceSelector:
-      matchExpressions:
-        - key: kubernetes.io/metadata.name
-          operator: NotIn
-          values: [berth-system, kai-resource-reservation, kube-system]
+    {{- include "berth.tenants" . | nindent 4 }}
     # Only edits of the request come here. Others, such as a Job controller
     # removing its finalizer, go on while Berth is down.
     matchConditions:
@@ -123,7 +101,7 @@ webhooks:
     timeoutSeconds: 10
     clientConfig:
       service:
-        name: berth-webhook
+        name: berth
         namespace: berth-system
         path: /validate/claims
     rules:
@@ -131,3 +109,4 @@ webhooks:
         apiVersions: [v1alpha1]
         operations: [CREATE]
         resources: [gpuclaims]
+{{- end }}

@@ -1,0 +1,109 @@
+package dev.berth.observing;
+
+import dev.berth.bus.Observation;
+import dev.berth.config.Settings;
+import dev.berth.core.facts.ClaimFact;
+import dev.berth.core.facts.Fact;
+import dev.berth.core.facts.Key;
+import dev.berth.core.facts.ObjectKind;
+import dev.berth.core.facts.PodFact;
+import dev.berth.core.facts.PodSeen;
+import dev.berth.core.facts.Reason;
+import dev.berth.core.facts.Wish;
+import dev.berth.core.insight.Forecast;
+import dev.berth.core.placement.Rehearsal;
+import dev.berth.core.placement.Survey;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.stream.Stream;
+
+/**
+ * Rehearses the pods that have arrived since the last look, on the cluster as it is without them.
+ */
+final class Verdicts {
+  private static final String PLACED = "Placed";
+  private static final Set<String> PASSING =
+      Set.of(Reason.GANG_INCOMPLETE.label(), Reason.OWNER_NOT_READY.label());
+
+  private final Settings settings;
+
+  /** The pods that have a node and have had their verdict, or had the node before Berth started. */
+  private final Set<String> judged = new HashSet<>();
+
+  /** By object, the verdict that was last told. */
+  private Map<String, String> told = Map.of();
+
+  private boolean started;
+
+  Verdicts(Settings settings) {
+    this.settings = settings;
+  }
+
+  /** The verdicts that are new or have changed. It blocks. */
+  List<Observation> on(List<Fact> facts, Instant now) {
+    Map<String, Fact> byUid = new LinkedHashMap<>();
+    facts.forEach(fact -> byUid.put(fact.uid(), fact));
+    judged.retainAll(byUid.keySet());
+    Map<Key, PodFact> arrivals = new HashMap<>();
+    for (Fact fact : facts) {
+      if (fact instanceof Wish wish
+          && !judged.contains(wish.gated().uid())
+          && byUid.get(wish.gated().uid()) instanceof PodSeen real) {
+        if (started || real.pod().scheduling().node() == null) {
+          arrivals.put(real.pod().ref().key(), real.pod());
+          byUid.put(real.uid(), wish.gated());
+        } else {
+          judged.add(real.uid());
+        }
+      }
+    }
+    started = true;
+    if (arrivals.isEmpty() && facts.stream().noneMatch(ClaimFact.class::isInstance)) {
+      return List.of();
+    }
+    Survey survey =
+        new Survey(List.copyOf(byUid.values()), settings.rules(), settings::policy, now);
+    return tell(new Rehearsal(survey, Duration.ZERO).forecast(Map.of()), arrivals);
+  }
+
+  private List<Observation> tell(Forecast forecast, Map<Key, PodFact> arrivals) {
+    Map<String, String> latest = new HashMap<>();
+    List<Observation> news = new ArrayList<>();
+    for (Forecast.Item item :
+        Stream.concat(forecast.placed().stream(), forecast.waiting().stream()).toList()) {
+      Key key = new Key(item.namespace(), item.name());
+      PodFact pod = item.kind().equals(ObjectKind.POD.noun()) ? arrivals.get(key) : null;
+      String node = pod == null ? null : pod.scheduling().node();
+      String verdict = forecastVerdict(item);
+      String subject = item.kind() + " " + key;
+      String id = pod == null ? subject : pod.uid();
+      latest.put(id, verdict);
+      if (!verdict.equals(told.get(id))) {
+        String would =
+            !verdict.equals(PLACED)
+                ? "would wait: " + item.message()
+                : "would go to "
+                    + (item.node().isEmpty() ? "its own scheduler" : "node " + item.node());
+        news.add(
+            new Observation(
+                verdict, subject, would + (node == null ? "" : "; it has node " + node)));
+      }
+      if (node != null && !PASSING.contains(verdict)) {
+        judged.add(id);
+      }
+    }
+    told = latest;
+    return news;
+  }
+
+  private static String forecastVerdict(Forecast.Item item) {
+    return item.reason().isEmpty() ? PLACED : item.reason();
+  }
+}

@@ -1,0 +1,123 @@
+package dev.berth.setup;
+
+import dev.berth.api.Names;
+import dev.berth.config.Settings;
+import dev.berth.kube.Call;
+import dev.berth.kube.Document;
+import dev.berth.kube.Reply;
+import dev.berth.kube.Trees;
+import io.vertx.core.json.JsonObject;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/** Asks the API server whether Berth's account has each right that the shipped roles give it. */
+record Rights(Api api, Shipped shipped, Settings settings) {
+  private static final String ACCOUNT = "system:serviceaccount:" + Names.NAMESPACE + ":berth";
+  private static final int AT_ONCE = 16;
+
+  private record Right(String namespace, String group, String resource, String name, String verb) {
+    @Override
+    public String toString() {
+      return verb
+          + " "
+          + resource
+          + (group.isEmpty() ? "" : "." + group)
+          + (name.isEmpty() ? "" : " " + name)
+          + (namespace.isEmpty() ? "" : " in " + namespace);
+    }
+  }
+
+  Finding check() {
+    List<Right> rights =
+        Stream.concat(shipped.of("ClusterRole").stream(), shipped.of("Role").stream())
+            .filter(this::needed)
+            .flatMap(this::rights)
+            .toList();
+    List<String> missing = new ArrayList<>();
+    for (int from = 0; from < rights.size(); from += AT_ONCE) {
+      List<Right> some = rights.subList(from, Math.min(rights.size(), from + AT_ONCE));
+      List<CompletableFuture<Reply>> replies =
+          some.stream().map(right -> api.transport().send(review(right))).toList();
+      for (int i = 0; i < some.size(); i++) {
+        if (!Boolean.TRUE.equals(
+            Trees.at(
+                replies.get(i).join().orFail("review Berth's rights").json(),
+                "status",
+                "allowed"))) {
+          missing.add(some.get(i).toString());
+        }
+      }
+    }
+    return missing.isEmpty()
+        ? Finding.ok("rbac", "Berth's account has the " + rights.size() + " rights that it needs")
+        : Finding.error(
+            "rbac", "Berth's account may not " + Finding.some(missing), Shipped.INSTALL);
+  }
+
+  private boolean needed(Document role) {
+    return switch (role.key().name()) {
+      case "berth-reader" -> true;
+      case "berth", "berth-election" -> !settings.observes();
+      case "berth-binder" -> !settings.observes() && settings.binder().enabled();
+      default -> false;
+    };
+  }
+
+  private Stream<Right> rights(Document role) {
+    String given = role.key().namespace();
+    String namespace =
+        role.key().name().equals("berth-election")
+            ? settings.election().lease().namespace()
+            : given.isEmpty() || given.equals(Names.NAMESPACE)
+                ? given
+                : settings.reservation().namespace();
+    return Trees.items(role.json().getValue("rules")).stream()
+        .flatMap(
+            rule ->
+                each(rule, "apiGroups")
+                    .flatMap(
+                        group ->
+                            each(rule, "resources")
+                                .flatMap(
+                                    resource ->
+                                        each(rule, "verbs")
+                                            .map(
+                                                verb ->
+                                                    new Right(
+                                                        namespace,
+                                                        group,
+                                                        resource,
+                                                        each(rule, "resourceNames")
+                                                            .findFirst()
+                                                            .orElse(""),
+                                                        verb)))));
+  }
+
+  private static Stream<String> each(@Nullable Object rule, String field) {
+    return Trees.items(Trees.at(rule, field)).stream().map(String::valueOf);
+  }
+
+  private static Call review(Right right) {
+    String[] parts = right.resource().split("/", 2);
+    JsonObject attributes =
+        JsonObject.of(
+            "namespace",
+            right.namespace(),
+            "group",
+            right.group(),
+            "resource",
+            parts[0],
+            "subresource",
+            parts.length > 1 ? parts[1] : "",
+            "name",
+            right.name(),
+            "verb",
+            right.verb());
+    return Call.create(
+        "/apis/authorization.k8s.io/v1/subjectaccessreviews",
+        JsonObject.of("spec", JsonObject.of("user", ACCOUNT, "resourceAttributes", attributes)));
+  }
+}

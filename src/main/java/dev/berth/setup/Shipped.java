@@ -1,0 +1,38 @@
+package dev.berth.setup;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.berth.kube.ApiType;
+import dev.berth.kube.Document;
+import dev.berth.kube.Documents;
+import dev.berth.kube.Webhooks;
+import java.io.IOException;
+import java.io.InputStream;
+import java.io.UncheckedIOException;
+import java.nio.charset.StandardCharsets;
+import java.util.List;
+
+/** The manifest in the jar, which says what an installation has. */
+final class Shipped {
+  static final ApiType POLICY =
+      Webhooks.admission("ValidatingAdmissionPolicy", "validatingadmissionpolicies");
+  static final ApiType BINDING =
+      Webhooks.admission("ValidatingAdmissionPolicyBinding", "validatingadmissionpolicybindings");
+  static final String INSTALL =
+      "install or upgrade the chart, or run kubectl apply -f k8s/berth.yaml";
+
+  private final List<Document> documents;
+
+  Shipped() {
+    try (InputStream in = requireNonNull(Shipped.class.getResourceAsStream("/k8s/berth.yaml"))) {
+      documents =
+          Documents.parse("k8s/berth.yaml", new String(in.readAllBytes(), StandardCharsets.UTF_8));
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
+    }
+  }
+
+  List<Document> of(String kind) {
+    return documents.stream().filter(each -> each.kind().equals(kind)).toList();
+  }
+}

@@ -1,0 +1,207 @@
+package dev.berth.faults;
+
+import static dev.berth.testing.TestPod.pod;
+import static org.awaitility.Awaitility.await;
+
+import dev.berth.api.KaiNames;
+import dev.berth.api.Names;
+import dev.berth.core.facts.ObjectKind;
+import dev.berth.kube.ApiType;
+import dev.berth.testing.Custom;
+import dev.berth.testing.OwnSandbox;
+import dev.berth.testing.TestCluster;
+import dev.berth.testing.TestNode;
+import dev.berth.testing.TestPod;
+import dev.berth.testing.Yaml;
+import io.fabric8.kubernetes.api.model.GenericKubernetesResource;
+import io.fabric8.kubernetes.api.model.Pod;
+import io.fabric8.kubernetes.client.KubernetesClient;
+import io.fabric8.kubernetes.client.KubernetesClientException;
+import io.fabric8.kubernetes.client.informers.SharedIndexInformer;
+import java.time.Duration;
+import java.util.List;
+import java.util.SplittableRandom;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.function.Predicate;
+import java.util.stream.IntStream;
+
+/**
+ * Keeps pods, gangs, claims and BindRequests coming and going, until enough pods have been made.
+ */
+final class Churn implements AutoCloseable {
+  static final List<String> TENANTS = List.of("capped", "open");
+  private static final Duration PATIENCE = Duration.ofMinutes(4);
+  private static final ApiType REQUESTS = ApiType.of(ObjectKind.BIND_REQUEST);
+
+  /** Together they ask for more than there is, so some always wait. */
+  private static final int USERS = 32;
+
+  final AtomicInteger made = new AtomicInteger();
+  final AtomicInteger ran = new AtomicInteger();
+  private final KubernetesClient admin;
+  private final SharedIndexInformer<Pod> pods;
+  private final ExecutorService users = Executors.newFixedThreadPool(USERS);
+  private volatile boolean enough;
+
+  Churn(OwnSandbox own) {
+    admin = own.admin;
+    own.installKind(REQUESTS);
+    TENANTS.forEach(name -> own.kubectl("create", "namespace", name));
+    for (int i = 0; i < 6; i++) {
+      admin
+          .resource(TestNode.node("n" + i, 8).inRack("a" + i / 3).labelled("pool", "berth").build())
+          .create();
+    }
+    // This plays KAI's scheduler, and keeps no ledger: its node has room for whatever it asks.
+    admin.resource(TestNode.node("kai", 200).has("pods", "500").tainted("kai").build()).create();
+    Custom.in(admin, "GPUClass", "")
+        .resource(Custom.gpuClass("h100").selecting("pool", "berth").build())
+        .create();
+    Custom.in(admin, "GPUBudget", "")
+        .resource(Custom.budget("capped").limit("total", 14).build())
+        .create();
+    pods = admin.pods().inAnyNamespace().inform();
+  }
+
+  CompletableFuture<Void> start(long seed) {
+    SplittableRandom seeds = new SplittableRandom(seed);
+    return CompletableFuture.allOf(
+        IntStream.range(0, USERS)
+            .mapToObj(
+                user -> {
+                  SplittableRandom random = seeds.split();
+                  return CompletableFuture.runAsync(() -> work("u" + user, random), users);
+                })
+            .toArray(CompletableFuture<?>[]::new));
+  }
+
+  /** Each user leaves its last workload in place. */
+  void stop() {
+    enough = true;
+  }
+
+  /** Tries until the API server has answered, since it or the webhook may be down. */
+  static void persist(Runnable call) {
+    await()
+        .atMost(PATIENCE)
+        .pollDelay(Duration.ZERO)
+        .pollInterval(Duration.ofMillis(250))
+        .pollInSameThread()
+        .dontCatchUncaughtExceptions()
+        .ignoreException(KubernetesClientException.class)
+        .until(
+            () -> {
+              try {
+                call.run();
+              } catch (KubernetesClientException e) {
+                if (e.getCode() != 409) {
+                  throw e;
+                }
+              }
+              return true;
+            });
+  }
+
+  private void work(String user, SplittableRandom random) {
+    for (int round = 0; !enough; round++) {
+      String name = user + "-" + round;
+      int kind = random.nextInt(10);
+      String tenant = kind == 0 ? "open" : TENANTS.get(random.nextInt(2));
+      List<Pod> own =
+          workload(name, kind, random).stream().map(pod -> pod.in(tenant).build()).toList();
+      var claim =
+          Custom.in(admin, "GPUClaim", tenant).resource(Custom.claim(name, "h100", 2).build());
+      if (kind == 1) {
+        persist(claim::create);
+      }
+      own.forEach(pod -> persist(() -> admin.resource(pod).create()));
+      made.addAndGet(own.size());
+      if (kind == 0) {
+        request(own.get(0));
+      }
+      // One in ten is deleted at whatever stage it has reached.
+      if (random.nextInt(10) > 0 && reach(own, TestCluster::isRunning)) {
+        ran.addAndGet(own.size());
+      }
+      if (!enough) {
+        own.forEach(pod -> persist(() -> admin.resource(pod).delete()));
+        if (kind == 1) {
+          persist(claim::delete);
+        }
+      }
+    }
+  }
+
+  private static List<TestPod> workload(String name, int kind, SplittableRandom random) {
+    String fraction = List.of("0.25", "0.5", "0.7").get(random.nextInt(3));
+    boolean shares = random.nextBoolean();
+    return switch (kind) {
+      case 0 ->
+          List.of(
+              (shares
+                      ? pod(name)
+                          .fraction("0.5")
+                          .annotated(KaiNames.SHARED_MAP, name + "-shared-gpu")
+                      : pod(name).gpus(1))
+                  .spec("schedulerName: kai-scheduler"));
+      case 1 -> List.of(pod(name).gpus(2).annotated(Names.CLAIMS, name));
+      case 2, 3 ->
+          IntStream.range(0, 3)
+              .mapToObj(rank -> pod(name + "-" + rank).inGang(name, 3).requiring("rack"))
+              .map(pod -> shares && kind == 2 ? pod.fraction(fraction) : pod.gpus(2))
+              .toList();
+      case 4, 5, 6 -> List.of(pod(name).fraction(fraction));
+      default -> List.of(pod(name).gpus(1 << random.nextInt(3)));
+    };
+  }
+
+  private void request(Pod pod) {
+    if (reach(List.of(pod), seen -> seen.getSpec().getSchedulingGates().isEmpty())) {
+      String name = pod.getMetadata().getName();
+      String spec =
+          pod.getMetadata().getAnnotations().containsKey("gpu-fraction")
+              ? "Fraction, receivedGPU: {count: 1, portion: '0.5'}, selectedGPUGroups: ["
+                  + name
+                  + "]"
+              : "Regular";
+      GenericKubernetesResource request =
+          Yaml.as(
+              Yaml.json(
+                  "{apiVersion: %s, kind: BindRequest, metadata: {name: %s, ownerReferences: [{apiVersion: v1, kind: Pod, name: %2$s, uid: %s}]}, spec: {podName: %2$s, selectedNode: kai, backoffLimit: 100, receivedResourceType: %s}}"
+                      .formatted(
+                          REQUESTS.apiVersion(), name, seen(pod).getMetadata().getUid(), spec)),
+              GenericKubernetesResource.class);
+      persist(() -> Custom.in(admin, REQUESTS, "open").resource(request).create());
+    }
+  }
+
+  /** All work ends, so whatever waits must get its turn. False if the run ends first. */
+  private boolean reach(List<Pod> own, Predicate<Pod> stage) {
+    await()
+        .alias(own.get(0).getMetadata().getName() + " gets its turn")
+        .atMost(PATIENCE)
+        .pollInterval(Duration.ofMillis(50))
+        .pollInSameThread()
+        .dontCatchUncaughtExceptions()
+        .until(
+            () ->
+                enough
+                    || own.stream()
+                        .map(this::seen)
+                        .allMatch(pod -> pod != null && stage.test(pod)));
+    return !enough;
+  }
+
+  private Pod seen(Pod pod) {
+    return pods.getStore().get(pod);
+  }
+
+  @Override
+  public void close() {
+    users.shutdownNow();
+    pods.close();
+  }
+}

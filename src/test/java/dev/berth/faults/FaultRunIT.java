@@ -1,0 +1,158 @@
+package dev.berth.faults;
+
+import static dev.berth.testing.TestCluster.eventually;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.awaitility.Awaitility.await;
+
+import dev.berth.testing.OwnSandbox;
+import dev.berth.testing.Promises;
+import io.fabric8.kubernetes.api.model.GenericKubernetesResource;
+import io.fabric8.kubernetes.api.model.ListOptions;
+import io.fabric8.kubernetes.api.model.ListOptionsBuilder;
+import io.fabric8.kubernetes.api.model.PodList;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.List;
+import java.util.Random;
+import java.util.concurrent.CompletableFuture;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.CleanupMode;
+import org.junit.jupiter.api.io.TempDir;
+
+/**
+ * Work comes and goes while everything around Berth fails. The seed fixes the work and the order of
+ * the faults, not their timing. For a long run: {@code -Dfaults.pods=20000 -Dfaults.count=207
+ * -Dfaults.seed=N}.
+ */
+class FaultRunIT {
+  private static final int PODS = Integer.getInteger("faults.pods", 400);
+  private static final int FAULTS = Integer.getInteger("faults.count", Faults.Kind.values().length);
+  private static final long SEED = Long.getLong("faults.seed", 1);
+
+  /** The heap is followed only in a run that is long enough to warm up. */
+  private static final int PODS_PER_HEAP_SAMPLE = 2000;
+
+  @TempDir(cleanup = CleanupMode.ON_SUCCESS)
+  Path dir;
+
+  private final List<Long> heapMib = new ArrayList<>();
+  private int budgetChecks;
+
+  @Test
+  void noPromiseIsBrokenAndNothingIsLeftBehind() throws IOException {
+    try (OwnSandbox own = new OwnSandbox(dir, true);
+        Churn churn = new Churn(own);
+        Faults faults = new Faults(own, dir);
+        Promises.Watcher promises = Promises.watch(own.admin)) {
+      faults.start();
+      CompletableFuture<Void> work = churn.start(SEED);
+      List<Faults.Kind> order = order();
+      for (int i = 0; i <= FAULTS; i++) {
+        // The last fifth has no faults: each new term starts placement afresh, which would hide a
+        // leak.
+        int due = i == FAULTS ? PODS : (int) (0.8 * PODS * (i + 1) / FAULTS);
+        int madeBefore = churn.made.get();
+        await()
+            .atMost(Duration.ofMinutes(20))
+            .pollInterval(Duration.ofMillis(500))
+            .pollInSameThread()
+            .dontCatchUncaughtExceptions()
+            .until(
+                () -> {
+                  work.getNow(null);
+                  sample(own, faults, churn.made.get());
+                  return churn.made.get() >= Math.max(due, madeBefore + 10);
+                });
+        if (i < FAULTS) {
+          System.err.printf(
+              "Fault %d of %d, after %d pods: %s%n", i + 1, FAULTS, churn.made.get(), order.get(i));
+          faults.inject(order.get(i), SEED + i);
+        }
+      }
+      churn.stop();
+      work.join();
+      faults.clear();
+
+      eventually(() -> assertThat(Promises.unsettled(own.admin)).isEmpty());
+      removeAllWork(own);
+      assertThat(promises.broken()).isEmpty();
+      assertThat(budgetChecks).isPositive();
+      assertThat(faults.replicas)
+          .allSatisfy(replica -> assertThat(replica.get("/healthz")).startsWith("200"));
+      assertThat(logs()).noneMatch(line -> line.contains("nternal error"));
+      System.err.printf(
+          "Seed %d: %d pods made, %d seen running, %d faults, %d budget checks, heap in MiB %s%n",
+          SEED, churn.made.get(), churn.ran.get(), FAULTS, budgetChecks, heapMib);
+      if (heapMib.size() > 2) {
+        assertThat(heapMib.get(heapMib.size() - 1)).isLessThanOrEqualTo(heapMib.get(1) * 5 / 4);
+      }
+    }
+  }
+
+  /** Each kind equally often. */
+  private static List<Faults.Kind> order() {
+    Faults.Kind[] kinds = Faults.Kind.values();
+    List<Faults.Kind> order =
+        new ArrayList<>(IntStream.range(0, FAULTS).mapToObj(i -> kinds[i % kinds.length]).toList());
+    Collections.shuffle(order, new Random(SEED));
+    return order;
+  }
+
+  /**
+   * Budgets and claims span several kinds, which only lists of one revision show as they were
+   * together.
+   */
+  private void sample(OwnSandbox own, Faults faults, int made) {
+    PodList pods = own.admin.pods().inAnyNamespace().list();
+    ListOptions then =
+        new ListOptionsBuilder()
+            .withResourceVersion(pods.getMetadata().getResourceVersion())
+            .withResourceVersionMatch("Exact")
+            .build();
+    List<GenericKubernetesResource> custom =
+        Stream.of("GPUClass", "GPUBudget", "GPUClaim")
+            .flatMap(
+                kind ->
+                    own
+                        .admin
+                        .genericKubernetesResources("berth.dev/v1alpha1", kind)
+                        .inAnyNamespace()
+                        .list(then)
+                        .getItems()
+                        .stream())
+            .toList();
+    assertThat(Promises.excesses(own.admin.nodes().list().getItems(), pods.getItems(), custom))
+        .allSatisfy((what, excess) -> assertThat(excess).as(what).isNotPositive());
+    budgetChecks++;
+    if (made / PODS_PER_HEAP_SAMPLE > heapMib.size()) {
+      heapMib.add(faults.replicas.get(0).heapMib());
+    }
+  }
+
+  private static void removeAllWork(OwnSandbox own) {
+    Churn.TENANTS.forEach(
+        tenant -> own.kubectl("delete", "pods,gpuclaims", "--all", "--wait=false", "-n", tenant));
+    eventually(
+        () -> {
+          assertThat(own.kubectl("get", "pods,gpuclaims,gpugangs", "-A", "-o=name")).isEmpty();
+          assertThat(own.kubectl("get", "configmaps", "-A", "-o=name"))
+              .doesNotContain("shared-gpu");
+        });
+  }
+
+  private List<String> logs() throws IOException {
+    List<String> lines = new ArrayList<>();
+    try (var files = Files.newDirectoryStream(dir, "berth*.log")) {
+      for (Path file : files) {
+        lines.addAll(Files.readAllLines(file));
+      }
+    }
+    return lines;
+  }
+}

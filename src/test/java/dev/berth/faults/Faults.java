@@ -1,0 +1,174 @@
+package dev.berth.faults;
+
+import static dev.berth.testing.TestCluster.eventually;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.berth.testing.Fault;
+import dev.berth.testing.FaultProxy;
+import dev.berth.testing.OwnSandbox;
+import dev.berth.testing.TestNode;
+import io.fabric8.kubernetes.client.Config;
+import io.fabric8.kubernetes.client.ConfigBuilder;
+import io.fabric8.kubernetes.client.KubernetesClient;
+import io.fabric8.kubernetes.client.KubernetesClientBuilder;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Random;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.function.Predicate;
+
+/**
+ * Two replicas behind proxies, and what can be done to them. The first is never killed, so that its
+ * heap can be followed.
+ */
+final class Faults implements AutoCloseable {
+  enum Kind {
+    KILL,
+    PAUSE,
+    RESTART_API,
+    COMPACT,
+    CUT_WATCHES,
+    CONFLICT,
+    THROTTLE,
+    ERROR,
+    LOSE_REPLY
+  }
+
+  private static final int CALLS_PER_FAULT = 12;
+
+  final List<Replica> replicas = new ArrayList<>();
+  private final List<FaultProxy> proxies = new ArrayList<>();
+  private final OwnSandbox own;
+  private final Front front;
+
+  Faults(OwnSandbox own, Path dir) {
+    this.own = own;
+    front = new Front(own.sandbox.webhookPort());
+    for (int i = 0; i < 2; i++) {
+      proxies.add(FaultProxy.start(own.sandbox.berthKubeconfig()).unrecorded());
+      // Short, so that a node that a fault has made Berth avoid comes back within the run.
+      replicas.add(
+          new Replica(
+              own,
+              dir,
+              proxies.get(i).kubeconfig(),
+              TestNode.LEVELS,
+              "leaderElection.leaseDuration=6s",
+              "gangs.holdAfter=5s",
+              "reservation.avoidFor=1s",
+              "binder.maxRetryDelay=4s"));
+    }
+  }
+
+  void start() {
+    replicas.forEach(Replica::start);
+    front.pointAt(replicas.get(0).webhookPort);
+  }
+
+  void inject(Kind kind, long seed) {
+    switch (kind) {
+      case KILL -> kill();
+      case PAUSE -> pause(leader());
+      case RESTART_API -> own.sandbox.restartApiServer();
+      case COMPACT -> compact();
+      case CUT_WATCHES -> cutWatches(leader());
+      case CONFLICT ->
+          spoil(Fault.status(409), seed, call -> call.body().contains("resourceVersion"));
+      case THROTTLE -> spoil(Fault.status(429), seed, call -> true);
+      case ERROR -> spoil(Fault.status(500), seed, call -> true);
+      case LOSE_REPLY -> spoil(Fault.loseReply(), seed, call -> !call.method().equals("GET"));
+    }
+  }
+
+  void clear() {
+    proxies.forEach(FaultProxy::clear);
+  }
+
+  private void kill() {
+    if (leader() == 0) {
+      pause(0);
+    }
+    replicas.get(1).jar().kill();
+    awaitLeader(0);
+    replicas.get(1).start();
+  }
+
+  private void pause(int replica) {
+    front.pointAt(replicas.get(1 - replica).webhookPort);
+    replicas.get(replica).signal("STOP");
+    try {
+      awaitLeader(1 - replica);
+    } finally {
+      replicas.get(replica).signal("CONT");
+    }
+    front.pointAt(replicas.get(0).webhookPort);
+  }
+
+  private void cutWatches(int replica) {
+    proxies.get(replica).cutWatches();
+    eventually(() -> assertThat(replicas.get(replica).get("/readyz")).startsWith("503"));
+    proxies.get(replica).restoreWatches();
+  }
+
+  /** One in four calls, so that each step of a flow gets its turn. */
+  private void spoil(Fault fault, long seed, Predicate<FaultProxy.Call> eligible) {
+    Random random = new Random(seed);
+    proxies
+        .get(leader())
+        .on(
+            call -> !call.isWatch() && eligible.test(call) && random.nextInt(4) == 0,
+            fault,
+            CALLS_PER_FAULT);
+  }
+
+  private void compact() {
+    String revision = own.admin.namespaces().list().getMetadata().getResourceVersion();
+    Map<String, String> flags = new HashMap<>();
+    ProcessHandle.current()
+        .children()
+        .filter(child -> child.info().command().orElse("").endsWith("/etcd"))
+        .map(etcd -> List.of(etcd.info().arguments().orElseThrow()))
+        .filter(
+            arguments -> arguments.get(0).contains(own.sandbox.adminKubeconfig().getParent() + "/"))
+        .flatMap(List::stream)
+        .map(flag -> flag.split("=", 2))
+        .forEach(flag -> flags.put(flag[0], flag[flag.length - 1]));
+    Config etcd =
+        new ConfigBuilder(Config.empty())
+            .withMasterUrl(flags.get("--listen-client-urls"))
+            .withCaCertFile(flags.get("--cert-file"))
+            .withClientCertFile(flags.get("--cert-file"))
+            .withClientKeyFile(flags.get("--key-file"))
+            .withClientKeyAlgo("EC")
+            .build();
+    try (KubernetesClient client = new KubernetesClientBuilder().withConfig(etcd).build()) {
+      assertThat(client.raw("/v3/kv/compaction", "POST", "{\"revision\":" + revision + "}"))
+          .contains("header");
+    }
+  }
+
+  private int leader() {
+    AtomicInteger leader = new AtomicInteger();
+    eventually(
+        () -> {
+          leader.set(replicas.get(0).holdsTheLease() ? 0 : 1);
+          assertThat(replicas.get(leader.get()).get("/metrics")).contains("berth_leader 1.0");
+        });
+    return leader.get();
+  }
+
+  private void awaitLeader(int replica) {
+    eventually(
+        () -> assertThat(replicas.get(replica).get("/metrics")).contains("berth_leader 1.0"));
+  }
+
+  @Override
+  public void close() {
+    replicas.forEach(Replica::close);
+    proxies.forEach(FaultProxy::close);
+    front.close();
+  }
+}
