@@ -114,6 +114,9 @@ reservation:
 # Calls to the API server.
 api:
   timeout: 10s
+  # A watch that has been silent for this long is opened again. The API server
+  # sends a bookmark every minute.
+  watchSilence: 75s
   # For releases, and again for reservations.
   maxInFlight: 32
   # Conditions and Events. Releases have no rate limit.

@@ -11,6 +11,7 @@ import io.vertx.core.eventbus.MessageConsumerOptions;
 import java.time.Duration;
 import java.util.Collections;
 import java.util.Map;
+import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.BooleanSupplier;
 import java.util.function.Consumer;
@@ -36,6 +37,7 @@ public final class Bus {
   private final EventBus events;
   private final BooleanSupplier live;
   private final Map<String, Traffic> traffic;
+  private final Set<Traffic> listenedTo = ConcurrentHashMap.newKeySet();
 
   /** Takes over an event bus. There must be one per Vert.x instance. */
   public Bus(Vertx vertx) {
@@ -51,6 +53,14 @@ public final class Bus {
   /** For the verticles of one term. What they send after it would be taken for the next one's. */
   public Bus during(BooleanSupplier termLives) {
     return new Bus(events, termLives, traffic);
+  }
+
+  /**
+   * Says that the verticles that listened through this have gone, and their unfinished work with
+   * them.
+   */
+  public void retire() {
+    listenedTo.forEach(each -> each.listensOn(null));
   }
 
   /** By verticle, which is the first part of each of its addresses. */
@@ -105,6 +115,7 @@ public final class Bus {
 
   private <M> MessageConsumer<Envelope<M>> consumer(String address) {
     trafficTo(address).listensOn(Vertx.currentContext());
+    listenedTo.add(trafficTo(address));
     return events.consumer(
         new MessageConsumerOptions()
             .setAddress(address)

@@ -23,10 +23,7 @@ final class Connection implements AutoCloseable {
   final Transport transport;
 
   Connection(ClusterOptions options, Settings settings) {
-    client =
-        Controller.connect(
-            options.kubeconfig != null ? options.kubeconfig : settings.kubeconfig(),
-            options.context);
+    client = Controller.connect(settings, options.kubeconfig, options.context);
     transport = new Transport(client, settings.api(), new SimpleMeterRegistry());
   }
 

@@ -147,11 +147,7 @@ public final class Controller implements AutoCloseable {
       Settings settings, Setup setup, @Nullable Path kubeconfig, @Nullable String context) {
     Infrastructure.setCanCallerThreadBeBlockedSupplier(() -> !Context.isOnEventLoopThread());
     requireCertificate(settings.admission());
-    Controller controller =
-        new Controller(
-            settings,
-            setup,
-            connect(kubeconfig != null ? kubeconfig : settings.kubeconfig(), context));
+    Controller controller = new Controller(settings, setup, connect(settings, kubeconfig, context));
     try {
       controller.requireCluster();
       controller.deploy(settings, setup);
@@ -282,9 +278,13 @@ public final class Controller implements AutoCloseable {
     }
   }
 
-  static KubernetesClient connect(@Nullable Path kubeconfig, @Nullable String context) {
+  static KubernetesClient connect(
+      Settings settings, @Nullable Path kubeconfig, @Nullable String context) {
     try {
-      return Connections.open(kubeconfig, context);
+      return Connections.open(
+          kubeconfig != null ? kubeconfig : settings.kubeconfig(),
+          context,
+          settings.api().watchSilence());
     } catch (IllegalArgumentException | KubernetesClientException e) {
       throw new ConfigException(String.valueOf(e.getMessage()));
     }

@@ -22,6 +22,7 @@ import io.vertx.core.Future;
 import io.vertx.core.Vertx;
 import java.time.Duration;
 import java.util.List;
+import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicBoolean;
@@ -48,6 +49,7 @@ final class Leadership implements ElectionVerticle.Office {
   private Future<List<String>> deployed = Future.succeededFuture(List.of());
 
   private @Nullable Transport writes;
+  private @Nullable Bus termBus;
 
   Leadership(
       Vertx vertx,
@@ -83,7 +85,9 @@ final class Leadership implements ElectionVerticle.Office {
     Transport own =
         transport.during(term::live, role == Rules.Role.ONLY_BINDING ? 0 : term.number());
     writes = own;
-    deployed = deployed.transform(before -> deploy(bus.during(term::live), own));
+    termBus = bus.during(term::live);
+    Bus ownBus = termBus;
+    deployed = deployed.transform(before -> deploy(ownBus, own));
     return deployed
         .compose(ids -> bus.ask(Addresses.CATCH_UP, true, PATIENCE))
         .compose(
@@ -101,10 +105,12 @@ final class Leadership implements ElectionVerticle.Office {
   @Override
   public Future<?> leave() {
     leading.set(false);
+    Optional<Bus> ended = Optional.ofNullable(termBus);
     var unused = bus.ask(Addresses.RESTART, Duty.FOLLOW, PATIENCE);
     deployed =
         deployed
             .compose(ids -> Future.join(ids.stream().map(vertx::undeploy).toList()))
+            .andThen(gone -> ended.ifPresent(Bus::retire))
             .map(List.of());
     CompletableFuture<?> drained =
         writes == null

@@ -78,7 +78,12 @@ public record Settings(
 
   /** Limits on calls to the API server. */
   public record Api(
-      Duration timeout, int maxInFlight, int statusWritesPerSecond, int qps, int burst) {}
+      Duration timeout,
+      Duration watchSilence,
+      int maxInFlight,
+      int statusWritesPerSecond,
+      int qps,
+      int burst) {}
 
   /** How one replica becomes the leader. */
   public record Election(boolean enabled, Key lease, Duration duration) {}
@@ -131,6 +136,7 @@ public record Settings(
             values.duration("leaderElection.leaseDuration")),
         new Api(
             values.duration("api.timeout"),
+            values.duration("api.watchSilence"),
             values.number("api.maxInFlight", 1, 1024),
             values.number("api.statusWritesPerSecond", 1, 100_000),
             values.number("api.qps", 0, 1_000_000),

@@ -5,8 +5,13 @@ import io.fabric8.kubernetes.client.Config;
 import io.fabric8.kubernetes.client.KubernetesClient;
 import io.fabric8.kubernetes.client.KubernetesClientBuilder;
 import io.fabric8.kubernetes.client.vertx5.Vertx5HttpClientFactory;
+import io.vertx.core.http.PoolOptions;
+import io.vertx.core.http.WebSocketClientOptions;
+import io.vertx.ext.web.client.WebClientOptions;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.time.Duration;
+import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 
 /** Finds the cluster as kubectl does, and connects to it. */
@@ -19,6 +24,15 @@ public final class Connections {
    * @throws IllegalArgumentException if the kubeconfig cannot be used
    */
   public static KubernetesClient open(@Nullable Path kubeconfig, @Nullable String context) {
+    return open(kubeconfig, context, Duration.ZERO);
+  }
+
+  /**
+   * The same, with watches that are opened again once they have been silent for this long, unless
+   * it is zero.
+   */
+  public static KubernetesClient open(
+      @Nullable Path kubeconfig, @Nullable String context, Duration watchSilence) {
     Config config = read(kubeconfig, context);
     // Berth bounds its calls itself, by kind, so that releases never queue behind other writes.
     config.setMaxConcurrentRequests(4096);
@@ -29,7 +43,18 @@ public final class Connections {
     config.setWatchReconnectInterval(250);
     return new KubernetesClientBuilder()
         .withConfig(config)
-        .withHttpClientFactory(new Vertx5HttpClientFactory())
+        .withHttpClientFactory(
+            new Vertx5HttpClientFactory() {
+              @Override
+              protected void additionalConfig(
+                  WebClientOptions calls, WebSocketClientOptions watches, PoolOptions pool) {
+                // A connection that has died on the way looks like a quiet cluster, and Berth would
+                // stay ready and blind.
+                watches
+                    .setIdleTimeoutUnit(TimeUnit.MILLISECONDS)
+                    .setReadIdleTimeout((int) Math.min(Integer.MAX_VALUE, watchSilence.toMillis()));
+              }
+            })
         .build();
   }
 

@@ -61,6 +61,9 @@ final class Kubelet implements AutoCloseable {
   }
 
   void start() {
+    // An API server that is starting refuses watches, which would end them for good.
+    List.of(nodeWatch, mapWatch, podWatch)
+        .forEach(watch -> watch.exceptionHandler((started, failure) -> started));
     nodeWatch.addEventHandler(new OnLoop<>(this::nodeChanged, this::nodeGone)).run();
     mapWatch.addEventHandler(new OnLoop<>(this::mapChanged, this::mapChanged)).run();
     podWatch.addEventHandler(new PodEvents()).run();

@@ -106,6 +106,11 @@ class FailoverIT {
                   .filteredOn(decision)
                   .extracting(Call::status)
                   .containsExactly(403, 403, 403, 403));
+      eventually(
+          () ->
+              assertThat(cluster.get("/metrics"))
+                  .as("a former leader has no backlog")
+                  .doesNotContainPattern("berth_queue_depth\\{.*} [1-9]"));
     } finally {
       lease("patch", "--type=merge", "-p", "spec: {holderIdentity: ''}");
     }

@@ -33,7 +33,7 @@ import java.util.stream.IntStream;
  */
 final class Churn implements AutoCloseable {
   static final List<String> TENANTS = List.of("capped", "open");
-  private static final Duration PATIENCE = Duration.ofMinutes(4);
+  private static final Duration PATIENCE = Duration.ofMinutes(2);
   private static final ApiType REQUESTS = ApiType.of(ObjectKind.BIND_REQUEST);
 
   /** Together they ask for more than there is, so some always wait. */

@@ -14,6 +14,7 @@ import dev.berth.api.Names;
 import dev.berth.kube.KubeApi;
 import dev.berth.testing.Calls;
 import dev.berth.testing.Fault;
+import dev.berth.testing.FaultProxy;
 import dev.berth.testing.FaultProxy.Call;
 import dev.berth.testing.Jar;
 import dev.berth.testing.TestCluster;
@@ -231,5 +232,23 @@ class FaultsIT {
     hold.release();
     cluster.awaitRunning("new");
     cluster.awaitSettled();
+  }
+
+  @Test
+  void aWatchThatHasGoneSilentIsOpenedAgain() {
+    Predicate<FaultProxy.Call> podWatch = Calls.of("GET", "/pods").and(FaultProxy.Call::isWatch);
+    cluster.add(node("a", 1)).start("api.watchSilence=2s");
+    cluster.proxy().pauseWatches();
+    long before = cluster.proxy().calls().stream().filter(podWatch).count();
+    cluster.add(pod("p").gpus(1));
+
+    eventually(
+        () ->
+            assertThat(cluster.proxy().calls())
+                .filteredOn(podWatch)
+                .hasSizeGreaterThan((int) before));
+
+    cluster.proxy().resumeWatches();
+    cluster.awaitRunning("p");
   }
 }

@@ -106,7 +106,7 @@ class InstallIT {
   }
 
   @Test
-  void helmInstallsAnObserverAndUpgradesItToAController() {
+  void helmInstallsAnObserverAndUpgradesItToAControllerThatOutlivesTheApiServer() {
     helm("install", "berth", "k8s", "--set=settings.mode=observe");
     assertThat(
             own.admin
@@ -126,6 +126,12 @@ class InstallIT {
     try (Controller berth = start()) {
       berth.leading().orTimeout(90, TimeUnit.SECONDS).join();
       eventually(() -> assertThat(berth("doctor")).matches(doctor -> doctor.code() == 0));
+
+      own.sandbox.restartApiServer();
+      eventually(
+          () -> own.admin.resource(pod("p").gpus(1).in("default").build()).create(),
+          KubernetesClientException.class);
+      eventually(() -> assertThat(own.kubectl("get", "pod/p", "-o=json")).contains(Names.WAITING));
     }
   }
 

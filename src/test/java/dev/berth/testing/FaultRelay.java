@@ -157,6 +157,7 @@ final class FaultRelay {
         });
     upstream.textMessageHandler(event -> watches.deliver(() -> caller.writeTextMessage(event)));
     upstream.endHandler(ended -> watches.deliver(closer));
+    upstream.exceptionHandler(reset -> watches.deliver(closer));
     upstream.resume();
     watches.opened(closer);
   }

@@ -20,6 +20,8 @@ public final class Jar implements AutoCloseable {
   private Jar(Process process, Path log) {
     this.process = process;
     this.log = log;
+// For a run of the tests that is interrupted.
+Runtime.getRuntime().addShutdownHook(new Thread(process::destroyForcibly));
   }
 
   public static Jar run(Path dir, List<String> arguments) throws IOException {
