@@ -27,7 +27,7 @@ import org.junit.jupiter.api.io.TempDir;
 
 /**
  * Work comes and goes while everything around Berth fails. The seed fixes the work and the order of
- * the faults, not their timing. For a long run: {@code -Dfaults.pods=20000 -Dfaults.count=207
+ * the faults, not their timing. For a long run: {@code -Dfaults.pods=20000 -Dfaults.count=210
  * -Dfaults.seed=N}.
  */
 class FaultRunIT {
@@ -95,11 +95,14 @@ class FaultRunIT {
     }
   }
 
-  /** Each kind equally often. */
+  /** Each kind once, then the quick ones twice more, and so on. */
   private static List<Faults.Kind> order() {
-    Faults.Kind[] kinds = Faults.Kind.values();
+    List<Faults.Kind> all = List.of(Faults.Kind.values());
+    List<Faults.Kind> quick = all.subList(Faults.Kind.COMPACT.ordinal(), all.size());
+    List<Faults.Kind> cycle = Stream.of(all, quick, quick).flatMap(List::stream).toList();
     List<Faults.Kind> order =
-        new ArrayList<>(IntStream.range(0, FAULTS).mapToObj(i -> kinds[i % kinds.length]).toList());
+        new ArrayList<>(
+            IntStream.range(0, FAULTS).mapToObj(i -> cycle.get(i % cycle.size())).toList());
     Collections.shuffle(order, new Random(SEED));
     return order;
   }

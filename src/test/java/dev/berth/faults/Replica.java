@@ -21,6 +21,7 @@ public final class Replica implements AutoCloseable {
   private final OwnSandbox own;
   private final Path dir;
   private final List<String> arguments = new ArrayList<>(List.of("run"));
+  private String jvmOption = Jar.QUICK_START;
   private Jar jar;
 
   public Replica(OwnSandbox own, Path dir, Path kubeconfig, String... settings) {
@@ -39,9 +40,18 @@ public final class Replica implements AutoCloseable {
         .forEach(setting -> arguments.add("--set=" + setting));
   }
 
+  /**
+   * With the JVM flags of the image, or those in the file that the property {@code jvm.options}
+   * names.
+   */
+  public Replica asShipped() {
+    jvmOption = "@" + System.getProperty("jvm.options", "conf/jvm.options");
+    return this;
+  }
+
   public Replica start() {
     try {
-      jar = Jar.run(dir, arguments).awaitOutput("Ready");
+      jar = Jar.run(dir, jvmOption, arguments).awaitOutput("Ready");
       return this;
     } catch (IOException e) {
       throw new UncheckedIOException(e);

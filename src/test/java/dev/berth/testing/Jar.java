@@ -20,14 +20,19 @@ public final class Jar implements AutoCloseable {
   private Jar(Process process, Path log) {
     this.process = process;
     this.log = log;
-// For a run of the tests that is interrupted.
-Runtime.getRuntime().addShutdownHook(new Thread(process::destroyForcibly));
+    // For a run of the tests that is interrupted.
+    Runtime.getRuntime().addShutdownHook(new Thread(process::destroyForcibly));
   }
 
+  public static final String QUICK_START = "-XX:TieredStopAtLevel=1";
+
   public static Jar run(Path dir, List<String> arguments) throws IOException {
+    return run(dir, QUICK_START, arguments);
+  }
+
+  public static Jar run(Path dir, String jvmOption, List<String> arguments) throws IOException {
     String java = Path.of(System.getProperty("java.home"), "bin", "java").toString();
-    List<String> command =
-        new ArrayList<>(List.of(java, "-XX:TieredStopAtLevel=1", "-jar", "target/berth.jar"));
+    List<String> command = new ArrayList<>(List.of(java, jvmOption, "-jar", "target/berth.jar"));
     command.addAll(arguments);
     Path log = Files.createTempFile(dir, "berth", ".log");
     return new Jar(

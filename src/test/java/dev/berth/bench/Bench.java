@@ -1,0 +1,234 @@
+package dev.berth.bench;
+
+import dev.berth.core.facts.ObjectKind;
+import dev.berth.faults.Replica;
+import dev.berth.kube.ApiType;
+import dev.berth.testing.OwnSandbox;
+import dev.berth.testing.Promises;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayDeque;
+import java.util.ArrayList;
+import java.util.Deque;
+import java.util.EnumSet;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.concurrent.Callable;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+import org.openjdk.jmh.runner.Runner;
+import org.openjdk.jmh.runner.options.OptionsBuilder;
+import picocli.CommandLine;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.Parameters;
+
+/** The benchmark of {@code docs/performance.md}. It is no test. */
+@Command(name = "bench", mixinStandardHelpOptions = true)
+public final class Bench implements Callable<Integer> {
+  enum Case {
+    PACED,
+    GANG,
+    GANG50,
+    BIND,
+    NATIVE,
+    WEBHOOK,
+    MEMORY,
+    FAILOVER,
+    CORE
+  }
+
+  private static final Set<Case> FOR_ANY_UNGATER = EnumSet.of(Case.PACED, Case.GANG, Case.GANG50);
+
+  @Parameters(description = "Of ${COMPLETION-CANDIDATES}. Default: all.")
+  List<Case> cases = new ArrayList<>();
+
+  @Option(names = "--rounds", description = "How many rounds count. Default: ${DEFAULT-VALUE}.")
+  int rounds = 3;
+
+  @Option(
+      names = "--warm-up",
+      description = "How many rounds come before those. Default: ${DEFAULT-VALUE}.")
+  int warmUp = 2;
+
+  @Option(
+      names = "--peer",
+      paramLabel = "NAME=KUBECONFIG",
+      description = "A throwaway cluster whose controller takes turns in the Workload cases.")
+  Map<String, Path> peers = new LinkedHashMap<>();
+
+  @Option(
+      names = "--peer-cases",
+      split = ",",
+      description = "The cases that peers take part in, if they are others.")
+  Set<Case> peerCases = FOR_ANY_UNGATER;
+
+  @Option(
+      names = "--floor-with-policies",
+      description = "Leave Berth's admission policies on the floor's cluster.")
+  boolean floorWithPolicies;
+
+  private final Deque<AutoCloseable> opened = new ArrayDeque<>();
+  private Path dir;
+
+  public static void main(String[] args) {
+    System.exit(
+        new CommandLine(new Bench()).setCaseInsensitiveEnumValuesAllowed(true).execute(args));
+  }
+
+  @Override
+  public Integer call() throws Exception {
+    dir = Files.createTempDirectory("berth-bench");
+    List<Case> chosen = cases.isEmpty() ? List.of(Case.values()) : cases;
+    List<Case> contests = chosen.stream().filter(each -> each.compareTo(Case.MEMORY) < 0).toList();
+    if (!contests.isEmpty()) {
+      closing(() -> compare(contests));
+    }
+    if (chosen.contains(Case.MEMORY)) {
+      closing(this::memory);
+    }
+    if (chosen.contains(Case.FAILOVER)) {
+      closing(this::failover);
+    }
+    if (chosen.contains(Case.CORE)) {
+      new Runner(
+              new OptionsBuilder()
+                  .include(CoreBenchmarks.class.getName())
+                  .shouldFailOnError(true)
+                  .build())
+          .run();
+    }
+    return 0;
+  }
+
+  /**
+   * Each contestant has a control plane of its own, and they take turns, since a machine's speed
+   * drifts.
+   */
+  private void compare(List<Case> contests) {
+    OwnSandbox bare = cluster(Plane.FLOOR, false);
+    if (!floorWithPolicies) {
+      bare.kubectl(
+          "delete", "validatingadmissionpolicybindings,validatingadmissionpolicies", "--all");
+    }
+    OwnSandbox own = cluster("berth", true);
+    startBerth(own);
+    List<Plane> planes =
+        new ArrayList<>(
+            List.of(
+                plane(Plane.FLOOR, bare.sandbox.adminKubeconfig()),
+                plane("berth", own.sandbox.adminKubeconfig())));
+    peers.forEach((name, kubeconfig) -> planes.add(plane(name, kubeconfig)));
+    for (Case each : contests) {
+      Results results = new Results(each);
+      for (int round = -warmUp; round < rounds; round++) {
+        for (Plane plane : planes) {
+          if (!peers.containsKey(plane.name) || peerCases.contains(each)) {
+            results.add(plane.name, round >= 0, run(each, plane));
+            plane.awaitQuiet();
+          }
+        }
+      }
+      results.print();
+    }
+    for (Plane plane : planes) {
+      List<String> broken =
+          Stream.concat(
+                  Promises.broken(plane.client).stream(), Promises.unsettled(plane.client).stream())
+              .toList();
+      Core.require(broken.isEmpty(), plane.name + ": " + broken);
+    }
+  }
+
+  private static Map<String, Double> run(Case which, Plane plane) {
+    return switch (which) {
+      case PACED -> new WorkloadCases(plane).paced();
+      case GANG -> new WorkloadCases(plane).gang(1000);
+      case GANG50 -> new WorkloadCases(plane).gang(50);
+      case BIND -> new BindCase(plane).run();
+      case NATIVE -> new NativeCases(plane).mixed();
+      case WEBHOOK -> new NativeCases(plane).creation();
+      default -> throw new IllegalArgumentException(which + " is no contest");
+    };
+  }
+
+  private void memory() {
+    OwnSandbox own = cluster("memory", true);
+    long pid = startBerth(own).jar().process().pid();
+    Plane plane = plane("berth", own.sandbox.adminKubeconfig());
+    IntStream.range(0, 10).forEach(i -> new WorkloadCases(plane).gang(1000));
+    try (Stream<String> status = Files.lines(Path.of("/proc/" + pid + "/status"))) {
+      status
+          .filter(line -> line.matches("Vm(RSS|HWM):.*"))
+          .forEach(
+              line ->
+                  System.out.printf(
+                      "MEMORY %s %d MiB%n",
+                      line.substring(0, 5), Long.parseLong(line.replaceAll("\\D", "")) / 1024));
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
+    }
+  }
+
+  private void failover() {
+    OwnSandbox own = cluster("failover", true);
+    Failover failover = open(new Failover(own, plane("berth", own.sandbox.adminKubeconfig()), dir));
+    Results results = new Results(Case.FAILOVER);
+    IntStream.range(0, rounds).forEach(round -> results.add("berth", true, failover.run()));
+    results.print();
+  }
+
+  /** It has Kueue's and KAI's own CRDs where those are at hand. */
+  private OwnSandbox cluster(String name, boolean webhook) {
+    OwnSandbox own = open(new OwnSandbox(dir.resolve(name), webhook));
+    Map.of(ApiType.of(ObjectKind.WORKLOAD), "kueue/workloads", BindCase.TYPE, "kai/bindrequests")
+        .forEach(
+            (type, file) -> {
+              Path real = Path.of("../shared/upstream", file + ".crd.yaml");
+              if (Files.exists(real)) {
+                own.kubectl("create", "-f", real.toString());
+                own.kubectl("wait", "--for=condition=Established", "crd/" + type.crdName());
+              } else {
+                System.err.println(
+                    real + " is not there, so a CRD that takes any object stands in");
+                own.installKind(type);
+              }
+            });
+    return own;
+  }
+
+  private Replica startBerth(OwnSandbox own) {
+    return open(new Replica(
+                own,
+                dir,
+                own.sandbox.berthKubeconfig(),
+                "admission.port=" + own.sandbox.webhookPort())
+            .asShipped())
+        .start();
+  }
+
+  private Plane plane(String name, Path kubeconfig) {
+    Plane plane = open(new Plane(name, kubeconfig));
+    plane.addNodes();
+    return plane;
+  }
+
+  private <T extends AutoCloseable> T open(T resource) {
+    opened.push(resource);
+    return resource;
+  }
+
+  private void closing(Runnable work) throws Exception {
+    try {
+      work.run();
+    } finally {
+      while (!opened.isEmpty()) {
+        opened.pop().close();
+      }
+    }
+  }
+}

@@ -1,0 +1,142 @@
+package dev.berth.bench;
+
+import static dev.berth.testing.TestNode.node;
+import static dev.berth.testing.TestPod.pod;
+
+import dev.berth.api.KaiNames;
+import dev.berth.api.Names;
+import dev.berth.config.Settings;
+import dev.berth.core.facts.Change;
+import dev.berth.core.facts.Demand;
+import dev.berth.core.facts.Key;
+import dev.berth.core.facts.NodeFact;
+import dev.berth.core.facts.ObjectKind;
+import dev.berth.core.facts.Owner;
+import dev.berth.core.facts.Phase;
+import dev.berth.core.facts.PodFact;
+import dev.berth.core.facts.PodSeen;
+import dev.berth.core.facts.Ref;
+import dev.berth.core.placement.Command;
+import dev.berth.core.placement.Outcome;
+import dev.berth.core.placement.Placer;
+import dev.berth.kube.ClusterFacts;
+import dev.berth.kube.PodFacts;
+import dev.berth.testing.TestNode;
+import dev.berth.testing.TestPod;
+import java.time.Instant;
+import java.util.ArrayDeque;
+import java.util.Deque;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Random;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+
+/** A placer on identical nodes, whose commands are taken to succeed. */
+final class Core {
+  /** A mix of sizes, as pods with Berth's gate. */
+  static final List<PodFact> MIX =
+      Stream.of(
+              pod("p").gpus(1),
+              pod("p").gpus(1),
+              pod("p").gpus(2),
+              pod("p").gpus(4),
+              sharer("0.25"),
+              sharer("0.5"),
+              sharer("0.7"))
+          .flatMap(
+              pod ->
+                  Stream.of("2", "4")
+                      .map(cpu -> gated(pod.limit("cpu", cpu).limit("memory", "16Gi"))))
+          .toList();
+
+  private static final Instant NOW = Instant.parse("2030-01-01T00:00:00Z");
+
+  final Placer placer;
+  final Random random = new Random(1);
+
+  /** The uids of the pods that have been given a node, oldest first. */
+  final Deque<String> placed = new ArrayDeque<>();
+
+  private final Map<String, PodSeen> pods = new HashMap<>();
+  private long count;
+
+  Core(int nodes) {
+    Settings settings = Settings.load(null, List.of(TestNode.LEVELS));
+    placer = new Placer(settings.rules(), settings.policy(), () -> NOW, () -> "g" + ++count);
+    IntStream.range(0, nodes).forEach(i -> placer.apply(Change.seen(host(i))));
+  }
+
+  /** With 8 GPUs, 16 to a rack and 256 to a block. */
+  static NodeFact host(int number) {
+    return ClusterFacts.node(
+        node("n" + number, 8)
+            .labelled("block", "b" + number / 256)
+            .labelled("rack", "r" + number / 16)
+            .build());
+  }
+
+  static PodFact gated(TestPod pod) {
+    return PodFacts.of(pod.spec("schedulingGates: [{name: " + Names.GATE + "}]").build());
+  }
+
+  /** Adds a pod like this one. It has an owner of its own, and one of 20 tenants. */
+  void arrive(PodFact like, Demand demand) {
+    String uid = "uid" + ++count;
+    PodSeen seen =
+        new PodSeen(
+            new PodFact(
+                new Ref(ObjectKind.POD, uid, new Key("t" + count % 20, uid)),
+                NOW.plusNanos(count),
+                0,
+                Map.of(),
+                new Owner("batch/v1", "Job", uid, uid),
+                Phase.PENDING,
+                "",
+                false,
+                like.scheduling(),
+                demand,
+                like.sharing(),
+                like.use(),
+                null,
+                null,
+                null,
+                null),
+            "1",
+            null,
+            null);
+    pods.put(uid, seen);
+    placer.apply(Change.seen(seen));
+  }
+
+  void endOldest() {
+    placer.apply(Change.gone(pods.remove(placed.remove())));
+  }
+
+  /** Returns how many pods were given a node. */
+  int settle() {
+    int before = placed.size();
+    placer.work(Integer.MAX_VALUE);
+    for (Command command : placer.drain()) {
+      if (command instanceof Command.Release release) {
+        placed.add(release.attempt().pod().uid());
+      } else if (command instanceof Command.Prepare prepare) {
+        placed.add(prepare.attempt().pod().uid());
+      } else if (command instanceof Command.RosterChanged changed && changed.roster().isEmpty()) {
+        placer.apply(new Outcome.GroupRetired(changed.roster().group()));
+      }
+    }
+    return placed.size() - before;
+  }
+
+  static void require(boolean condition, String otherwise) {
+    if (!condition) {
+      throw new IllegalStateException(otherwise);
+    }
+  }
+
+  private static TestPod sharer(String fraction) {
+    return pod("p").fraction(fraction).annotated(KaiNames.SHARED_MAP, "p-shared-gpu");
+  }
+}

@@ -1,0 +1,214 @@
+package dev.berth.bench;
+
+import static dev.berth.testing.TestPod.pod;
+
+import dev.berth.config.Settings;
+import dev.berth.core.facts.Change;
+import dev.berth.core.facts.Charge;
+import dev.berth.core.facts.Indexing;
+import dev.berth.core.facts.PodFact;
+import dev.berth.core.facts.Resources;
+import dev.berth.core.fit.Cluster;
+import dev.berth.core.gangs.Planner;
+import dev.berth.core.gangs.SetShape;
+import dev.berth.core.gangs.Site;
+import dev.berth.core.gangs.Want;
+import dev.berth.core.ledger.Holding;
+import dev.berth.kube.PodFacts;
+import dev.berth.kube.Reply;
+import dev.berth.testing.TestNode;
+import dev.berth.testing.Yaml;
+import io.fabric8.kubernetes.api.model.Pod;
+import java.time.Duration;
+import java.util.List;
+import java.util.concurrent.TimeUnit;
+import java.util.stream.IntStream;
+import org.openjdk.jmh.annotations.Benchmark;
+import org.openjdk.jmh.annotations.BenchmarkMode;
+import org.openjdk.jmh.annotations.Fork;
+import org.openjdk.jmh.annotations.Level;
+import org.openjdk.jmh.annotations.Measurement;
+import org.openjdk.jmh.annotations.Mode;
+import org.openjdk.jmh.annotations.OutputTimeUnit;
+import org.openjdk.jmh.annotations.Param;
+import org.openjdk.jmh.annotations.Scope;
+import org.openjdk.jmh.annotations.Setup;
+import org.openjdk.jmh.annotations.State;
+import org.openjdk.jmh.annotations.Warmup;
+
+/** How the core's costs grow with the cluster. Each operation checks its own result. */
+@BenchmarkMode(Mode.AverageTime)
+@OutputTimeUnit(TimeUnit.MICROSECONDS)
+@Warmup(iterations = 5, time = 1)
+@Measurement(iterations = 5, time = 1)
+@Fork(
+    value = 1,
+    jvmArgs = {"-XX:+UseSerialGC", "-Xms2g", "-Xmx2g"})
+public class CoreBenchmarks {
+  /** A cluster that is about two thirds full. */
+  @State(Scope.Benchmark)
+  public static class Busy {
+    @Param({"500", "5000"})
+    public int nodes;
+
+    Core core;
+
+    @Setup
+    public void fill() {
+      core = new Core(nodes);
+      IntStream.range(0, 4 * nodes).forEach(i -> place());
+    }
+
+    void place() {
+      PodFact like = Core.MIX.get(core.random.nextInt(Core.MIX.size()));
+      core.arrive(like, like.demand());
+      Core.require(core.settle() == 1, "a pod that fits was not placed");
+    }
+  }
+
+  /** One pod is placed by {@code tight}, and the oldest ends. */
+  @Benchmark
+  public void decision(Busy cluster) {
+    cluster.place();
+    cluster.core.endOldest();
+  }
+
+  /** Running pods, 30 to a node. */
+  @State(Scope.Benchmark)
+  public static class Running {
+    @Param({"15000", "150000"})
+    public int pods;
+
+    Core core;
+    String template;
+    long events;
+
+    @Setup
+    public void fill() {
+      core = new Core(pods / 30);
+      template =
+          Yaml.json(
+                  pod("pod-NUMBER")
+                      .in("team")
+                      .on("nNODE")
+                      .limit("cpu", "MILLI")
+                      .limit("memory", "1Gi")
+                      .labelled("app", "web")
+                      .with(
+                          "{metadata: {uid: uid-NUMBER, creationTimestamp: '2030-01-01T00:00:00Z'}, status: {phase: Running}}")
+                      .build())
+              .encode();
+      IntStream.range(0, pods).forEach(this::event);
+    }
+
+    void event(int number) {
+      String json =
+          template
+              .replace("NUMBER", Integer.toString(number))
+              .replace("NODE", Integer.toString(number / 30))
+              .replace("MILLI", (1 + events++ % 997) + "m");
+      core.placer.apply(
+          Change.seen(PodFacts.seen(new Reply(200, json, Duration.ZERO).as(Pod.class))));
+      Core.require(
+          core.settle() == 0 && core.placer.ledger().holding("uid-" + number) != null,
+          "a running pod is not counted");
+    }
+  }
+
+  /** A pod at random is resized: from the event's JSON to the ledger. */
+  @Benchmark
+  public void podEvent(Running cluster) {
+    cluster.event(cluster.core.random.nextInt(cluster.pods));
+  }
+
+  /** A full cluster of 500 nodes. No two waiters have the same owner, and few the same requests. */
+  @State(Scope.Benchmark)
+  public static class Full {
+    @Param({"1000", "10000"})
+    public int waiters;
+
+    Core core;
+
+    @Setup
+    public void fill() {
+      core = new Core(500);
+      IntStream.range(0, 4000).forEach(i -> arrive(1));
+      core.settle();
+      IntStream.range(0, waiters).forEach(i -> arrive(1 << i % 4));
+      Core.require(core.settle() == 0, "a pod was placed on a full cluster");
+    }
+
+    void arrive(int gpus) {
+      PodFact like = Core.MIX.get(0);
+      core.arrive(
+          like,
+          like.demand()
+              .requesting(
+                  like.demand()
+                      .requests()
+                      .with(Resources.GPU, gpus)
+                      .with(Resources.CPU, 1 + core.random.nextInt(4000))));
+    }
+
+    /** Keeps the queue at its length. */
+    @Setup(Level.Invocation)
+    public void join() {
+      arrive(1);
+      core.settle();
+    }
+  }
+
+  /** A pod ends, and the first waiter that fits gets its GPU. */
+  @Benchmark
+  public void gpuFreed(Full cluster) {
+    cluster.core.endOldest();
+    Core.require(cluster.core.settle() == 1, "a freed GPU went to nobody");
+  }
+
+  /** 5,000 nodes, a third of them partly used. */
+  @State(Scope.Benchmark)
+  public static class Fleet {
+    Site site;
+    List<SetShape> gang;
+
+    @Setup
+    public void fill() {
+      Cluster cluster = Cluster.empty(Resources.NONE);
+      IntStream.range(0, 5000).forEach(i -> cluster.apply(Change.seen(Core.host(i))));
+      IntStream.range(0, 5000)
+          .filter(i -> i % 3 == 0)
+          .forEach(
+              i ->
+                  cluster
+                      .ledger()
+                      .hold(
+                          "pod" + i,
+                          Holding.onNode("n" + i, Resources.of(Resources.GPU, 1 + i % 8))));
+      site =
+          new Site(
+              cluster,
+              Settings.load(null, List.of(TestNode.LEVELS)).topology(),
+              false,
+              cluster.ledger().budgets().chain("team"),
+              (demand, node) -> List.of(Charge.of(Resources.GPU, List.of(), 8000)),
+              () -> "unused");
+      gang =
+          List.of(
+              new SetShape(
+                  "main",
+                  1024,
+                  new Indexing("rank", null, 0),
+                  0,
+                  Core.gated(pod("p").gpus(8)),
+                  new Want(Want.Mode.PREFERRED, 1, 1024, null, false),
+                  null));
+    }
+  }
+
+  /** Hosts for 1,024 pods of 8 GPUs, which prefer one rack. */
+  @Benchmark
+  public Object gangHosts(Fleet fleet) {
+    return (Planner.Plan.Made)
+        Planner.plan(fleet.site, fleet.gang, fleet.site.cluster().ledger().nodes(), List.of());
+  }
+}

@@ -1,0 +1,138 @@
+package dev.berth.bench;
+
+import dev.berth.api.KaiNames;
+import dev.berth.api.Names;
+import dev.berth.core.facts.NodeTerm;
+import dev.berth.core.facts.Resources;
+import dev.berth.kube.ApiPaths;
+import dev.berth.kube.Call;
+import dev.berth.kube.Selectors;
+import io.smallrye.mutiny.Uni;
+import io.vertx.core.json.JsonArray;
+import io.vertx.core.json.JsonObject;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+
+/** Pods that Berth places itself. */
+final class NativeCases {
+  private final Plane plane;
+  private final String namespace;
+  private final String pods;
+
+  NativeCases(Plane plane) {
+    this.plane = plane;
+    namespace = plane.newNamespace();
+    pods = ApiPaths.collection("v1", namespace, "pods");
+  }
+
+  /**
+   * 1,000 pods, from the first create to the last release. Six in ten ask for 1 or 2 GPUs, and the
+   * rest for a quarter.
+   */
+  Map<String, Double> mixed() {
+    Finish finish = Finish.ungated(1000);
+    try (Shares shares = new Shares(plane);
+        Plane.Watch watch = plane.watch(pods, finish)) {
+      return Map.of(
+          "last",
+          finish.time(
+              plane,
+              () ->
+                  Plane.all(
+                      WorkloadCases.numbers(1000),
+                      number -> {
+                        boolean whole = number % 10 >= 4;
+                        String node = "n" + (whole ? number : number / 10 * 10);
+                        String group = whole ? null : namespace + "-" + number / 10;
+                        return Plane.send(plane.user, create(number, whole ? 1 + number % 2 : 0))
+                            .call(
+                                pod ->
+                                    plane.isFloor() && !whole
+                                        ? shares.give(pod, node, group)
+                                        : Uni.createFrom().voidItem())
+                            .call(() -> releaseAsFloor(number, node, group));
+                      })));
+    }
+  }
+
+  /** The time that the create of a GPU pod takes, with one every 20 ms. */
+  Map<String, Double> creation() {
+    List<Long> nanos = new ArrayList<>();
+    Finish finish = Finish.ungated(300);
+    try (Plane.Watch watch = plane.watch(pods, finish)) {
+      finish.time(
+          plane,
+          () ->
+              Plane.all(
+                  WorkloadCases.numbers(300),
+                  number ->
+                      plane
+                          .after(20L * number)
+                          .chain(
+                              () -> {
+                                long start = System.nanoTime();
+                                return plane
+                                    .user
+                                    .send(create(number, 1))
+                                    .invoke(() -> nanos.add(System.nanoTime() - start))
+                                    .call(() -> releaseAsFloor(number, "n" + number, null));
+                              })));
+    }
+    return Map.of("p50", Finish.percentile(nanos, 50), "p99", Finish.percentile(nanos, 99));
+  }
+
+  /** The floor has no webhook, so its pods bring what that would add. No GPUs means a share. */
+  private Call create(int number, int gpus) {
+    JsonObject container =
+        JsonObject.of(
+            "name",
+            "main",
+            "image",
+            "x",
+            "resources",
+            JsonObject.of(
+                "limits",
+                gpus == 0
+                    ? JsonObject.of("cpu", "1")
+                    : JsonObject.of("cpu", "1", Resources.GPU, gpus)));
+    JsonObject pod =
+        JsonObject.of(
+            "metadata",
+                JsonObject.of(
+                    "name",
+                    "p" + number,
+                    "annotations",
+                    gpus == 0 ? JsonObject.of("gpu-fraction", "0.25") : null),
+            "spec",
+                JsonObject.of(
+                    "containers",
+                    JsonArray.of(container),
+                    "schedulingGates",
+                    plane.isFloor() ? JsonArray.of(JsonObject.of("name", Names.GATE)) : null));
+    return Call.create(pods, plane.isFloor() && gpus == 0 ? Shares.prepared(pod) : pod);
+  }
+
+  private Uni<?> releaseAsFloor(int number, String node, String group) {
+    if (!plane.isFloor()) {
+      return Uni.createFrom().voidItem();
+    }
+    JsonObject pin =
+        JsonObject.of(
+            "requiredDuringSchedulingIgnoredDuringExecution",
+            JsonObject.of("nodeSelectorTerms", Selectors.toJson(NodeTerm.pinned(List.of(), node))));
+    return plane.bare.send(
+        Call.mergePatch(
+            pods + "/p" + number,
+            JsonObject.of(
+                "metadata",
+                    JsonObject.of(
+                        "annotations",
+                        JsonObject.of(Names.NODE, node),
+                        "labels",
+                        JsonObject.of(KaiNames.GROUP, group)),
+                "spec",
+                    JsonObject.of(
+                        "schedulingGates", null, "affinity", JsonObject.of("nodeAffinity", pin)))));
+  }
+}
