@@ -1465,6 +1465,9 @@ spec:
   failurePolicy: Fail
   paramKind: {apiVersion: coordination.k8s.io/v1, kind: Lease}
   matchConstraints:
+    namespaceSelector:
+      matchExpressions:
+        - {key: kubernetes.io/metadata.name, operator: NotIn, values: [kube-system]}
     resourceRules:
       - apiGroups: [""]
         apiVersions: [v1]
@@ -1474,28 +1477,26 @@ spec:
         apiVersions: ["*"]
         operations: [CREATE, UPDATE]
         resources: [gpugangs, gpuclaims/status]
-  variables:
-    - name: claim
-      expression: request.resource.resource == 'gpuclaims'
-    - name: term
+  # The whole test is here, where it costs the API server a third of what a validation does.
+  # Others edit these objects too, and leave the term of the last decision on them.
+  matchConditions:
+    - name: is-late
       expression: >-
-        variables.claim ? dyn(object).?status.?term.orValue(0) :
-        int(object.metadata.?annotations[?'berth.dev/term'].orValue('0'))
-    # Others edit these objects too, and leave the term of the last decision on them.
-    - name: decides
-      expression: >-
-        oldObject == null ? request.resource.resource == 'gpugangs' || has(dyn(object).spec.nodeName) :
-        request.resource.resource == 'pods' ?
-          object.metadata.?annotations[?'berth.dev/term'] != oldObject.metadata.?annotations[?'berth.dev/term']
-          || !oldObject.metadata.?annotations[?'berth.dev/charge'].hasValue()
-            && object.metadata.?annotations[?'berth.dev/charge'].hasValue() :
-        variables.claim ? dyn(object).?status.?phase != dyn(oldObject).?status.?phase
-          || dyn(object).?status.?nodeName != dyn(oldObject).?status.?nodeName
-          || dyn(object).?status.?attachedTo != dyn(oldObject).?status.?attachedTo :
-        dyn(object).?status != dyn(oldObject).?status
+        [request.resource.resource == 'gpuclaims' ? dyn(object).?status.?term.orValue(0) :
+          int(object.metadata.?annotations[?'berth.dev/term'].orValue('0'))
+        ].exists(term, term > 0 && term < params.spec.?leaseTransitions.orValue(0)) && (
+          oldObject == null ? request.resource.resource == 'gpugangs' || has(dyn(object).spec.nodeName) :
+          request.resource.resource == 'pods' ?
+            object.metadata.?annotations[?'berth.dev/term'] != oldObject.metadata.?annotations[?'berth.dev/term']
+            || !oldObject.metadata.?annotations[?'berth.dev/charge'].hasValue()
+              && object.metadata.?annotations[?'berth.dev/charge'].hasValue() :
+          request.resource.resource == 'gpuclaims' ?
+            dyn(object).?status.?phase != dyn(oldObject).?status.?phase
+            || dyn(object).?status.?nodeName != dyn(oldObject).?status.?nodeName
+            || dyn(object).?status.?attachedTo != dyn(oldObject).?status.?attachedTo :
+          dyn(object).?status != dyn(oldObject).?status)
   validations:
-    - expression: >-
-        !variables.decides || variables.term == 0 || variables.term >= params.spec.?leaseTransitions.orValue(0)
+    - expression: "false"
       message: this was decided by a leader of Berth whose term has ended
       reason: Forbidden
 ---
@@ -1519,6 +1520,20 @@ spec:
         operations: [CREATE, UPDATE]
         # A write to the status can change labels and annotations too.
         resources: [pods, pods/status]
+  # Most writes stop here, which costs the API server a quarter of the rest.
+  matchConditions:
+    - name: may-matter
+      expression: >-
+        request.userInfo.username != 'system:serviceaccount:berth-system:berth' && (oldObject == null ?
+          ['berth.dev/node', 'berth.dev/charge', 'berth.dev/term', 'berth.dev/hold'].exists(k, k in object.metadata.?annotations.orValue({}))
+            || object.metadata.?labels.orValue({}).exists(k, k.startsWith('runai-gpu-group'))
+            || !object.metadata.?annotations[?'runai/shared-gpu-configmap'].orValue('-shared-gpu').endsWith('-shared-gpu')
+            || object.spec.?priorityClassName.orValue('').startsWith('berth') :
+          object.metadata.?annotations != oldObject.metadata.?annotations
+            || object.metadata.?labels != oldObject.metadata.?labels
+            || object.spec.?schedulingGates != oldObject.spec.?schedulingGates
+            || object.?status.?conditions.orValue([]).filter(c, c.type == 'berth.dev/Waiting') !=
+              oldObject.?status.?conditions.orValue([]).filter(c, c.type == 'berth.dev/Waiting'))
   variables:
     - name: trusted
       expression: >-
@@ -1593,7 +1608,9 @@ spec:
         resources: [configmaps]
   matchConditions:
     - name: names-a-gpu
-      expression: object.metadata.name.matches('-shared-gpu-i?[0-9]+(-evar)?$')
+      expression: >-
+        request.userInfo.username != 'system:serviceaccount:berth-system:berth'
+        && object.metadata.name.matches('-shared-gpu-i?[0-9]+(-evar)?$')
   variables:
     - name: trusted
       expression: >-

@@ -9,6 +9,9 @@ spec:
   failurePolicy: Fail
   paramKind: {apiVersion: coordination.k8s.io/v1, kind: Lease}
   matchConstraints:
+    namespaceSelector:
+      matchExpressions:
+        - {key: kubernetes.io/metadata.name, operator: NotIn, values: [kube-system]}
     resourceRules:
       - apiGroups: [""]
         apiVersions: [v1]
@@ -18,28 +21,26 @@ spec:
         apiVersions: ["*"]
         operations: [CREATE, UPDATE]
         resources: [gpugangs, gpuclaims/status]
-  variables:
-    - name: claim
-      expression: request.resource.resource == 'gpuclaims'
-    - name: term
+  # The whole test is here, where it costs the API server a third of what a validation does.
+  # Others edit these objects too, and leave the term of the last decision on them.
+  matchConditions:
+    - name: is-late
       expression: >-
-        variables.claim ? dyn(object).?status.?term.orValue(0) :
-        int(object.metadata.?annotations[?'berth.dev/term'].orValue('0'))
-    # Others edit these objects too, and leave the term of the last decision on them.
-    - name: decides
-      expression: >-
-        oldObject == null ? request.resource.resource == 'gpugangs' || has(dyn(object).spec.nodeName) :
-        request.resource.resource == 'pods' ?
-          object.metadata.?annotations[?'berth.dev/term'] != oldObject.metadata.?annotations[?'berth.dev/term']
-          || !oldObject.metadata.?annotations[?'berth.dev/charge'].hasValue()
-            && object.metadata.?annotations[?'berth.dev/charge'].hasValue() :
-        variables.claim ? dyn(object).?status.?phase != dyn(oldObject).?status.?phase
-          || dyn(object).?status.?nodeName != dyn(oldObject).?status.?nodeName
-          || dyn(object).?status.?attachedTo != dyn(oldObject).?status.?attachedTo :
-        dyn(object).?status != dyn(oldObject).?status
+        [request.resource.resource == 'gpuclaims' ? dyn(object).?status.?term.orValue(0) :
+          int(object.metadata.?annotations[?'berth.dev/term'].orValue('0'))
+        ].exists(term, term > 0 && term < params.spec.?leaseTransitions.orValue(0)) && (
+          oldObject == null ? request.resource.resource == 'gpugangs' || has(dyn(object).spec.nodeName) :
+          request.resource.resource == 'pods' ?
+            object.metadata.?annotations[?'berth.dev/term'] != oldObject.metadata.?annotations[?'berth.dev/term']
+            || !oldObject.metadata.?annotations[?'berth.dev/charge'].hasValue()
+              && object.metadata.?annotations[?'berth.dev/charge'].hasValue() :
+          request.resource.resource == 'gpuclaims' ?
+            dyn(object).?status.?phase != dyn(oldObject).?status.?phase
+            || dyn(object).?status.?nodeName != dyn(oldObject).?status.?nodeName
+            || dyn(object).?status.?attachedTo != dyn(oldObject).?status.?attachedTo :
+          dyn(object).?status != dyn(oldObject).?status)
   validations:
-    - expression: >-
-        !variables.decides || variables.term == 0 || variables.term >= params.spec.?leaseTransitions.orValue(0)
+    - expression: "false"
       message: this was decided by a leader of Berth whose term has ended
       reason: Forbidden
 ---

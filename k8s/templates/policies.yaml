@@ -14,6 +14,20 @@ spec:
         operations: [CREATE, UPDATE]
         # A write to the status can change labels and annotations too.
         resources: [pods, pods/status]
+  # Most writes stop here, which costs the API server a quarter of the rest.
+  matchConditions:
+    - name: may-matter
+      expression: >-
+        request.userInfo.username != 'system:serviceaccount:berth-system:berth' && (oldObject == null ?
+          ['berth.dev/node', 'berth.dev/charge', 'berth.dev/term', 'berth.dev/hold'].exists(k, k in object.metadata.?annotations.orValue({}))
+            || object.metadata.?labels.orValue({}).exists(k, k.startsWith('runai-gpu-group'))
+            || !object.metadata.?annotations[?'runai/shared-gpu-configmap'].orValue('-shared-gpu').endsWith('-shared-gpu')
+            || object.spec.?priorityClassName.orValue('').startsWith('berth') :
+          object.metadata.?annotations != oldObject.metadata.?annotations
+            || object.metadata.?labels != oldObject.metadata.?labels
+            || object.spec.?schedulingGates != oldObject.spec.?schedulingGates
+            || object.?status.?conditions.orValue([]).filter(c, c.type == 'berth.dev/Waiting') !=
+              oldObject.?status.?conditions.orValue([]).filter(c, c.type == 'berth.dev/Waiting'))
   variables:
     {{- include "berth.trusted" . | nindent 4 }}
     {{- include "berth.binder" . | nindent 4 }}
@@ -81,7 +95,9 @@ spec:
         resources: [configmaps]
   matchConditions:
     - name: names-a-gpu
-      expression: object.metadata.name.matches('-shared-gpu-i?[0-9]+(-evar)?$')
+      expression: >-
+        request.userInfo.username != 'system:serviceaccount:berth-system:berth'
+        && object.metadata.name.matches('-shared-gpu-i?[0-9]+(-evar)?$')
   variables:
     {{- include "berth.trusted" . | nindent 4 }}
     {{- include "berth.binder" . | nindent 4 }}

@@ -5,6 +5,7 @@ import io.fabric8.kubernetes.client.Config;
 import io.fabric8.kubernetes.client.KubernetesClient;
 import io.fabric8.kubernetes.client.KubernetesClientBuilder;
 import io.fabric8.kubernetes.client.vertx5.Vertx5HttpClientFactory;
+import io.vertx.core.http.HttpVersion;
 import io.vertx.core.http.PoolOptions;
 import io.vertx.core.http.WebSocketClientOptions;
 import io.vertx.ext.web.client.WebClientOptions;
@@ -16,6 +17,8 @@ import org.jspecify.annotations.Nullable;
 
 /** Finds the cluster as kubectl does, and connects to it. */
 public final class Connections {
+  private static final int CONNECTION_SILENCE_SECONDS = 30;
+
   private Connections() {}
 
   /**
@@ -48,6 +51,15 @@ public final class Connections {
               @Override
               protected void additionalConfig(
                   WebClientOptions calls, WebSocketClientOptions watches, PoolOptions pool) {
+                if (config.getMasterUrl().startsWith("https:")) {
+                  // One connection, so a burst of calls pays for no handshakes. One that has died
+                  // is given up.
+                  calls
+                      .setProtocolVersion(HttpVersion.HTTP_2)
+                      .setUseAlpn(true)
+                      .setIdleTimeoutUnit(TimeUnit.SECONDS)
+                      .setReadIdleTimeout(CONNECTION_SILENCE_SECONDS);
+                }
                 // A connection that has died on the way looks like a quiet cluster, and Berth would
                 // stay ready and blind.
                 watches

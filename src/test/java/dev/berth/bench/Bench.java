@@ -191,7 +191,7 @@ public final class Bench implements Callable<Integer> {
               Path real = Path.of("../shared/upstream", file + ".crd.yaml");
               if (Files.exists(real)) {
                 own.kubectl("create", "-f", real.toString());
-                own.kubectl("wait", "--for=condition=Established", "crd/" + type.crdName());
+                own.awaitKind(type);
               } else {
                 System.err.println(
                     real + " is not there, so a CRD that takes any object stands in");

@@ -3,15 +3,19 @@ package dev.berth.bench;
 import dev.berth.kube.Trees;
 import io.smallrye.mutiny.Uni;
 import io.vertx.core.json.JsonObject;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.TreeMap;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Consumer;
 import java.util.function.Predicate;
 import java.util.function.Supplier;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
 
 /** Notes when each of some objects first reaches its goal. */
 final class Finish implements Consumer<JsonObject> {
@@ -55,12 +59,35 @@ final class Finish implements Consumer<JsonObject> {
 
   /** The milliseconds from the start of some work until the last object has reached its goal. */
   double time(Plane plane, Supplier<Uni<?>> work) {
+    Map<ProcessHandle, Long> before = cpuMillis();
     long start = System.nanoTime();
     plane.await(work::get);
-    return (double) (last.orTimeout(3, TimeUnit.MINUTES).join() - start) / 1e6;
+    long end = last.orTimeout(3, TimeUnit.MINUTES).join();
+    Map<String, Long> used = new TreeMap<>();
+    cpuMillis()
+        .forEach(
+            (process, millis) ->
+                used.merge(
+                    process.equals(ProcessHandle.current())
+                        ? "driver"
+                        : process.info().command().orElse("").replaceFirst(".*/", ""),
+                    millis - before.getOrDefault(process, 0L),
+                    Long::sum));
+    used.values().removeIf(millis -> millis == 0);
+    System.err.println("  CPU in ms: " + used);
+    return (double) (end - start) / 1e6;
   }
 
   double percentile(int percent) {
     return percentile(nanos, percent);
+  }
+
+  /** Of this process and of those that it started, which says what bounds a case. */
+  private static Map<ProcessHandle, Long> cpuMillis() {
+    return Stream.concat(Stream.of(ProcessHandle.current()), ProcessHandle.current().children())
+        .collect(
+            Collectors.toMap(
+                process -> process,
+                process -> process.info().totalCpuDuration().orElse(Duration.ZERO).toMillis()));
   }
 }

@@ -98,7 +98,7 @@ class FaultRunIT {
   /** Each kind once, then the quick ones twice more, and so on. */
   private static List<Faults.Kind> order() {
     List<Faults.Kind> all = List.of(Faults.Kind.values());
-    List<Faults.Kind> quick = all.subList(Faults.Kind.COMPACT.ordinal(), all.size());
+    List<Faults.Kind> quick = all.subList(all.indexOf(Faults.Kind.COMPACT), all.size());
     List<Faults.Kind> cycle = Stream.of(all, quick, quick).flatMap(List::stream).toList();
     List<Faults.Kind> order =
         new ArrayList<>(

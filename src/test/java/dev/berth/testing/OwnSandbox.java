@@ -47,6 +47,10 @@ public final class OwnSandbox implements AutoCloseable {
             TestCluster.anyObject(type.group(), type.version(), type.kind())
                 .replaceFirst("( *)storage: true", "$0\n$1subresources: {status: {}}"))
         .create();
+    awaitKind(type);
+  }
+
+  public void awaitKind(ApiType type) {
     TestCluster.eventually(
         () -> Custom.in(admin, type, "default").list(), KubernetesClientException.class);
   }

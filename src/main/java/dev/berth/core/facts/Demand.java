@@ -1,6 +1,8 @@
 package dev.berth.core.facts;
 
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -36,6 +38,14 @@ public record Demand(
   /** Without the rules about other pods and about volumes. */
   public Demand ofNodeAlone() {
     return new Demand(requests, share, className, nodeRules, PodRules.NONE, hostPorts, List.of());
+  }
+
+  /** The GPUs and other devices, on the same nodes. */
+  public Demand devicesOnly() {
+    Map<String, Long> devices = new HashMap<>(requests.amounts());
+    devices.keySet().removeIf(name -> !name.contains("/"));
+    return new Demand(
+        new Resources(devices), share, className, nodeRules, PodRules.NONE, List.of(), List.of());
   }
 
   public Demand holdingOnly() {

@@ -31,6 +31,11 @@ public record PodFact(
     @Nullable KueueMarks kueue,
     @Nullable String podGroup,
     @Nullable GangMarks gang) {
+  private static final Comparator<PodFact> OLDEST_FIRST =
+      Comparator.comparing(PodFact::created)
+          .thenComparing(pod -> pod.ref().key())
+          .thenComparing(PodFact::uid);
+
   /** The same pod as a stand-in for another waiter, with that one's id, priority and demand. */
   public PodFact as(String uid, int otherPriority, Demand other) {
     return new PodFact(
@@ -44,6 +49,30 @@ public record PodFact(
         terminating,
         scheduling,
         other,
+        sharing,
+        use,
+        vmi,
+        kueue,
+        podGroup,
+        gang);
+  }
+
+  /**
+   * A pod of the same tenant that fits wherever this one does, with no owner, labels or other
+   * needs.
+   */
+  public PodFact devicesOnly() {
+    return new PodFact(
+        ref,
+        created,
+        priority,
+        Map.of(),
+        null,
+        phase,
+        ending,
+        terminating,
+        scheduling,
+        demand.devicesOnly(),
         sharing,
         use,
         vmi,
@@ -75,9 +104,7 @@ public record PodFact(
 
   /** Orders pods by age, and always in the same way. */
   public static Comparator<PodFact> oldestFirst() {
-    return Comparator.comparing(PodFact::created)
-        .thenComparing(pod -> pod.ref().key())
-        .thenComparing(PodFact::uid);
+    return OLDEST_FIRST;
   }
 
   public String uid() {

@@ -65,6 +65,10 @@ public final class Changes {
     return topics.getOrDefault(topic, 0L);
   }
 
+  public boolean nodeOpenedSince(long stamp) {
+    return nodesByStamp.higherKey(stamp) != null;
+  }
+
   public Collection<String> nodesOpenedSince(long stamp) {
     return nodesByStamp.tailMap(stamp, false).values();
   }

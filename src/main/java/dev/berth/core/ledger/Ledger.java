@@ -42,6 +42,14 @@ public final class Ledger {
     return nodes.get(name);
   }
 
+  /** The nodes that may take what they could not when the change counter stood at this. */
+  public List<NodeAccount> openedSince(long stamp) {
+    return changes.nodesOpenedSince(stamp).stream()
+        .map(nodes::get)
+        .filter(Objects::nonNull)
+        .toList();
+  }
+
   public @Nullable Group group(String node, String id) {
     NodeAccount account = accounts.get(node);
     return account == null ? null : account.group(id);

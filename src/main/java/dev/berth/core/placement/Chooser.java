@@ -113,6 +113,11 @@ final class Chooser {
     return best == null ? tally.waits() : place(pod, best);
   }
 
+  /** Why a pod fits none of these nodes, if that is so. */
+  Decision.@Nullable Waits refusal(PodFact pod, Collection<NodeAccount> nodes) {
+    return decide(pod, nodes) instanceof Decision.Waits waits ? waits : null;
+  }
+
   /** For a pod with no volumes, rules about others or budget: null means that it fits nowhere. */
   Decision.@Nullable Placed shortcut(PodFact pod) {
     return shortcut(

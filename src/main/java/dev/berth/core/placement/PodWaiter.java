@@ -53,6 +53,24 @@ record PodWaiter(Rank rank, Object line, Tracked pod, Parts parts, Attempts atte
     return (Decision.Waits) decision;
   }
 
+  /** What a Workload's pod is charged depends on the others, so it is like no other pod. */
+  @Override
+  public Object leastNeed() {
+    PodFact fact = pod.fact;
+    return Workloads.keyOf(fact) != null || !fact.scheduling().isNative()
+        ? line
+        : List.of(
+            fact.ref().namespace(),
+            fact.demand().devicesOnly(),
+            fact.priority(),
+            parts.holds().nodes(fact.uid()));
+  }
+
+  @Override
+  public Decision.@Nullable Waits attemptLeast(Collection<NodeAccount> nodes) {
+    return parts.chooser().refusal(pod.fact.devicesOnly(), nodes);
+  }
+
   @Override
   public void tell(Notice notice) {
     boolean large = StarvingPod.resource(parts, pod.fact).isPresent();

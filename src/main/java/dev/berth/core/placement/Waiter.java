@@ -44,6 +44,19 @@ interface Waiter {
   /** Waiters with equal lines have the same needs: when one is turned down, all are. */
   Object line();
 
+  /** Waiters with equal values here fit nowhere that {@link #attemptLeast} does not. */
+  default Object leastNeed() {
+    return line();
+  }
+
+  /**
+   * Why not even that much could be had on these nodes; null if it could, or if that is not known.
+   * It changes nothing.
+   */
+  default Decision.@Nullable Waits attemptLeast(Collection<NodeAccount> nodes) {
+    return null;
+  }
+
   /**
    * Does the work, or says why it must wait.
    *

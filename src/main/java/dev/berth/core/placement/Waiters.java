@@ -3,53 +3,31 @@ package dev.berth.core.placement;
 import static java.util.Objects.requireNonNull;
 
 import dev.berth.core.fit.Cluster;
-import dev.berth.core.ledger.Changes;
-import dev.berth.core.ledger.NodeAccount;
-import java.util.Comparator;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
-import java.util.List;
+import java.util.LinkedHashSet;
 import java.util.Map;
 import java.util.NavigableMap;
-import java.util.NavigableSet;
-import java.util.Objects;
+import java.util.Set;
 import java.util.TreeMap;
-import java.util.TreeSet;
 import org.jspecify.annotations.Nullable;
 
 /**
- * All work that is due or waiting, served in the order of its rank.
- *
- * <p>Waiters with the same needs stand in one line. When the first is turned down, so are the rest,
- * at no cost. A line is tried again only on the nodes that have gained room since, unless something
- * else that it waits for has changed.
+ * All work that is due or waiting, served in the order of its rank. A line is tried again only on
+ * the nodes that have gained room since, unless something else that it waits for has changed.
  */
 final class Waiters {
-  private static final Comparator<Waiter> ORDER =
-      Comparator.comparing(Waiter::rank, Waiter.Rank.ORDER);
-
-  private static final class Line {
-    final NavigableSet<Waiter> members = new TreeSet<>(ORDER);
-    final NavigableSet<Waiter> newcomers = new TreeSet<>(ORDER);
-
-    /** The one to try next, while the line is due. */
-    @Nullable Waiter next;
-
-    /** Why none of the line fitted when the change counter stood at {@link #refusedAt}. */
-    Decision.@Nullable Waits refusal;
-
-    long refusedAt;
-
-    /** Whether all members are due to be given the line's numbers as they are now. */
-    boolean recount;
-  }
-
   private final Cluster cluster;
   private final Map<Object, Line> lines = new LinkedHashMap<>();
   private final Map<String, Waiter> byId = new HashMap<>();
 
   /** The lines to try, by their next member. */
-  private final NavigableMap<Waiter, Line> due = new TreeMap<>(ORDER);
+  private final NavigableMap<Waiter, Line> due = new TreeMap<>(Line.ORDER);
+
+  private final Map<Dormitory.Kind, Dormitory> dormitories = new LinkedHashMap<>();
+
+  /** Lines with members that were turned down for their own labels. Any change wakes them. */
+  private final Set<Line> restless = new LinkedHashSet<>();
 
   private long wokenAt;
 
@@ -69,6 +47,7 @@ final class Waiters {
     remove(waiter.rank().id());
     byId.put(waiter.rank().id(), waiter);
     Line line = lines.computeIfAbsent(waiter.line(), key -> new Line());
+    rouse(line);
     line.members.add(waiter);
     line.newcomers.add(waiter);
     moveTo(line, line.members.first());
@@ -80,13 +59,19 @@ final class Waiters {
       return;
     }
     Line line = requireNonNull(lines.get(waiter.line()));
+    Dormitory dormitory = line.sleepsIn;
+    rouse(line);
     line.members.remove(waiter);
     line.newcomers.remove(waiter);
     if (line.next != null && line.next.rank().id().equals(id)) {
       moveTo(line, line.members.higher(waiter));
+      handOn(line, null);
     }
     if (line.members.isEmpty()) {
       lines.remove(waiter.line());
+      restless.remove(line);
+    } else if (dormitory != null) {
+      dormitory.enter(line);
     }
   }
 
@@ -94,25 +79,19 @@ final class Waiters {
   void refresh() {
     for (Line line : lines.values()) {
       line.recount = true;
-      moveTo(line, line.members.first());
+      wake(line);
     }
   }
 
   /** Starts over from the first in rank, if anything has changed that a waiter could use. */
   void wake() {
-    Changes changes = cluster.changes();
-    if (changes.now() == wokenAt) {
+    if (cluster.changes().now() == wokenAt) {
       return;
     }
-    for (Line line : lines.values()) {
-      Decision.Waits refusal = line.refusal;
-      if (refusal == null
-          || !changes.nodesOpenedSince(line.refusedAt).isEmpty()
-          || changes.changedSince(refusal.awaits(), line.refusedAt)) {
-        moveTo(line, line.members.first());
-      }
-    }
-    wokenAt = changes.now();
+    wokenAt = cluster.changes().now();
+    restless.forEach(this::wake);
+    dormitories.values().removeIf(Dormitory::isEmpty);
+    dormitories.values().forEach(dormitory -> wake(dormitory.startRound()));
   }
 
   /** Tries the next waiter. Returns false if there was none. */
@@ -123,14 +102,23 @@ final class Waiters {
     }
     Waiter waiter = first.getKey();
     Line line = first.getValue();
-    Decision.Waits waits;
+    Dormitory from = line.wokenFrom;
+    line.wokenFrom = null;
     try {
-      waits = attempt(line, waiter);
+      serve(line, waiter);
     } catch (RuntimeException bug) {
       // It would otherwise stay first, and stop all behind it.
       remove(waiter.rank().id());
       throw bug;
+    } finally {
+      line.wokenFrom = from;
+      handOn(line, waiter);
     }
+    return true;
+  }
+
+  private void serve(Line line, Waiter waiter) {
+    Decision.Waits waits = attempt(line, waiter);
     if (waits == null) {
       remove(waiter.rank().id());
     } else if (waits.personal()) {
@@ -140,7 +128,6 @@ final class Waiters {
     } else {
       turnDown(line, waiter, waits);
     }
-    return true;
   }
 
   /** New numbers go to newcomers at once, and to the others with the next recount. */
@@ -158,29 +145,53 @@ final class Waiters {
     line.recount = false;
     line.newcomers.clear();
     moveTo(line, null);
+    if (line.refusal != null && !line.members.isEmpty()) {
+      restless.remove(line);
+      dormitories
+          .computeIfAbsent(
+              new Dormitory.Kind(first.leastNeed(), waits.notice().reason(), waits.awaits()),
+              kind -> new Dormitory(kind, cluster.changes()))
+          .enter(line);
+    }
   }
 
   private Decision.@Nullable Waits attempt(Line line, Waiter waiter) {
     Decision.Waits refusal = line.refusal;
-    Changes changes = cluster.changes();
     if (refusal == null
         || line.recount
         || !line.newcomers.isEmpty()
-        || changes.changedSince(refusal.awaits(), line.refusedAt)) {
+        || cluster.changes().changedSince(refusal.awaits(), line.refusedAt)) {
       return waiter.attempt(null);
     }
-    List<NodeAccount> opened =
-        changes.nodesOpenedSince(line.refusedAt).stream()
-            .map(cluster.ledger()::node)
-            .filter(Objects::nonNull)
-            .toList();
-    Decision.Waits waits = waiter.attempt(opened);
+    Decision.Waits waits = waiter.attempt(cluster.ledger().openedSince(line.refusedAt));
     if (waits == null) {
       return null;
     }
     return refusal.awaits().containsAll(waits.awaits()) ? refusal : waiter.attempt(null);
   }
 
+  private void handOn(Line line, @Nullable Waiter tried) {
+    Dormitory from = line.wokenFrom;
+    line.wokenFrom = null;
+    if (from != null) {
+      wake(from.after(line, tried, cluster.ledger()));
+    }
+  }
+
+  private void wake(@Nullable Line line) {
+    if (line != null) {
+      rouse(line);
+      moveTo(line, line.members.first());
+    }
+  }
+
+  private static void rouse(Line line) {
+    if (line.sleepsIn != null) {
+      line.sleepsIn.leave(line);
+    }
+  }
+
+  /** A line whose first member is passed over is restless, until it goes to sleep. */
   private void moveTo(Line line, @Nullable Waiter next) {
     if (line.next != null) {
       due.remove(line.next);
@@ -188,6 +199,10 @@ final class Waiters {
     line.next = next;
     if (next != null) {
       due.put(next, line);
+    }
+    if (!line.members.isEmpty()
+        && (next == null || !line.members.first().rank().id().equals(next.rank().id()))) {
+      restless.add(line);
     }
   }
 }

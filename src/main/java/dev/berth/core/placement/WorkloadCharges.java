@@ -11,10 +11,13 @@ import dev.berth.core.fit.Cluster;
 import dev.berth.core.ledger.Changes;
 import dev.berth.core.ledger.Holding;
 import dev.berth.core.ledger.Ledger;
+import java.util.Collections;
+import java.util.Comparator;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.function.Function;
+import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -87,16 +90,19 @@ final class WorkloadCharges {
   }
 
   private Standing standing(WorkloadFact workload) {
-    Map<String, List<Tracked>> bySet = workloads.podsBySet(workload.podsKey());
+    Map<String, List<Tracked>> bySet =
+        workloads.pods(workload.podsKey()).stream()
+            .filter(pod -> pod.assumed() != null || pod.fact.scheduling().release() != null)
+            .collect(Collectors.groupingBy(pod -> Workloads.setOf(pod.fact)));
     Map<String, Integer> missing = new HashMap<>();
     Tracked first = null;
     for (WorkloadFact.PodSet set : workload.sets()) {
-      List<Tracked> released =
-          bySet.getOrDefault(set.name(), List.of()).stream()
-              .filter(pod -> pod.assumed() != null || pod.fact.scheduling().release() != null)
-              .toList();
+      List<Tracked> released = bySet.getOrDefault(set.name(), List.of());
       missing.put(set.name(), Math.max(0, set.needed() - released.size()));
-      first = first == null && !released.isEmpty() ? released.get(0) : first;
+      if (first == null && !released.isEmpty()) {
+        first =
+            Collections.min(released, Comparator.comparing(pod -> pod.fact, PodFact.oldestFirst()));
+      }
     }
     return new Standing(workload, missing, first);
   }

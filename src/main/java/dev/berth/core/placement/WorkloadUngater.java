@@ -102,7 +102,8 @@ final class WorkloadUngater {
 
   private void pass(Key key) {
     WorkloadFact workload = workloads.get(key);
-    if (workload == null) {
+    // Each release comes back as a change, and must not cost a sort of the whole Workload.
+    if (workload == null || workloads.pods(key).stream().noneMatch(WorkloadUngater::waits)) {
       return;
     }
     Map<String, List<Tracked>> bySet = workloads.podsBySet(key);

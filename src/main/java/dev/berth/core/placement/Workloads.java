@@ -8,6 +8,7 @@ import dev.berth.core.facts.PodFact;
 import dev.berth.core.facts.Scheduling;
 import dev.berth.core.facts.WorkloadFact;
 import dev.berth.core.ledger.Sums;
+import java.util.Collection;
 import java.util.Comparator;
 import java.util.HashMap;
 import java.util.LinkedHashSet;
@@ -91,7 +92,12 @@ final class Workloads {
         .orElse(null);
   }
 
-  /** The unfinished pods, by the name of their set, oldest first. */
+  /** The unfinished pods, in no order. */
+  Collection<Tracked> pods(Key key) {
+    return pods.get(key);
+  }
+
+  /** The same by the name of their set, oldest first. */
   Map<String, List<Tracked>> podsBySet(Key key) {
     return pods.get(key).stream()
         .sorted(Comparator.comparing((Tracked pod) -> pod.fact, PodFact.oldestFirst()))
