@@ -18,13 +18,13 @@ import dev.berth.core.sharing.ShareRequest;
 import dev.berth.kube.Fields;
 import dev.berth.kube.GangMarking;
 import dev.berth.kube.KubeVirtFacts;
+import dev.berth.kube.LeanPods;
 import dev.berth.kube.MinDomains;
 import dev.berth.kube.PodFacts;
 import dev.berth.kube.PodRequests;
 import dev.berth.kube.PodSharing;
 import dev.berth.kube.Selectors;
 import io.fabric8.kubernetes.api.model.Pod;
-import io.fabric8.kubernetes.client.utils.KubernetesSerialization;
 import io.smallrye.mutiny.Uni;
 import io.vertx.core.json.JsonObject;
 import java.util.List;
@@ -37,7 +37,6 @@ import org.jspecify.annotations.Nullable;
 final class PodAdmission {
   private final Settings settings;
   private final Lookups lookups;
-  private final KubernetesSerialization serialization = new KubernetesSerialization();
 
   PodAdmission(Settings settings, Lookups lookups) {
     this.settings = settings;
@@ -239,7 +238,7 @@ final class PodAdmission {
   }
 
   private Pod read(JsonObject object) {
-    Pod pod = serialization.unmarshal(object.encode(), Pod.class);
+    Pod pod = LeanPods.read(object.encode());
     if (pod.getMetadata() == null
         || pod.getSpec() == null
         || Fields.list(pod.getSpec().getContainers()).isEmpty()) {

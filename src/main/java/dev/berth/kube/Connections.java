@@ -4,6 +4,7 @@ import io.fabric8.kubernetes.api.model.NamedContext;
 import io.fabric8.kubernetes.client.Config;
 import io.fabric8.kubernetes.client.KubernetesClient;
 import io.fabric8.kubernetes.client.KubernetesClientBuilder;
+import io.fabric8.kubernetes.client.utils.KubernetesSerialization;
 import io.fabric8.kubernetes.client.vertx5.Vertx5HttpClientFactory;
 import io.vertx.core.http.HttpVersion;
 import io.vertx.core.http.PoolOptions;
@@ -31,8 +32,8 @@ public final class Connections {
   }
 
   /**
-   * The same, with watches that are opened again once they have been silent for this long, unless
-   * it is zero.
+   * The same for the controller, unless the time is zero: a watch is opened again after that long a
+   * silence, and brings {@link LeanPods}.
    */
   public static KubernetesClient open(
       @Nullable Path kubeconfig, @Nullable String context, Duration watchSilence) {
@@ -45,6 +46,8 @@ public final class Connections {
     config.setRequestRetryBackoffLimit(0);
     config.setWatchReconnectInterval(250);
     return new KubernetesClientBuilder()
+        .withKubernetesSerialization(
+            watchSilence.isZero() ? new KubernetesSerialization() : new LeanPods())
         .withConfig(config)
         .withHttpClientFactory(
             new Vertx5HttpClientFactory() {

@@ -24,4 +24,8 @@ public final class Index<K, V> {
   public List<V> get(K key) {
     return List.copyOf(sets.getOrDefault(key, Set.of()));
   }
+
+  public boolean has(K key) {
+    return sets.containsKey(key);
+  }
 }

@@ -11,13 +11,11 @@ import dev.berth.core.fit.Cluster;
 import dev.berth.core.ledger.Changes;
 import dev.berth.core.ledger.Holding;
 import dev.berth.core.ledger.Ledger;
-import java.util.Collections;
-import java.util.Comparator;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.NavigableSet;
 import java.util.function.Function;
-import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -90,19 +88,12 @@ final class WorkloadCharges {
   }
 
   private Standing standing(WorkloadFact workload) {
-    Map<String, List<Tracked>> bySet =
-        workloads.pods(workload.podsKey()).stream()
-            .filter(pod -> pod.assumed() != null || pod.fact.scheduling().release() != null)
-            .collect(Collectors.groupingBy(pod -> Workloads.setOf(pod.fact)));
     Map<String, Integer> missing = new HashMap<>();
     Tracked first = null;
     for (WorkloadFact.PodSet set : workload.sets()) {
-      List<Tracked> released = bySet.getOrDefault(set.name(), List.of());
+      NavigableSet<Tracked> released = workloads.released(workload.podsKey(), set.name());
       missing.put(set.name(), Math.max(0, set.needed() - released.size()));
-      if (first == null && !released.isEmpty()) {
-        first =
-            Collections.min(released, Comparator.comparing(pod -> pod.fact, PodFact.oldestFirst()));
-      }
+      first = first == null && !released.isEmpty() ? released.first() : first;
     }
     return new Standing(workload, missing, first);
   }

@@ -89,6 +89,7 @@ final class WorkloadUngater {
     Seat seat = seat(pod);
     boolean asAsked = Objects.equals(seat.assumed, outcome.selector());
     seat.assumed = outcome.selector();
+    workloads.seatChanged(pod);
     if (outcome.selector() == null) {
       seat.restsUntil = parts.timers().now().plus(Timers.rest(++seat.failures));
     }
@@ -102,8 +103,8 @@ final class WorkloadUngater {
 
   private void pass(Key key) {
     WorkloadFact workload = workloads.get(key);
-    // Each release comes back as a change, and must not cost a sort of the whole Workload.
-    if (workload == null || workloads.pods(key).stream().noneMatch(WorkloadUngater::waits)) {
+
+    if (workload == null || !workloads.anyUnseated(key)) {
       return;
     }
     Map<String, List<Tracked>> bySet = workloads.podsBySet(key);
@@ -185,6 +186,7 @@ final class WorkloadUngater {
     Map<String, String> selector = new HashMap<>(marks(pod).nodeSelector());
     selector.putAll(domain);
     seat.assumed = Map.copyOf(selector);
+    workloads.seatChanged(pod);
     inFlight.put(pod.fact.uid(), pod);
     parts.out().accept(new Command.Seat(pod.fact, pod.version, seat.assumed, pod.since));
   }
@@ -231,8 +233,9 @@ final class WorkloadUngater {
         waits(pod));
   }
 
-  private static boolean waits(Tracked pod) {
-    return marks(pod).gated() && !pod.fact.terminating() && seat(pod).assumed == null;
+  static boolean waits(Tracked pod) {
+    KueueMarks marks = pod.fact.kueue();
+    return marks != null && marks.gated() && !pod.fact.terminating() && seat(pod).assumed == null;
   }
 
   private static Seat seat(Tracked pod) {

@@ -8,13 +8,15 @@ import dev.berth.core.facts.PodFact;
 import dev.berth.core.facts.Scheduling;
 import dev.berth.core.facts.WorkloadFact;
 import dev.berth.core.ledger.Sums;
-import java.util.Collection;
+import java.util.Collections;
 import java.util.Comparator;
 import java.util.HashMap;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.NavigableSet;
 import java.util.Set;
+import java.util.TreeSet;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
@@ -25,7 +27,20 @@ import org.jspecify.annotations.Nullable;
 final class Workloads {
   private final Map<String, WorkloadFact> admitted = new HashMap<>();
   private final Index<Key, WorkloadFact> byKey = new Index<>();
-  private final Map<String, Key> keyOfPod = new HashMap<>();
+  private static final Comparator<Tracked> OLDEST_FIRST =
+      Comparator.comparing(pod -> pod.fact, PodFact.oldestFirst());
+
+  /** One pod set of one Workload. */
+  private record Part(Key workload, String set) {}
+
+  private final Map<String, Part> partOfPod = new HashMap<>();
+
+  /**
+   * Kept up to date, so that a change to one pod of a large Workload costs no pass over the others.
+   */
+  private final Map<Part, NavigableSet<Tracked>> released = new HashMap<>();
+
+  private final Index<Key, Tracked> unseated = new Index<>();
   private final Index<Key, Tracked> pods = new Index<>();
   private final Set<Key> changed = new LinkedHashSet<>();
   private boolean podGroupsServed;
@@ -46,15 +61,42 @@ final class Workloads {
   /** Takes in a pod's new state, or its end. */
   void setPod(Tracked pod, boolean present) {
     Key key = present && !pod.fact.finished() ? keyOf(pod.fact) : null;
-    Key before = key == null ? keyOfPod.remove(pod.fact.uid()) : keyOfPod.put(pod.fact.uid(), key);
+    Part part = key == null ? null : new Part(key, setOf(pod.fact));
+    Part before =
+        part == null ? partOfPod.remove(pod.fact.uid()) : partOfPod.put(pod.fact.uid(), part);
     if (before != null) {
-      pods.set(before, pod, false);
-      changed.add(before);
+      pods.set(before.workload(), pod, false);
+      unseated.set(before.workload(), pod, false);
+      released.computeIfPresent(
+          before, (unused, others) -> others.remove(pod) && others.isEmpty() ? null : others);
+      changed.add(before.workload());
     }
-    if (key != null) {
-      pods.set(key, pod, true);
-      changed.add(key);
+    if (part != null) {
+      pods.set(part.workload(), pod, true);
+      seatChanged(pod);
+      if (pod.assumed() != null || pod.fact.scheduling().release() != null) {
+        released.computeIfAbsent(part, unused -> new TreeSet<>(OLDEST_FIRST)).add(pod);
+      }
+      changed.add(part.workload());
     }
+  }
+
+  /** Takes in that a pod has been given a domain, or has lost it. */
+  void seatChanged(Tracked pod) {
+    Part part = partOfPod.get(pod.fact.uid());
+    if (part != null) {
+      unseated.set(part.workload(), pod, WorkloadUngater.waits(pod));
+    }
+  }
+
+  /** Whether any pod has Kueue's gate and no domain. */
+  boolean anyUnseated(Key key) {
+    return unseated.has(key);
+  }
+
+  /** The unfinished pods of a set that Berth has released or is releasing, oldest first. */
+  NavigableSet<Tracked> released(Key key, String set) {
+    return released.getOrDefault(new Part(key, set), Collections.emptyNavigableSet());
   }
 
   /** The name of a pod's Workload or PodGroup. A pod that Berth places is in no PodGroup. */
@@ -92,15 +134,10 @@ final class Workloads {
         .orElse(null);
   }
 
-  /** The unfinished pods, in no order. */
-  Collection<Tracked> pods(Key key) {
-    return pods.get(key);
-  }
-
-  /** The same by the name of their set, oldest first. */
+  /** The unfinished pods, by the name of their set, oldest first. */
   Map<String, List<Tracked>> podsBySet(Key key) {
     return pods.get(key).stream()
-        .sorted(Comparator.comparing((Tracked pod) -> pod.fact, PodFact.oldestFirst()))
+        .sorted(OLDEST_FIRST)
         .collect(Collectors.groupingBy(pod -> setOf(pod.fact)));
   }
 
