@@ -257,6 +257,10 @@ rules:
   - apiGroups: [""]
     resources: [pods/finalizers]
     verbs: [update]
+  # To add HAMi-core's memory limit.
+  - apiGroups: [""]
+    resources: [configmaps]
+    verbs: [patch]
   - apiGroups: [""]
     resources: [persistentvolumes, persistentvolumeclaims]
     verbs: [get, patch]

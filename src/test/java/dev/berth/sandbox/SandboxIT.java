@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.awaitility.Awaitility.await;
 
+import dev.berth.api.Names;
 import dev.berth.testing.SharedSandbox;
 import io.fabric8.kubernetes.api.model.Container;
 import io.fabric8.kubernetes.api.model.ContainerBuilder;
@@ -73,7 +74,9 @@ class SandboxIT {
 
       for (Pod pod :
           List.of(
-              pod("cpu").build(),
+              // The policies refuse a change of share on any other pod before a webhook hears of
+              // it.
+              pod("cpu").editSpec().addNewSchedulingGate(Names.GATE).and().build(),
               pod("other").editMetadata().addToAnnotations("mps", "false").and().build(),
               pod("whole").editSpec().addToContainers(withGpu()).and().build(),
               pod("init").editSpec().addToInitContainers(withGpu()).and().build(),
