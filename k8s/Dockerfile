@@ -2,7 +2,7 @@
 #   docker build -f k8s/Dockerfile -t berth:0.1.0 .
 FROM eclipse-temurin:17-jdk AS runtime
 RUN jlink --output /opt/java --strip-debug --no-man-pages --no-header-files \
-      --add-modules java.base,java.desktop,java.logging,java.management,java.naming,java.net.http,java.sql,java.xml,jdk.crypto.ec,jdk.jfr,jdk.management,jdk.unsupported,jdk.zipfs
+      --add-modules java.base,java.compiler,java.desktop,java.logging,java.management,java.naming,java.net.http,java.sql,java.xml,jdk.crypto.ec,jdk.jfr,jdk.management,jdk.unsupported,jdk.zipfs
 
 # A reservation pod needs sh and sleep, and glibc for the nvidia-smi that the runtime mounts.
 FROM debian:bookworm-slim

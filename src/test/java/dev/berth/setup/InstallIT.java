@@ -203,6 +203,7 @@ class InstallIT {
         .contains(
             "would delete MutatingWebhookConfiguration berth",
             "would remove the gate of pod default/whole",
+            "would remove the finalizer of class h100",
             "would remove the finalizer of claim default/c");
     assertThat(berth("doctor").code()).isZero();
     assertThat(own.kubectl("get", "pod/whole")).contains("SchedulingGated");

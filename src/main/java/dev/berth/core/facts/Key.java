@@ -1,6 +1,6 @@
 package dev.berth.core.facts;
 
-/** The name of a namespaced object. */
+/** The name of an object. The namespace is empty for a kind that has none. */
 public record Key(String namespace, String name) implements Comparable<Key> {
   @Override
   public int compareTo(Key other) {
@@ -10,6 +10,6 @@ public record Key(String namespace, String name) implements Comparable<Key> {
 
   @Override
   public String toString() {
-    return namespace + "/" + name;
+    return namespace.isEmpty() ? name : namespace + "/" + name;
   }
 }

@@ -18,6 +18,6 @@ public record Ref(ObjectKind kind, String uid, Key key) {
 
   @Override
   public String toString() {
-    return namespace().isEmpty() ? name() : key.toString();
+    return key.toString();
   }
 }
