@@ -13,6 +13,8 @@
   <logger name="io.fabric8.kubernetes.client.dsl.internal.VersionUsageUtils" level="ERROR"/>
   <!-- Vert.x registers a gauge that two servers share once for each. -->
   <logger name="io.micrometer.core.instrument.MeterRegistry" level="ERROR"/>
+  <!-- It warns once for each pooled connection that the server closes. A call that fails is logged anyway. -->
+  <logger name="io.vertx.core.http.impl.HttpClientConnection" level="ERROR"/>
   <root level="WARN">
     <appender-ref ref="stderr"/>
   </root>

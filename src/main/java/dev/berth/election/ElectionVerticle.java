@@ -59,7 +59,12 @@ public final class ElectionVerticle extends VerticleBase {
   /** The version of the Lease that this process found when it started; null until then. */
   private @Nullable String inherited;
 
+  /** Whether a write is in flight. Its end sets the timer. */
   private boolean busy;
+
+  /** Whether the last term's work is still being stopped. The end of that sets the timer too. */
+  private boolean leaving;
+
   private boolean resigned;
   private long timer = -1;
   private long watchdog = -1;
@@ -85,7 +90,7 @@ public final class ElectionVerticle extends VerticleBase {
           see(seen.orElse(null));
           inherited = requireNonNullElse(inherited, seen.map(LeaseFact::version).orElse(""));
           if (term == null) {
-            stand();
+            advance();
           } else if (!isOurs(term)) {
             lose("another has taken the Lease");
           }
@@ -118,10 +123,21 @@ public final class ElectionVerticle extends VerticleBase {
         .chain(() -> isOurs(last) ? write("", last.number(), false) : Uni.createFrom().item(false));
   }
 
-  private void stand() {
-    if (busy || resigned) {
+  /**
+   * What is due follows from the state alone, so a timer from an earlier term starts no second one.
+   */
+  private void advance() {
+    if (busy || leaving || resigned) {
       return;
     }
+    if (term == null) {
+      stand();
+    } else {
+      renew(term);
+    }
+  }
+
+  private void stand() {
     boolean free =
         lease == null
             || lease.holder().isEmpty()
@@ -131,7 +147,7 @@ public final class ElectionVerticle extends VerticleBase {
         lease == null || free ? 0 : changedAt + lease.duration().toNanos() - System.nanoTime();
     if (wait > 0) {
       say("Standing by while " + requireNonNull(lease).holder() + " holds the Lease " + key);
-      later(TimeUnit.NANOSECONDS.toMillis(wait) + 1, this::stand);
+      later(TimeUnit.NANOSECONDS.toMillis(wait) + 1);
       return;
     }
     int number = lease == null ? firstTerm() : lease.term() + 1;
@@ -142,7 +158,7 @@ public final class ElectionVerticle extends VerticleBase {
           if (written) {
             lead(new Term(number, deadline));
           } else {
-            later(RETRY_MILLIS, this::stand);
+            later(RETRY_MILLIS);
           }
         });
   }
@@ -162,7 +178,7 @@ public final class ElectionVerticle extends VerticleBase {
     lastProblem = "";
     term = won;
     guard(won);
-    later(duration.toMillis() / RENEWALS_PER_LEASE, this::renew);
+    later(duration.toMillis() / RENEWALS_PER_LEASE);
     office
         .take(won)
         .onFailure(
@@ -175,9 +191,8 @@ public final class ElectionVerticle extends VerticleBase {
                     }));
   }
 
-  private void renew() {
-    Term current = term;
-    if (current == null || !current.live() || !isOurs(current)) {
+  private void renew(Term current) {
+    if (!current.live() || !isOurs(current)) {
       lose("the Lease could not be renewed in time");
       return;
     }
@@ -188,11 +203,10 @@ public final class ElectionVerticle extends VerticleBase {
           if (written) {
             current.extendTo(deadline);
           }
-          if (current.equals(term)) {
-            later(written ? duration.toMillis() / RENEWALS_PER_LEASE : RETRY_MILLIS, this::renew);
-          } else {
-            later(RETRY_MILLIS, this::stand);
-          }
+          later(
+              written && current.equals(term)
+                  ? duration.toMillis() / RENEWALS_PER_LEASE
+                  : RETRY_MILLIS);
         });
   }
 
@@ -213,9 +227,16 @@ public final class ElectionVerticle extends VerticleBase {
       LOG.warn("No longer leading: {}", why);
       last.end();
       term = null;
+      leaving = true;
       office
           .leave()
-          .onComplete(left -> context.runOnContext(nothing -> later(RETRY_MILLIS, this::stand)));
+          .onComplete(
+              left ->
+                  context.runOnContext(
+                      nothing -> {
+                        leaving = false;
+                        later(RETRY_MILLIS);
+                      }));
     }
   }
 
@@ -279,9 +300,9 @@ public final class ElectionVerticle extends VerticleBase {
     return lease != null && lease.holder().equals(identity) && lease.term() == own.number();
   }
 
-  private void later(long millis, Runnable action) {
+  private void later(long millis) {
     vertx.cancelTimer(timer);
-    timer = vertx.setTimer(Math.max(1, millis), id -> action.run());
+    timer = vertx.setTimer(Math.max(1, millis), id -> advance());
   }
 
   private void say(String problem) {
