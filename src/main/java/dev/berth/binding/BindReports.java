@@ -69,7 +69,7 @@ record BindReports(KubeApi api, BinderSettings settings) {
                 JsonObject.of("conditions", JsonArray.of(condition))));
     Call event = Events.of(pod, failure == null ? Events.NORMAL : Events.WARNING, reason, message);
     return Uni.join()
-        .all(api.persist(set), api.persist(event))
+        .all(api.persist(set.briefly()), api.persist(event))
         .andFailFast()
         .invoke(
             replies ->

@@ -81,12 +81,18 @@ final class Binder {
     return plugin.prepare(bind);
   }
 
-  /** Labels and annotations go in one write. The request keeps the groups until then. */
-  private Uni<Reply> mark(Bind bind) {
+  private static JsonObject annotations(Bind bind) {
     JsonObject annotations = JsonObject.of(KaiNames.RECEIVED_TYPE, bind.request.type());
-    if (bind.request.numaZones() != null) {
-      annotations.put(KaiNames.NUMA_ZONES, bind.request.numaZones());
-    }
+    return bind.request.numaZones() == null
+        ? annotations
+        : annotations.put(KaiNames.NUMA_ZONES, bind.request.numaZones());
+  }
+
+  /**
+   * The request keeps the groups until this write. A Binding can carry annotations, but no labels,
+   * so a pod that needs none is spared it.
+   */
+  private Uni<Void> mark(Bind bind) {
     JsonObject labels = withoutGroups(bind.pod);
     Share share = bind.pod.demand().share();
     if (bind.request.shared()) {
@@ -94,8 +100,11 @@ final class Binder {
       PodSharing.groupLabels(groups, groups.size() > 1 || (share != null && share.devices() > 1))
           .forEach(labels::put);
     }
-    return patch(bind, JsonObject.of("labels", labels, "annotations", annotations))
-        .invoke(reply -> reply.orFail("label the pod"));
+    return labels.isEmpty()
+        ? Uni.createFrom().voidItem()
+        : patch(bind, JsonObject.of("labels", labels, "annotations", annotations(bind)))
+            .invoke(reply -> reply.orFail("label the pod"))
+            .replaceWithVoid();
   }
 
   private Uni<Void> post(Bind bind, int tried) {
@@ -107,7 +116,15 @@ final class Binder {
             "kind",
             "Binding",
             "metadata",
-            JsonObject.of("name", pod.name(), "namespace", pod.namespace(), "uid", pod.uid()),
+            JsonObject.of(
+                "name",
+                pod.name(),
+                "namespace",
+                pod.namespace(),
+                "uid",
+                pod.uid(),
+                "annotations",
+                annotations(bind)),
             "target",
             JsonObject.of("kind", "Node", "name", bind.node.name()));
     return api.send(Call.create(ApiPaths.of(pod) + "/binding", binding))
@@ -157,8 +174,9 @@ final class Binder {
   private Uni<Reply> patch(Bind bind, JsonObject metadata) {
     return api.persist(
         Call.mergePatch(
-            ApiPaths.of(bind.pod.ref()),
-            JsonObject.of("metadata", metadata.put("uid", bind.pod.uid()))));
+                ApiPaths.of(bind.pod.ref()),
+                JsonObject.of("metadata", metadata.put("uid", bind.pod.uid())))
+            .briefly());
   }
 
   private static JsonObject withoutGroups(PodFact pod) {

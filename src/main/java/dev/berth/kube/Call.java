@@ -23,6 +23,18 @@ public record Call(
         "GET", path, JSON, null, JSON + ";as=PartialObjectMetadataList;g=meta.k8s.io;v=v1");
   }
 
+  /**
+   * The same write, answered with only the object's metadata. A pod can be many times that size.
+   */
+  public Call briefly() {
+    return new Call(
+        method,
+        path,
+        contentType,
+        body,
+        JSON + ";as=PartialObjectMetadata;g=meta.k8s.io;v=v1," + JSON);
+  }
+
   public static Call get(String path) {
     return new Call("GET", path, JSON, null);
   }

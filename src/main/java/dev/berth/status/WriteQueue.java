@@ -84,7 +84,7 @@ final class WriteQueue {
       next.remove();
       busy.add(write.key());
       inFlight++;
-      api.send(write.call()).subscribe().with(reply -> answered(write, reply));
+      api.send(write.call().briefly()).subscribe().with(reply -> answered(write, reply));
     }
     int waiting = first.size() + later.size();
     Backlog.of(vertx.getOrCreateContext()).addAndGet(waiting - counted);

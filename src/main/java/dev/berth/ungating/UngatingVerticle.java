@@ -73,7 +73,7 @@ public final class UngatingVerticle extends VerticleBase {
   }
 
   private Uni<Outcome> write(KubeApi api, Passage passage, String version, int tried) {
-    return api.send(passage.patch(version, api.term()))
+    return api.send(passage.patch(version, api.term()).briefly())
         .chain(
             reply ->
                 reply.ok()

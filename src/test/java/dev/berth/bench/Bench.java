@@ -5,8 +5,7 @@ import dev.berth.faults.Replica;
 import dev.berth.kube.ApiType;
 import dev.berth.testing.OwnSandbox;
 import dev.berth.testing.Promises;
-import java.io.IOException;
-import java.io.UncheckedIOException;
+import dev.berth.testing.SharedSandbox;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayDeque;
@@ -39,12 +38,13 @@ public final class Bench implements Callable<Integer> {
     WEBHOOK,
     MEMORY,
     FAILOVER,
-    CORE
+    CORE,
+    SCALE
   }
 
   private static final Set<Case> FOR_ANY_UNGATER = EnumSet.of(Case.PACED, Case.GANG, Case.GANG50);
 
-  @Parameters(description = "Of ${COMPLETION-CANDIDATES}. Default: all.")
+  @Parameters(description = "Of ${COMPLETION-CANDIDATES}. Default: all but SCALE.")
   List<Case> cases = new ArrayList<>();
 
   @Option(names = "--rounds", description = "How many rounds count. Default: ${DEFAULT-VALUE}.")
@@ -83,7 +83,8 @@ public final class Bench implements Callable<Integer> {
   @Override
   public Integer call() throws Exception {
     dir = Files.createTempDirectory("berth-bench");
-    List<Case> chosen = cases.isEmpty() ? List.of(Case.values()) : cases;
+    List<Case> chosen =
+        cases.isEmpty() ? List.copyOf(EnumSet.complementOf(EnumSet.of(Case.SCALE))) : cases;
     List<Case> contests = chosen.stream().filter(each -> each.compareTo(Case.MEMORY) < 0).toList();
     if (!contests.isEmpty()) {
       closing(() -> compare(contests));
@@ -94,6 +95,9 @@ public final class Bench implements Callable<Integer> {
     if (chosen.contains(Case.FAILOVER)) {
       closing(this::failover);
     }
+    if (chosen.contains(Case.SCALE)) {
+      closing(this::scale);
+    }
     if (chosen.contains(Case.CORE)) {
       new Runner(
               new OptionsBuilder()
@@ -102,6 +106,8 @@ public final class Bench implements Callable<Integer> {
                   .build())
           .run();
     }
+    // After a failure, the logs are left there.
+    SharedSandbox.delete(dir);
     return 0;
   }
 
@@ -116,7 +122,7 @@ public final class Bench implements Callable<Integer> {
           "delete", "validatingadmissionpolicybindings,validatingadmissionpolicies", "--all");
     }
     OwnSandbox own = cluster("berth", true);
-    startBerth(own);
+    berth(own).start();
     List<Plane> planes =
         new ArrayList<>(
             List.of(
@@ -158,20 +164,22 @@ public final class Bench implements Callable<Integer> {
 
   private void memory() {
     OwnSandbox own = cluster("memory", true);
-    long pid = startBerth(own).jar().process().pid();
+    Replica berth = berth(own).start();
     Plane plane = plane("berth", own.sandbox.adminKubeconfig());
     IntStream.range(0, 10).forEach(i -> new WorkloadCases(plane).gang(1000));
-    try (Stream<String> status = Files.lines(Path.of("/proc/" + pid + "/status"))) {
-      status
-          .filter(line -> line.matches("Vm(RSS|HWM):.*"))
-          .forEach(
-              line ->
-                  System.out.printf(
-                      "MEMORY %s %d MiB%n",
-                      line.substring(0, 5), Long.parseLong(line.replaceAll("\\D", "")) / 1024));
-    } catch (IOException e) {
-      throw new UncheckedIOException(e);
-    }
+    System.out.printf(
+        "MEMORY   RSS %d MiB (peak %d), live heap %d MiB%n",
+        berth.statusMib("VmRSS"), berth.statusMib("VmHWM"), berth.heapMib());
+  }
+
+  /** With no webhook, which would refuse the pods that are made while Berth is down. */
+  private void scale() {
+    OwnSandbox own = cluster("scale", false);
+    Scale scale =
+        new Scale(
+            open(new Plane("berth", own.sandbox.adminKubeconfig())),
+            () -> new Replica(own, dir, own.sandbox.berthKubeconfig()).asShipped());
+    IntStream.of(1000, 5000).forEach(scale::run);
   }
 
   private void failover() {
@@ -201,14 +209,14 @@ public final class Bench implements Callable<Integer> {
     return own;
   }
 
-  private Replica startBerth(OwnSandbox own) {
-    return open(new Replica(
+  private Replica berth(OwnSandbox own) {
+    return open(
+        new Replica(
                 own,
                 dir,
                 own.sandbox.berthKubeconfig(),
                 "admission.port=" + own.sandbox.webhookPort())
-            .asShipped())
-        .start();
+            .asShipped());
   }
 
   private Plane plane(String name, Path kubeconfig) {

@@ -36,6 +36,11 @@ final class Finish implements Consumer<JsonObject> {
         count, pod -> Trees.items(Trees.at(pod, "spec", "schedulingGates")).isEmpty());
   }
 
+  static Finish ungated(String name) {
+    return new Finish(
+        1, ungated(1).goal.and(pod -> Trees.string(pod, "metadata", "name").equals(name)));
+  }
+
   static double percentile(List<Long> nanos, int percent) {
     return (double) nanos.stream().sorted().toList().get((nanos.size() * percent + 99) / 100 - 1)
         / 1e6;
@@ -62,7 +67,7 @@ final class Finish implements Consumer<JsonObject> {
     Map<ProcessHandle, Long> before = cpuMillis();
     long start = System.nanoTime();
     plane.await(work::get);
-    long end = last.orTimeout(3, TimeUnit.MINUTES).join();
+    long end = await();
     Map<String, Long> used = new TreeMap<>();
     cpuMillis()
         .forEach(
@@ -76,6 +81,11 @@ final class Finish implements Consumer<JsonObject> {
     used.values().removeIf(millis -> millis == 0);
     System.err.println("  CPU in ms: " + used);
     return (double) (end - start) / 1e6;
+  }
+
+  /** When the last object reached its goal. */
+  long await() {
+    return last.orTimeout(3, TimeUnit.MINUTES).join();
   }
 
   double percentile(int percent) {

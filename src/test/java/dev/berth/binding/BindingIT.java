@@ -59,6 +59,9 @@ class BindingIT extends KaiCluster {
             "[{\"zone\":\"node-0\",\"amount\":{\"cpu\":\"2\"}}]");
     assertThat(podBound(whole)).isEqualTo("True / Bound / Pod bound successfully to node node-a");
     assertThat(cluster.events("whole")).containsExactly("Bound");
+    assertThat(cluster.proxy().calls())
+        .as("its annotations ride on the Binding")
+        .noneMatch(call -> call.path().endsWith("/pods/whole") && call.body().contains("Regular"));
 
     Map<String, String> gpus =
         cluster.reservations().stream()

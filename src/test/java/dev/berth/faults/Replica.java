@@ -9,6 +9,7 @@ import dev.berth.testing.OwnSandbox;
 import dev.berth.testing.Tools;
 import java.io.IOException;
 import java.io.UncheckedIOException;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
@@ -76,8 +77,18 @@ public final class Replica implements AutoCloseable {
     Tools.run(Path.of("/bin/sh"), "", List.of("-c", "kill -" + name + " " + jar.process().pid()));
   }
 
+  /** A figure of the kernel's, such as VmRSS. */
+  public long statusMib(String name) {
+    try (Stream<String> lines = Files.lines(Path.of("/proc/" + jar.process().pid() + "/status"))) {
+      String line = lines.filter(each -> each.startsWith(name + ":")).findAny().orElseThrow();
+      return Long.parseLong(line.replaceAll("\\D", "")) >> 10;
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
+    }
+  }
+
   /** What is reachable after a full collection. */
-  long heapMib() {
+  public long heapMib() {
     List<String> histogram =
         Tools.run(
                 Path.of(System.getProperty("java.home"), "bin", "jcmd"),

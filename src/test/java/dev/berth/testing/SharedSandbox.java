@@ -50,6 +50,10 @@ public final class SharedSandbox {
       // The failure's message points at the logs.
       return;
     }
+    delete(dir);
+  }
+
+  public static void delete(Path dir) {
     try (Stream<Path> tree = Files.walk(dir)) {
       for (Path path : tree.sorted(Comparator.reverseOrder()).toList()) {
         Files.delete(path);
