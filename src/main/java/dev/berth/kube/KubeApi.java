@@ -106,12 +106,16 @@ public final class KubeApi {
 
   /** Waits as long as suits this many failures in a row, and at least as long as was asked. */
   public Uni<Void> backOff(int failures, Duration atLeast) {
-    Duration grown = FIRST_PAUSE.multipliedBy(1L << Math.min(failures - 1, 16));
-    long millis = Math.max(Math.min(grown.toMillis(), MAX_PAUSE.toMillis()), atLeast.toMillis());
+    long millis = pauseMillis(failures, atLeast);
     // Jitter keeps calls that failed together from coming back together.
     long spread = millis + ThreadLocalRandom.current().nextLong(millis / 4 + 1);
     return Uni.createFrom()
         .emitter(done -> context.owner().setTimer(spread, id -> done.complete(null)));
+  }
+
+  static long pauseMillis(int failures, Duration atLeast) {
+    Duration grown = FIRST_PAUSE.multipliedBy(1L << Math.min(failures - 1, 16));
+    return Math.max(Math.min(grown.toMillis(), MAX_PAUSE.toMillis()), atLeast.toMillis());
   }
 
   private Uni<Reply> persist(Call call, int tried) {

@@ -78,6 +78,9 @@ final class FaultRelay {
   }
 
   Future<Integer> refuse(HttpServerRequest request, int code) {
+    if (code == 429) {
+      request.response().putHeader("Retry-After", "1");
+    }
     json(request, code).end(status(code).encode());
     return Future.succeededFuture(code);
   }
