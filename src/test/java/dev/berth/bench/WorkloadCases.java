@@ -107,6 +107,13 @@ final class WorkloadCases {
                 .sliced("main", size, slices)
                 .indexedBy(RANK)
                 .build());
+    // Kueue's ungater needs the count, which the CRD leaves optional.
+    workload
+        .getJsonObject("status")
+        .getJsonObject("admission")
+        .getJsonArray("podSetAssignments")
+        .getJsonObject(0)
+        .put("count", size);
     JsonObject status = JsonObject.of("status", workload.remove("status"));
     return Plane.send(plane.user, Call.create(type.collection(namespace), workload))
         .replaceWith(Call.mergePatch(type.path(new Key(namespace, name)) + "/status", status));

@@ -1,7 +1,9 @@
 package dev.berth.testing;
 
+import dev.berth.kube.Connections;
 import dev.berth.sandbox.Sandbox;
 import dev.berth.sandbox.SandboxOptions;
+import io.fabric8.kubernetes.client.KubernetesClient;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.file.Files;
@@ -18,6 +20,7 @@ import java.util.stream.Stream;
  */
 public final class SharedSandbox {
   private static Sandbox sandbox;
+  private static KubernetesClient admin;
 
   private SharedSandbox() {}
 
@@ -33,6 +36,14 @@ public final class SharedSandbox {
       throw new IllegalStateException(sandbox.failure().join());
     }
     return sandbox;
+  }
+
+  /** It makes no hidden retries, so a refusal comes at once. */
+  static synchronized KubernetesClient admin() {
+    if (admin == null) {
+      admin = Connections.open(get().adminKubeconfig(), null);
+    }
+    return admin;
   }
 
   private static Sandbox start(Path dir) {

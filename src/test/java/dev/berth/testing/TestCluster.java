@@ -7,7 +7,6 @@ import static org.awaitility.Awaitility.await;
 import dev.berth.api.Names;
 import dev.berth.cli.Controller;
 import dev.berth.config.Settings;
-import dev.berth.kube.Connections;
 import dev.berth.kube.MixJson;
 import dev.berth.sandbox.Sandbox;
 import io.fabric8.kubernetes.api.model.DeletionPropagation;
@@ -55,14 +54,10 @@ import org.junit.jupiter.api.extension.ExtensionContext;
 public final class TestCluster implements BeforeEachCallback, AfterEachCallback {
   public static final String RESERVATIONS = "kai-resource-reservation";
 
-  /** It makes no hidden retries, so a refusal comes at once. */
-  private static final KubernetesClient ADMIN =
-      Connections.open(SharedSandbox.get().adminKubeconfig(), null);
-
   private static final AtomicInteger NAMESPACES = new AtomicInteger();
 
   private final Sandbox sandbox = SharedSandbox.get();
-  private final KubernetesClient admin = ADMIN;
+  private final KubernetesClient admin = SharedSandbox.admin();
   private final List<String> namespaces = new ArrayList<>();
   private final Deque<Resource<? extends HasMetadata>> created = new ConcurrentLinkedDeque<>();
   private final List<String> expectedBreaches = new ArrayList<>();
