@@ -37,8 +37,15 @@ final class Finish implements Consumer<JsonObject> {
   }
 
   static Finish ungated(String name) {
-    return new Finish(
-        1, ungated(1).goal.and(pod -> Trees.string(pod, "metadata", "name").equals(name)));
+    return of(name, ungated(1).goal);
+  }
+
+  static Finish bound(String name) {
+    return of(name, pod -> Trees.at(pod, "spec", "nodeName") != null);
+  }
+
+  private static Finish of(String name, Predicate<JsonObject> goal) {
+    return new Finish(1, goal.and(pod -> Trees.string(pod, "metadata", "name").equals(name)));
   }
 
   static double percentile(List<Long> nanos, int percent) {

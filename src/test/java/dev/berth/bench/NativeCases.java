@@ -13,6 +13,7 @@ import io.vertx.core.json.JsonObject;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.atomic.AtomicReference;
 
 /** Pods that Berth places itself. */
 final class NativeCases {
@@ -56,28 +57,26 @@ final class NativeCases {
     }
   }
 
-  /** The time that the create of a GPU pod takes, with one every 20 ms. */
+  /**
+   * The time that the create of a GPU pod takes. Each is made once the last is bound, so that it
+   * does not queue for a core behind that one's placement.
+   */
   Map<String, Double> creation() {
     List<Long> nanos = new ArrayList<>();
-    Finish finish = Finish.ungated(300);
-    try (Plane.Watch watch = plane.watch(pods, finish)) {
-      finish.time(
-          plane,
-          () ->
-              Plane.all(
-                  WorkloadCases.numbers(300),
-                  number ->
-                      plane
-                          .after(20L * number)
-                          .chain(
-                              () -> {
-                                long start = System.nanoTime();
-                                return plane
-                                    .user
-                                    .send(create(number, 1))
-                                    .invoke(() -> nanos.add(System.nanoTime() - start))
-                                    .call(() -> releaseAsFloor(number, "n" + number, null));
-                              })));
+    AtomicReference<Finish> bound = new AtomicReference<>();
+    try (Plane.Watch watch = plane.watch(pods, pod -> bound.get().accept(pod))) {
+      for (int number : WorkloadCases.numbers(300)) {
+        bound.set(Finish.bound("p" + number));
+        Call create = create(number, 1);
+        plane.await(
+            () -> {
+              long start = System.nanoTime();
+              return Plane.send(plane.user, create)
+                  .invoke(() -> nanos.add(System.nanoTime() - start))
+                  .call(() -> releaseAsFloor(number, "n" + number, null));
+            });
+        bound.get().await();
+      }
     }
     return Map.of("p50", Finish.percentile(nanos, 50), "p99", Finish.percentile(nanos, 99));
   }
