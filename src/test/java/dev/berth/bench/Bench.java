@@ -68,9 +68,9 @@ public final class Bench implements Callable<Integer> {
   Set<Case> peerCases = FOR_ANY_UNGATER;
 
   @Option(
-      names = "--floor-with-policies",
-      description = "Leave Berth's admission policies on the floor's cluster.")
-  boolean floorWithPolicies;
+      names = "--floor-as-berth",
+      description = "Give the floor Berth's service account and admission policies.")
+  boolean floorAsBerth;
 
   private final Deque<AutoCloseable> opened = new ArrayDeque<>();
   private Path dir;
@@ -117,17 +117,18 @@ public final class Bench implements Callable<Integer> {
    */
   private void compare(List<Case> contests) {
     OwnSandbox bare = cluster(Plane.FLOOR, false);
-    if (!floorWithPolicies) {
+    if (!floorAsBerth) {
       bare.kubectl(
           "delete", "validatingadmissionpolicybindings,validatingadmissionpolicies", "--all");
+    }
+    Plane floor = plane(Plane.FLOOR, bare.sandbox.adminKubeconfig());
+    if (floorAsBerth) {
+      floor.standInAs(bare.sandbox.berthKubeconfig());
     }
     OwnSandbox own = cluster("berth", true);
     berth(own).start();
     List<Plane> planes =
-        new ArrayList<>(
-            List.of(
-                plane(Plane.FLOOR, bare.sandbox.adminKubeconfig()),
-                plane("berth", own.sandbox.adminKubeconfig())));
+        new ArrayList<>(List.of(floor, plane("berth", own.sandbox.adminKubeconfig())));
     peers.forEach((name, kubeconfig) -> planes.add(plane(name, kubeconfig)));
     for (Case each : contests) {
       Results results = new Results(each);

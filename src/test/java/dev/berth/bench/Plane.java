@@ -22,6 +22,7 @@ import io.vertx.core.json.JsonObject;
 import java.net.URI;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Consumer;
@@ -56,25 +57,37 @@ final class Plane implements AutoCloseable {
   final KubeApi user;
 
   final KubeApi agent;
-  final KubeApi bare;
+  KubeApi bare;
 
   private final Vertx vertx = Vertx.vertx(new VertxOptions().setEventLoopPoolSize(1));
   private final Context loop = vertx.getOrCreateContext();
-  private final Transport transport;
+  private final List<Runnable> closers = new ArrayList<>();
   private final String run = Long.toString(System.currentTimeMillis(), 36);
   private int namespaces;
 
   Plane(String name, Path kubeconfig) {
     this.name = name;
     client = Connections.open(kubeconfig, null);
-    transport =
-        new Transport(
-            client,
-            Settings.load(null, List.of("api.timeout=2m")).api(),
-            new SimpleMeterRegistry());
+    Transport transport = transport(client);
     user = KubeApi.urgent(transport, loop, IN_FLIGHT);
     agent = KubeApi.urgent(transport, loop, IN_FLIGHT);
     bare = KubeApi.urgent(transport, loop, IN_FLIGHT);
+  }
+
+  /** Has what is done in a controller's place done with other credentials. */
+  void standInAs(Path kubeconfig) {
+    bare = KubeApi.urgent(transport(Connections.open(kubeconfig, null)), loop, IN_FLIGHT);
+  }
+
+  private Transport transport(KubernetesClient through) {
+    Transport transport =
+        new Transport(
+            through,
+            Settings.load(null, List.of("api.timeout=2m")).api(),
+            new SimpleMeterRegistry());
+    closers.add(transport::close);
+    closers.add(through::close);
+    return transport;
   }
 
   boolean isFloor() {
@@ -181,8 +194,7 @@ final class Plane implements AutoCloseable {
 
   @Override
   public void close() {
-    transport.close();
-    client.close();
+    closers.forEach(Runnable::run);
     vertx.close().await();
   }
 
