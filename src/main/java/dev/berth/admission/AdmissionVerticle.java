@@ -5,6 +5,7 @@ import dev.berth.bus.Bus;
 import dev.berth.config.KeyPem;
 import dev.berth.config.Settings;
 import dev.berth.kube.ApiException;
+import dev.berth.kube.Ciphers;
 import dev.berth.kube.KubeApi;
 import dev.berth.kube.SelfSigned;
 import dev.berth.kube.Webhooks;
@@ -86,7 +87,10 @@ public final class AdmissionVerticle extends VerticleBase {
         .compose(
             pem ->
                 vertx
-                    .createHttpServer(new HttpServerOptions().setSsl(true).setKeyCertOptions(pem))
+                    .createHttpServer(
+                        Ciphers.cheapestFirst(new HttpServerOptions())
+                            .setSsl(true)
+                            .setKeyCertOptions(pem))
                     .requestHandler(router)
                     .listen(listener.port(), listener.host()))
         .onSuccess(server -> bus.listen(Addresses.CERTIFICATE, pair -> serve(server, pair)))

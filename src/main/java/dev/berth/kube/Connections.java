@@ -55,6 +55,8 @@ public final class Connections {
               protected void additionalConfig(
                   WebClientOptions calls, WebSocketClientOptions watches, PoolOptions pool) {
                 if (config.getMasterUrl().startsWith("https:")) {
+                  Ciphers.cheapestFirst(calls);
+                  Ciphers.cheapestFirst(watches);
                   // One connection, so a burst of calls pays for no handshakes. One that has died
                   // is given up.
                   calls

@@ -37,10 +37,10 @@ import org.openjdk.jmh.annotations.Warmup;
 /** How the core's costs grow with the cluster. Each operation checks its own result. */
 @BenchmarkMode(Mode.AverageTime)
 @OutputTimeUnit(TimeUnit.MICROSECONDS)
-@Warmup(iterations = 5, time = 1)
+@Warmup(iterations = 8, time = 1)
 @Measurement(iterations = 5, time = 1)
 @Fork(
-    value = 1,
+    value = 3,
     jvmArgs = {"-XX:+UseSerialGC", "-Xms2g", "-Xmx2g"})
 public class CoreBenchmarks {
   /** A cluster that is about two thirds full. */

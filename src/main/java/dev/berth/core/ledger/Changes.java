@@ -1,12 +1,12 @@
 package dev.berth.core.ledger;
 
+import java.util.ArrayDeque;
 import java.util.Collection;
+import java.util.Deque;
 import java.util.EnumMap;
 import java.util.HashMap;
 import java.util.Map;
-import java.util.NavigableMap;
 import java.util.Set;
-import java.util.TreeMap;
 
 /**
  * What changed when, on a counter. A waiter notes the counter when it is refused, and later looks
@@ -25,8 +25,27 @@ public final class Changes {
     SCALING
   }
 
-  private final NavigableMap<Long, String> nodesByStamp = new TreeMap<>();
-  private final Map<String, Long> stampsByNode = new HashMap<>();
+  /** A node's latest opening, in a ring by stamp. Moving one costs the same in any cluster. */
+  private static final class Opening {
+    final String node;
+    long stamp = Long.MIN_VALUE;
+    Opening earlier = this;
+    Opening later = this;
+
+    Opening(String node) {
+      this.node = node;
+    }
+
+    void unlink() {
+      earlier.later = later;
+      later.earlier = earlier;
+    }
+  }
+
+  /** It joins the latest to the earliest, and is older than any stamp. */
+  private final Opening end = new Opening("");
+
+  private final Map<String, Opening> openings = new HashMap<>();
   private final Map<Topic, Long> topics = new EnumMap<>(Topic.class);
   private long now;
   private boolean quiet;
@@ -40,9 +59,13 @@ public final class Changes {
     if (quiet) {
       return;
     }
-    forget(node);
-    stampsByNode.put(node, now);
-    nodesByStamp.put(now, node);
+    Opening opening = openings.computeIfAbsent(node, Opening::new);
+    opening.unlink();
+    opening.stamp = ++now;
+    opening.earlier = end.earlier;
+    opening.later = end;
+    end.earlier.later = opening;
+    end.earlier = opening;
   }
 
   public void changed(Topic topic) {
@@ -66,11 +89,15 @@ public final class Changes {
   }
 
   public boolean nodeOpenedSince(long stamp) {
-    return nodesByStamp.higherKey(stamp) != null;
+    return end.earlier.stamp > stamp;
   }
 
   public Collection<String> nodesOpenedSince(long stamp) {
-    return nodesByStamp.tailMap(stamp, false).values();
+    Deque<String> nodes = new ArrayDeque<>();
+    for (Opening each = end.earlier; each.stamp > stamp; each = each.earlier) {
+      nodes.addFirst(each.node);
+    }
+    return nodes;
   }
 
   public boolean changedSince(Set<Topic> watched, long stamp) {
@@ -84,9 +111,9 @@ public final class Changes {
 
   void forget(String node) {
     now++;
-    Long earlier = stampsByNode.remove(node);
-    if (earlier != null) {
-      nodesByStamp.remove(earlier);
+    Opening opening = openings.remove(node);
+    if (opening != null) {
+      opening.unlink();
     }
   }
 }
