@@ -142,7 +142,7 @@ class BindingIT extends KaiCluster {
     writes.put("map", "POST .*/configmaps");
     writes.put("limit", "PATCH .*/configmaps/.*");
     writes.put("label", "PATCH .*/pods/[^/]*Fraction");
-    writes.put("binding", "POST .*/binding");
+    writes.put("binding", "POST .*/binding.*");
     writes.put("condition", "PATCH .*/pods/.*/status");
     writes.put("event", "POST .*/events");
     writes.put("status", "PATCH .*/bindrequests/.*");
