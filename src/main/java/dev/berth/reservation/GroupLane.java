@@ -70,6 +70,9 @@ final class GroupLane {
   /** Whether a reservation pod that nobody uses may be another binder's, ahead of its sharer. */
   private boolean mayBeForeign;
 
+  /** The timer that gives such a sharer time to come. */
+  private OptionalLong grace = OptionalLong.empty();
+
   GroupLane(String group, Tools tools, boolean atStartUp, Runnable onRetired) {
     this.group = group;
     this.tools = tools;
@@ -82,6 +85,11 @@ final class GroupLane {
   void update(Roster latest) {
     roster = latest;
     mayBeForeign &= !latest.inUse();
+    if (!mayBeForeign && grace.isPresent()) {
+      tools.vertx().cancelTimer(grace.getAsLong());
+      grace = OptionalLong.empty();
+      syncDue = false;
+    }
     if (!latest.reservations().isEmpty()) {
       unseen = null;
     }
@@ -186,7 +194,8 @@ final class GroupLane {
     }
     syncDue = true;
     if (mayBeForeign) {
-      tools.vertx().setTimer(tools.timeout().toMillis(), id -> queueSync());
+      grace =
+          OptionalLong.of(tools.vertx().setTimer(tools.timeout().toMillis(), id -> queueSync()));
     } else {
       queueSync();
     }
@@ -200,6 +209,7 @@ final class GroupLane {
 
   private void queueSync() {
     mayBeForeign = false;
+    grace = OptionalLong.empty();
     lane.run(this::sync)
         .onFailure()
         .call(

@@ -37,7 +37,9 @@ import org.junit.jupiter.api.io.TempDir;
 class BindingIT extends KaiCluster {
   @Test
   void eachKindOfRequestEndsWithTheMarksThatKaisBinderLeaves() {
-    cluster.add(node("node-a", 4).gpuMemory(16384)).start("sharing.hamiCore=true");
+    cluster
+        .add(node("node-a", 4).gpuMemory(16384))
+        .start("sharing.hamiCore=true", "reservation.timeout=10m");
     cluster.add(
         pod("gpu-reservation-node-a-x7k2p")
             .in(TestCluster.RESERVATIONS)
@@ -105,6 +107,10 @@ class BindingIT extends KaiCluster {
         .as("the pods that are not restricted")
         .contains("gpu-reservation-node-a-x7k2p:")
         .doesNotContain("other pod");
+
+    // Another binder's reservation is spared only until it has had a sharer.
+    cluster.deletePods(0);
+    eventually(() -> assertThat(cluster.reservations()).isEmpty());
   }
 
   @Test
