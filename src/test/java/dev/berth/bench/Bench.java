@@ -82,9 +82,17 @@ public final class Bench implements Callable<Integer> {
 
   @Override
   public Integer call() throws Exception {
-    dir = Files.createTempDirectory("berth-bench");
     List<Case> chosen =
         cases.isEmpty() ? List.copyOf(EnumSet.complementOf(EnumSet.of(Case.SCALE))) : cases;
+    if (warmUp + rounds > NativeCases.MAX_ROUNDS
+        && (chosen.contains(Case.NATIVE) || chosen.contains(Case.WEBHOOK))) {
+      System.err.println(
+          "NATIVE and WEBHOOK take at most "
+              + NativeCases.MAX_ROUNDS
+              + " rounds, with the warm-up");
+      return 2;
+    }
+    dir = Files.createTempDirectory("berth-bench");
     List<Case> contests = chosen.stream().filter(each -> each.compareTo(Case.MEMORY) < 0).toList();
     if (!contests.isEmpty()) {
       closing(() -> compare(contests));

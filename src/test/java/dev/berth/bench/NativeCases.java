@@ -17,6 +17,9 @@ import java.util.concurrent.atomic.AtomicReference;
 
 /** Pods that Berth places itself. */
 final class NativeCases {
+  /** After that many, the floor has filled some of its nodes. */
+  static final int MAX_ROUNDS = 8;
+
   private final Plane plane;
   private final String namespace;
   private final String pods;
@@ -68,12 +71,14 @@ final class NativeCases {
       for (int number : WorkloadCases.numbers(300)) {
         bound.set(Finish.bound("p" + number));
         Call create = create(number, 1);
+        // One that the mixed case leaves empty.
+        String node = "n" + (number / 3 * 10 + 1 + number % 3);
         plane.await(
             () -> {
               long start = System.nanoTime();
               return Plane.send(plane.user, create)
                   .invoke(() -> nanos.add(System.nanoTime() - start))
-                  .call(() -> releaseAsFloor(number, "n" + number, null));
+                  .call(() -> releaseAsFloor(number, node, null));
             });
         bound.get().await();
       }
