@@ -1,10 +1,9 @@
 package dev.berth.cli;
 
 import dev.berth.api.KaiNames;
+import dev.berth.kube.Connections;
 import io.fabric8.kubernetes.api.model.Pod;
-import io.fabric8.kubernetes.client.Config;
 import io.fabric8.kubernetes.client.KubernetesClient;
-import io.fabric8.kubernetes.client.KubernetesClientBuilder;
 import io.fabric8.kubernetes.client.KubernetesClientException;
 import io.fabric8.kubernetes.client.dsl.base.PatchContext;
 import io.fabric8.kubernetes.client.dsl.base.PatchType;
@@ -65,7 +64,7 @@ final class AgentCommand implements Callable<Integer> {
       String gpu = report(required("POD_NAMESPACE"), required("POD_NAME"));
       spec.commandLine().getOut().println("This pod holds " + gpu);
       return 0;
-    } catch (Failure | KubernetesClientException | IOException e) {
+    } catch (Failure | KubernetesClientException | IllegalArgumentException | IOException e) {
       spec.commandLine().getErr().println("berth agent: " + e.getMessage());
       return 1;
     }
@@ -73,7 +72,7 @@ final class AgentCommand implements Callable<Integer> {
 
   private String report(String namespace, String name)
       throws Failure, IOException, InterruptedException {
-    try (KubernetesClient client = new KubernetesClientBuilder().withConfig(config()).build()) {
+    try (KubernetesClient client = Connections.open(kubeconfig, context)) {
       Pod pod = client.pods().inNamespace(namespace).withName(name).get();
       if (pod == null) {
         throw new Failure("pod " + namespace + "/" + name + " does not exist");
@@ -94,29 +93,6 @@ final class AgentCommand implements Callable<Integer> {
               client.getKubernetesSerialization().asJson(Map.of("metadata", metadata)));
       return gpu;
     }
-  }
-
-  private Config config() throws Failure {
-    Config config;
-    if (kubeconfig == null) {
-      config = Config.autoConfigure(context);
-    } else if (Files.isRegularFile(kubeconfig)) {
-      config = Config.fromKubeconfig(context, kubeconfig.toFile());
-    } else {
-      throw new Failure("the kubeconfig " + kubeconfig + " does not exist");
-    }
-    // fabric8 falls back to the current context, which may be another cluster.
-    if (context != null
-        && (config.getCurrentContext() == null
-            || !context.equals(config.getCurrentContext().getName()))) {
-      throw new Failure("the kubeconfig has no context " + context);
-    }
-    // With nothing configured it would guess a host, and spend its retries on that.
-    boolean inCluster = kubeconfig == null && env.containsKey("KUBERNETES_SERVICE_HOST");
-    if (config.getCurrentContext() == null && !inCluster) {
-      throw new Failure("no cluster is configured: run in a pod, or give a kubeconfig");
-    }
-    return config;
   }
 
   private String onlyGpu() throws Failure, IOException, InterruptedException {

@@ -10,9 +10,11 @@ import io.vertx.core.http.HttpVersion;
 import io.vertx.core.http.PoolOptions;
 import io.vertx.core.http.WebSocketClientOptions;
 import io.vertx.ext.web.client.WebClientOptions;
+import java.io.File;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.util.List;
 import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 
@@ -83,9 +85,14 @@ public final class Connections {
     Config config;
     try {
       config =
-          kubeconfig == null
-              ? Config.autoConfigure(context)
-              : Config.fromKubeconfig(context, kubeconfig.toFile());
+          CredentialPlugin.configure(files(kubeconfig), context)
+              .orElseGet(
+                  () ->
+                      kubeconfig == null
+                          ? Config.autoConfigure(context)
+                          : Config.fromKubeconfig(context, kubeconfig.toFile()));
+    } catch (ApiException noCredential) {
+      throw noCredential;
     } catch (RuntimeException e) {
       String cause = String.valueOf(e.getMessage()).lines().findFirst().orElse("");
       throw new IllegalArgumentException(source + " cannot be read: " + cause, e);
@@ -103,5 +110,14 @@ public final class Connections {
               : "no cluster found: use --kubeconfig, set KUBECONFIG, or run in a pod");
     }
     return config;
+  }
+
+  private static List<File> files(@Nullable Path kubeconfig) {
+    return kubeconfig != null
+        ? List.of(kubeconfig.toFile())
+        : Config.getKubeconfigFilenames().stream()
+            .map(File::new)
+            .filter(file -> file.isFile() && file.length() > 0)
+            .toList();
   }
 }
