@@ -24,6 +24,10 @@
     <fabric8.version>8.0.0</fabric8.version>
     <jmh.version>1.37</jmh.version>
     <bench/>
+    <main>dev.berth.bench.Bench</main>
+    <image>berth:${project.version}</image>
+    <!-- Any image with Java 17, sh, sleep, and glibc for the nvidia-smi that a node mounts. -->
+    <image.base>eclipse-temurin:17-jre-noble</image.base>
     <errorprone.flags>-Xplugin:ErrorProne -XepDisableWarningsInGeneratedCode -XepExcludedPaths:.*/jmh_generated/.*</errorprone.flags>
     <!-- Test JVMs are short-lived and share the machine with a control plane. -->
     <argLine>-XX:TieredStopAtLevel=1 -XX:+UseSerialGC -Xmx2g</argLine>
@@ -337,14 +341,72 @@
         </executions>
       </plugin>
       <plugin>
-        <!-- The benchmark: see docs/performance.md. -->
+        <!-- The image, with no Docker engine. Its layout is that of k8s/Dockerfile. -->
+        <groupId>com.google.cloud.tools</groupId>
+        <artifactId>jib-maven-plugin</artifactId>
+        <version>3.5.2</version>
+        <dependencies>
+          <dependency>
+            <groupId>com.google.cloud.tools</groupId>
+            <artifactId>jib-layer-filter-extension-maven</artifactId>
+            <version>0.3.0</version>
+          </dependency>
+        </dependencies>
+        <configuration>
+          <from>
+            <image>${image.base}</image>
+          </from>
+          <to>
+            <image>${image}</image>
+          </to>
+          <outputPaths>
+            <tar>${project.build.directory}/berth-image.tar</tar>
+          </outputPaths>
+          <extraDirectories>
+            <paths>
+              <path>
+                <from>conf</from>
+                <into>/opt/berth</into>
+                <includes>jvm.options</includes>
+              </path>
+              <path>
+                <from>${project.build.directory}</from>
+                <into>/opt/berth</into>
+                <includes>berth.jar</includes>
+              </path>
+            </paths>
+          </extraDirectories>
+          <container>
+            <user>65532:65532</user>
+            <mainClass>dev.berth.cli.Main</mainClass>
+            <entrypoint>java,@/opt/berth/jvm.options,-jar,/opt/berth/berth.jar</entrypoint>
+            <args>run</args>
+            <ports>8080,9443</ports>
+          </container>
+          <pluginExtensions>
+            <!-- The jar has the classes and the libraries already. -->
+            <pluginExtension>
+              <implementation>com.google.cloud.tools.jib.maven.extension.layerfilter.JibLayerFilterExtension</implementation>
+              <configuration implementation="com.google.cloud.tools.jib.maven.extension.layerfilter.Configuration">
+                <filters>
+                  <filter>
+                    <glob>/app/**</glob>
+                  </filter>
+                </filters>
+              </configuration>
+            </pluginExtension>
+          </pluginExtensions>
+        </configuration>
+      </plugin>
+      <plugin>
+        <!-- The benchmarks and the real nodes: see docs/performance.md and docs/architecture.md. -->
         <groupId>org.codehaus.mojo</groupId>
         <artifactId>exec-maven-plugin</artifactId>
         <version>3.6.4</version>
         <configuration>
           <executable>${java.home}/bin/java</executable>
           <classpathScope>test</classpathScope>
-          <commandlineArgs>-XX:+UseSerialGC -XX:TieredStopAtLevel=1 -Xms1g -classpath %classpath dev.berth.bench.Bench ${bench}</commandlineArgs>
+          <commandlineArgs>-XX:+UseSerialGC -XX:TieredStopAtLevel=1 -Xms1g -classpath %classpath ${main} ${bench}</commandlineArgs>
         </configuration>
       </plugin>
     </plugins>

@@ -31,6 +31,10 @@ admission:
 # A pod that requests one of these, or the resource of a GPUClass, is gated.
 gpuResources: [nvidia.com/gpu]
 
+# Other names of the stock kube-scheduler. Berth places their pods, and leaves
+# the name as it is.
+stockSchedulers: [gke.io/optimize-utilization-scheduler]
+
 # GPU pods that name one of these schedulers get the default one instead, and
 # Berth places them.
 adoptSchedulers: []
@@ -71,13 +75,17 @@ kueue:
 sharing:
   # False refuses pods that ask for part of a GPU.
   enabled: true
-  # Given to a sharer that names no runtime class. Empty gives none.
+  # Given to a sharer that names no runtime class. Empty gives none, and auto
+  # gives that of NVIDIA's GPU Operator, if it is installed. With the Operator's
+  # NRI plugin there is no class nvidia, and it is left out.
   runtimeClassName: nvidia
-  # Name GPUs as CDI devices.
-  cdi: false
+  # Name GPUs as CDI devices: true, false, or auto to follow the GPU Operator's
+  # ClusterPolicy.
+  cdi: auto
   # Give each sharer CUDA_DEVICE_MEMORY_LIMIT, which HAMi-core enforces.
   hamiCore: false
-  # Hide all GPUs from those containers of a GPU pod that ask for none.
+  # Hide all GPUs from those containers of a GPU pod that ask for none. The chart
+  # then also refuses other pods that name NVIDIA's runtime or variable.
   blockVisibleDevices: false
 
 # The pod that holds each shared GPU.
@@ -91,16 +99,18 @@ reservation:
   serviceAccount: kai-resource-reservation
   appLabel: kai-resource-reservation
   image: berth:0.1.0
-  # Empty runs the image as it is, which suits KAI's reservation image.
-  command: [sh, -c, "java -jar /opt/berth/berth.jar agent && exec sleep infinity"]
+  # With this command, an init container runs nvidia-smi and so reports the GPU.
+  # Any other must write the GPU's id on its pod, as `berth agent` does. Empty
+  # runs the image as it is, which suits KAI's reservation image.
+  command: [sh, -c, "exec sleep infinity"]
   runtimeClassName: ""
   # The chart sets one that no other pod can preempt.
   priorityClassName: ""
-  # As in a container. nvidia.com/gpu is always 1.
+  # As in a container. nvidia.com/gpu is always 1, and memory is 16Mi unless given.
   resources: {}
+  # With another command than the above, runAsNonRoot implies the user 65532.
   podSecurityContext:
     runAsNonRoot: true
-    runAsUser: 65532
     seccompProfile: {type: RuntimeDefault}
   containerSecurityContext:
     allowPrivilegeEscalation: false

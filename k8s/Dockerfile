@@ -1,3 +1,4 @@
+# For those who build with Docker; `mvn jib:buildTar` needs none.
 # From the project's root, after `mvn package -DskipTests`:
 #   docker build -f k8s/Dockerfile -t berth:0.1.0 .
 FROM eclipse-temurin:17-jdk AS runtime

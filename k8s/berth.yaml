@@ -802,7 +802,7 @@ spec:
       app.kubernetes.io/name: berth
 ---
 # Source: berth/templates/namespaces.yaml
-# `berth agent` runs as this account.
+# Reservation pods run as this account.
 apiVersion: v1
 kind: ServiceAccount
 metadata:
@@ -897,11 +897,11 @@ rules:
     verbs: [get]
   - apiGroups:
       [apps, batch, storage.k8s.io, scheduling.k8s.io, kubevirt.io, kueue.x-k8s.io, scheduling.run.ai,
-       jobset.x-k8s.io, leaderworkerset.x-k8s.io, kubeflow.org]
+       jobset.x-k8s.io, leaderworkerset.x-k8s.io, kubeflow.org, nvidia.com]
     resources:
       [statefulsets, jobs, storageclasses, priorityclasses, virtualmachines, virtualmachineinstances,
        workloads, podgroups, bindrequests, jobsets, leaderworkersets, pytorchjobs, tfjobs, xgboostjobs,
-       paddlejobs, jaxjobs, mpijobs]
+       paddlejobs, jaxjobs, mpijobs, clusterpolicies]
     verbs: [list]
 ---
 # Source: berth/templates/rbac-users.yaml
@@ -945,6 +945,10 @@ rules:
   - apiGroups: [kubevirt.io]
     resources: [kubevirts, virtualmachines, virtualmachineinstances]
     verbs: [get, list, watch]
+  # To name a sharer's GPU as the GPU Operator's runtime expects.
+  - apiGroups: [nvidia.com]
+    resources: [clusterpolicies]
+    verbs: [list, watch]
   - apiGroups: [kueue.x-k8s.io]
     resources: [workloads]
     verbs: [list, watch]
@@ -997,6 +1001,10 @@ rules:
   - apiGroups: [""]
     resources: [pods/status]
     verbs: [patch]
+  # For the sharers of a GPU whose node is drained.
+  - apiGroups: [""]
+    resources: [pods/eviction]
+    verbs: [create]
   # The two maps that tell a sharer its GPU.
   - apiGroups: [""]
     resources: [configmaps]
@@ -1182,9 +1190,13 @@ rules:
   - apiGroups: [""]
     resources: [pods]
     verbs: [create]
+  # This namespace is those pods' controller, which a drain asks for.
+  - apiGroups: [""]
+    resources: [namespaces]
+    verbs: [get]
 ---
 # Source: berth/templates/rbac.yaml
-# `berth agent` writes its GPU's id on its own pod.
+# `berth agent` and KAI's reservation image write their GPU's id on their own pod.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 metadata:
@@ -1296,7 +1308,6 @@ spec:
               app.kubernetes.io/name: berth
       securityContext:
         runAsNonRoot: true
-        runAsUser: 65532
         seccompProfile: {type: RuntimeDefault}
       containers:
         - name: berth
@@ -1330,10 +1341,8 @@ spec:
             capabilities: {drop: [ALL]}
           volumeMounts:
             - {name: settings, mountPath: /etc/berth, readOnly: true}
-            - {name: tmp, mountPath: /tmp}
       volumes:
         - {name: settings, configMap: {name: berth}}
-        - {name: tmp, emptyDir: {}}
 ---
 # Source: berth/templates/webhook.yaml
 # Berth or cert-manager sets each caBundle.
@@ -1341,6 +1350,9 @@ apiVersion: admissionregistration.k8s.io/v1
 kind: MutatingWebhookConfiguration
 metadata:
   name: berth
+  annotations:
+    # AKS would edit the selectors, and Helm's next upgrade would conflict with that.
+    admissions.enforcer/disabled: "true"
 webhooks:
   - name: gate.berth.dev
     admissionReviewVersions: [v1]
@@ -1413,6 +1425,9 @@ apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingWebhookConfiguration
 metadata:
   name: berth
+  annotations:
+    # AKS would edit the selectors, and Helm's next upgrade would conflict with that.
+    admissions.enforcer/disabled: "true"
 webhooks:
   - name: sharing.berth.dev
     admissionReviewVersions: [v1]
@@ -1457,6 +1472,25 @@ webhooks:
         apiVersions: [v1alpha1]
         operations: [CREATE]
         resources: [gpuclaims]
+  # Keeps a reservation pod while its GPU has sharers, and passes a drain on to them.
+  - name: evictions.berth.dev
+    admissionReviewVersions: [v1]
+    sideEffects: NoneOnDryRun
+    failurePolicy: Fail
+    timeoutSeconds: 10
+    clientConfig:
+      service:
+        name: berth
+        namespace: berth-system
+        path: /validate/evictions
+    rules:
+      - apiGroups: [""]
+        apiVersions: [v1]
+        operations: [CREATE]
+        resources: [pods/eviction]
+    namespaceSelector:
+      matchLabels:
+        kubernetes.io/metadata.name: kai-resource-reservation
 ---
 # Source: berth/templates/fence.yaml
 # A leader that was paused can still have a write on its way. Each decision

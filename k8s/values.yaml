@@ -1,6 +1,11 @@
 # Berth runs in berth-system, whatever the release's namespace is.
 
-# No image is published. k8s/Dockerfile builds one. Reservation pods run it too.
+# Empty, gke, eks, aks or openshift. It fills in what you leave unset, as
+# platforms.yaml lists.
+platform: ""
+
+# No image is published. docs/start.md says how to build one. Reservation pods
+# run it too.
 image: berth:0.1.0
 imagePullSecrets: []
 
@@ -11,6 +16,9 @@ resources:
   limits: {memory: 2Gi}
 nodeSelector: {}
 tolerations: []
+# Where the API server cannot reach pods, as on EKS with an overlay network. Each
+# replica then needs a node of its own, with its two ports free.
+hostNetwork: false
 
 # Any setting of conf/berth.yaml. The chart reads those below too.
 settings:
@@ -23,8 +31,15 @@ settings:
     serviceAccount: kai-resource-reservation
     priorityClassName: berth-reservation
 
-# False where KAI has made the reservation namespace and its account.
+# False where KAI has made the reservation namespace.
 createReservationNamespace: true
+# Whether to make the reservation pods' account. Unset follows the value above.
+createReservationAccount:
+
+# On OpenShift, the SecurityContextConstraints that Berth may use. A pod is
+# admitted again when Berth releases it, so Berth needs those that the pod's
+# creator has and its own account lacks.
+securityContextConstraints: []
 
 # Its members may remove Berth's gate and edit what Berth writes, as cluster admins may.
 adminGroup: berth:admins

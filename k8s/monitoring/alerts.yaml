@@ -25,6 +25,12 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: Reservation pods report no GPU in time, so shares do not start.
+      - alert: BerthGPUUnhealthy
+        expr: max by (node) (berth_node_unhealthy_gpus) > 0
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: The node {{ $labels.node }} has GPUs that its device plugin no longer offers.
       - alert: BerthClaimsLost
         expr: max by (class) (berth_gpu_class_lost_units) > 0
         for: 15m

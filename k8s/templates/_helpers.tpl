@@ -34,14 +34,21 @@ spec:
   validationActions: [Deny]
 {{- end }}
 
-{{- define "berth.injection" -}}
-{{ if .Values.certManager.enabled -}}
+{{- define "berth.webhookAnnotations" -}}
 annotations:
+  # AKS would edit the selectors, and Helm's next upgrade would conflict with that.
+  admissions.enforcer/disabled: "true"
+  {{- if .Values.certManager.enabled }}
   cert-manager.io/inject-ca-from: berth-system/berth
+  {{- end }}
 {{- end }}
+
+{{- define "berth.platform" -}}
+{{ get (.Files.Get "platforms.yaml" | fromYaml) (.Values.platform | default "") | default dict | toYaml }}
 {{- end }}
 
 {{- define "berth.settings" -}}
 {{ $derived := dict "reservation" (dict "image" .Values.image) "admission" (dict "manageCertificate" (not .Values.certManager.enabled)) -}}
-{{ mergeOverwrite $derived (deepCopy .Values.settings) | toYaml }}
+{{ $platform := (include "berth.platform" . | fromYaml).settings | default dict -}}
+{{ mergeOverwrite $derived $platform (deepCopy .Values.settings) | toYaml }}
 {{- end }}

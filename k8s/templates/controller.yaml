@@ -1,3 +1,7 @@
+{{- $webhookPort := dig "admission" "port" 9443 (include "berth.settings" . | fromYaml) | int }}
+{{- if and .Values.hostNetwork (eq $webhookPort 10250) }}
+{{- fail "with hostNetwork, port 10250 is the kubelet's; set settings.admission.port to another" }}
+{{- end }}
 apiVersion: v1
 kind: ConfigMap
 metadata:
@@ -17,7 +21,12 @@ metadata:
 spec:
   replicas: {{ .Values.replicas }}
   strategy:
+    {{- if .Values.hostNetwork }}
+    # A further replica may find no node with its ports free.
+    rollingUpdate: {maxUnavailable: 1, maxSurge: 0}
+    {{- else }}
     rollingUpdate: {maxUnavailable: 0, maxSurge: 1}
+    {{- end }}
   selector:
     matchLabels:
       app.kubernetes.io/name: berth
@@ -30,6 +39,9 @@ spec:
     spec:
       serviceAccountName: berth
       priorityClassName: berth
+      {{- if .Values.hostNetwork }}
+      hostNetwork: true
+      {{- end }}
       imagePullSecrets: {{ toJson .Values.imagePullSecrets }}
       nodeSelector: {{ toJson .Values.nodeSelector }}
       tolerations: {{ toJson .Values.tolerations }}
@@ -42,7 +54,6 @@ spec:
               app.kubernetes.io/name: berth
       securityContext:
         runAsNonRoot: true
-        runAsUser: 65532
         seccompProfile: {type: RuntimeDefault}
       containers:
         - name: berth
@@ -50,7 +61,7 @@ spec:
           args: [run, --config, /etc/berth/berth.yaml]
           ports:
             - {name: http, containerPort: {{ dig "http" "port" 8080 .Values.settings }}}
-            - {name: webhook, containerPort: {{ dig "admission" "port" 9443 .Values.settings }}}
+            - {name: webhook, containerPort: {{ $webhookPort }}}
           resources: {{ toJson .Values.resources }}
           startupProbe:
             httpGet: {path: /healthz, port: http}
@@ -76,10 +87,8 @@ spec:
             capabilities: {drop: [ALL]}
           volumeMounts:
             - {name: settings, mountPath: /etc/berth, readOnly: true}
-            - {name: tmp, mountPath: /tmp}
       volumes:
         - {name: settings, configMap: {name: berth}}
-        - {name: tmp, emptyDir: {}}
 ---
 apiVersion: v1
 kind: Service

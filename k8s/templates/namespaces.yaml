@@ -4,7 +4,7 @@ kind: Namespace
 metadata:
   name: berth-system
   labels:
-    pod-security.kubernetes.io/enforce: restricted
+    pod-security.kubernetes.io/enforce: {{ if .Values.hostNetwork }}privileged{{ else }}restricted{{ end }}
 {{- end }}
 {{- if and (include "berth.enforces" .) .Values.createReservationNamespace }}
 ---
@@ -21,8 +21,11 @@ metadata:
     # Berth's reservation pods are restricted. KAI's, which may come back, are not.
     pod-security.kubernetes.io/enforce: baseline
     pod-security.kubernetes.io/audit: restricted
+{{- end }}
+{{- $account := .Values.createReservationAccount }}
+{{- if and (include "berth.enforces" .) (ternary $account .Values.createReservationNamespace (kindIs "bool" $account)) }}
 ---
-# `berth agent` runs as this account.
+# Reservation pods run as this account.
 apiVersion: v1
 kind: ServiceAccount
 metadata:

@@ -65,11 +65,11 @@ rules:
     verbs: [get]
   - apiGroups:
       [apps, batch, storage.k8s.io, scheduling.k8s.io, kubevirt.io, kueue.x-k8s.io, scheduling.run.ai,
-       jobset.x-k8s.io, leaderworkerset.x-k8s.io, kubeflow.org]
+       jobset.x-k8s.io, leaderworkerset.x-k8s.io, kubeflow.org, nvidia.com]
     resources:
       [statefulsets, jobs, storageclasses, priorityclasses, virtualmachines, virtualmachineinstances,
        workloads, podgroups, bindrequests, jobsets, leaderworkersets, pytorchjobs, tfjobs, xgboostjobs,
-       paddlejobs, jaxjobs, mpijobs]
+       paddlejobs, jaxjobs, mpijobs, clusterpolicies]
     verbs: [list]
 ---
 # May open the UI and act in it: what-if, sync and retry.

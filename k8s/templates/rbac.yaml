@@ -22,6 +22,10 @@ rules:
   - apiGroups: [kubevirt.io]
     resources: [kubevirts, virtualmachines, virtualmachineinstances]
     verbs: [get, list, watch]
+  # To name a sharer's GPU as the GPU Operator's runtime expects.
+  - apiGroups: [nvidia.com]
+    resources: [clusterpolicies]
+    verbs: [list, watch]
   - apiGroups: [kueue.x-k8s.io]
     resources: [workloads]
     verbs: [list, watch]
@@ -102,6 +106,17 @@ rules:
   - apiGroups: [""]
     resources: [pods/status]
     verbs: [patch]
+  # For the sharers of a GPU whose node is drained.
+  - apiGroups: [""]
+    resources: [pods/eviction]
+    verbs: [create]
+  {{- with concat (.Values.securityContextConstraints | default list) ((include "berth.platform" . | fromYaml).securityContextConstraints | default list) | uniq }}
+  # OpenShift admits a pod again when Berth releases it.
+  - apiGroups: [security.openshift.io]
+    resources: [securitycontextconstraints]
+    resourceNames: {{ toJson . }}
+    verbs: [use]
+  {{- end }}
   # The two maps that tell a sharer its GPU.
   - apiGroups: [""]
     resources: [configmaps]
@@ -208,6 +223,10 @@ rules:
   - apiGroups: [""]
     resources: [pods]
     verbs: [create]
+  # This namespace is those pods' controller, which a drain asks for.
+  - apiGroups: [""]
+    resources: [namespaces]
+    verbs: [get]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
@@ -218,7 +237,7 @@ roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: berth}
 subjects:
   - {kind: ServiceAccount, name: berth, namespace: berth-system}
 ---
-# `berth agent` writes its GPU's id on its own pod.
+# `berth agent` and KAI's reservation image write their GPU's id on their own pod.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 metadata:

@@ -4,7 +4,7 @@ apiVersion: admissionregistration.k8s.io/v1
 kind: MutatingWebhookConfiguration
 metadata:
   name: berth
-  {{- with include "berth.injection" . }}{{ nindent 2 . }}{{ end }}
+  {{- include "berth.webhookAnnotations" . | nindent 2 }}
 webhooks:
   - name: gate.berth.dev
     admissionReviewVersions: [v1]
@@ -68,7 +68,7 @@ apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingWebhookConfiguration
 metadata:
   name: berth
-  {{- with include "berth.injection" . }}{{ nindent 2 . }}{{ end }}
+  {{- include "berth.webhookAnnotations" . | nindent 2 }}
 webhooks:
   - name: sharing.berth.dev
     admissionReviewVersions: [v1]
@@ -109,4 +109,23 @@ webhooks:
         apiVersions: [v1alpha1]
         operations: [CREATE]
         resources: [gpuclaims]
+  # Keeps a reservation pod while its GPU has sharers, and passes a drain on to them.
+  - name: evictions.berth.dev
+    admissionReviewVersions: [v1]
+    sideEffects: NoneOnDryRun
+    failurePolicy: Fail
+    timeoutSeconds: 10
+    clientConfig:
+      service:
+        name: berth
+        namespace: berth-system
+        path: /validate/evictions
+    rules:
+      - apiGroups: [""]
+        apiVersions: [v1]
+        operations: [CREATE]
+        resources: [pods/eviction]
+    namespaceSelector:
+      matchLabels:
+        kubernetes.io/metadata.name: {{ .Values.settings.reservation.namespace }}
 {{- end }}

@@ -45,6 +45,8 @@ function cells(machine, byTenant, wanted = () => true) {
     machine.gpus > MAX_CELLS && el('small', {}, `+${count(machine.gpus - MAX_CELLS)}`));
 }
 
+const unhealthy = (machine) => machine.unhealthyGpus > 0 && el('span.badge.bad', {}, `${machine.unhealthyGpus} unhealthy`);
+
 const pool = (each) =>
   el('div.card.pool', {},
     el('h2', {}, each.name, el('small', {}, `${count(each.nodes)} ${each.nodes === 1 ? 'node' : 'nodes'}`)),
@@ -81,7 +83,7 @@ export function fleet(root) {
   root.append(
     heading('Fleet', 'Each cell is one GPU. A share is drawn to scale.',
       searchBox('Search nodes, tenants, holders'),
-      choice('Show', 'show', [['', 'all nodes'], ['free', 'with a free GPU'], ['sick', 'not Ready'], ...Object.keys(KINDS).map((kind) => [kind, `with kind ${kind}`])]),
+      choice('Show', 'show', [['', 'all nodes'], ['free', 'with a free GPU'], ['sick', 'not Ready or unhealthy'], ...Object.keys(KINDS).map((kind) => [kind, `with kind ${kind}`])]),
       choice('Colour by', 'colour', [['', 'kind'], ['tenant', 'tenant']])),
     pools, legend, map, empty);
   return () => {
@@ -89,7 +91,7 @@ export function fleet(root) {
     const [matches, show, byTenant] = [search(), query.get('show'), query.get('colour') === 'tenant'];
     const about = (machine) => [machine.name, machine.className, ...machine.path];
     const isWanted = (machine) => (use) => matches(...about(machine), `${use.namespace}/${use.name}`, use.gang);
-    const shown = { free: (each) => cardsOf(each).some((uses) => !uses.length), sick: (each) => each.state !== 'Ready' }[show]
+    const shown = { free: (each) => cardsOf(each).some((uses) => !uses.length), sick: (each) => each.state !== 'Ready' || each.unhealthyGpus > 0 }[show]
       ?? ((each) => !show || each.uses.some((use) => use.kind === show));
     const machines = list('nodes').filter((each) => shown(each) && (matches(...about(each)) || each.uses.some(isWanted(each))));
     const tenants = byTenant ? [...new Set(machines.flatMap((each) => each.uses.map((use) => use.namespace)))].sort() : [];
@@ -105,7 +107,7 @@ export function fleet(root) {
     };
     topology(map, machines, (each) => each.name,
       (each) => el('div.host', {}, nodeLink(each.name), cells(each, byTenant, isWanted(each)),
-        each.state !== 'Ready' && badge(each.state), each.keptFor && el('span.badge', { title: `kept for ${each.keptFor}` }, 'Kept')),
+        each.state !== 'Ready' && badge(each.state), unhealthy(each), each.keptFor && el('span.badge', { title: `kept for ${each.keptFor}` }, 'Kept')),
       stampOf);
     empty.hidden = machines.length > 0;
     empty.textContent = list('nodes').length ? 'No node matches.' : 'No node has a GPU. Run `berth doctor` to see what is missing.';
@@ -131,7 +133,7 @@ export function node(root, name) {
     const machine = state.lists.nodes?.get(name);
     follow(summary, [machine], () => name, () =>
       !machine ? el('p.empty.card', {}, 'There is no such node with GPUs.')
-        : el('div.card.summary', {}, cells(machine, false), badge(machine.state),
+        : el('div.card.summary', {}, cells(machine, false), badge(machine.state), unhealthy(machine),
           [machine.className, domainName(machine.path, 0), machine.keptFor && `freed GPUs are kept for ${machine.keptFor}`].filter(Boolean).join(' · ')));
     uses.show(machine?.uses ?? []);
   };

@@ -4,6 +4,7 @@ import dev.berth.bus.Addresses;
 import dev.berth.bus.Bus;
 import dev.berth.config.KeyPem;
 import dev.berth.config.Settings;
+import dev.berth.core.facts.DeviceInjection;
 import dev.berth.kube.ApiException;
 import dev.berth.kube.Ciphers;
 import dev.berth.kube.KubeApi;
@@ -14,12 +15,12 @@ import io.vertx.core.Context;
 import io.vertx.core.Future;
 import io.vertx.core.VerticleBase;
 import io.vertx.core.buffer.Buffer;
+import io.vertx.core.http.HttpHeaders;
 import io.vertx.core.http.HttpServer;
 import io.vertx.core.http.HttpServerOptions;
 import io.vertx.core.json.DecodeException;
 import io.vertx.core.json.JsonObject;
 import io.vertx.core.net.PemKeyCertOptions;
-import io.vertx.core.net.ServerSSLOptions;
 import io.vertx.ext.web.Router;
 import io.vertx.ext.web.RoutingContext;
 import io.vertx.ext.web.handler.BodyHandler;
@@ -27,23 +28,30 @@ import java.time.Duration;
 import java.time.Instant;
 import java.util.Base64;
 import java.util.List;
+import java.util.concurrent.TimeUnit;
 import java.util.function.BiFunction;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** Serves the webhook over HTTPS. It writes nothing. */
+/** Serves the webhook over HTTPS. Its only writes are the evictions of a drain. */
 public final class AdmissionVerticle extends VerticleBase {
   private static final Logger LOG = LoggerFactory.getLogger(AdmissionVerticle.class);
 
   /** A review of an update has the object twice, and the API server accepts 3 MiB of each. */
   private static final long MAX_BODY_BYTES = 7L << 20;
 
+  /** How long a busy webhook goes on answering after it is told to stop. */
+  private static final Duration LINGER = Duration.ofSeconds(1);
+
   private final Bus bus;
   private final Function<Context, KubeApi> apis;
   private final Settings settings;
   private boolean certified;
+  private boolean closing;
+  private long lastReview = System.nanoTime() - LINGER.toNanos();
+  private DeviceInjection operator = DeviceInjection.NONE;
 
   public AdmissionVerticle(Bus bus, Function<Context, KubeApi> apis, Settings settings) {
     this.bus = bus;
@@ -54,9 +62,16 @@ public final class AdmissionVerticle extends VerticleBase {
   @Override
   public Future<?> start() {
     Router router = Router.router(vertx);
-    router.post().handler(BodyHandler.create(false).setBodyLimit(MAX_BODY_BYTES));
-    Lookups lookups = new LiveLookups(bus, apis.apply(context));
-    PodAdmission pods = new PodAdmission(settings, lookups);
+    router
+        .post()
+        .handler(BodyHandler.create(false).setBodyLimit(MAX_BODY_BYTES))
+        .handler(this::noteReview);
+    KubeApi api = apis.apply(context);
+    Lookups lookups = new LiveLookups(bus, api);
+    PodAdmission pods =
+        new PodAdmission(settings, lookups, () -> settings.sharing().injection(operator));
+    bus.listen(Addresses.GPU_OPERATOR, latest -> operator = latest);
+    route(router, "/validate/evictions", new ReservationEvictions(api)::review);
     onCreate(router, "/mutate/pods", pods::create);
     onCreate(router, "/mutate/vmis", new VmiAdmission(lookups)::create);
     onCreate(router, "/validate/claims", new ClaimAdmission(lookups)::create);
@@ -87,18 +102,40 @@ public final class AdmissionVerticle extends VerticleBase {
         .compose(
             pem ->
                 vertx
-                    .createHttpServer(
-                        Ciphers.cheapestFirst(new HttpServerOptions())
-                            .setSsl(true)
-                            .setKeyCertOptions(pem))
+                    .createHttpServer(tls(pem))
                     .requestHandler(router)
                     .listen(listener.port(), listener.host()))
-        .onSuccess(server -> bus.listen(Addresses.CERTIFICATE, pair -> serve(server, pair)))
+        .onSuccess(
+            server -> {
+              bus.listen(Addresses.CERTIFICATE, pair -> serve(server, pair));
+              bus.answer(Addresses.CLOSE_WEBHOOK, patience -> close(server, patience));
+            })
         .recover(
             failure ->
                 Future.failedFuture(
                     "cannot serve the webhook on %s:%d: %s"
                         .formatted(listener.host(), listener.port(), failure.getMessage())));
+  }
+
+  private void noteReview(RoutingContext http) {
+    lastReview = System.nanoTime();
+    if (closing) {
+      http.response().putHeader(HttpHeaders.CONNECTION, HttpHeaders.CLOSE);
+    }
+    http.next();
+  }
+
+  /**
+   * The API server keeps using a connection after its pod has left the Service, and refuses a pod
+   * if that connection is closed under a review. So connections in use are first told to end.
+   */
+  private Future<Boolean> close(HttpServer server, Duration patience) {
+    closing = true;
+    boolean busy = System.nanoTime() - lastReview < LINGER.toNanos();
+    return vertx
+        .timer(busy ? LINGER.toMillis() : 1)
+        .compose(lingered -> server.shutdown(patience.toMillis(), TimeUnit.MILLISECONDS))
+        .map(true);
   }
 
   /** One that nobody trusts stands in until the Secret is known. */
@@ -112,7 +149,7 @@ public final class AdmissionVerticle extends VerticleBase {
 
   private void serve(HttpServer server, KeyPem pair) {
     server
-        .updateSSLOptions(new ServerSSLOptions().setKeyCertOptions(options(pair)))
+        .updateSSLOptions(tls(options(pair)).getSslOptions())
         .onSuccess(updated -> certified = true)
         .onFailure(
             failure ->
@@ -120,6 +157,10 @@ public final class AdmissionVerticle extends VerticleBase {
                     "Cannot serve the certificate in the Secret {}: {}",
                     Webhooks.SECRET_KEY,
                     failure.toString()));
+  }
+
+  private static HttpServerOptions tls(PemKeyCertOptions pem) {
+    return Ciphers.cheapestFirst(new HttpServerOptions()).setSsl(true).setKeyCertOptions(pem);
   }
 
   private static PemKeyCertOptions options(KeyPem pair) {
@@ -189,13 +230,20 @@ public final class AdmissionVerticle extends VerticleBase {
             + failure.getMessage());
   }
 
+  private static JsonObject refusal(int code, String reason, String message) {
+    return JsonObject.of(
+        "allowed",
+        false,
+        "status",
+        JsonObject.of("code", code, "reason", reason, "message", message));
+  }
+
   private static JsonObject response(Ruling ruling) {
     if (ruling instanceof Ruling.Refuse refuse) {
-      return JsonObject.of(
-          "allowed",
-          false,
-          "status",
-          JsonObject.of("code", 400, "reason", "BadRequest", "message", refuse.message()));
+      return refusal(400, "BadRequest", refuse.message());
+    }
+    if (ruling instanceof Ruling.NotYet notYet) {
+      return refusal(429, "TooManyRequests", notYet.message());
     }
     Ruling.Allow allow = (Ruling.Allow) ruling;
     JsonObject response = JsonObject.of("allowed", true, "warnings", allow.warnings());

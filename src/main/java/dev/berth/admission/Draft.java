@@ -59,6 +59,15 @@ final class Draft {
     }
   }
 
+  static void removeIf(JsonObject parent, String key, Predicate<JsonObject> unwanted) {
+    if (items(parent, key).stream().anyMatch(unwanted)) {
+      parent.put(
+          key,
+          new JsonArray(
+              new ArrayList<>(items(parent, key).stream().filter(unwanted.negate()).toList())));
+    }
+  }
+
   /** Makes an item the only one of its name in a list. One that already is keeps its place. */
   static void putNamed(JsonObject parent, String key, JsonObject item) {
     Predicate<JsonObject> namesake =

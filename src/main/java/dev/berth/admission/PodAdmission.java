@@ -1,13 +1,12 @@
 package dev.berth.admission;
 
-import static java.util.Objects.requireNonNullElse;
-
 import dev.berth.api.GangNames;
 import dev.berth.api.Names;
 import dev.berth.config.Settings;
 import dev.berth.core.claims.Outlook;
 import dev.berth.core.claims.UserChecks;
 import dev.berth.core.facts.ClaimUse;
+import dev.berth.core.facts.DeviceInjection;
 import dev.berth.core.facts.PodFact;
 import dev.berth.core.facts.Ref;
 import dev.berth.core.facts.Resources;
@@ -31,6 +30,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /** Decides what becomes of a pod that is created, or whose request for a share is edited. */
@@ -38,7 +38,10 @@ final class PodAdmission {
   private final Settings settings;
   private final Lookups lookups;
 
-  PodAdmission(Settings settings, Lookups lookups) {
+  private final Supplier<DeviceInjection> injection;
+
+  PodAdmission(Settings settings, Lookups lookups, Supplier<DeviceInjection> injection) {
+    this.injection = injection;
     this.settings = settings;
     this.lookups = lookups;
   }
@@ -110,13 +113,10 @@ final class PodAdmission {
 
   /** Berth can keep together only the pods whose nodes it chooses. */
   private boolean isGangMember(Pod pod) {
-    String scheduler =
-        requireNonNullElse(
-            Fields.nonEmpty(pod.getSpec().getSchedulerName()), Scheduling.DEFAULT_SCHEDULER);
+    String scheduler = Fields.text(pod.getSpec().getSchedulerName());
     return GangMarking.asks(pod)
         && !hasNode(pod)
-        && (scheduler.equals(Scheduling.DEFAULT_SCHEDULER)
-            || settings.adoptSchedulers().contains(scheduler));
+        && (settings.isStockScheduler(scheduler) || settings.adoptSchedulers().contains(scheduler));
   }
 
   private @Nullable String problem(Pod pod, @Nullable FractionContainer sharer, ClaimUse use) {
@@ -200,18 +200,21 @@ final class PodAdmission {
     pod.annotations().remove(Names.CHARGE);
     pod.annotations().remove(Names.HOLD);
     pod.annotations().remove(Names.TERM);
-    String scheduler =
-        requireNonNullElse(
-            Fields.nonEmpty(pod.spec().getString("schedulerName")), Scheduling.DEFAULT_SCHEDULER);
+    String scheduler = Fields.text(pod.spec().getString("schedulerName"));
     boolean adopted = settings.adoptSchedulers().contains(scheduler);
     if (adopted) {
       pod.spec().put("schedulerName", Scheduling.DEFAULT_SCHEDULER);
     }
-    if (adopted || scheduler.equals(Scheduling.DEFAULT_SCHEDULER)) {
+    if (adopted || settings.isStockScheduler(scheduler)) {
       Draft.object(pod.metadata(), "labels").fieldNames().removeIf(PodSharing::isGroupLabel);
       moveMinDomains(pod);
       if (sharer != null) {
-        SharerSetup.apply(pod, sharer, settings.sharing());
+        sharer = SharerSetup.choose(pod, sharer);
+        Optional<String> problem =
+            SharerSetup.apply(pod, sharer, settings.sharing().hamiCore(), injection.get());
+        if (problem.isPresent()) {
+          return new Ruling.Refuse(problem.get());
+        }
       }
     }
     Optional<String> refusal =

@@ -11,6 +11,9 @@ sealed interface Ruling {
 
   record Refuse(String message) implements Ruling {}
 
+  /** Refused with status 429, on which a drain waits and asks again. */
+  record NotYet(String message) implements Ruling {}
+
   static Ruling unchanged(String... warnings) {
     return new Allow(new JsonArray(), List.of(warnings));
   }

@@ -39,6 +39,9 @@ public final class Names {
   /** Annotation: the node whose freed GPUs are kept for a waiting pod. */
   public static final String HOLD = "berth.dev/hold";
 
+  /** Annotation: the GPU that a reservation pod first reported, which its sharers are told. */
+  public static final String GPU_ID = "berth.dev/gpu-id";
+
   /** Annotation: the term of the leader that made a decision. */
   public static final String TERM = "berth.dev/term";
 

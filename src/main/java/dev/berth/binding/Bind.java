@@ -1,6 +1,7 @@
 package dev.berth.binding;
 
 import dev.berth.core.facts.BindFact;
+import dev.berth.core.facts.DeviceInjection;
 import dev.berth.core.facts.Key;
 import dev.berth.core.facts.NodeFact;
 import dev.berth.core.facts.PodFact;
@@ -8,8 +9,10 @@ import dev.berth.kube.ApiException;
 import dev.berth.kube.Unis;
 import io.smallrye.mutiny.Uni;
 import io.vertx.core.Future;
+import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
+import java.util.Map;
 import java.util.Set;
 
 /** One try at binding a pod, as the plugins see it. */
@@ -17,19 +20,29 @@ final class Bind {
   final BindFact request;
   final PodFact pod;
   final NodeFact node;
+  final DeviceInjection injection;
 
   /** One per group, in the request's order. */
   List<String> gpuIds = List.of();
+
+  /** What plugins want on the pod when it is bound. */
+  final Map<String, String> annotations = new HashMap<>();
 
   /** The DRA claims that this try may have allocated. */
   final Set<String> allocated = new HashSet<>();
 
   private final Future<Void> cancelled;
 
-  Bind(BindFact request, PodFact pod, NodeFact node, Future<Void> cancelled) {
+  Bind(
+      BindFact request,
+      PodFact pod,
+      NodeFact node,
+      DeviceInjection injection,
+      Future<Void> cancelled) {
     this.request = request;
     this.pod = pod;
     this.node = node;
+    this.injection = injection;
     this.cancelled = cancelled;
   }
 

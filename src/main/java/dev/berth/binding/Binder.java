@@ -66,11 +66,8 @@ final class Binder {
     Bind.require(invalid == null, String.valueOf(invalid));
     Command.Reserve reserve =
         new Command.Reserve(
-            command.attempt(),
-            bind.node.name(),
-            bind.request.groups(),
-            bind.pod.demand().nodeRules().tolerations(),
-            !command.scalingUp());
+            command.attempt(), bind.node.name(), bind.request.groups(), !command.scalingUp());
+
     return bind.unlessCancelled(Unis.of(bus.ask(Addresses.RESERVE, reserve, PATIENCE)))
         .invoke(gpuIds -> bind.gpuIds = gpuIds)
         .replaceWithVoid();
@@ -83,6 +80,7 @@ final class Binder {
 
   private static JsonObject annotations(Bind bind) {
     JsonObject annotations = JsonObject.of(KaiNames.RECEIVED_TYPE, bind.request.type());
+    bind.annotations.forEach(annotations::put);
     return bind.request.numaZones() == null
         ? annotations
         : annotations.put(KaiNames.NUMA_ZONES, bind.request.numaZones());

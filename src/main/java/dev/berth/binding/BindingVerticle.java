@@ -1,7 +1,5 @@
 package dev.berth.binding;
 
-import static java.util.Objects.requireNonNullElse;
-
 import dev.berth.bus.Addresses;
 import dev.berth.bus.Bus;
 import dev.berth.config.BinderSettings;
@@ -84,9 +82,7 @@ public final class BindingVerticle extends VerticleBase {
       case BinderSettings.VOLUMES -> new VolumePlugin(api, storage, given.timeout());
       case BinderSettings.DEVICES ->
           new DevicePlugin(api, new ResourceClaims(api, given.timeout()));
-      case BinderSettings.SHARING ->
-          new SharingPlugin(
-              new SharedMapWriter(api), requireNonNullElse(given.cdi(), settings.sharing().cdi()));
+      case BinderSettings.SHARING -> new SharingPlugin(new SharedMapWriter(api), given.cdi());
       default -> new HamiPlugin(api);
     };
   }
@@ -137,7 +133,14 @@ public final class BindingVerticle extends VerticleBase {
                             node ->
                                 workers
                                     .binder()
-                                    .bind(command, new Bind(request, pod, node, cancelled))))
+                                    .bind(
+                                        command,
+                                        new Bind(
+                                            request,
+                                            pod,
+                                            node,
+                                            settings.sharing().injection(command.operator()),
+                                            cancelled))))
         .map(nothing -> Optional.<String>empty())
         .onFailure()
         .recoverWithItem(failure -> Optional.of(Binder.messageOf(failure)))

@@ -1,15 +1,22 @@
 package dev.berth.binding;
 
 import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElse;
 
 import dev.berth.api.KaiNames;
 import dev.berth.core.facts.SharedMaps;
+import dev.berth.kube.DeviceNames;
 import dev.berth.kube.SharedMapWriter;
 import io.smallrye.mutiny.Uni;
 import java.util.OptionalLong;
+import org.jspecify.annotations.Nullable;
 
-/** Tells a sharer its GPUs. */
-record SharingPlugin(SharedMapWriter maps, boolean cdi) implements Plugin {
+/**
+ * Tells a sharer its GPUs.
+ *
+ * @param cdi null unless the plugin's own arguments say
+ */
+record SharingPlugin(SharedMapWriter maps, @Nullable Boolean cdi) implements Plugin {
   @Override
   public Uni<Void> prepare(Bind bind) {
     if (!bind.request.shared()) {
@@ -19,11 +26,16 @@ record SharingPlugin(SharedMapWriter maps, boolean cdi) implements Plugin {
     String portion = bind.request.portion();
     Bind.require(names != null, "the pod has no annotation " + KaiNames.SHARED_MAP);
     Bind.require(portion != null, "the request has no receivedGPU");
+    bind.annotations.putAll(
+        DeviceNames.annotations(bind.injection, requireNonNull(names).container(), bind.gpuIds));
     return maps.write(
         bind.pod.ref(),
-        requireNonNull(names),
+        names,
         new SharedMapWriter.Contents(
-            bind.gpuIds, cdi, requireNonNull(portion), OptionalLong.empty()));
+            bind.gpuIds,
+            requireNonNullElse(cdi, bind.injection.cdi()),
+            requireNonNull(portion),
+            OptionalLong.empty()));
   }
 
   @Override

@@ -2,11 +2,13 @@ package dev.berth.bus;
 
 import dev.berth.config.KeyPem;
 import dev.berth.core.claims.Outlook;
+import dev.berth.core.facts.DeviceInjection;
 import dev.berth.core.facts.LeaseFact;
 import dev.berth.core.placement.Command;
 import dev.berth.core.placement.Nudge;
 import dev.berth.core.placement.Outcome;
 import dev.berth.core.placement.Summary;
+import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
 
@@ -66,11 +68,17 @@ public final class Addresses {
    */
   public static final Address<List<String>> GPU_RESOURCES = new Address<>("registration.resources");
 
+  /** What NVIDIA's GPU Operator is set to do, after each change. */
+  public static final Address<DeviceInjection> GPU_OPERATOR = new Address<>("admission.operator");
+
   public static final Address<KeyPem> CERTIFICATE = new Address<>("admission.certificate");
 
   /** What keeps the webhook from being served; empty if nothing does. */
   public static final Question<Boolean, List<String>> WEBHOOK_PROBLEMS =
       new Question<>("admission.problems");
+
+  /** Answered once the reviews under way have ended, or this long has passed. */
+  public static final Question<Duration, Boolean> CLOSE_WEBHOOK = new Question<>("admission.close");
 
   public static final Address<Observation> OBSERVATIONS = new Address<>("web.observations");
 

@@ -1,5 +1,6 @@
 package dev.berth.cli;
 
+import dev.berth.api.GpuProbe;
 import dev.berth.api.KaiNames;
 import dev.berth.kube.Connections;
 import io.fabric8.kubernetes.api.model.Pod;
@@ -7,7 +8,6 @@ import io.fabric8.kubernetes.client.KubernetesClient;
 import io.fabric8.kubernetes.client.KubernetesClientException;
 import io.fabric8.kubernetes.client.dsl.base.PatchContext;
 import io.fabric8.kubernetes.client.dsl.base.PatchType;
-import java.io.File;
 import java.io.IOException;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
@@ -78,10 +78,12 @@ final class AgentCommand implements Callable<Integer> {
         throw new Failure("pod " + namespace + "/" + name + " does not exist");
       }
       String known = pod.getMetadata().getAnnotations().getOrDefault(KaiNames.GPU_ID, "");
-      if (!known.isEmpty()) {
-        return known;
-      }
+      // After a restart of its node the pod may have another GPU, so the annotation is not
+      // believed.
       String gpu = onlyGpu();
+      if (gpu.equals(known)) {
+        return gpu;
+      }
       // A reservation pod made again has the same name and maybe another card: the uid keeps this
       // write off it.
       Map<String, Object> metadata =
@@ -96,10 +98,14 @@ final class AgentCommand implements Callable<Integer> {
   }
 
   private String onlyGpu() throws Failure, IOException, InterruptedException {
-    Process process =
+    ProcessBuilder builder =
         new ProcessBuilder(nvidiaSmi().toString(), "--query-gpu=uuid", "--format=csv,noheader")
-            .redirectErrorStream(true)
-            .start();
+            .redirectErrorStream(true);
+    builder
+        .environment()
+        .merge(
+            "LD_LIBRARY_PATH", GpuProbe.GKE_DRIVER + "/lib64", (given, gke) -> given + ":" + gke);
+    Process process = builder.start();
     // Its few lines fit in the pipe, so they can be read afterwards. A broken driver makes it hang.
     if (!process.waitFor(NVIDIA_SMI_SECONDS, TimeUnit.SECONDS)) {
       process.destroyForcibly();
@@ -124,7 +130,8 @@ final class AgentCommand implements Callable<Integer> {
   }
 
   private Path nvidiaSmi() throws Failure {
-    return Arrays.stream(env.getOrDefault("PATH", "").split(File.pathSeparator))
+    return Arrays.stream(
+            (env.getOrDefault("PATH", "") + ":" + GpuProbe.GKE_DRIVER + "/bin").split(":"))
         .filter(dir -> !dir.isEmpty())
         .map(dir -> Path.of(dir, NVIDIA_SMI))
         .filter(Files::isExecutable)

@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNullElse;
 
 import dev.berth.admission.AdmissionVerticle;
 import dev.berth.api.KaiNames;
+import dev.berth.bus.Addresses;
 import dev.berth.bus.Bus;
 import dev.berth.config.ConfigException;
 import dev.berth.config.Settings;
@@ -39,6 +40,7 @@ import java.net.InetAddress;
 import java.net.UnknownHostException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.EnumSet;
 import java.util.Set;
 import java.util.UUID;
@@ -57,6 +59,7 @@ public final class Controller implements AutoCloseable {
   private static final Logger LOG = LoggerFactory.getLogger(Controller.class);
   private static final long CLOSE_SECONDS = 10;
   private static final long RESIGN_SECONDS = 3;
+  private static final Duration REVIEWS_END = Duration.ofSeconds(3);
 
   private final KubernetesClient client;
   private final Transport transport;
@@ -71,6 +74,7 @@ public final class Controller implements AutoCloseable {
   private final AtomicBoolean closed = new AtomicBoolean();
   private final boolean observes;
   private volatile boolean standing;
+  private volatile boolean servingWebhook;
 
   private Controller(Settings settings, Setup setup, KubernetesClient client) {
     this.client = client;
@@ -186,6 +190,11 @@ public final class Controller implements AutoCloseable {
       LOG.warn("The Lease could not be given up, and has to run out");
     }
     try {
+      if (servingWebhook) {
+        bus.ask(Addresses.CLOSE_WEBHOOK, REVIEWS_END, REVIEWS_END.multipliedBy(2))
+            .otherwise(false)
+            .await();
+      }
       vertx.close().await(CLOSE_SECONDS, TimeUnit.SECONDS);
     } catch (TimeoutException e) {
       LOG.warn("Not all verticles stopped within {} s", CLOSE_SECONDS);
@@ -204,6 +213,7 @@ public final class Controller implements AutoCloseable {
               bus,
               context -> KubeApi.urgent(transport, context, settings.api().maxInFlight()),
               settings));
+      servingWebhook = true;
     }
     if (settings.admission().enabled() && !settings.observes()) {
       deploy(new RegistrationVerticle(bus, transport, settings.admission()));

@@ -1,6 +1,5 @@
 package dev.berth.cli;
 
-import dev.berth.config.Settings;
 import dev.berth.core.packing.Policy;
 import dev.berth.core.placement.Rules;
 import dev.berth.kube.InputException;
@@ -107,7 +106,7 @@ final class ReplayCommand implements Callable<Integer> {
                 trace.pods(),
                 (long) (inflate * (double) trace.capacityMilli()),
                 Arrivals.random(seed));
-    Rules rules = Settings.load(null, List.of()).rules();
+    Rules rules = Replay.RULES;
     List<Replay.Result> results =
         (plot != null && policies.isEmpty() ? List.of("tight", "fgd", "best-fit", "spread") : named)
             .stream()

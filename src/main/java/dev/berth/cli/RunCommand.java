@@ -25,6 +25,7 @@ final class RunCommand implements Callable<Integer> {
 
   /** Runs a controller until a signal comes. */
   static int serve(Supplier<Controller> start) {
+    ContainerLimits.warnIfLow();
     try (Termination termination = new Termination();
         Controller controller = start.get()) {
       CompletableFuture.anyOf(controller.synced(), termination.requested()).join();

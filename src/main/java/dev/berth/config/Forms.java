@@ -11,6 +11,7 @@ final class Forms {
   static final Pattern NAMESPACE = Pattern.compile(LABEL);
   static final Pattern NAME = Pattern.compile(SUBDOMAIN);
   static final Pattern NAME_OR_EMPTY = Pattern.compile("|" + SUBDOMAIN);
+  static final Pattern SCHEDULER = Pattern.compile(SUBDOMAIN + "(/" + VALUE + ")?");
   static final Pattern LABEL_VALUE = Pattern.compile(VALUE);
   static final Pattern RESOURCE = Pattern.compile(SUBDOMAIN + "/" + VALUE);
   static final Pattern LABEL_KEY = Pattern.compile("(" + SUBDOMAIN + "/)?" + VALUE);

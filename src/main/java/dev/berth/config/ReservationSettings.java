@@ -28,6 +28,10 @@ public record ReservationSettings(
     boolean fakeGpuNodes,
     String scaleAdjustNamespace) {
   private static final String RESOURCES = "reservation.resources";
+  private static final List<String> IDLE = List.of("sh", "-c", "exec sleep infinity");
+
+  /** Short of memory, the kubelet first evicts the pods that use more than they request. */
+  private static final String MEMORY_REQUEST = "16Mi";
 
   static ReservationSettings of(Values values) {
     return new ReservationSettings(
@@ -48,6 +52,11 @@ public record ReservationSettings(
         values.object("reservation.containerSecurityContext"),
         values.flag("reservation.fakeGpuNodes"),
         values.matching("reservation.scaleAdjustNamespace", Forms.NAMESPACE, "a namespace's name"));
+  }
+
+  /** Whether an init container reports the GPU. Any other command or image has its own way. */
+  public boolean probesGpu() {
+    return !fakeGpuNodes && command.equals(IDLE);
   }
 
   /** What one reservation pod takes from its node. A limit stands in for a missing request. */
@@ -76,6 +85,9 @@ public record ReservationSettings(
           }
         });
     amounts.put(Resources.GPU, "1");
+    if (part.equals("requests") && !amounts(values, "limits").containsKey(Resources.MEMORY)) {
+      amounts.putIfAbsent(Resources.MEMORY, MEMORY_REQUEST);
+    }
     return Collections.unmodifiableMap(amounts);
   }
 }

@@ -1,8 +1,11 @@
 package dev.berth.config;
 
 import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElse;
 
+import dev.berth.core.facts.DeviceInjection;
 import dev.berth.core.facts.Key;
+import dev.berth.core.facts.Scheduling;
 import dev.berth.core.gangs.Topology;
 import dev.berth.core.packing.Policy;
 import dev.berth.core.placement.Rules;
@@ -24,6 +27,7 @@ public record Settings(
     Listener http,
     Admission admission,
     List<String> gpuResources,
+    Set<String> stockSchedulers,
     Set<String> adoptSchedulers,
     Set<String> exemptNamespaces,
     Placement placement,
@@ -37,6 +41,7 @@ public record Settings(
     Election election,
     Api api) {
 
+  private static final String AUTO = "auto";
   private static final String HOSTNAME = "kubernetes.io/hostname";
 
   /** Where a server listens. Port zero takes any free one. */
@@ -68,13 +73,27 @@ public record Settings(
   /** How nodes are chosen and avoided. */
   public record Placement(String policy, Duration refusedAfter, Duration avoidFor) {}
 
-  /** What a sharer is given. */
+  /**
+   * What a sharer is given.
+   *
+   * @param cdi null to follow NVIDIA's GPU Operator
+   */
   public record GpuSharing(
       boolean enabled,
       String runtimeClassName,
-      boolean cdi,
+      @Nullable Boolean cdi,
       boolean hamiCore,
-      boolean blockVisibleDevices) {}
+      boolean blockVisibleDevices) {
+    /** What applies, given what the Operator is set to do. With NRI it has no RuntimeClass. */
+    public DeviceInjection injection(DeviceInjection operator) {
+      boolean follows =
+          runtimeClassName.equals(AUTO) || (operator.nri() && runtimeClassName.equals("nvidia"));
+      return new DeviceInjection(
+          requireNonNullElse(cdi, operator.cdi()),
+          operator.nri(),
+          follows ? operator.runtimeClass() : runtimeClassName);
+    }
+  }
 
   /** Limits on calls to the API server. */
   public record Api(
@@ -109,7 +128,8 @@ public record Settings(
             values.flag("admission.manageCertificate"),
             values.duration("admission.rotateEvery")),
         values.list("gpuResources", Forms.RESOURCE, "resource names such as nvidia.com/gpu"),
-        Set.copyOf(values.list("adoptSchedulers", Forms.NAME, "scheduler names")),
+        Set.copyOf(values.list("stockSchedulers", Forms.SCHEDULER, "scheduler names")),
+        Set.copyOf(values.list("adoptSchedulers", Forms.SCHEDULER, "scheduler names")),
         Set.copyOf(values.list("exemptNamespaces", Forms.NAMESPACE, "namespace names")),
         new Placement(
             values.oneOf("packing.policy", Policy.byName().keySet()),
@@ -123,7 +143,9 @@ public record Settings(
             values.flag("sharing.enabled"),
             values.matching(
                 "sharing.runtimeClassName", Forms.NAME_OR_EMPTY, "a runtime class's name"),
-            values.flag("sharing.cdi"),
+            values.oneOf("sharing.cdi", Set.of(AUTO, "true", "false")).equals(AUTO)
+                ? null
+                : values.flag("sharing.cdi"),
             values.flag("sharing.hamiCore"),
             values.flag("sharing.blockVisibleDevices")),
         ReservationSettings.of(values),
@@ -166,6 +188,14 @@ public record Settings(
     return admission.enabled() && !(observes && admission.usesSecret());
   }
 
+  /** Whether a pod's scheduler name, which may be absent, means the stock kube-scheduler. */
+  public boolean isStockScheduler(@Nullable String name) {
+    return name == null
+        || name.isEmpty()
+        || name.equals(Scheduling.DEFAULT_SCHEDULER)
+        || stockSchedulers.contains(name);
+  }
+
   /** Whether pods of a namespace are counted and left alone. */
   public boolean exempts(String namespace) {
     return namespace.equals("berth-system")
@@ -178,6 +208,7 @@ public record Settings(
   public List<String> published() {
     return List.of(
         "gpuResources=" + String.join(",", gpuResources),
+        "stockSchedulers=" + String.join(",", new TreeSet<>(stockSchedulers)),
         "adoptSchedulers=" + String.join(",", new TreeSet<>(adoptSchedulers)),
         "exemptNamespaces=" + String.join(",", new TreeSet<>(exemptNamespaces)),
         "packing.policy=" + placement.policy(),
@@ -186,6 +217,10 @@ public record Settings(
         "sharing.hamiCore=" + sharing.hamiCore(),
         "sharing.enabled=" + sharing.enabled(),
         "sharing.runtimeClassName=" + sharing.runtimeClassName(),
+        "sharing.cdi=" + requireNonNullElse(sharing.cdi(), AUTO),
+        "sharing.blockVisibleDevices=" + sharing.blockVisibleDevices(),
+        "admission.port=" + admission.listener().port(),
+        "reservation.image=" + reservation.image(),
         "admission.enabled=" + admission.enabled(),
         "binder.enabled=" + binder.enabled(),
         "leaderElection.enabled=" + election.enabled(),

@@ -13,6 +13,7 @@ import dev.berth.kube.ApiType;
 import dev.berth.kube.AsIf;
 import dev.berth.kube.BerthFacts;
 import dev.berth.kube.ClusterFacts;
+import dev.berth.kube.ClusterPolicies;
 import dev.berth.kube.GangJson;
 import dev.berth.kube.KaiFacts;
 import dev.berth.kube.KubeVirtFacts;
@@ -139,7 +140,7 @@ final class Sources {
             .decidedOn(ApiType.of(ObjectKind.POD));
     return settings.observes()
         ? new Watch<>(kind, pod -> AsIf.observed(pod, settings), new ObservedPods(inbox), loop)
-        : watch(kind, PodFacts::seen);
+        : watch(kind, pod -> PodFacts.seen(AsIf.stockScheduled(pod, settings)));
   }
 
   private static Stream<CustomKind.Plan> customKinds() {
@@ -154,6 +155,7 @@ final class Sources {
                 .marking(new VmisKnown(), null),
             CustomKind.Plan.optional(ApiType.of(ObjectKind.VM), KubeVirtFacts::vm),
             CustomKind.Plan.optional(ApiType.KUBEVIRT, KubeVirtFacts::kubeVirt),
+            CustomKind.Plan.optional(ClusterPolicies.TYPE, ClusterPolicies::read),
             CustomKind.Plan.optional(
                     ApiType.of(ObjectKind.WORKLOAD), KueueFacts::workload, "v1beta1")
                 .marking(null, new Served(ObjectKind.WORKLOAD)),

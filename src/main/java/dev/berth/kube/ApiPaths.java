@@ -38,6 +38,13 @@ public final class ApiPaths {
     return collection("v1", namespace, "pods") + "?labelSelector=" + escape(label + "=" + value);
   }
 
+  /** The pods of all namespaces with a label, on one node or, if that is empty, on none yet. */
+  public static String unfinishedPods(String node, String label, String value) {
+    return podsLabelled("", label, value)
+        + "&fieldSelector="
+        + escape("spec.nodeName=" + node + ",status.phase!=Succeeded,status.phase!=Failed");
+  }
+
   /** One page of a list. The first has an empty token. */
   public static String page(String collection, int limit, String token) {
     return collection + "?limit=" + limit + (token.isEmpty() ? "" : "&continue=" + escape(token));

@@ -17,6 +17,7 @@ public record ApiType(
   public static ApiType of(ObjectKind kind) {
     return switch (kind) {
       case POD -> new ApiType("", "v1", "Pod", "pods", true);
+      case NODE -> new ApiType("", "v1", "Node", "nodes", false);
       case CLAIM -> new ApiType(Names.GROUP, Names.VERSION, "GPUClaim", "gpuclaims", true);
       case CLASS -> new ApiType(Names.GROUP, Names.VERSION, "GPUClass", "gpuclasses", false);
       case BUDGET -> new ApiType(Names.GROUP, Names.VERSION, "GPUBudget", "gpubudgets", false);

@@ -7,6 +7,7 @@ import dev.berth.core.facts.Fact;
 import dev.berth.core.facts.PodFact;
 import dev.berth.core.facts.PodSeen;
 import dev.berth.core.facts.Scheduling;
+import dev.berth.core.facts.Toleration;
 import dev.berth.core.facts.Wish;
 import io.fabric8.kubernetes.api.model.Pod;
 import io.fabric8.kubernetes.api.model.PodSchedulingGate;
@@ -22,7 +23,7 @@ public final class AsIf {
    * charged as if Berth had released it. Its wish follows, if it has one.
    */
   public static List<Fact> observed(Pod pod, Settings settings) {
-    PodSeen real = PodFacts.seen(pod);
+    PodSeen real = PodFacts.seen(stockScheduled(pod, settings));
     Scheduling scheduling = real.pod().scheduling();
     if (!wouldGate(pod, real.pod(), settings.gpuResources())
         || settings.exempts(real.pod().ref().namespace())
@@ -44,7 +45,16 @@ public final class AsIf {
     return List.of(released == null ? gated : released, new Wish(gated));
   }
 
+  /** Gives a pod the one name by which facts know the stock scheduler. */
+  public static Pod stockScheduled(Pod pod, Settings settings) {
+    if (settings.isStockScheduler(pod.getSpec().getSchedulerName())) {
+      pod.getSpec().setSchedulerName(Scheduling.DEFAULT_SCHEDULER);
+    }
+    return pod;
+  }
+
   static void adopt(Pod pod, Settings settings) {
+    stockScheduled(pod, settings);
     if (settings.adoptSchedulers().contains(Fields.text(pod.getSpec().getSchedulerName()))) {
       pod.getSpec().setSchedulerName(Scheduling.DEFAULT_SCHEDULER);
     }
@@ -70,6 +80,13 @@ public final class AsIf {
     }
     if (asked.demand().share() != null) {
       pod.getMetadata().getAnnotations().putIfAbsent(KaiNames.SHARED_MAP, asked.uid());
+      io.fabric8.kubernetes.api.model.Toleration toleration =
+          Kinds.as(
+              Selectors.toJson(Toleration.OF_GPU_TAINT),
+              io.fabric8.kubernetes.api.model.Toleration.class);
+      if (!asked.scheduling().gated()) {
+        pod.getSpec().getTolerations().add(toleration);
+      }
     }
   }
 }

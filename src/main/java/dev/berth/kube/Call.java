@@ -1,5 +1,6 @@
 package dev.berth.kube;
 
+import dev.berth.core.facts.Ref;
 import io.vertx.core.json.JsonArray;
 import io.vertx.core.json.JsonObject;
 import org.jspecify.annotations.Nullable;
@@ -78,6 +79,21 @@ public record Call(
     return delete(
         path,
         JsonObject.of("preconditions", JsonObject.of("uid", uid, "resourceVersion", version)));
+  }
+
+  /** Evicts that pod and no later one of its name, if its disruption budget allows. */
+  public static Call evict(Ref pod, boolean dryRun) {
+    return create(
+        ApiPaths.of(pod) + "/eviction" + (dryRun ? "?dryRun=All" : ""),
+        JsonObject.of(
+            "apiVersion",
+            "policy/v1",
+            "kind",
+            "Eviction",
+            "metadata",
+            JsonObject.of("name", pod.name()),
+            "deleteOptions",
+            JsonObject.of("preconditions", JsonObject.of("uid", pod.uid()))));
   }
 
   /** Deletes with no grace period. */

@@ -10,6 +10,7 @@ import dev.berth.core.facts.Key;
 import dev.berth.core.facts.NamespaceFact;
 import dev.berth.core.facts.NodeFact;
 import dev.berth.core.facts.NodeTerm;
+import dev.berth.core.facts.Resources;
 import dev.berth.core.facts.StorageClassFact;
 import dev.berth.core.facts.Taint;
 import dev.berth.core.facts.VolumeClaimFact;
@@ -41,6 +42,11 @@ public final class ClusterFacts {
   public static NodeFact node(Node node) {
     NodeSpec spec = requireNonNullElse(node.getSpec(), new NodeSpec());
     NodeStatus status = requireNonNullElse(node.getStatus(), new NodeStatus());
+    Resources allocatable =
+        Fields.resources(
+            map(status.getAllocatable()).isEmpty()
+                ? status.getCapacity()
+                : status.getAllocatable());
     return new NodeFact(
         text(node.getMetadata().getUid()),
         text(node.getMetadata().getName()).intern(),
@@ -52,12 +58,11 @@ public final class ClusterFacts {
                     new Taint(
                         text(taint.getKey()), text(taint.getValue()), text(taint.getEffect())))
             .toList(),
-        Fields.resources(
-            map(status.getAllocatable()).isEmpty()
-                ? status.getCapacity()
-                : status.getAllocatable()),
+        allocatable,
         notReadySince(node, status),
-        Boolean.TRUE.equals(spec.getUnschedulable()));
+        Boolean.TRUE.equals(spec.getUnschedulable()),
+        Fields.resources(status.getCapacity()).minus(allocatable).devices(),
+        status.getNodeInfo() == null ? "" : text(status.getNodeInfo().getOsImage()).intern());
   }
 
   public static NamespaceFact namespace(Namespace namespace) {

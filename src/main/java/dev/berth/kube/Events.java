@@ -19,7 +19,8 @@ public final class Events {
     String name = subject.uid() + "." + Long.toHexString(ThreadLocalRandom.current().nextLong());
     String now = BerthJson.time(Instant.now());
     return Call.create(
-        ApiPaths.collection("v1", subject.namespace(), "events"),
+        ApiPaths.collection(
+            "v1", subject.namespace().isEmpty() ? "default" : subject.namespace(), "events"),
         JsonObject.of("apiVersion", "v1", "kind", "Event", "metadata", JsonObject.of("name", name))
             .put(
                 "involvedObject",

@@ -26,7 +26,7 @@ import tools.jackson.core.JacksonException;
 
 /** Every kind that a snapshot of a cluster is made of, and the fact of each. */
 public final class Kinds {
-  public static final ApiType NODE = new ApiType("", "v1", "Node", "nodes", false);
+  public static final ApiType NODE = ApiType.of(ObjectKind.NODE);
   public static final ApiType PRIORITY_CLASS =
       new ApiType("scheduling.k8s.io", "v1", "PriorityClass", "priorityclasses", false);
 
@@ -62,6 +62,7 @@ public final class Kinds {
     add(ApiType.of(ObjectKind.POD_GROUP), KaiFacts::podGroup);
     add(ApiType.of(ObjectKind.BIND_REQUEST), KaiFacts::bindRequest);
     add(MixJson.TYPE, MixJson::read);
+    add(ClusterPolicies.TYPE, ClusterPolicies::read);
     Stream.concat(Stream.of(OwnerFacts.JOB, OwnerFacts.STATEFUL_SET), OwnerFacts.CUSTOM.stream())
         .forEach(type -> add(type, object -> OwnerFacts.of(object, type)));
   }

@@ -6,9 +6,11 @@ import io.fabric8.kubernetes.api.model.ContainerStatus;
 import io.fabric8.kubernetes.api.model.ObjectMeta;
 import io.fabric8.kubernetes.api.model.Pod;
 import io.fabric8.kubernetes.api.model.PodSpec;
+import io.fabric8.kubernetes.api.model.PodStatus;
 import io.fabric8.kubernetes.api.model.Volume;
 import io.fabric8.kubernetes.api.model.WatchEvent;
 import io.fabric8.kubernetes.client.utils.KubernetesSerialization;
+import java.util.List;
 import java.util.regex.Pattern;
 import tools.jackson.core.JacksonException;
 import tools.jackson.databind.json.JsonMapper;
@@ -34,11 +36,15 @@ public final class LeanPods extends KubernetesSerialization {
         "livenessProbe",
         "readinessProbe",
         "startupProbe",
-        "state",
-        "lastState",
         "projected"
       })
   private interface Unread {}
+
+  /** Only an init container's state matters: a reservation pod reports its GPU there. */
+  private interface UnreadStates {
+    @JsonIgnoreProperties({"state", "lastState"})
+    void setContainerStatuses(List<ContainerStatus> statuses);
+  }
 
   private record PodEvent(String type, Pod object) {}
 
@@ -49,6 +55,7 @@ public final class LeanPods extends KubernetesSerialization {
           .addMixIn(Container.class, Unread.class)
           .addMixIn(ContainerStatus.class, Unread.class)
           .addMixIn(Volume.class, Unread.class)
+          .addMixIn(PodStatus.class, UnreadStates.class)
           .build();
 
   /** The result is for reading only. */

@@ -3,7 +3,10 @@ package dev.berth.kube;
 import static dev.berth.kube.Fields.list;
 import static dev.berth.kube.Fields.map;
 
+import dev.berth.api.GpuProbe;
 import dev.berth.api.KaiNames;
+import dev.berth.api.Names;
+import dev.berth.core.facts.GpuReport;
 import dev.berth.core.facts.Resources;
 import dev.berth.core.facts.SharedMaps;
 import dev.berth.core.facts.Sharing;
@@ -16,6 +19,7 @@ import io.fabric8.kubernetes.api.model.Pod;
 import io.fabric8.kubernetes.api.model.PodSpec;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -80,22 +84,54 @@ public final class PodSharing {
                     request instanceof ShareRequest.Valid valid
                         ? valid.container()
                         : new FractionContainer(false, 0)),
-            Fields.nonEmpty(annotations.get(KaiNames.GPU_ID)),
+            report(pod, annotations),
             request instanceof ShareRequest.Invalid invalid ? invalid.problem() : null);
     return sharing.equals(Sharing.NONE) ? Sharing.NONE : sharing;
   }
 
+  private static GpuReport report(Pod pod, Map<String, String> annotations) {
+    if (!map(pod.getMetadata().getLabels()).containsKey(KaiNames.GROUP)) {
+      return GpuReport.NONE;
+    }
+    Optional<GpuProbe.Result> probe = GpuProbe.result(pod);
+    List<String> reported =
+        Stream.concat(
+                probe.flatMap(GpuProbe.Result::gpuId).stream(),
+                Stream.ofNullable(Fields.nonEmpty(annotations.get(KaiNames.GPU_ID))))
+            .toList();
+    String recorded = Fields.nonEmpty(annotations.get(Names.GPU_ID));
+    if (recorded != null) {
+      return new GpuReport(
+          recorded,
+          true,
+          reported.stream()
+              .filter(id -> !id.equals(recorded))
+              .findFirst()
+              .map(id -> "now reports " + id + " in place of " + recorded)
+              .orElse(null));
+    }
+    return reported.isEmpty()
+        ? probe.map(failed -> new GpuReport(null, false, failed.problem())).orElse(GpuReport.NONE)
+        : new GpuReport(reported.get(0), false, null);
+  }
+
+  /** A sidecar that was put first after Berth's webhook has moved the container, not its maps. */
   private static SharedMaps maps(Pod pod, String stem, FractionContainer place) {
     PodSpec spec = pod.getSpec();
     Container container =
         (place.init() ? spec.getInitContainers() : spec.getContainers()).get(place.index());
-    boolean devicesInMain =
+    Optional<String> read =
         list(container.getEnv()).stream()
-            .filter(env -> KaiNames.VISIBLE_DEVICES.equals(env.getName()))
-            .anyMatch(
-                env ->
-                    env.getValueFrom() != null && env.getValueFrom().getConfigMapKeyRef() != null);
-    return new SharedMaps(SharingNames.mainMap(stem, place), devicesInMain);
+            .filter(
+                env -> KaiNames.VISIBLE_DEVICES.equals(env.getName()) && env.getValueFrom() != null)
+            .flatMap(env -> Stream.ofNullable(env.getValueFrom().getConfigMapKeyRef()))
+            .map(key -> Fields.text(key.getName()))
+            .findFirst();
+    return new SharedMaps(
+        read.filter(name -> SharingNames.isMainMap(stem, name))
+            .orElseGet(() -> SharingNames.mainMap(stem, place)),
+        read.isPresent(),
+        Fields.text(container.getName()));
   }
 
   private static List<String> names(@Nullable List<Container> containers) {

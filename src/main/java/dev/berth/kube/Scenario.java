@@ -88,11 +88,8 @@ public final class Scenario {
     }
     if (ApiType.of(ObjectKind.POD).equals(type) && isNew) {
       arrivals.add(document);
-    } else if (ApiType.of(ObjectKind.POD).equals(type) && settings.observes()) {
-      put(
-          Kinds.reading(
-              document,
-              () -> AsIf.observed(Kinds.as(document.json(), Pod.class), settings).get(0)));
+    } else if (ApiType.of(ObjectKind.POD).equals(type)) {
+      put(Kinds.reading(document, () -> existing(Kinds.as(document.json(), Pod.class))));
       podDocuments.put(document.key(), document);
     } else if (type != null) {
       put(
@@ -100,23 +97,17 @@ public final class Scenario {
               isNew && type.equals(Kinds.NODE)
                   ? Kinds.reading(document, () -> asJoined(document))
                   : document));
-      if (document.kind().equals("Pod")) {
-        podDocuments.put(document.key(), document);
-      }
     }
   }
 
+  private Fact existing(Pod pod) {
+    return settings.observes()
+        ? AsIf.observed(pod, settings).get(0)
+        : PodFacts.seen(AsIf.stockScheduled(pod, settings));
+  }
+
   public void cordon(String name) {
-    NodeFact node = node(name);
-    put(
-        new NodeFact(
-            node.uid(),
-            name,
-            node.labels(),
-            node.taints(),
-            node.allocatable(),
-            node.notReadySince(),
-            true));
+    put(node(name).asCordoned());
   }
 
   /** Takes a node away with its pods. Those that a controller would make again come back gated. */

@@ -11,11 +11,9 @@ import io.vertx.core.json.JsonObject;
 import java.util.List;
 import java.util.Optional;
 import java.util.OptionalLong;
-import java.util.stream.Collectors;
 
 /** Writes and removes the ConfigMaps that tell a sharer its GPU. */
 public final class SharedMapWriter {
-  private static final String CDI_PREFIX = "k8s.device-plugin.nvidia.com/gpu=";
 
   private final KubeApi api;
 
@@ -32,10 +30,7 @@ public final class SharedMapWriter {
   }
 
   public Uni<Void> write(Ref pod, SharedMaps maps, Contents contents) {
-    String devices =
-        contents.gpuIds().stream()
-            .map(id -> contents.cdi() ? CDI_PREFIX + id : id)
-            .collect(Collectors.joining(","));
+    String devices = DeviceNames.list(contents.gpuIds(), contents.cdi());
     JsonObject main =
         JsonObject.of(
             KaiNames.PORTION, contents.portion(), KaiNames.NUM_OF_GPUS, contents.portion());

@@ -7,6 +7,7 @@ import dev.berth.bus.Bus;
 import dev.berth.bus.Duty;
 import dev.berth.config.Settings;
 import dev.berth.core.facts.Change;
+import dev.berth.core.facts.DeviceInjection;
 import dev.berth.core.placement.Command;
 import dev.berth.core.placement.Outcome;
 import dev.berth.core.placement.Placer;
@@ -42,6 +43,8 @@ public final class PlacementVerticle extends VerticleBase {
   private final Bus bus;
   private final Supplier<Placer> newPlacer;
   private final Showback showback;
+  private final boolean servesWebhook;
+  private DeviceInjection toldWebhook = DeviceInjection.NONE;
   private Placer placer;
   private Duty duty = Duty.FOLLOW;
 
@@ -61,6 +64,7 @@ public final class PlacementVerticle extends VerticleBase {
   public PlacementVerticle(Bus bus, Settings settings, Rules.Role role, MeterRegistry meters) {
     this.bus = bus;
     showback = new Showback(meters);
+    servesWebhook = settings.servesWebhook();
     newPlacer =
         () ->
             new Placer(
@@ -137,6 +141,10 @@ public final class PlacementVerticle extends VerticleBase {
     if (batch.hasNext()) {
       queueTurn();
       return;
+    }
+    if (servesWebhook && !placer.operatorInjection().equals(toldWebhook)) {
+      toldWebhook = placer.operatorInjection();
+      bus.send(Addresses.GPU_OPERATOR, toldWebhook);
     }
     if (duty == Duty.LEAD) {
       while (!outcomes.isEmpty()) {

@@ -47,7 +47,7 @@ public final class Printing {
     int more = overview.waiting().size() - MAX_WAITERS;
     return String.join(
         "\n",
-        classes.isEmpty() ? "No node has a GPU.\n" : classes.toString(),
+        (classes.isEmpty() ? "No node has a GPU.\n" : classes.toString()) + unhealthy(overview),
         budgets.isEmpty() ? "There are no budgets.\n" : budgets.toString(),
         overview.waiting().isEmpty()
             ? "Nothing waits."
@@ -117,6 +117,14 @@ public final class Printing {
                     forecast.moved().size(),
                     forecast.lost().size(),
                     forecast.waiting().size());
+  }
+
+  private static String unhealthy(Overview overview) {
+    Table table = new Table("NODE", "UNHEALTHY GPUS", "HEALTHY");
+    overview.nodes().stream()
+        .filter(node -> node.unhealthyGpus() > 0)
+        .forEach(node -> table.add(node.name(), node.unhealthyGpus(), node.gpus()));
+    return table.isEmpty() ? "" : "\n" + table;
   }
 
   private static String waiters(List<Overview.Wait> waiting, Instant now) {

@@ -1,5 +1,6 @@
 package dev.berth.plan;
 
+import dev.berth.config.Settings;
 import dev.berth.core.facts.Demand;
 import dev.berth.core.facts.PodFact;
 import dev.berth.core.placement.Rules;
@@ -14,6 +15,10 @@ import java.util.function.IntConsumer;
 
 /** Offers a trace's pods to one policy, one at a time. */
 public final class Replay {
+  /** A trace has no reservation pods, so they take no memory here. */
+  public static final Rules RULES =
+      Settings.load(null, List.of("reservation.resources={requests: {memory: 0}}")).rules();
+
   /**
    * One pod, and where it went.
    *

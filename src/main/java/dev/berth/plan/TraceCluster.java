@@ -54,9 +54,7 @@ final class TraceCluster {
       Resources allocatable =
           resources(node.cpuMilli(), node.memoryMib(), node.gpus())
               .with(Resources.PODS, Integer.MAX_VALUE);
-      facts.add(
-          new NodeFact(
-              name, name, Map.of(MODEL, node.model()), List.of(), allocatable, null, false));
+      facts.add(NodeFact.healthy(name, Map.of(MODEL, node.model()), allocatable));
     }
     Policy chosen = requireNonNull(Policy.byName().get(policy)).get();
     // The published baseline is told the whole trace in advance.

@@ -1,5 +1,6 @@
 package dev.berth.reservation;
 
+import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.berth.bus.Bus;
@@ -20,6 +21,7 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
+import java.util.Optional;
 import java.util.OptionalLong;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
@@ -64,6 +66,10 @@ final class GroupLane {
   private OptionalLong deadline = OptionalLong.empty();
 
   private @Nullable Runnable onRosterChange;
+
+  /** Reservation pods whose GPU this lane has recorded. */
+  private final Set<String> recorded = new HashSet<>();
+
   private boolean syncDue;
   private int failedSyncs;
 
@@ -96,6 +102,9 @@ final class GroupLane {
     if (onRosterChange != null) {
       onRosterChange.run();
     }
+    if (unrecorded().isPresent()) {
+      lane.run(this::recordGpu).subscribe().with(nothing -> {});
+    }
     syncIfNeeded();
     retireIfDone();
   }
@@ -106,6 +115,7 @@ final class GroupLane {
         () ->
             createIfAbsent(reserve)
                 .chain(() -> awaitGpu(reserve))
+                .call(this::recordGpu)
                 .onFailure()
                 .transform(cause -> failed(reserve, cause)));
   }
@@ -119,7 +129,7 @@ final class GroupLane {
       throw new NotReservedException(group, "no GPU is reserved while the cluster scales up");
     }
     unseen = tools.pods().key(node, group);
-    return tools.pods().create(node, group, reserve.tolerations());
+    return tools.pods().create(node, group);
   }
 
   private Uni<String> awaitGpu(Command.Reserve reserve) {
@@ -168,6 +178,34 @@ final class GroupLane {
       deadline = OptionalLong.of(System.nanoTime() + tools.timeout().toNanos());
     }
     return Math.max(1, Duration.ofNanos(deadline.getAsLong() - System.nanoTime()).toMillis());
+  }
+
+  private Optional<Roster.Reservation> unrecorded() {
+    return roster.reservations().stream()
+        .filter(
+            pod ->
+                roster.inUse()
+                    && pod.live()
+                    && pod.gpuId() != null
+                    && !Reserved.NO_GPU.equals(pod.gpuId()))
+        .filter(pod -> tools.pods().isUnrecorded(pod) && !recorded.contains(pod.pod().uid()))
+        .findFirst();
+  }
+
+  /** Sharing works without this write, so a failure only means another try with the next roster. */
+  private Uni<Void> recordGpu() {
+    Roster.Reservation pod = unrecorded().orElse(null);
+    if (pod == null) {
+      return Uni.createFrom().voidItem();
+    }
+    return tools
+        .pods()
+        .record(pod, requireNonNull(pod.gpuId()))
+        .invoke(() -> recorded.add(pod.pod().uid()))
+        .onFailure()
+        .invoke(cause -> LOG.warn("Group {}: {}", group, cause.getMessage()))
+        .onFailure()
+        .recoverWithNull();
   }
 
   private Reserved state(Command.Reserve reserve) {

@@ -1,22 +1,24 @@
 package dev.berth.reservation;
 
 import dev.berth.api.KaiNames;
+import dev.berth.api.Names;
 import dev.berth.config.ReservationSettings;
 import dev.berth.core.facts.Key;
-import dev.berth.core.facts.Toleration;
 import dev.berth.core.sharing.Roster;
 import dev.berth.core.sharing.SharingNames;
 import dev.berth.kube.ApiPaths;
 import dev.berth.kube.Call;
 import dev.berth.kube.Fields;
+import dev.berth.kube.Jsons;
 import dev.berth.kube.KubeApi;
 import dev.berth.kube.PodFacts;
-import dev.berth.kube.Selectors;
 import dev.berth.kube.Terms;
+import dev.berth.kube.Trees;
+import io.fabric8.kubernetes.api.model.Pod;
 import io.fabric8.kubernetes.api.model.PodList;
 import io.smallrye.mutiny.Uni;
-import io.vertx.core.json.JsonArray;
 import io.vertx.core.json.JsonObject;
+import java.util.ArrayList;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -29,7 +31,10 @@ final class ReservationPods {
   private final KubeApi api;
   private final ReservationSettings settings;
 
-  ReservationPods(KubeApi api, ReservationSettings settings) {
+  private final boolean evictionsGuarded;
+
+  ReservationPods(KubeApi api, ReservationSettings settings, boolean evictionsGuarded) {
+    this.evictionsGuarded = evictionsGuarded;
     this.api = api;
     this.settings = settings;
   }
@@ -39,11 +44,15 @@ final class ReservationPods {
   }
 
   /** The name is fixed, so repeating this after a lost reply makes no second pod. */
-  Uni<Void> create(String node, String group, List<Toleration> tolerations) {
-    return api.persist(
-            Call.create(
-                ApiPaths.collection("v1", settings.namespace(), "pods"),
-                Terms.mark(manifest(node, group, tolerations), api.term())))
+  Uni<Void> create(String node, String group) {
+    return owners()
+        .map(owners -> new ReservationManifest(settings).of(key(node, group), node, group, owners))
+        .chain(
+            manifest ->
+                api.persist(
+                    Call.create(
+                        ApiPaths.collection("v1", settings.namespace(), "pods"),
+                        Terms.mark(manifest, api.term()))))
         .invoke(
             reply -> {
               if (!reply.conflict()) {
@@ -76,51 +85,88 @@ final class ReservationPods {
                     .anyMatch(pod -> Roster.Reservation.of(PodFacts.of(pod)).live()));
   }
 
-  JsonObject manifest(String node, String group, List<Toleration> tolerations) {
+  /** Whether a pod lacks what {@link #record} writes. */
+  boolean isUnrecorded(Roster.Reservation pod) {
+    return !pod.recorded() || (evictionsGuarded && !pod.controlled());
+  }
+
+  /**
+   * Notes on a pod the GPU that its sharers are told, also where KAI looks for it. A pod that KAI
+   * or an earlier version made is given a controller and every toleration too.
+   */
+  Uni<Void> record(Roster.Reservation pod, String gpuId) {
     JsonObject metadata =
-        JsonObject.of(
-            "name", key(node, group).name(),
-            "namespace", settings.namespace(),
-            "labels", JsonObject.of("app", settings.appLabel(), KaiNames.GROUP, group),
-            "annotations", JsonObject.of("karpenter.sh/do-not-disrupt", "true"));
-    JsonObject spec =
-        JsonObject.of(
-            "nodeName",
-            node,
-            "tolerations",
-            new JsonArray(tolerations.stream().map(Selectors::toJson).toList()),
-            "serviceAccountName",
-            settings.serviceAccount(),
-            "runtimeClassName",
-            Fields.nonEmpty(settings.runtimeClassName()),
-            "priorityClassName",
-            Fields.nonEmpty(settings.priorityClassName()),
-            "securityContext",
-            settings.podSecurityContext(),
-            "containers",
-            JsonArray.of(container()));
-    return JsonObject.of("apiVersion", "v1", "kind", "Pod", "metadata", metadata, "spec", spec);
+        JsonObject.of("uid", pod.pod().uid(), "annotations", JsonObject.of(Names.GPU_ID, gpuId));
+
+    JsonObject patch = JsonObject.of("metadata", metadata);
+    return api.livePod(pod.pod())
+        .chain(
+            live ->
+                live.isEmpty()
+                    ? Uni.createFrom().voidItem()
+                    : complete(live.get(), gpuId, patch)
+                        .chain(
+                            () ->
+                                api.persist(
+                                    Call.strategicPatch(ApiPaths.of(pod.pod()), patch).briefly()))
+                        .invoke(
+                            reply -> {
+                              if (!reply.notFound()) {
+                                reply.orFail(
+                                    "record the GPU on reservation pod " + pod.pod().name());
+                              }
+                            })
+                        .replaceWithVoid());
   }
 
-  private JsonObject container() {
-    JsonObject container =
-        JsonObject.of(
-            "name", "resource-reservation",
-            "imagePullPolicy", "IfNotPresent",
-            "env",
-                JsonArray.of(
-                    fromField("POD_NAME", "metadata.name"),
-                    fromField("POD_NAMESPACE", "metadata.namespace")),
-            "resources",
-                JsonObject.of("requests", settings.requests(), "limits", settings.limits()),
-            "securityContext", settings.containerSecurityContext());
-    return settings.fakeGpuNodes()
-        ? container.put("image", "ubuntu").put("args", JsonArray.of("sleep", "infinity"))
-        : container.put("image", settings.image()).put("command", settings.command());
+  /** Adds to a patch whatever else the pod lacks. An id that it has written itself is left. */
+  private Uni<Void> complete(Pod live, String gpuId, JsonObject patch) {
+    JsonObject metadata = patch.getJsonObject("metadata");
+    if (!Fields.map(live.getMetadata().getAnnotations()).containsKey(KaiNames.GPU_ID)) {
+      metadata.getJsonObject("annotations").put(KaiNames.GPU_ID, gpuId);
+    }
+    List<JsonObject> tolerations =
+        new ArrayList<>(
+            Fields.list(live.getSpec().getTolerations()).stream().map(Jsons::of).toList());
+    if (!tolerations.contains(ReservationManifest.everyTaint())) {
+      // For each taint, the first toleration that matches decides how long the pod may stay.
+      tolerations.add(0, ReservationManifest.everyTaint());
+      patch.put("spec", JsonObject.of("tolerations", tolerations));
+    }
+    return Fields.controller(live.getMetadata()) != null
+        ? Uni.createFrom().voidItem()
+        : owners().invoke(owners -> metadata.put("ownerReferences", owners)).replaceWithVoid();
   }
 
-  private static JsonObject fromField(String name, String path) {
-    return JsonObject.of(
-        "name", name, "valueFrom", JsonObject.of("fieldRef", JsonObject.of("fieldPath", path)));
+  /**
+   * A drain refuses to start while a pod has no controller. The namespace stands in as one, since
+   * nothing outlives the pod more surely. Where no webhook guards evictions, or the installed RBAC
+   * is from before that webhook, a drain had better refuse.
+   */
+  private Uni<List<JsonObject>> owners() {
+    if (!evictionsGuarded) {
+      return Uni.createFrom().item(List.of());
+    }
+    return api.persist(
+            Call.get(ApiPaths.object("v1", "namespaces", new Key("", settings.namespace()))))
+        .map(
+            reply ->
+                reply.code() == 403
+                    ? List.of()
+                    : List.of(
+                        JsonObject.of(
+                            "apiVersion",
+                            "v1",
+                            "kind",
+                            "Namespace",
+                            "name",
+                            settings.namespace(),
+                            "uid",
+                            Trees.string(
+                                reply.orFail("read the reservation namespace").json(),
+                                "metadata",
+                                "uid"),
+                            "controller",
+                            true)));
   }
 }

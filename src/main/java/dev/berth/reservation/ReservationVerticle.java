@@ -6,11 +6,15 @@ import dev.berth.bus.Addresses;
 import dev.berth.bus.Bus;
 import dev.berth.config.ReservationSettings;
 import dev.berth.config.Settings;
+import dev.berth.core.facts.DeviceInjection;
 import dev.berth.core.facts.Share;
+import dev.berth.core.facts.SharedMaps;
 import dev.berth.core.placement.Attempt;
 import dev.berth.core.placement.Command;
+import dev.berth.core.placement.Decision;
 import dev.berth.core.placement.Outcome;
 import dev.berth.kube.ApiException;
+import dev.berth.kube.DeviceNames;
 import dev.berth.kube.Histograms;
 import dev.berth.kube.KubeApi;
 import dev.berth.kube.SharedMapWriter;
@@ -77,7 +81,7 @@ public final class ReservationVerticle extends VerticleBase {
                 vertx,
                 bus,
                 api,
-                new ReservationPods(api, reservation),
+                new ReservationPods(api, reservation, settings.admission().enabled()),
                 new StrandedSharers(api, bus),
                 reservation.timeout(),
                 timeouts),
@@ -107,19 +111,23 @@ public final class ReservationVerticle extends VerticleBase {
       Attempt attempt = prepare.attempt();
       report(
           "Pod " + attempt.pod().ref(),
-          new Outcome.Prepared(attempt.id()),
-          () -> prepare(attempt, workers.maps()));
+          attempt.id(),
+          () -> prepare(attempt, settings.sharing().injection(prepare.operator()), workers.maps()));
     } else if (command instanceof Command.Reserve slot) {
       report(
           "A slot on node " + slot.node(),
-          new Outcome.Prepared(slot.attempt()),
-          () -> reserve(slot).replaceWithVoid());
+          slot.attempt(),
+          () -> reserve(slot).replaceWith(new Outcome.Prepared(slot.attempt())));
     } else if (command instanceof Command.RollBack undo) {
       rollbacks.increment();
       report(
           "Pod " + undo.pod().ref(),
-          new Outcome.RolledBack(undo.attempt()),
-          () -> workers.rollback().of(undo.pod()));
+          undo.attempt(),
+          () ->
+              workers
+                  .rollback()
+                  .of(undo.pod())
+                  .replaceWith(new Outcome.RolledBack(undo.attempt())));
     }
   }
 
@@ -128,23 +136,21 @@ public final class ReservationVerticle extends VerticleBase {
     bus.send(Addresses.OUTCOMES, new Outcome.GroupRetired(group));
   }
 
-  private Uni<Void> prepare(Attempt attempt, SharedMapWriter maps) {
+  private Uni<Outcome> prepare(Attempt attempt, DeviceInjection injection, SharedMapWriter writer) {
+    SharedMaps maps = requireNonNull(attempt.pod().sharing().maps());
+    Decision.Placed placed = attempt.placed();
     return reserve(
-            new Command.Reserve(
-                attempt.id(),
-                requireNonNull(attempt.placed().node()),
-                attempt.placed().groups(),
-                attempt.pod().demand().nodeRules().tolerations(),
-                true))
-        .chain(
+            new Command.Reserve(attempt.id(), requireNonNull(placed.node()), placed.groups(), true))
+        .call(
             gpuIds ->
-                maps.write(
-                    attempt.pod().ref(),
-                    requireNonNull(attempt.pod().sharing().maps()),
-                    contents(attempt, gpuIds)));
+                writer.write(attempt.pod().ref(), maps, contents(attempt, gpuIds, injection.cdi())))
+        .map(
+            gpuIds ->
+                new Outcome.Prepared(
+                    attempt.id(), DeviceNames.annotations(injection, maps.container(), gpuIds)));
   }
 
-  private SharedMapWriter.Contents contents(Attempt attempt, List<String> gpuIds) {
+  private SharedMapWriter.Contents contents(Attempt attempt, List<String> gpuIds, boolean cdi) {
     Share share = requireNonNull(attempt.pod().demand().share());
     long gpuMib = attempt.placed().gpuMib();
     OptionalLong limit =
@@ -156,8 +162,7 @@ public final class ReservationVerticle extends VerticleBase {
       throw new ApiException(
           "a share of " + share.asked() + " is less than 1 MiB, which HAMi-core cannot enforce");
     }
-    return new SharedMapWriter.Contents(
-        gpuIds, settings.sharing().cdi(), share.portion(gpuMib), limit);
+    return new SharedMapWriter.Contents(gpuIds, cdi, share.portion(gpuMib), limit);
   }
 
   /** Groups are reserved side by side, so several new ones cost one wait. */
@@ -172,13 +177,11 @@ public final class ReservationVerticle extends VerticleBase {
         .invoke(() -> waits.record(Duration.ofNanos(System.nanoTime() - start)));
   }
 
-  private void report(
-      String subject, Outcome.OfAttempt success, Supplier<Uni<? extends Void>> work) {
+  private void report(String subject, long attempt, Supplier<Uni<? extends Outcome>> work) {
     Uni.createFrom()
-        .deferred(work)
-        .<Outcome>replaceWith(success)
+        .<Outcome>deferred(work)
         .onFailure()
-        .recoverWithItem(failure -> failed(subject, success.attempt(), failure))
+        .recoverWithItem(failure -> failed(subject, attempt, failure))
         .subscribe()
         .with(outcome -> bus.send(Addresses.OUTCOMES, outcome));
   }

@@ -48,7 +48,7 @@ final class StrandedSharers {
       throw reply.failure("delete pod " + pod);
     }
     String why =
-        "Deleted, because the reservation pod of its GPU group %s is gone and the GPU could be given to another pod"
+        "Deleted, because the reservation pod of its GPU group %s no longer holds that GPU, which could be given to another pod"
             .formatted(group);
     LOG.warn("Pod {}: {}", pod, why);
     bus.send(Addresses.STATUS, List.of(new Command.Announce(pod, "ReservationLost", why)));

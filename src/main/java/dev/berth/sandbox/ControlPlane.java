@@ -22,6 +22,9 @@ final class ControlPlane {
   private static final Duration PATIENCE = Duration.ofMinutes(2);
   private static final int PORT_ATTEMPTS = 3;
 
+  /** One user stands for all simulated kubelets. */
+  static final String KUBELET = "sandbox-kubelet";
+
   private static final String SCHEDULER_CONFIG =
       """
       apiVersion: kubescheduler.config.k8s.io/v1
@@ -102,9 +105,9 @@ final class ControlPlane {
         "--service-account-signing-key-file=" + signer.key(),
         "--service-cluster-ip-range=10.96.0.0/16",
         "--allow-privileged=true",
-        // With no node controller, nothing would lift the first one's not-ready taint. The second
-        // refuses the pods of a new namespace until its default account has been made.
-        "--disable-admission-plugins=TaintNodesByCondition,ServiceAccount");
+        "--enable-admission-plugins=OwnerReferencesPermissionEnforcement",
+        // With no node controller, nothing would lift its not-ready taint.
+        "--disable-admission-plugins=TaintNodesByCondition");
     awaitApi();
     return kubeconfig;
   }
@@ -134,24 +137,27 @@ final class ControlPlane {
   }
 
   private Path writeUsers(Kubeconfig kubeconfig) throws IOException {
-    Map<String, Path> users =
-        Map.of(
-            "admin",
-            dir.adminKubeconfig(),
-            "system:" + Programs.SCHEDULER,
-            kubeconfigOf(Programs.SCHEDULER),
-            "system:" + Programs.CONTROLLER_MANAGER,
-            kubeconfigOf(Programs.CONTROLLER_MANAGER));
-    StringBuilder csv = new StringBuilder();
-    for (Map.Entry<String, Path> user : users.entrySet()) {
-      String token = UUID.randomUUID().toString();
-      kubeconfig.write(user.getValue(), token, "default");
-      csv.append("%s,%s,%s,system:masters\n".formatted(token, user.getKey(), user.getKey()));
-    }
-    return StateDir.writePrivate(dir.internal("tokens.csv"), csv.toString());
+    String csv =
+        user(kubeconfig, dir.adminKubeconfig(), "admin", "system:masters")
+            + user(kubeconfig, kubeconfigOf(KUBELET), KUBELET, "system:nodes")
+            + user(kubeconfig, kubeconfigOf(Programs.SCHEDULER), "system:" + Programs.SCHEDULER, "")
+            + user(
+                kubeconfig,
+                kubeconfigOf(Programs.CONTROLLER_MANAGER),
+                "system:" + Programs.CONTROLLER_MANAGER,
+                "");
+    return StateDir.writePrivate(dir.internal("tokens.csv"), csv);
   }
 
-  private Path kubeconfigOf(String program) {
+  /** Writes a user's kubeconfig, and returns its line of the token file. */
+  private static String user(Kubeconfig kubeconfig, Path file, String name, String group)
+      throws IOException {
+    String token = UUID.randomUUID().toString();
+    kubeconfig.write(file, token, "default");
+    return "%s,%s,%s%s\n".formatted(token, name, name, group.isEmpty() ? "" : "," + group);
+  }
+
+  Path kubeconfigOf(String program) {
     return dir.internal(program + ".kubeconfig");
   }
 
@@ -199,6 +205,8 @@ final class ControlPlane {
         "--kubeconfig=" + kubeconfigOf(Programs.CONTROLLER_MANAGER),
         "--secure-port=0",
         "--leader-elect=false",
+        "--use-service-account-credentials",
+        "--root-ca-file=" + dir.internal("apiserver.crt"),
         // Simulated nodes send no heartbeat, and only their user should edit them.
         "--pvclaimbinder-sync-period=1s",
         "--controllers=*,-node-lifecycle-controller,-ttl-controller",

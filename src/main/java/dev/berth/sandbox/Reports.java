@@ -18,15 +18,19 @@ import java.util.stream.Stream;
 final class Reports {
   private Reports() {}
 
-  static Map<String, Object> waiting(Pod pod, String message) {
+  static Map<String, Object> waiting(Pod pod, MapNeeds.Unmet unmet) {
     Map<String, Object> state =
-        Map.of("waiting", Map.of("reason", "CreateContainerConfigError", "message", message));
+        Map.of("waiting", Map.of("reason", unmet.reason(), "message", unmet.message()));
     return status(pod, "Pending", state, state);
   }
 
-  static Map<String, Object> running(Pod pod) {
+  /** Init containers end with this message. */
+  static Map<String, Object> running(Pod pod, String initMessage) {
     return status(
-        pod, "Running", Map.of("running", Map.of("startedAt", now())), exited(0, "Completed"));
+        pod,
+        "Running",
+        Map.of("running", Map.of("startedAt", now())),
+        exited(0, "Completed", initMessage));
   }
 
   static Map<String, Object> succeeded(Pod pod) {
@@ -95,7 +99,13 @@ final class Reports {
   }
 
   private static Map<String, Object> exited(int code, String reason) {
-    return Map.of("terminated", Map.of("exitCode", code, "reason", reason, "finishedAt", now()));
+    return exited(code, reason, "");
+  }
+
+  private static Map<String, Object> exited(int code, String reason, String message) {
+    return Map.of(
+        "terminated",
+        Map.of("exitCode", code, "reason", reason, "message", message, "finishedAt", now()));
   }
 
   private static Map<String, String> condition(String type, boolean holds) {

@@ -12,6 +12,7 @@ import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
@@ -50,6 +51,16 @@ public final class Sandbox implements AutoCloseable {
     }
   }
 
+  /** The folder with the API server, which is installed first if need be. Nothing is started. */
+  public static Path installKubernetes(
+      Path logs, Map<String, String> env, Consumer<String> progress) throws IOException {
+    try (Children children = new Children(logs)) {
+      return new Programs(env, children, Releases.official(), progress)
+          .find(Programs.API_SERVER)
+          .resolveSibling("");
+    }
+  }
+
   private Sandbox(SandboxOptions options, Consumer<String> progress, Teardown teardown)
       throws IOException {
     this.teardown = teardown;
@@ -79,7 +90,7 @@ public final class Sandbox implements AutoCloseable {
   }
 
   private KubernetesClient kubeletClient() {
-    Config config = Config.fromKubeconfig(dir.adminKubeconfig().toFile());
+    Config config = Config.fromKubeconfig(plane.kubeconfigOf(ControlPlane.KUBELET).toFile());
     // A client that closes while its WebSockets still say goodbye makes Netty log errors.
     config.setOnlyHttpWatches(true);
     return new KubernetesClientBuilder().withConfig(config).build();

@@ -1,6 +1,8 @@
 package dev.berth.sandbox;
 
+import dev.berth.api.GpuProbe;
 import dev.berth.api.KaiNames;
+import dev.berth.kube.Fields;
 import dev.berth.sandbox.Devices.Device;
 import io.fabric8.kubernetes.api.model.ConfigMap;
 import io.fabric8.kubernetes.api.model.Node;
@@ -13,6 +15,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.function.Function;
 import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** One bound pod's life on a simulated node: from its latest version to the next step. */
@@ -104,19 +107,45 @@ final class SimulatedPod {
           Reports.rejected(
               "InvalidRunFor", Knobs.RUN_FOR + " must read like 5s, not \"" + runFor + "\""));
     }
-    Optional<String> unmet = new MapNeeds(pod).unmet(maps);
+    Optional<MapNeeds.Unmet> unmet = new MapNeeds(pod).unmet(maps);
     if (unmet.isEmpty()) {
-      return new Step.Report(missingAnnotations(node, true), Reports.running(pod));
+      if (GpuProbe.isIn(pod) && isReservation() && Knobs.silencesReservations(node)) {
+        return new Step.Rest();
+      }
+      return new Step.Report(
+          missingAnnotations(node, true),
+          Reports.running(pod, GpuProbe.isIn(pod) ? visibleGpus(maps) : ""));
     }
     return saysItWaitsFor(unmet.get())
         ? new Step.Rest()
         : new Step.Report(missingAnnotations(node, false), Reports.waiting(pod, unmet.get()));
   }
 
-  private boolean saysItWaitsFor(String message) {
+  /** What nvidia-smi would print: the pod's own devices, or those that its variable names. */
+  private String visibleGpus(Function<String, Optional<ConfigMap>> maps) {
+    Stream<String> named =
+        pod.getSpec().getInitContainers().stream()
+            .flatMap(init -> init.getEnv().stream())
+            .filter(
+                env -> env.getName().equals(KaiNames.VISIBLE_DEVICES) && env.getValueFrom() != null)
+            .flatMap(env -> Stream.ofNullable(env.getValueFrom().getConfigMapKeyRef()))
+            .flatMap(
+                key ->
+                    maps.apply(key.getName()).map(map -> map.getData().get(key.getKey())).stream())
+            .flatMap(list -> Stream.of(list.split(",")))
+            .map(device -> device.replaceFirst(".*=", ""));
+    return Stream.concat(held.stream().map(Device::id), named).collect(Collectors.joining("\n"));
+  }
+
+  private boolean saysItWaitsFor(MapNeeds.Unmet unmet) {
     return pod.getStatus().getContainerStatuses().stream()
         .map(status -> status.getState().getWaiting())
-        .anyMatch(waiting -> waiting != null && message.equals(waiting.getMessage()));
+        .anyMatch(
+            waiting ->
+                waiting != null
+                    && unmet.equals(
+                        new MapNeeds.Unmet(
+                            waiting.getReason(), Fields.text(waiting.getMessage()))));
   }
 
   private Step keepRunning(Node node, Instant now) {
@@ -148,6 +177,7 @@ final class SimulatedPod {
     }
     if (running
         && isReservation()
+        && !GpuProbe.isIn(pod)
         && !Knobs.silencesReservations(node)
         && Knobs.annotation(pod, KaiNames.GPU_ID).isEmpty()) {
       missing.put(KaiNames.GPU_ID, held.get(0).id());

@@ -29,12 +29,16 @@ record Api(Transport transport) {
 
   /** Those of all namespaces that pass a test. None if the kind does not exist. */
   List<Document> list(ApiType type, Predicate<Document> wanted) {
+    return list(type, "", wanted);
+  }
+
+  List<Document> list(ApiType type, String namespace, Predicate<Document> wanted) {
     List<Document> found = new ArrayList<>();
     Reply last =
         Pages.read(
             transport,
             type,
-            "",
+            namespace,
             document -> {
               if (wanted.test(document)) {
                 found.add(document);

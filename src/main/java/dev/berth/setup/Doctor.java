@@ -1,15 +1,12 @@
 package dev.berth.setup;
 
 import dev.berth.api.Names;
-import dev.berth.config.ReservationSettings;
 import dev.berth.config.Settings;
-import dev.berth.core.facts.Key;
 import dev.berth.core.facts.LeaseFact;
 import dev.berth.core.facts.ObjectKind;
 import dev.berth.kube.ApiException;
 import dev.berth.kube.ApiType;
 import dev.berth.kube.Call;
-import dev.berth.kube.Kinds;
 import dev.berth.kube.Leases;
 import dev.berth.kube.PodFacts;
 import dev.berth.kube.Reply;
@@ -19,13 +16,10 @@ import dev.berth.kube.Trees;
 import dev.berth.kube.Webhooks;
 import io.fabric8.kubernetes.api.model.GenericKubernetesResource;
 import io.fabric8.kubernetes.api.model.Pod;
-import io.vertx.core.json.JsonArray;
 import io.vertx.core.json.JsonObject;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Map;
-import java.util.TreeMap;
 import java.util.function.Supplier;
 import java.util.stream.Stream;
 
@@ -40,10 +34,6 @@ public final class Doctor {
           "CustomResourceDefinition",
           "customresourcedefinitions",
           false);
-  private static final ApiType RUNTIME_CLASS =
-      new ApiType("node.k8s.io", "v1", "RuntimeClass", "runtimeclasses", false);
-  private static final ApiType ACCOUNT =
-      new ApiType("", "v1", "ServiceAccount", "serviceaccounts", true);
   private static final String DRY_RUN = "?dryRun=All";
   private static final String LOGS = "see kubectl -n berth-system get pods, and their logs";
 
@@ -67,10 +57,11 @@ public final class Doctor {
     if (!settings.observes()) {
       check("policies", () -> installed("policies", Shipped.POLICY, Shipped.BINDING));
       check("leader", this::leader);
+      check("scc", () -> new SecurityContextConstraints(api).findings());
     }
     check("webhook", () -> List.of(webhook()));
     if (settings.sharing().enabled()) {
-      check("sharing", this::sharing);
+      check("sharing", () -> new SharingChecks(api, settings).findings());
     }
     check("gpus", () -> NodeChecks.of(api, settings).findings());
     return List.copyOf(findings);
@@ -108,9 +99,10 @@ public final class Doctor {
         Stream.of(types)
             .flatMap(
                 type ->
-                    shipped.of(type.kind()).stream()
-                        .filter(each -> api.get(type, each.key()).isEmpty())
-                        .map(each -> type.kind() + " " + each.key().name()))
+                    shipped
+                        .keys(type, settings.sharing().blockVisibleDevices())
+                        .filter(key -> api.get(type, key).isEmpty())
+                        .map(key -> type.kind() + " " + key.name()))
             .toList();
     return List.of(
         missing.isEmpty()
@@ -181,13 +173,17 @@ public final class Doctor {
       Reply reply =
           api.send(
               Call.create(
-                  ApiType.of(ObjectKind.POD).collection(namespace) + DRY_RUN, trialPod(resource)));
+                  ApiType.of(ObjectKind.POD).collection(namespace) + DRY_RUN,
+                  new TrialPods(settings, settings.reservation().image()).whole(resource)));
       if (!reply.ok()) {
         return reply.message().contains("berth.dev")
             ? Finding.error(
                 "webhook",
                 "GPU pods cannot be created: " + reply.message(),
-                LOGS + "; the API server must reach their port 9443")
+                LOGS
+                    + "; the API server must reach their port "
+                    + settings.admission().listener().port()
+                    + ": set the chart's platform, or hostNetwork")
             : Finding.warning(
                 "webhook",
                 "it could not be tried: " + reply.message(),
@@ -202,71 +198,5 @@ public final class Doctor {
       }
     }
     return Finding.ok("webhook", wanted ? "it gates GPU pods" : "it lets GPU pods in");
-  }
-
-  /** It passes the restricted profile. */
-  private JsonObject trialPod(String resource) {
-    ReservationSettings like = settings.reservation();
-    JsonObject container =
-        JsonObject.of(
-            "name",
-            "doctor",
-            "image",
-            like.image(),
-            "securityContext",
-            like.containerSecurityContext(),
-            "resources",
-            JsonObject.of("limits", JsonObject.of(resource, "1")));
-    return JsonObject.of(
-        "metadata",
-        JsonObject.of("generateName", "berth-doctor-"),
-        "spec",
-        JsonObject.of(
-            "securityContext", like.podSecurityContext(), "containers", JsonArray.of(container)));
-  }
-
-  private List<Finding> sharing() {
-    ReservationSettings reservation = settings.reservation();
-    List<Finding> found = new ArrayList<>();
-    Map<String, String> runtimes =
-        new TreeMap<>(
-            Map.of(
-                "sharing.runtimeClassName",
-                settings.sharing().runtimeClassName(),
-                "reservation.runtimeClassName",
-                reservation.runtimeClassName()));
-    runtimes.forEach(
-        (key, name) -> {
-          if (!name.isEmpty()) {
-            found.add(
-                api.get(RUNTIME_CLASS, new Key("", name)).isPresent()
-                    ? Finding.ok("runtime-class", "the RuntimeClass " + name + " exists")
-                    : Finding.error(
-                        "runtime-class",
-                        "there is no RuntimeClass " + name + ", so no pod can share a GPU",
-                        "install NVIDIA's GPU Operator, or set "
-                            + key
-                            + " to \"\" if NVIDIA's runtime is the nodes' default"));
-          }
-        });
-    if (!settings.observes()) {
-      Map.of(
-              ACCOUNT,
-              new Key(reservation.namespace(), reservation.serviceAccount()),
-              Kinds.PRIORITY_CLASS,
-              new Key("", reservation.priorityClassName()))
-          .forEach(
-              (type, key) -> {
-                if (!key.name().isEmpty() && api.get(type, key).isEmpty()) {
-                  found.add(
-                      Finding.error(
-                          "reservations",
-                          "reservation pods need the %s %s, which does not exist"
-                              .formatted(type.kind(), key.name()),
-                          Shipped.INSTALL));
-                }
-              });
-    }
-    return found;
   }
 }

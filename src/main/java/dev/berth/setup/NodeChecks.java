@@ -32,7 +32,9 @@ record NodeChecks(List<NodeFact> gpuNodes, List<String> resources, Settings sett
             .map(each -> (NodeFact) Kinds.fact(each))
             .filter(
                 node ->
-                    resources.stream().anyMatch(resource -> node.allocatable().get(resource) > 0))
+                    node.unhealthy(resources) > 0
+                        || resources.stream()
+                            .anyMatch(resource -> node.allocatable().get(resource) > 0))
             .toList();
     return new NodeChecks(nodes, resources, settings);
   }
@@ -50,12 +52,17 @@ record NodeChecks(List<NodeFact> gpuNodes, List<String> resources, Settings sett
             List.of(
                 Finding.ok(
                     "gpus", gpuNodes.size() + " nodes offer " + String.join(" or ", resources))));
+    List<String> unhealthy = names(node -> node.unhealthy(resources) > 0);
+    if (!unhealthy.isEmpty()) {
+      findings.add(
+          Finding.warning(
+              "gpu-health",
+              "GPUs are unhealthy on " + Finding.some(unhealthy),
+              "see the log of the device plugin there; drain the node to repair it"));
+    }
     if (settings.sharing().enabled()) {
-      List<String> blind =
-          names(
-              node ->
-                  node.allocatable().get(Resources.GPU) > 0
-                      && !SharedGpus.of(node.labels()).memoryKnown());
+      findings.addAll(sharing());
+      List<String> blind = names(node -> canShare(node) && !SharedGpus.of(node).memoryKnown());
       findings.add(
           blind.isEmpty()
               ? Finding.ok(
@@ -66,6 +73,63 @@ record NodeChecks(List<NodeFact> gpuNodes, List<String> resources, Settings sett
                   "run NVIDIA's GPU feature discovery, or label them nvidia.com/gpu.memory=MIB"));
     }
     return Stream.concat(findings.stream(), topology()).toList();
+  }
+
+  private List<Finding> sharing() {
+    int able = names(NodeChecks::canShare).size();
+    String count = able + " of " + gpuNodes.size() + " GPU nodes can share";
+    List<Finding> findings =
+        new ArrayList<>(
+            List.of(
+                able > 0
+                    ? Finding.ok("sharing", count)
+                    : Finding.warning(
+                        "sharing",
+                        count + ", so pods that ask for a share wait",
+                        "see the next findings, or set sharing.enabled=false")));
+    for (SharedGpus.Obstacle obstacle : SharedGpus.Obstacle.values()) {
+      List<String> nodes =
+          names(node -> offersGpu(node) && SharedGpus.of(node).obstacle() == obstacle);
+      if (!nodes.isEmpty()) {
+        findings.add(cannotShare(nodes, obstacle.phrase(), fix(obstacle)));
+      }
+    }
+    List<String> others = names(node -> !offersGpu(node));
+    if (!others.isEmpty()) {
+      findings.add(
+          cannotShare(
+              others,
+              "no healthy " + Resources.GPU,
+              "none is needed if these nodes have other GPUs; only that resource can be shared"));
+    }
+    return findings;
+  }
+
+  private static Finding cannotShare(List<String> nodes, String what, String fix) {
+    return Finding.warning(
+        "sharing", Finding.some(nodes) + (nodes.size() == 1 ? " has " : " have ") + what, fix);
+  }
+
+  private static String fix(SharedGpus.Obstacle obstacle) {
+    return switch (obstacle) {
+      case OPTED_OUT -> "to share there, remove the label";
+      case MIG -> "to share there, turn MIG off";
+      case REPLICAS -> "to share there, turn the device plugin's own sharing off";
+      case GKE_PLUGIN ->
+          "to share, use a node pool with NVIDIA's GPU Operator in place of GKE's plugin";
+      case BOTTLEROCKET ->
+          "have the runtime accept NVIDIA_VISIBLE_DEVICES from unprivileged pods, label the nodes "
+              + SharedGpus.SHARING_LABEL
+              + "=true, and check with berth doctor --trial";
+    };
+  }
+
+  private static boolean offersGpu(NodeFact node) {
+    return node.allocatable().get(Resources.GPU) > 0;
+  }
+
+  private static boolean canShare(NodeFact node) {
+    return offersGpu(node) && SharedGpus.of(node).obstacle() == null;
   }
 
   private Stream<Finding> topology() {

@@ -15,10 +15,10 @@ import org.jspecify.annotations.Nullable;
 
 /** Asks the API server whether Berth's account has each right that the shipped roles give it. */
 record Rights(Api api, Shipped shipped, Settings settings) {
-  private static final String ACCOUNT = "system:serviceaccount:" + Names.NAMESPACE + ":berth";
+  static final String ACCOUNT = "system:serviceaccount:" + Names.NAMESPACE + ":berth";
   private static final int AT_ONCE = 16;
 
-  private record Right(String namespace, String group, String resource, String name, String verb) {
+  record Right(String namespace, String group, String resource, String name, String verb) {
     @Override
     public String toString() {
       return verb
@@ -40,13 +40,9 @@ record Rights(Api api, Shipped shipped, Settings settings) {
     for (int from = 0; from < rights.size(); from += AT_ONCE) {
       List<Right> some = rights.subList(from, Math.min(rights.size(), from + AT_ONCE));
       List<CompletableFuture<Reply>> replies =
-          some.stream().map(right -> api.transport().send(review(right))).toList();
+          some.stream().map(right -> api.transport().send(review(ACCOUNT, right))).toList();
       for (int i = 0; i < some.size(); i++) {
-        if (!Boolean.TRUE.equals(
-            Trees.at(
-                replies.get(i).join().orFail("review Berth's rights").json(),
-                "status",
-                "allowed"))) {
+        if (!allowed(replies.get(i).join())) {
           missing.add(some.get(i).toString());
         }
       }
@@ -100,7 +96,12 @@ record Rights(Api api, Shipped shipped, Settings settings) {
     return Trees.items(Trees.at(rule, field)).stream().map(String::valueOf);
   }
 
-  private static Call review(Right right) {
+  static boolean allowed(Reply review) {
+    return Boolean.TRUE.equals(
+        Trees.at(review.orFail("review an account's rights").json(), "status", "allowed"));
+  }
+
+  static Call review(String account, Right right) {
     String[] parts = right.resource().split("/", 2);
     JsonObject attributes =
         JsonObject.of(
@@ -118,6 +119,17 @@ record Rights(Api api, Shipped shipped, Settings settings) {
             right.verb());
     return Call.create(
         "/apis/authorization.k8s.io/v1/subjectaccessreviews",
-        JsonObject.of("spec", JsonObject.of("user", ACCOUNT, "resourceAttributes", attributes)));
+        JsonObject.of(
+            "spec",
+            JsonObject.of(
+                "user",
+                account,
+                "groups",
+                List.of(
+                    "system:authenticated",
+                    "system:serviceaccounts",
+                    "system:serviceaccounts:" + account.split(":", -1)[2]),
+                "resourceAttributes",
+                attributes)));
   }
 }

@@ -2,6 +2,7 @@ package dev.berth.setup;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.berth.core.facts.Key;
 import dev.berth.kube.ApiType;
 import dev.berth.kube.Document;
 import dev.berth.kube.Documents;
@@ -11,6 +12,7 @@ import java.io.InputStream;
 import java.io.UncheckedIOException;
 import java.nio.charset.StandardCharsets;
 import java.util.List;
+import java.util.stream.Stream;
 
 /** The manifest in the jar, which says what an installation has. */
 final class Shipped {
@@ -30,6 +32,14 @@ final class Shipped {
     } catch (IOException e) {
       throw new UncheckedIOException(e);
     }
+  }
+
+  /** The objects of a kind, with or without those that sharing.blockVisibleDevices adds. */
+  Stream<Key> keys(ApiType type, boolean blockVisibleDevices) {
+    boolean more = blockVisibleDevices && (type.equals(POLICY) || type.equals(BINDING));
+    return Stream.concat(
+        of(type.kind()).stream().map(Document::key),
+        more ? Stream.of(new Key("", "berth-visible-devices")) : Stream.empty());
   }
 
   List<Document> of(String kind) {

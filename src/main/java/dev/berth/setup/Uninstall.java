@@ -102,8 +102,8 @@ public final class Uninstall {
     return Stream.of(Webhooks.MUTATING, Webhooks.VALIDATING, Shipped.BINDING, Shipped.POLICY)
         .flatMap(
             type ->
-                shipped.of(type.kind()).stream()
-                    .map(Document::key)
+                shipped
+                    .keys(type, true)
                     .filter(key -> api.get(type, key).isPresent())
                     .map(
                         key ->
@@ -230,11 +230,10 @@ public final class Uninstall {
               + String.join(", ", stuckSharers));
     }
     String namespace = settings.reservation().namespace();
-    int reserved =
-        api.list(ApiType.of(ObjectKind.POD), pod -> pod.key().namespace().equals(namespace)).size();
+    int reserved = api.list(ApiType.of(ObjectKind.POD), namespace, pod -> true).size();
     if (reserved > 0) {
       notes.add(
-          "Keep the namespace %s until the pods that share GPUs have ended: its reservation pods (%d) keep those GPUs from being given out again."
+          "Keep the namespace %s until the pods that share GPUs have ended: its reservation pods (%d) keep those GPUs from being given out again. Nothing guards them against a drain any more."
               .formatted(namespace, reserved));
     }
     notes.add(
@@ -242,7 +241,7 @@ public final class Uninstall {
     return notes;
   }
 
-  private static boolean isGated(Document pod) {
+  static boolean isGated(Document pod) {
     return Trees.items(Trees.at(pod.json(), "spec", "schedulingGates")).stream()
         .anyMatch(gate -> Trees.string(gate, "name").equals(Names.GATE));
   }

@@ -15,12 +15,13 @@ import dev.berth.kube.PodSharing;
 import dev.berth.kube.Selectors;
 import io.vertx.core.json.JsonArray;
 import io.vertx.core.json.JsonObject;
+import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
 /** Berth's own gate: one write pins the pod, records the decision on it and removes the gate. */
-record Pinning(Attempt attempt) implements Passage {
+record Pinning(Attempt attempt, Map<String, String> runtimeAnnotations) implements Passage {
   @Override
   public Ref pod() {
     return attempt.pod().ref();
@@ -48,6 +49,7 @@ record Pinning(Attempt attempt) implements Passage {
             null);
     JsonObject metadata = JsonObject.of("annotations", annotations);
     if (!placed.groups().isEmpty()) {
+      runtimeAnnotations.forEach(annotations::put);
       annotations.put(KaiNames.RECEIVED_TYPE, KaiNames.RECEIVED_FRACTION);
       metadata.put("labels", PodSharing.groupLabels(placed.groups()));
     }

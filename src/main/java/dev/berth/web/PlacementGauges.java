@@ -43,6 +43,14 @@ final class PlacementGauges {
                         new Sample(
                             Tags.of("reason", reason),
                             (double) summary.waitingByReason().getOrDefault(reason, 0L))));
+    add(
+        "berth.node.unhealthy.gpus",
+        "GPUs that a node has and no longer gives out",
+        summary ->
+            summary.unhealthyGpusByNode().entrySet().stream()
+                .map(
+                    node ->
+                        new Sample(Tags.of("node", node.getKey()), node.getValue().doubleValue())));
     single(
         "berth.oldest.waiter.age.seconds",
         "The age of the oldest object that waits",

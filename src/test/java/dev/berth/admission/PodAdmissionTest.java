@@ -11,15 +11,19 @@ import dev.berth.core.claims.Outlook;
 import dev.berth.core.claims.UserChecks;
 import dev.berth.core.facts.ClaimUse;
 import dev.berth.core.facts.ClassSpec;
+import dev.berth.core.facts.DeviceInjection;
 import dev.berth.core.facts.Ref;
 import dev.berth.core.facts.Resources;
+import dev.berth.core.facts.SharedMaps;
 import dev.berth.core.facts.VmiFact;
+import dev.berth.kube.PodFacts;
 import dev.berth.testing.TestPod;
 import dev.berth.testing.Yaml;
 import io.fabric8.kubernetes.api.model.EnvVar;
 import io.fabric8.kubernetes.api.model.Pod;
 import io.fabric8.kubernetes.api.model.Volume;
 import io.smallrye.mutiny.Uni;
+import io.vertx.core.json.JsonArray;
 import io.vertx.core.json.JsonObject;
 import java.util.List;
 import java.util.Map;
@@ -84,6 +88,39 @@ class PodAdmissionTest {
                 .getJsonObject("annotations")
                 .getString(Names.MIN_DOMAINS))
         .isEqualTo("zone=2");
+  }
+
+  @Test
+  void aProxyThatIsPutFirstBetweenTwoPassesGetsNoShareAndLeavesNoStaleMap() {
+    JsonObject once = admit(pod("p").fraction("0.5").annotated(KaiNames.SHARED_MAP, "s"));
+    JsonArray containers =
+        JsonArray.of(JsonObject.of("name", "sidecar"))
+            .addAll(once.getJsonObject("spec").getJsonArray("containers"));
+    once.getJsonObject("spec").put("containers", containers);
+    // The API server may not call again.
+    assertThat(PodFacts.of(Yaml.as(once, Pod.class)).sharing().maps())
+        .isEqualTo(new SharedMaps("s-0", true, "main"));
+
+    JsonObject twice = admit(once);
+
+    assertThat(twice.encode()).contains("s-1-evar", "s-1-vol").doesNotContain("s-0");
+    assertThat(twice.getJsonObject("spec").getJsonArray("containers").getJsonObject(0).fieldNames())
+        .containsOnly("name");
+    assertThat(PodFacts.of(Yaml.as(twice, Pod.class)).sharing().maps())
+        .isEqualTo(new SharedMaps("s-1", true, "main"));
+  }
+
+  @Test
+  void aMeshProxyThatWasInjectedFirstIsPassedOver() {
+    JsonObject pod =
+        admit(
+            pod("p")
+                .fraction("0.5")
+                .annotated(KaiNames.SHARED_MAP, "s")
+                .spec("containers: [{name: linkerd-proxy}, {name: app}]"));
+
+    assertThat(PodFacts.of(Yaml.as(pod, Pod.class)).sharing().maps())
+        .isEqualTo(new SharedMaps("s-1", true, "app"));
   }
 
   @Test
@@ -248,12 +285,18 @@ class PodAdmissionTest {
             return Uni.createFrom().item(List.of());
           }
         };
-    PodAdmission admission = new PodAdmission(Settings.load(null, List.of(assignments)), nothing);
+    Settings settings = Settings.load(null, List.of(assignments));
+    PodAdmission admission =
+        new PodAdmission(
+            settings, nothing, () -> settings.sharing().injection(DeviceInjection.NONE));
     return (namespace, pod) -> admission.create(namespace, pod).await().indefinitely();
   }
 
   private static JsonObject admit(TestPod given, String... assignments) {
-    JsonObject pod = Yaml.json(given.build());
+    return admit(Yaml.json(given.build()), assignments);
+  }
+
+  private static JsonObject admit(JsonObject pod, String... assignments) {
     for (Object item : ((Ruling.Allow) admission(assignments).apply("team", pod)).patch()) {
       JsonObject op = (JsonObject) item;
       List<String> path = List.of(op.getString("path").split("/"));

@@ -1,6 +1,5 @@
 package dev.berth.bench;
 
-import dev.berth.config.Settings;
 import dev.berth.core.placement.Rules;
 import dev.berth.plan.Arrivals;
 import dev.berth.plan.Replay;
@@ -18,7 +17,7 @@ import java.util.stream.Stream;
  * from it.
  */
 public final class PackingScores {
-  private static final Rules RULES = Settings.load(null, List.of()).rules();
+  private static final Rules RULES = Replay.RULES;
 
   private PackingScores() {}
 

@@ -59,10 +59,7 @@ class VirtualMachinesIT extends ClaimsOnCluster {
 
   @Test
   void theDocumentedVmGetsAClaimFromItsTemplateWhichEndsWithIt() throws IOException {
-    cluster
-        .add(node("a", 1).labelled("nvidia.com/gpu.product", "NVIDIA-L4"))
-        .start()
-        .create(example("class.yaml"));
+    cluster.add(node("a", 0).has("nvidia.com/AD104GL_L4", "1")).start();
     try (VirtController kubeVirt = new VirtController(cluster)) {
       cluster.create(example("vm.yaml"));
       kubeVirt.awaitRunning("render");

@@ -81,13 +81,14 @@ class AgentCommandIT {
   }
 
   @Test
-  void theOnlyGpuIsWrittenOnceAndNvidiaSmiIsNotAskedAgain() throws IOException {
+  void theOnlyGpuIsWrittenAndSoIsAnotherAfterARestart() throws IOException {
     nvidiaSmi("[ \"$*\" = '--query-gpu=uuid --format=csv,noheader' ] && echo GPU-1234");
     assertThat(agent()).as("%s", output).isZero();
 
-    nvidiaSmi("exit 1");
-    assertThat(agent()).as("%s", output).isZero();
     assertThat(pod.get().getMetadata().getAnnotations()).containsEntry(KaiNames.GPU_ID, "GPU-1234");
+    nvidiaSmi("echo GPU-5678");
+    assertThat(agent()).as("%s", output).isZero();
+    assertThat(pod.get().getMetadata().getAnnotations()).containsEntry(KaiNames.GPU_ID, "GPU-5678");
   }
 
   @ParameterizedTest

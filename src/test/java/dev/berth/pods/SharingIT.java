@@ -40,7 +40,8 @@ class SharingIT {
         .isEqualTo(SharingNames.reservationPod("a", group));
     assertThat(reservation.getMetadata().getLabels())
         .isEqualTo(Map.of("app", "kai-resource-reservation", KaiNames.GROUP, group));
-    assertThat(reservation.getSpec().getTolerations()).isEqualTo(pod.getSpec().getTolerations());
+    assertThat(reservation.getStatus().getQosClass()).isEqualTo("Burstable");
+    assertThat(reservation.getSpec().getSecurityContext().getRunAsUser()).isNull();
     assertThat(cluster.mapOf(pod))
         .isEqualTo(
             Map.of(

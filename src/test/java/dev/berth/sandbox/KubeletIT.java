@@ -5,6 +5,7 @@ import static org.awaitility.Awaitility.await;
 
 import dev.berth.api.KaiNames;
 import dev.berth.api.Names;
+import dev.berth.testing.MissingMap;
 import dev.berth.testing.SharedSandbox;
 import io.fabric8.kubernetes.api.model.ConfigMapBuilder;
 import io.fabric8.kubernetes.api.model.NamespaceBuilder;
@@ -28,6 +29,8 @@ import org.awaitility.core.ConditionFactory;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.EnumSource;
 
 class KubeletIT {
   /** The webhook lets this resource pass, so these tests need no Berth. */
@@ -181,6 +184,14 @@ class KubeletIT {
 
     named("a").patch(MERGE, annotation(Knobs.HOLD_TERMINATION, null));
     soon().until(() -> named("a").get() == null);
+  }
+
+  @ParameterizedTest
+  @EnumSource(MissingMap.class)
+  void aMissingConfigMapShowsAsOnARealNode(MissingMap each) {
+    client.resource(each.pod().in(namespace).on(node).build()).create();
+
+    until(each.podName(), pod -> MissingMap.state(pod).equals(each.expected()));
   }
 
   @Test

@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.awaitility.Awaitility.await;
 
 import dev.berth.api.Names;
+import dev.berth.kube.Connections;
 import dev.berth.testing.SharedSandbox;
 import io.fabric8.kubernetes.api.model.Container;
 import io.fabric8.kubernetes.api.model.ContainerBuilder;
@@ -28,6 +29,8 @@ import java.util.Map;
 import java.util.concurrent.CopyOnWriteArrayList;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 
 class SandboxIT {
   private static final Duration PATIENCE = Duration.ofSeconds(60);
@@ -43,6 +46,17 @@ class SandboxIT {
       assertThat(berth.namespaces().list().getItems()).isNotEmpty();
       assertThatThrownBy(() -> berth.secrets().inNamespace("default").list())
           .hasMessageContainingAll("system:serviceaccount:berth-system:berth", "forbidden");
+    }
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {Programs.SCHEDULER, Programs.CONTROLLER_MANAGER, ControlPlane.KUBELET})
+  void noPartOfTheClusterIsAnAdmin(String part) {
+    Path kubeconfig =
+        shared.adminKubeconfig().resolveSibling("control-plane/" + part + ".kubeconfig");
+    try (KubernetesClient client = Connections.open(kubeconfig, null)) {
+      assertThatThrownBy(() -> client.namespaces().withName("absent").delete())
+          .hasMessageContainingAll(part, "forbidden");
     }
   }
 

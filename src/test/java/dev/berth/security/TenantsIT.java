@@ -6,6 +6,7 @@ import static dev.berth.testing.Custom.gpuClass;
 import static dev.berth.testing.TestCluster.eventually;
 import static dev.berth.testing.TestNode.node;
 import static dev.berth.testing.TestPod.pod;
+import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
@@ -21,6 +22,7 @@ import io.fabric8.kubernetes.api.model.Pod;
 import io.fabric8.kubernetes.client.KubernetesClient;
 import io.fabric8.kubernetes.client.dsl.base.PatchContext;
 import io.fabric8.kubernetes.client.dsl.base.PatchType;
+import java.io.ByteArrayInputStream;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.List;
@@ -59,6 +61,41 @@ class TenantsIT {
   @AfterEach
   void signOut() {
     tenant.close();
+  }
+
+  @Test
+  void aControllerCannotWriteForATenantWhatTheTenantCannot() {
+    tenant
+        .load(
+            new ByteArrayInputStream(
+                """
+   apiVersion: apps/v1
+   kind: ReplicaSet
+   metadata: {name: forged}
+   spec:
+     selector: {matchLabels: {runai-gpu-group: g}}
+     template:
+       metadata: {labels: {runai-gpu-group: g}}
+       spec: {containers: [{name: main, image: workload}]}
+   """
+                    .getBytes(UTF_8)))
+        .inNamespace(cluster.namespace())
+        .create();
+
+    eventually(
+        () ->
+            assertThat(cluster.kubectl("get", "replicaset/forged", "-o=json"))
+                .contains("only Berth may set or change the labels"));
+    cluster.kubectl("delete", "replicaset/forged");
+    assertThatThrownBy(() -> create(pod("p").spec("serviceAccountName: absent")))
+        .hasMessageContaining("serviceaccount \"absent\" not found");
+    assertThatThrownBy(
+            () ->
+                create(
+                    pod("p")
+                        .with(
+                            "metadata: {ownerReferences: [{apiVersion: v1, kind: Node, name: a, uid: x, blockOwnerDeletion: true}]}")))
+        .hasMessageContaining("blockOwnerDeletion");
   }
 
   @Test

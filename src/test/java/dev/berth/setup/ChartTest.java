@@ -5,9 +5,9 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.berth.config.Settings;
 import dev.berth.kube.Document;
-import dev.berth.kube.Documents;
 import dev.berth.kube.Trees;
 import dev.berth.kube.Webhooks;
+import dev.berth.testing.Chart;
 import dev.berth.testing.Tools;
 import io.vertx.core.json.JsonObject;
 import java.io.IOException;
@@ -15,9 +15,10 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.stream.Collectors;
-import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 
 /** The chart, as Helm renders it. */
 class ChartTest {
@@ -25,21 +26,12 @@ class ChartTest {
 
   @TempDir Path dir;
 
-  static String render(String... flags) {
-    return Tools.run(
-        Tools.find("helm"),
-        "",
-        Stream.concat(
-                Stream.of("template", "berth", "k8s", "--namespace=default"), Stream.of(flags))
-            .toList());
-  }
-
   @Test
   void thePlainManifestIsWhatTheChartRenders() throws IOException {
     // Versions of Helm differ in their blank lines.
     String rendered =
         "# Rendered from the chart. To write it again: mvn test -Dtest=ChartTest -DupdateManifest\n"
-            + render("--include-crds")
+            + Chart.render("--include-crds")
                 .lines()
                 .filter(line -> !line.isBlank())
                 .collect(Collectors.joining("\n", "", "\n"));
@@ -51,7 +43,7 @@ class ChartTest {
 
   @Test
   void anObserverGetsNoWebhookNoPolicyAndNoRightToWrite() throws IOException {
-    List<Document> all = documents("--set=settings.mode=observe");
+    List<Document> all = Chart.objects("--set=settings.mode=observe");
 
     assertThat(all).extracting(Document::group).doesNotContain("admissionregistration.k8s.io");
     assertThat(all)
@@ -78,7 +70,7 @@ class ChartTest {
   @Test
   void settingsReachBothTheControllerAndTheWebhook() throws IOException {
     List<Document> all =
-        documents(
+        Chart.objects(
             "--set=image=my/berth:1,settings.exemptNamespaces={ops},settings.gpuResources={b.io/gpu,a.io/gpu},settings.reservation.namespace=held,settings.api.qps=1000000");
 
     assertThat(settings(all).reservation().image()).isEqualTo("my/berth:1");
@@ -89,7 +81,8 @@ class ChartTest {
 
   @Test
   void withCertManagerBerthReadsTheSecretAndLeavesItAlone() throws IOException {
-    List<Document> all = documents("--set=certManager.enabled=true,serviceMonitor.enabled=true");
+    List<Document> all =
+        Chart.objects("--set=certManager.enabled=true,serviceMonitor.enabled=true");
 
     assertThat(Trees.string(only(all, "Certificate"), "spec", "secretName"))
         .isEqualTo(Webhooks.SECRET_KEY.name());
@@ -105,9 +98,52 @@ class ChartTest {
   }
 
   @Test
+  void aPlatformFillsInOnlyWhatIsLeftUnset() throws IOException {
+    List<Document> gke = Chart.objects("--set=platform=gke,settings.sharing.runtimeClassName=mine");
+
+    assertThat(settings(gke).admission().listener().port()).isEqualTo(10250);
+    assertThat(only(gke, "Deployment").encode())
+        .contains("\"containerPort\":10250")
+        .doesNotContain("runAsUser", "emptyDir");
+    assertThat(settings(gke).sharing().runtimeClassName()).isEqualTo("mine");
+    assertThat(settings(Chart.objects("--set=platform=eks")).admission().listener().port())
+        .isEqualTo(9443);
+    assertThat(only(Chart.objects("--set=platform=aks"), "MutatingWebhookConfiguration").encode())
+        .contains("\"admissions.enforcer/disabled\":\"true\"");
+  }
+
+  @Test
+  void onTheHostNetworkTheNamespaceAllowsItAndTheKubeletsPortIsRefused() {
+    List<Document> all = Chart.objects("--set=hostNetwork=true");
+
+    assertThat(only(all, "Deployment").encode()).contains("\"hostNetwork\":true", "\"maxSurge\":0");
+    assertThat(only(all, "Namespace").encode()).contains("berth-system", "privileged");
+    assertThatThrownBy(() -> Chart.render("--set=hostNetwork=true,platform=gke"))
+        .hasMessageContaining("the kubelet's");
+  }
+
+  @ParameterizedTest
+  @CsvSource(
+      delimiter = '|',
+      value = {
+        "createReservationNamespace=false | false",
+        "createReservationNamespace=false,createReservationAccount=true | true",
+        "createReservationAccount=false | false"
+      })
+  void theReservationAccountFollowsItsNamespaceUnlessToldOtherwise(String values, boolean made) {
+    assertThat(
+            Chart.objects("--set=" + values).stream()
+                .anyMatch(
+                    each ->
+                        each.kind().equals("ServiceAccount")
+                            && each.key().name().equals("kai-resource-reservation")))
+        .isEqualTo(made);
+  }
+
+  @Test
   void aMisspeltValueIsRefused() {
     Tools.find("helm");
-    assertThatThrownBy(() -> render("--set=replica=3")).hasMessageContaining("replica");
+    assertThatThrownBy(() -> Chart.render("--set=replica=3")).hasMessageContaining("replica");
   }
 
   private Settings settings(List<Document> all) throws IOException {
@@ -115,10 +151,6 @@ class ChartTest {
         Files.writeString(
             dir.resolve("berth.yaml"), Trees.string(only(all, "ConfigMap"), "data", "berth.yaml")),
         List.of());
-  }
-
-  private static List<Document> documents(String flags) {
-    return Documents.parse("the chart", render(flags));
   }
 
   private static JsonObject only(List<Document> all, String kind) {

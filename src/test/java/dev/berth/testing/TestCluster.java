@@ -323,6 +323,13 @@ public final class TestCluster implements BeforeEachCallback, AfterEachCallback 
     return Kubectl.run(sandbox, namespace(), arguments);
   }
 
+  /** Runs one of Berth's commands as the admin. */
+  public Cli berth(String... arguments) {
+    return Cli.run(
+        Stream.concat(Stream.of(arguments), Stream.of("--kubeconfig=" + sandbox.adminKubeconfig()))
+            .toArray(String[]::new));
+  }
+
   public Pod get(TestPod pod) {
     return admin
         .resource(pod.build())

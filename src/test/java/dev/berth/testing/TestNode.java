@@ -17,6 +17,28 @@ public final class TestNode {
   /** The setting that goes with {@link #inRack}. */
   public static final String LEVELS = "topology.levels=block,rack";
 
+  /** What NVIDIA's GPU Operator, with its defaults, says of a node with L4s. */
+  public static final Map<String, String> OPERATOR_LABELS =
+      Map.of(
+          "nvidia.com/gpu.present",
+          "true",
+          "nvidia.com/gpu.deploy.device-plugin",
+          "true",
+          "nvidia.com/gpu.product",
+          "NVIDIA-L4",
+          "nvidia.com/gpu.memory",
+          "23034",
+          "nvidia.com/gpu.replicas",
+          "1",
+          "nvidia.com/gpu.sharing-strategy",
+          "none",
+          "nvidia.com/mig.capable",
+          "false",
+          "nvidia.com/mig.strategy",
+          "single",
+          "nvidia.com/mps.capable",
+          "false");
+
   private Node node;
 
   private TestNode(String name) {
@@ -67,6 +89,21 @@ public final class TestNode {
     node.getSpec()
         .getTaints()
         .add(new TaintBuilder().withKey(key).withEffect("NoSchedule").build());
+    return this;
+  }
+
+  /** It has this many more GPUs than it gives out. */
+  public TestNode unhealthy(int gpus) {
+    long healthy =
+        node.getStatus().getAllocatable().get("nvidia.com/gpu").getNumericalAmount().longValue();
+    node.getStatus()
+        .getCapacity()
+        .put("nvidia.com/gpu", new Quantity(Long.toString(healthy + gpus)));
+    return this;
+  }
+
+  public TestNode with(String yaml) {
+    node = Yaml.merge(node, yaml, Node.class);
     return this;
   }
 

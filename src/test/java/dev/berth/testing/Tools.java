@@ -28,12 +28,16 @@ public final class Tools {
             .map(folder -> Path.of(folder, name))
             .filter(Files::isExecutable)
             .findFirst();
-    String advice = "skipped: " + name + " is not on PATH; on Debian, .ci/run installs it";
-    if (found.isEmpty()) {
-      System.err.println(advice);
-    }
-    assumeTrue(found.isPresent(), advice);
+    require(found.isPresent(), name + " is not on PATH; on Debian, .ci/run installs it");
     return found.orElseThrow();
+  }
+
+  /** Skips the test unless this holds. */
+  public static void require(boolean condition, String otherwise) {
+    if (!condition) {
+      System.err.println("skipped: " + otherwise);
+    }
+    assumeTrue(condition, "skipped: " + otherwise);
   }
 
   /** What a program prints. It must succeed. */

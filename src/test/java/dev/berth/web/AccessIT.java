@@ -112,7 +112,7 @@ class AccessIT {
   @Test
   void promtoolAcceptsTheMetricsAndTheRulesAndEveryMetricInUseExists() throws IOException {
     cluster
-        .add(node("a", 2))
+        .add(node("a", 2), node("faulty", 0).unhealthy(1))
         .start()
         .add(gpuClass("c"), budget(cluster.namespace()).limit("total", 1));
     cluster.add(pod("p").fraction("0.5")).awaitRunning("p");

@@ -1,8 +1,6 @@
 package dev.berth.core.facts;
 
-import java.util.HashMap;
 import java.util.List;
-import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -42,10 +40,8 @@ public record Demand(
 
   /** The GPUs and other devices, on the same nodes. */
   public Demand devicesOnly() {
-    Map<String, Long> devices = new HashMap<>(requests.amounts());
-    devices.keySet().removeIf(name -> !name.contains("/"));
     return new Demand(
-        new Resources(devices), share, className, nodeRules, PodRules.NONE, List.of(), List.of());
+        requests.devices(), share, className, nodeRules, PodRules.NONE, List.of(), List.of());
   }
 
   public Demand holdingOnly() {

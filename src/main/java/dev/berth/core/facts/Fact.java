@@ -8,6 +8,7 @@ public sealed interface Fact
         MixFact,
         ClaimFact,
         ClassFact,
+        ClusterPolicyFact,
         GangFact,
         KubeVirtFact,
         NamespaceFact,

@@ -3,6 +3,7 @@ package dev.berth.core.facts;
 /** The kinds of object that Berth writes to, or records Events on. */
 public enum ObjectKind {
   POD("pod"),
+  NODE("node"),
   CLAIM("claim"),
   CLASS("class"),
   BUDGET("budget"),

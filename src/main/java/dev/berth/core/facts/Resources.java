@@ -52,6 +52,13 @@ public record Resources(Map<String, Long> amounts) {
     return amounts.keySet().stream().anyMatch(name -> name.contains("/"));
   }
 
+  /** The extended resources alone. */
+  public Resources devices() {
+    Map<String, Long> devices = new HashMap<>(amounts);
+    devices.keySet().removeIf(name -> !name.contains("/"));
+    return devices.isEmpty() ? NONE : new Resources(devices);
+  }
+
   public Resources times(int factor) {
     Map<String, Long> all = new HashMap<>(amounts);
     all.replaceAll(

@@ -5,8 +5,9 @@ package dev.berth.core.facts;
  * cannot change once the pod exists.
  *
  * @param devicesInMain whether the container reads its device list from the main map
+ * @param container the name of the container that reads them
  */
-public record SharedMaps(String main, boolean devicesInMain) {
+public record SharedMaps(String main, boolean devicesInMain, String container) {
   public String env() {
     return main + "-evar";
   }

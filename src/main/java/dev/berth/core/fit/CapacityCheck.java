@@ -105,15 +105,23 @@ final class CapacityCheck {
     if (node.node().allocatable().get(Resources.GPU) == 0) {
       return new Misfit(Kind.LACKS, Resources.GPU);
     }
-    if (gpus.mig()) {
-      return Misfit.of(Kind.MIG);
+    if (gpus.obstacle() != null) {
+      return new Misfit(Kind.UNSHAREABLE, gpus.obstacle().phrase());
     }
     if (!gpus.memoryKnown() && (share.byMemory() || limitsMemory)) {
       return new Misfit(Kind.LACKS, "usable label " + SharedGpus.MEMORY_LABEL);
     }
     BigDecimal need = share.need(gpus.mib());
-    // On a node that has lost a GPU, any group may be the one without a card.
-    if (need.compareTo(BigDecimal.valueOf(gpus.mib())) > 0 || node.free(Resources.GPU) < 0) {
+    if (need.compareTo(BigDecimal.valueOf(gpus.mib())) > 0) {
+      return noShare(share);
+    }
+    // The kubelet does not say which GPU is unhealthy, so it may be that of any group.
+    if (node.node().unhealthy().get(Resources.GPU) > 0 && !node.groups().isEmpty()) {
+      return node.free(Resources.GPU) < share.devices()
+          ? Misfit.of(Kind.UNHEALTHY_GPU)
+          : room(node, share, List.of());
+    }
+    if (node.free(Resources.GPU) < 0) {
       return noShare(share);
     }
     List<Group> joinable = new ArrayList<>();
@@ -122,6 +130,10 @@ final class CapacityCheck {
         joinable.add(group);
       }
     }
+    return room(node, share, joinable);
+  }
+
+  private Verdict room(NodeAccount node, Share share, List<Group> joinable) {
     int missing = share.devices() - joinable.size();
     long openable = node.roomForGroups(demand.requests());
     if (openable < missing) {

@@ -28,7 +28,10 @@ public record Misfit(Kind kind, String detail) implements Verdict {
         "have room that is kept for a larger workload which has waited long"),
     FULL("has no room for another pod", "have no room for another pod"),
     PORT("has host port %s in use", "have host port %s in use"),
-    MIG("uses MIG", "use MIG"),
+    UNSHAREABLE("has %s", "have %s"),
+    UNHEALTHY_GPU(
+        "has an unhealthy GPU, so no pod joins its shared GPUs",
+        "have an unhealthy GPU, so no pod joins their shared GPUs"),
     NO_SHARE("has %s free", "have %s free"),
     NO_RESERVATION_ROOM("has no room for a reservation pod", "have no room for a reservation pod"),
     LOST_GROUP(

@@ -58,6 +58,7 @@ public record Overview(
    *
    * @param path its value at each topology level above the hostname; empty where it has none
    * @param state Ready, NotReady, Cordoned or Tainted
+   * @param gpus the healthy ones
    * @param keptFor the waiter for which its freed GPUs are kept; else empty
    */
   public record Machine(
@@ -66,6 +67,7 @@ public record Overview(
       String state,
       String className,
       long gpus,
+      long unhealthyGpus,
       String keptFor,
       List<Use> uses) {}
 

@@ -7,7 +7,9 @@ import dev.berth.core.ledger.BudgetAccount;
 import dev.berth.core.ledger.Budgets;
 import dev.berth.core.ledger.Chain;
 import dev.berth.core.ledger.ClassAccount;
+import dev.berth.core.ledger.Ledger;
 import dev.berth.core.ledger.NodeAccount;
+import dev.berth.core.ledger.Sums;
 import java.math.BigDecimal;
 import java.math.RoundingMode;
 import java.util.ArrayList;
@@ -57,6 +59,15 @@ public final class Totals {
       }
     }
     return List.copyOf(pools.values());
+  }
+
+  /** By node, for those that have any. */
+  public static Map<String, Long> unhealthyGpus(Ledger ledger, Set<String> gpuResources) {
+    Map<String, Long> byNode = new TreeMap<>();
+    for (NodeAccount node : ledger.nodes()) {
+      Sums.add(byNode, node.name(), node.node().unhealthy(gpuResources));
+    }
+    return byNode;
   }
 
   /** The class of a node's GPUs, or their resource's name if they have none. */

@@ -24,7 +24,7 @@ public final class NodeAccount {
   private final List<HostPort> ports = new ArrayList<>();
   private final Map<String, Group> groups = new TreeMap<>();
   private @Nullable NodeFact node;
-  private SharedGpus gpus = SharedGpus.of(Map.of());
+  private SharedGpus gpus = SharedGpus.UNKNOWN;
   private int holdings;
   private int unreservedGroups;
   private int lostGroups;
@@ -84,7 +84,11 @@ public final class NodeAccount {
   public long roomForGroups(Resources beside) {
     long room = Long.MAX_VALUE;
     for (Map.Entry<String, Long> cost : reservationCost.amounts().entrySet()) {
-      room = Math.min(room, (free(cost.getKey()) - beside.get(cost.getKey())) / cost.getValue());
+      // Only a node that was written by hand, for a plan or the sandbox, lists no memory.
+      if (!cost.getKey().equals(Resources.MEMORY)
+          || node().allocatable().get(Resources.MEMORY) > 0) {
+        room = Math.min(room, (free(cost.getKey()) - beside.get(cost.getKey())) / cost.getValue());
+      }
     }
     return Math.max(room, 0);
   }
@@ -96,7 +100,7 @@ public final class NodeAccount {
   void describe(@Nullable NodeFact node) {
     this.node = node;
     if (node != null) {
-      gpus = SharedGpus.of(node.labels());
+      gpus = SharedGpus.of(node);
     }
   }
 

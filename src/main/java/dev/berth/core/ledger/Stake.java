@@ -18,7 +18,7 @@ public sealed interface Stake {
   /**
    * Keeps the group's GPU from other pods.
    *
-   * @param live false while it is being deleted
+   * @param live false while it is being deleted, or if it does not have that GPU
    */
   record Reserves(List<String> groups, boolean live) implements Stake {}
 

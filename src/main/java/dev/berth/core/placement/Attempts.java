@@ -41,7 +41,7 @@ final class Attempts {
     Attempt attempt = new Attempt(start(pod), pod.fact, pod.version, placed);
     pod.attempt = attempt;
     if (placed.groups().isEmpty()) {
-      release(pod, attempt);
+      release(pod, attempt, Map.of());
     } else {
       pod.stage = Stage.PREPARING;
       String node = requireNonNull(placed.node());
@@ -49,7 +49,7 @@ final class Attempts {
           .filter(id -> parts.cluster().ledger().group(node, id) == null)
           .forEach(id -> keepOpen(node, id));
       pod.timer = parts.timers().after(SLOW, () -> tellSlow(attempt));
-      parts.out().accept(new Command.Prepare(attempt));
+      parts.out().accept(new Command.Prepare(attempt, parts.gpuOperator().injection()));
     }
     changed.accept(pod);
   }
@@ -105,8 +105,8 @@ final class Attempts {
       finish(pod);
     } else if (pod.stage == Stage.CANCELLED) {
       undo(pod, attempt);
-    } else if (outcome instanceof Outcome.Prepared) {
-      prepared(pod, attempt);
+    } else if (outcome instanceof Outcome.Prepared prepared) {
+      prepared(pod, attempt, prepared.annotations());
     } else if (outcome instanceof Outcome.Released) {
       pod.stage = Stage.RELEASED;
       observe(pod);
@@ -140,7 +140,7 @@ final class Attempts {
     return group == null || group.closed() || parts.rosters().closed(id);
   }
 
-  private void prepared(Tracked pod, Attempt attempt) {
+  private void prepared(Tracked pod, Attempt attempt, Map<String, String> annotations) {
     String node = requireNonNull(attempt.placed().node());
     for (String id : attempt.placed().groups()) {
       if (closed(node, id)) {
@@ -151,15 +151,15 @@ final class Attempts {
     }
     if (parts.chooser().stillStands(attempt.pod(), node)) {
       parts.avoidance().reservationWorked(node);
-      release(pod, attempt);
+      release(pod, attempt, annotations);
     } else {
       undo(pod, attempt);
     }
   }
 
-  private void release(Tracked pod, Attempt attempt) {
+  private void release(Tracked pod, Attempt attempt, Map<String, String> annotations) {
     pod.stage = Stage.RELEASING;
-    parts.out().accept(new Command.Release(attempt.at(pod.version), pod.since));
+    parts.out().accept(new Command.Release(attempt.at(pod.version), annotations, pod.since));
   }
 
   void notReserved(String node, String id, String cause) {

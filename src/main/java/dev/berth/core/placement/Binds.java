@@ -232,7 +232,8 @@ final class Binds {
                 entry.progress,
                 pod == null ? null : pod.fact,
                 node == null ? null : node.node(),
-                parts.cluster().bars().scalingUp()));
+                parts.cluster().bars().scalingUp(),
+                parts.gpuOperator().injection()));
     if (pod != null) {
       podChanged.accept(pod);
     }

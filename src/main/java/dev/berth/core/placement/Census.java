@@ -99,7 +99,10 @@ final class Census {
     Map<String, String> kept = holds();
     List<NodeAccount> nodes =
         ledger.nodes().stream()
-            .filter(node -> gpus(node) > 0 || !node.groups().isEmpty())
+            .filter(
+                node ->
+                    gpus(node) + node.node().unhealthy(gpuResources) > 0
+                        || !node.groups().isEmpty())
             .sorted(Comparator.comparing(NodeAccount::name))
             .toList();
     return new Overview(
@@ -237,6 +240,7 @@ final class Census {
             .map(resource -> Totals.poolOf(parts.cluster(), node.name(), resource))
             .collect(Collectors.joining(", ")),
         gpus(node),
+        fact.unhealthy(gpuResources),
         keptFor,
         on(node.name()).stream()
             .flatMap(each -> each.uses().stream())
@@ -292,7 +296,8 @@ final class Census {
 
   private Overview.Group group(NodeAccount node, Group group) {
     PodFact reservation = reservations.get(group.id());
-    String gpu = reservation == null ? "" : requireNonNullElse(reservation.sharing().gpuId(), "");
+    String gpu =
+        reservation == null ? "" : requireNonNullElse(reservation.sharing().report().gpuId(), "");
     return new Overview.Group(
         group.id(),
         node.name(),

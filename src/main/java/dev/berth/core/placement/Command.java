@@ -4,6 +4,7 @@ import dev.berth.core.facts.BindFact;
 import dev.berth.core.facts.ClaimEntry;
 import dev.berth.core.facts.ClaimFact;
 import dev.berth.core.facts.ClaimStatus;
+import dev.berth.core.facts.DeviceInjection;
 import dev.berth.core.facts.GangFact;
 import dev.berth.core.facts.GangRecord;
 import dev.berth.core.facts.Key;
@@ -14,7 +15,6 @@ import dev.berth.core.facts.PodFact;
 import dev.berth.core.facts.Ref;
 import dev.berth.core.facts.Rejection;
 import dev.berth.core.facts.Report;
-import dev.berth.core.facts.Toleration;
 import dev.berth.core.sharing.Roster;
 import java.time.Instant;
 import java.util.List;
@@ -40,23 +40,27 @@ public sealed interface Command {
   /** A group's members changed. It always precedes the commands that rest on it. */
   record RosterChanged(Roster roster) implements ForReservation {}
 
-  /** Reserve the attempt's groups and write the pod's maps. */
-  record Prepare(Attempt attempt) implements ForReservation {}
+  /**
+   * Reserve the attempt's groups and write the pod's maps.
+   *
+   * @param operator what NVIDIA's GPU Operator is set to do
+   */
+  record Prepare(Attempt attempt, DeviceInjection operator) implements ForReservation {}
 
   /**
    * Reserve the groups of a gang's slot, or of a BindRequest.
    *
    * @param mayOpen whether a reservation pod may be made
    */
-  record Reserve(
-      long attempt, String node, List<String> groups, List<Toleration> tolerations, boolean mayOpen)
+  record Reserve(long attempt, String node, List<String> groups, boolean mayOpen)
       implements ForReservation {}
 
   /** Take the maps and group labels from a pod that was not released. */
   record RollBack(long attempt, PodFact pod) implements ForReservation {}
 
   /** Pin the pod, record the decision on it and remove the gate. */
-  record Release(Attempt attempt, Instant gatedSince) implements ForUngating {}
+  record Release(Attempt attempt, Map<String, String> annotations, Instant gatedSince)
+      implements ForUngating {}
 
   /** Give a Workload's pod this node selector, and remove Kueue's topology gate. */
   record Seat(PodFact pod, String version, Map<String, String> selector, Instant gatedSince)
@@ -73,7 +77,8 @@ public sealed interface Command {
       BindFact.Progress progress,
       @Nullable PodFact pod,
       @Nullable NodeFact node,
-      boolean scalingUp)
+      boolean scalingUp,
+      DeviceInjection operator)
       implements ForBinding {}
 
   /** Give up a try, if its pod is not bound yet. */

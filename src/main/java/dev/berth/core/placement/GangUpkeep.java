@@ -114,8 +114,7 @@ final class GangUpkeep {
     long unreserved =
         gang.slots.cells().stream()
             .filter(cell -> cell.vacant() && !troubles.containsKey(cell))
-            .filter(
-                cell -> !reservations.ensure(gang, cell, () -> hosts.sample(cell.position.set())))
+            .filter(cell -> !reservations.ensure(gang, cell))
             .count();
     // Its first pods go only if all that are there can.
     Notice blocked = gang.slots.allVacant() ? blocker(offers, troubles) : null;

@@ -12,6 +12,7 @@ import dev.berth.core.fit.Cluster;
 import dev.berth.core.ledger.Holding;
 import dev.berth.core.ledger.NodeAccount;
 import dev.berth.core.ledger.Stake;
+import dev.berth.core.sharing.Roster;
 import java.math.BigDecimal;
 import java.util.ArrayList;
 import java.util.Comparator;
@@ -159,7 +160,7 @@ final class Holdings {
   private @Nullable Stake stake(PodFact pod) {
     List<String> groups = pod.sharing().groups();
     if (rules.isReservation(pod)) {
-      return new Stake.Reserves(groups, !pod.terminating());
+      return new Stake.Reserves(groups, Roster.Reservation.of(pod).live());
     }
     Share share = pod.demand().share();
     if (share == null && pod.sharing().invalid() != null) {

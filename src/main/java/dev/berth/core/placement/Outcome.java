@@ -16,7 +16,16 @@ public sealed interface Outcome {
     long attempt();
   }
 
-  record Prepared(long attempt) implements OfAttempt {}
+  /**
+   * The GPUs are reserved.
+   *
+   * @param annotations what the pod's release must set for the container runtime
+   */
+  record Prepared(long attempt, Map<String, String> annotations) implements OfAttempt {
+    public Prepared(long attempt) {
+      this(attempt, Map.of());
+    }
+  }
 
   /** A group's GPU could not be reserved. */
   record NotReserved(long attempt, String group, String cause) implements OfAttempt {}

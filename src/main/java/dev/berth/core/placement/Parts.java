@@ -28,6 +28,7 @@ record Parts(
     Gangs gangs,
     Holds holds,
     Learning learning,
+    GpuOperator gpuOperator,
     Supplier<String> groupIds,
     Consumer<Command> out) {
 
@@ -62,6 +63,7 @@ record Parts(
         new Gangs(key -> new Slots(key, cluster.ledger(), holdings, rosters), timers, notices),
         new Holds(cluster, timers, rules.holdAfter()),
         new Learning(packer, timers, out),
+        new GpuOperator(),
         groupIds,
         out);
   }

@@ -9,6 +9,8 @@ import dev.berth.core.facts.Change;
 import dev.berth.core.facts.ClaimFact;
 import dev.berth.core.facts.ClaimPhase;
 import dev.berth.core.facts.ClassFact;
+import dev.berth.core.facts.ClusterPolicyFact;
+import dev.berth.core.facts.DeviceInjection;
 import dev.berth.core.facts.Fact;
 import dev.berth.core.facts.GangFact;
 import dev.berth.core.facts.Key;
@@ -19,6 +21,7 @@ import dev.berth.core.facts.NodeFact;
 import dev.berth.core.facts.ObjectKind;
 import dev.berth.core.facts.OwnerFact;
 import dev.berth.core.facts.PodSeen;
+import dev.berth.core.facts.Ref;
 import dev.berth.core.facts.Served;
 import dev.berth.core.facts.VmFact;
 import dev.berth.core.facts.VmiFact;
@@ -39,6 +42,7 @@ import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.TreeMap;
 import java.util.function.Supplier;
 import java.util.stream.Stream;
@@ -124,6 +128,8 @@ public final class Placer {
       reports.apply(change, budget);
     } else if (fact instanceof KubeVirtFact kubeVirt) {
       reports.apply(change, kubeVirt);
+    } else if (fact instanceof ClusterPolicyFact policy) {
+      parts.gpuOperator().apply(change, policy);
     } else if (!(fact instanceof Wish)) {
       parts.cluster().apply(change);
       pods.binds().storageChanged(fact);
@@ -218,6 +224,11 @@ public final class Placer {
         parts.gangs().kueueInstalled());
   }
 
+  /** How NVIDIA's GPU Operator has set the nodes up. */
+  public DeviceInjection operatorInjection() {
+    return parts.gpuOperator().injection();
+  }
+
   public Summary summary() {
     ClaimBook book = parts.book();
     Map<String, Summary.ClassUnits> classes = new TreeMap<>();
@@ -242,6 +253,7 @@ public final class Placer {
         classes,
         Totals.pools(parts.cluster(), parts.holdings().gpuResources()),
         Totals.budgets(ledger().budgets()),
+        Totals.unhealthyGpus(ledger(), parts.holdings().gpuResources()),
         parts
             .notices()
             .waiting()
@@ -293,10 +305,29 @@ public final class Placer {
     if (healthChanged) {
       parts.avoidance().forgive(name);
     }
+    if (after != null) {
+      announceUnhealthyGpus(before, after);
+    }
     claims.nodeChanged(name, healthChanged);
     parts.workloads().nodeChanged(name);
     // What a request for memory costs depends on the node's labels.
     recharge(name);
+  }
+
+  private void announceUnhealthyGpus(@Nullable NodeFact before, NodeFact node) {
+    if (node.unhealthy().amounts().isEmpty()) {
+      return;
+    }
+    Set<String> resources = parts.holdings().gpuResources();
+    long unhealthy = node.unhealthy(resources);
+    if (unhealthy > (before == null ? 0 : before.unhealthy(resources))) {
+      commands.add(
+          new Command.Announce(
+              new Ref(ObjectKind.NODE, node.uid(), new Key("", node.name())),
+              "GPUUnhealthy",
+              "Unhealthy GPUs on node %s: %d. Its device plugin reports a fault, or is not running. Running pods stay, and no pod joins a GPU that is already shared there"
+                  .formatted(node.name(), unhealthy)));
+    }
   }
 
   private @Nullable NodeFact node(String name) {

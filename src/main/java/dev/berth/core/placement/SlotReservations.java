@@ -1,11 +1,8 @@
 package dev.berth.core.placement;
 
-import dev.berth.core.facts.PodFact;
 import dev.berth.core.facts.Slot;
 import java.util.HashMap;
 import java.util.Map;
-import java.util.function.Supplier;
-import org.jspecify.annotations.Nullable;
 
 /** Reserves the shared GPUs of a gang's slots, which may have no pods yet. */
 final class SlotReservations {
@@ -21,22 +18,13 @@ final class SlotReservations {
   }
 
   /** Returns whether a slot has all its GPUs, and asks for them if nobody has. */
-  boolean ensure(Gang gang, Slots.Cell cell, Supplier<@Nullable PodFact> sample) {
+  boolean ensure(Gang gang, Slots.Cell cell) {
     Slot slot = cell.slot;
-    PodFact pod = slot.groups().isEmpty() || cell.asked ? null : sample.get();
-    if (pod != null) {
+    if (!slot.groups().isEmpty() && !cell.asked) {
       cell.asked = true;
       inFlight.put(cell.attempt, new Asked(gang, cell));
       slot.groups().forEach(group -> attempts.keepOpen(slot.node(), group));
-      parts
-          .out()
-          .accept(
-              new Command.Reserve(
-                  cell.attempt,
-                  slot.node(),
-                  slot.groups(),
-                  pod.demand().nodeRules().tolerations(),
-                  true));
+      parts.out().accept(new Command.Reserve(cell.attempt, slot.node(), slot.groups(), true));
     }
     return slot.groups().isEmpty() || cell.reserved;
   }

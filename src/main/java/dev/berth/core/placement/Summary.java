@@ -13,6 +13,7 @@ public record Summary(
     Map<String, ClassUnits> classes,
     List<Overview.Pool> pools,
     List<Overview.Budget> budgets,
+    Map<String, Long> unhealthyGpusByNode,
     Duration oldestWait) {
   /**
    * The GPUs of one class.

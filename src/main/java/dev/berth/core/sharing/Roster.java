@@ -1,5 +1,6 @@
 package dev.berth.core.sharing;
 
+import dev.berth.core.facts.GpuReport;
 import dev.berth.core.facts.PodFact;
 import dev.berth.core.facts.Ref;
 import java.util.List;
@@ -30,19 +31,33 @@ public record Roster(
   /**
    * A pod that holds, or held, the group's GPU.
    *
-   * @param ended why it holds the GPU no longer, if it has finished or is being deleted
+   * @param ended why it holds the GPU no longer, if that is so
+   * @param recorded whether Berth has noted the GPU's id on it
+   * @param controlled whether it has a controller, without which a drain stops at it
    */
   public record Reservation(
-      Ref pod, @Nullable String node, @Nullable String gpuId, @Nullable String ended) {
+      Ref pod,
+      @Nullable String node,
+      @Nullable String gpuId,
+      @Nullable String ended,
+      boolean recorded,
+      boolean controlled) {
 
     public static Reservation of(PodFact pod) {
-      String ended = null;
+      GpuReport report = pod.sharing().report();
+      String ended = report.problem();
       if (pod.finished()) {
         ended = pod.ending().isEmpty() ? "ended" : "ended: " + pod.ending();
       } else if (pod.terminating()) {
         ended = "was deleted";
       }
-      return new Reservation(pod.ref(), pod.scheduling().node(), pod.sharing().gpuId(), ended);
+      return new Reservation(
+          pod.ref(),
+          pod.scheduling().node(),
+          report.gpuId(),
+          ended,
+          report.recorded(),
+          pod.controller() != null);
     }
 
     public boolean live() {

@@ -3,11 +3,13 @@ package dev.berth.core.sharing;
 import dev.berth.core.facts.Digests;
 import java.util.Locale;
 import java.util.random.RandomGenerator;
+import java.util.regex.Pattern;
 
 /** How the objects of a shared GPU are named. KAI derives the same names, and finds them by it. */
 public final class SharingNames {
   private static final String ALPHABET = "abcdefghijklmnopqrstuvwxyz0123456789";
   private static final int RANDOM_LENGTH = 7;
+  private static final Pattern INDEX = Pattern.compile("-i?\\d+");
 
   /** Leaves room for the suffixes in a volume's name, which has at most 63 characters. */
   private static final int BASE_AND_INDEX_LENGTH = 34;
@@ -30,6 +32,11 @@ public final class SharingNames {
 
   public static String mainMap(String stem, FractionContainer container) {
     return stem + (container.init() ? "-i" : "-") + container.index();
+  }
+
+  /** Whether this is the main map of any container of a pod with this stem. */
+  public static boolean isMainMap(String stem, String name) {
+    return name.startsWith(stem) && INDEX.matcher(name.substring(stem.length())).matches();
   }
 
   public static String volume(String mainMap) {

@@ -119,7 +119,7 @@ class ChoosingTest {
             node("a", 2).labelled("nvidia.com/mig.strategy", "mixed"),
             pod("p").fraction("0.5"),
             "Capacity",
-            "uses MIG"),
+            "has MIG devices, which cannot be shared"),
         Arguments.of(
             node("a", 2),
             pod("p").memory(50),

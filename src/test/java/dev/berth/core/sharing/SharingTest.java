@@ -3,8 +3,10 @@ package dev.berth.core.sharing;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.berth.core.facts.Key;
+import dev.berth.core.facts.NodeFact;
 import dev.berth.core.facts.ObjectKind;
 import dev.berth.core.facts.Ref;
+import dev.berth.core.facts.Resources;
 import dev.berth.core.facts.Share;
 import java.math.BigDecimal;
 import java.util.List;
@@ -30,8 +32,10 @@ class SharingTest {
     "'', 100, false"
   })
   void gpuMemoryIsRoundedDownToHundredsOfMib(String label, long mib, boolean known) {
-    assertThat(SharedGpus.of(Map.of("nvidia.com/gpu.memory", label)))
-        .isEqualTo(new SharedGpus(mib, known, false));
+    assertThat(
+            SharedGpus.of(
+                NodeFact.healthy("a", Map.of("nvidia.com/gpu.memory", label), Resources.NONE)))
+        .isEqualTo(new SharedGpus(mib, known, null));
   }
 
   @ParameterizedTest
@@ -107,6 +111,6 @@ class SharingTest {
 
   private static Roster.Reservation reservation(String node, String gpuId, String ended) {
     return new Roster.Reservation(
-        new Ref(ObjectKind.POD, "uid", new Key("ns", "r")), node, gpuId, ended);
+        new Ref(ObjectKind.POD, "uid", new Key("ns", "r")), node, gpuId, ended, true, true);
   }
 }
