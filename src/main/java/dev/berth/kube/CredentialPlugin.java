@@ -127,6 +127,7 @@ final class CredentialPlugin implements OAuthTokenProvider {
     }
   }
 
+  @SuppressWarnings("SystemConsoleNull") // Console.isTerminal needs Java 22.
   private byte[] output() {
     boolean interactive = System.console() != null && !"Never".equals(exec.getInteractiveMode());
     ProcessBuilder builder =

@@ -43,6 +43,7 @@ public final class LeanPods extends KubernetesSerialization {
   /** Only an init container's state matters: a reservation pod reports its GPU there. */
   private interface UnreadStates {
     @JsonIgnoreProperties({"state", "lastState"})
+    @SuppressWarnings("unused") // Jackson reads the annotation.
     void setContainerStatuses(List<ContainerStatus> statuses);
   }
 

@@ -73,7 +73,7 @@ final class GangUpkeep {
       gangs.assign(gang, List.of());
       return Set.of();
     }
-    release(gang, hosts, offers, troubles);
+    release(gang, offers, troubles);
     return troubles.isEmpty() ? Set.of() : FOR_REPAIR;
   }
 
@@ -109,8 +109,7 @@ final class GangUpkeep {
     return !lost.isEmpty();
   }
 
-  private void release(
-      Gang gang, SlotHosts hosts, SlotOffers offers, Map<Slots.Cell, Notice> troubles) {
+  private void release(Gang gang, SlotOffers offers, Map<Slots.Cell, Notice> troubles) {
     long unreserved =
         gang.slots.cells().stream()
             .filter(cell -> cell.vacant() && !troubles.containsKey(cell))
