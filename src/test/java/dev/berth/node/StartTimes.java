@@ -29,9 +29,6 @@ import java.util.stream.Stream;
  */
 public final class StartTimes {
   private static final int ROUNDS = 21;
-  private static final String AGENT =
-      "{sh,-c,java -jar /opt/berth/berth.jar agent && exec sleep infinity}";
-
   private final RealNodes nodes;
   private final Random random = new Random(1);
   private int made;
@@ -45,17 +42,15 @@ public final class StartTimes {
       nodes.installGpuOperator();
       String apart = "--set=replicas=1,nodeSelector.kubernetes\\.io/hostname=gpu-2";
       nodes.helm("install", "berth", "k8s", apart);
-      new StartTimes(nodes).report("the default, an init container");
-      nodes.helm("upgrade", "berth", "k8s", apart, "--set=settings.reservation.command=" + AGENT);
-      new StartTimes(nodes).report("berth agent");
+      new StartTimes(nodes).report();
     }
   }
 
-  private void report(String how) {
+  private void report() {
     nodes.awaitBerth();
     round();
     List<double[]> rounds = Stream.generate(this::round).limit(ROUNDS).toList();
-    System.out.printf("Reporting by %s; medians of %d%n", how, ROUNDS);
+    System.out.printf("Medians of %d%n", ROUNDS);
     List<String> names = List.of("whole GPU", "first sharer", "later sharer");
     double whole = sorted(rounds, 0)[ROUNDS / 2];
     for (int each = 0; each < names.size(); each++) {
