@@ -53,6 +53,14 @@ placement:
   # How long that node is then avoided.
   avoidFor: 10m
 
+budgets:
+  # The limits of each namespace that has no GPUBudget, such as {total: 2}. Empty
+  # is no limit.
+  default: {}
+  # How long a deleted GPUBudget still binds, so that replacing it lets nothing
+  # through.
+  deleteGrace: 15s
+
 claims:
   # How long a node may be not ready, or short of GPUs, before its claims move.
   lossGrace: 5m
@@ -75,6 +83,8 @@ kueue:
 sharing:
   # False refuses pods that ask for part of a GPU.
   enabled: true
+  # A smaller gpu-fraction is refused, and a smaller gpu-memory is charged this.
+  minFraction: 0
   # Given to a sharer that names no runtime class. Empty gives none, and auto
   # gives that of NVIDIA's GPU Operator, if it is installed. With the Operator's
   # NRI plugin there is no class nvidia, and it is left out.

@@ -889,7 +889,7 @@ rules:
     resources: [gpuclasses, gpubudgets, gpuclaims, gpugangs]
     verbs: [get, list]
   - apiGroups: [""]
-    resources: [pods, nodes, namespaces, persistentvolumes, persistentvolumeclaims]
+    resources: [pods, nodes, namespaces, persistentvolumes, persistentvolumeclaims, resourcequotas]
     verbs: [list]
   - apiGroups: [""]
     resources: [configmaps]
@@ -934,7 +934,7 @@ metadata:
   name: berth-reader
 rules:
   - apiGroups: [""]
-    resources: [pods, nodes, namespaces, persistentvolumes, persistentvolumeclaims]
+    resources: [pods, nodes, namespaces, persistentvolumes, persistentvolumeclaims, resourcequotas]
     verbs: [list, watch]
   - apiGroups: [storage.k8s.io]
     resources: [storageclasses]
@@ -1039,6 +1039,11 @@ rules:
     verbs: [get]
   - apiGroups: [batch]
     resources: [jobs]
+    verbs: [get]
+  # To see whether another installation leads.
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    resourceNames: [berth]
     verbs: [get]
   # To keep the caBundle and the match condition true.
   - apiGroups: [admissionregistration.k8s.io]
@@ -1558,12 +1563,27 @@ spec:
         operations: [CREATE, UPDATE]
         # A write to the status can change labels and annotations too.
         resources: [pods, pods/status]
-  # Most writes stop here, which costs the API server a quarter of the rest.
+  # Most writes stop here, which costs the API server a quarter of the rest. One of
+  # Berth's own goes on only if it is a release that another webhook has altered.
   matchConditions:
     - name: may-matter
       expression: >-
-        request.userInfo.username != 'system:serviceaccount:berth-system:berth' && (oldObject == null ?
-          ['berth.dev/node', 'berth.dev/charge', 'berth.dev/term', 'berth.dev/hold'].exists(k, k in object.metadata.?annotations.orValue({}))
+        request.userInfo.username == 'system:serviceaccount:berth-system:berth' ?
+          oldObject != null && oldObject.spec.?schedulingGates.orValue([]).exists(g, g.name == 'berth.dev/placement')
+          && [object.metadata.?annotations.orValue({})].exists(marks,
+            object.spec.?schedulingGates.orValue([]).exists(g, g.name == 'berth.dev/placement') ?
+              marks[?'berth.dev/charge'] != oldObject.metadata.?annotations[?'berth.dev/charge'] :
+            !('berth.dev/charge' in marks)
+            || ['gpu-fraction', 'gpu-memory', 'gpu-fraction-num-devices', 'berth.dev/claims'].exists(k,
+              marks[?k] != oldObject.metadata.?annotations[?k])
+            || ('berth.dev/node' in marks ?
+              !object.spec.?affinity.?nodeAffinity.?requiredDuringSchedulingIgnoredDuringExecution.?nodeSelectorTerms.orValue([]).exists(
+                term, term.?matchFields.orValue([]).exists(field, marks['berth.dev/node'] in field.values))
+              || ('gpu-fraction' in marks || 'gpu-memory' in marks)
+                && !object.metadata.?labels.orValue({}).exists(k, k.startsWith('runai-gpu-group')) :
+              object.spec.schedulerName == 'default-scheduler')) :
+        (oldObject == null ?
+          ['berth.dev/node', 'berth.dev/charge', 'berth.dev/released-for', 'berth.dev/term', 'berth.dev/hold'].exists(k, k in object.metadata.?annotations.orValue({}))
             || object.metadata.?labels.orValue({}).exists(k, k.startsWith('runai-gpu-group'))
             || !object.metadata.?annotations[?'runai/shared-gpu-configmap'].orValue('-shared-gpu').endsWith('-shared-gpu')
             || object.spec.?priorityClassName.orValue('').startsWith('berth') :
@@ -1590,14 +1610,18 @@ spec:
     - name: wasGated
       expression: oldObject != null && oldObject.spec.?schedulingGates.orValue([]).exists(g, g.name == 'berth.dev/placement')
   validations:
+    - expression: request.userInfo.username != 'system:serviceaccount:berth-system:berth'
+      message: >-
+        another admission webhook has altered this release; it must leave alone the gate berth.dev/placement,
+        the node affinity, the labels runai-gpu-group, and the annotations berth.dev/* and gpu-*
     - expression: >-
         !variables.wasGated || object.spec.?schedulingGates.orValue([]).exists(g, g.name == 'berth.dev/placement')
         || variables.trusted
       message: only Berth may remove the gate berth.dev/placement
     - expression: >-
-        ['berth.dev/node', 'berth.dev/charge', 'berth.dev/term', 'berth.dev/hold'].all(k,
+        ['berth.dev/node', 'berth.dev/charge', 'berth.dev/released-for', 'berth.dev/term', 'berth.dev/hold'].all(k,
           variables.marks[?k] == variables.oldMarks[?k]) || variables.trusted
-      message: only Berth may set or change the annotations berth.dev/node, charge, term and hold
+      message: only Berth may set or change the annotations berth.dev/node, charge, released-for, term and hold
     - expression: >-
         variables.labels.all(k, !k.startsWith('runai-gpu-group') || variables.labels[?k] == variables.oldLabels[?k])
         && variables.oldLabels.all(k, !k.startsWith('runai-gpu-group') || k in variables.labels)
@@ -1776,6 +1800,32 @@ spec:
         || variables.trusted
       message: only Berth may set the annotation berth.dev/rejected-nodes
 ---
+# Source: berth/templates/policies.yaml
+# Berth binds nothing while this Lease is held in any namespace, and the role edit may write Leases.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: berth-binder-lease
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+      - apiGroups: [coordination.k8s.io]
+        apiVersions: [v1]
+        operations: [CREATE, UPDATE]
+        resources: [leases]
+        resourceNames: [2ad35f9c.kai.scheduler]
+  variables:
+    - name: trusted
+      expression: >-
+        request.userInfo.username == 'system:serviceaccount:berth-system:berth'
+        || authorizer.group('berth.dev').resource('placements').check('manage').allowed()
+    - name: binder
+      expression: authorizer.group('').resource('pods').subresource('binding').check('create').allowed()
+  validations:
+    - expression: variables.trusted || variables.binder
+      message: only a binder may hold the Lease of KAI's binder
+---
 # Source: berth/templates/fence.yaml
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding
@@ -1841,4 +1891,13 @@ metadata:
   name: berth-vms
 spec:
   policyName: berth-vms
+  validationActions: [Deny]
+---
+# Source: berth/templates/policies.yaml
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: berth-binder-lease
+spec:
+  policyName: berth-binder-lease
   validationActions: [Deny]

@@ -8,12 +8,30 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: No replica of Berth is deciding, so no GPU pod starts.
-      - alert: BerthWritesFail
-        expr: max(berth_waiters{reason="WriteFailed"}) > 0
+      - alert: BerthWatchDown
+        expr: max by (resource) (berth_watch_down) > 0
         for: 5m
         labels: {severity: critical}
         annotations:
-          summary: The API server refuses Berth's writes for some pods, claims or gangs.
+          summary: Berth cannot follow {{ $labels.resource }}, and decides nothing that rests on them.
+      - alert: BerthBudgetsUnavailable
+        expr: max(berth_waiters{reason="BudgetsUnavailable"}) > 0
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: Work waits because a budget, or the CRD of budgets, is missing or cannot be read.
+      - alert: BerthReleaseAltered
+        expr: max(berth_altered_pods) > 0
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: Released pods lack Berth's labels or annotations, so a restart would not count them.
+      - alert: BerthWritesFail
+        expr: max(berth_waiters{reason=~"WriteFailed|Releasing"}) > 0
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: The API server refuses or delays Berth's writes for some pods, claims or gangs.
       - alert: BerthApiErrors
         expr: sum(rate(berth_api_requests_total{code=~"none|429|5.."}[5m])) / sum(rate(berth_api_requests_total[5m])) > 0.1
         for: 10m

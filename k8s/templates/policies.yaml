@@ -14,12 +14,27 @@ spec:
         operations: [CREATE, UPDATE]
         # A write to the status can change labels and annotations too.
         resources: [pods, pods/status]
-  # Most writes stop here, which costs the API server a quarter of the rest.
+  # Most writes stop here, which costs the API server a quarter of the rest. One of
+  # Berth's own goes on only if it is a release that another webhook has altered.
   matchConditions:
     - name: may-matter
       expression: >-
-        request.userInfo.username != 'system:serviceaccount:berth-system:berth' && (oldObject == null ?
-          ['berth.dev/node', 'berth.dev/charge', 'berth.dev/term', 'berth.dev/hold'].exists(k, k in object.metadata.?annotations.orValue({}))
+        request.userInfo.username == 'system:serviceaccount:berth-system:berth' ?
+          oldObject != null && oldObject.spec.?schedulingGates.orValue([]).exists(g, g.name == 'berth.dev/placement')
+          && [object.metadata.?annotations.orValue({})].exists(marks,
+            object.spec.?schedulingGates.orValue([]).exists(g, g.name == 'berth.dev/placement') ?
+              marks[?'berth.dev/charge'] != oldObject.metadata.?annotations[?'berth.dev/charge'] :
+            !('berth.dev/charge' in marks)
+            || ['gpu-fraction', 'gpu-memory', 'gpu-fraction-num-devices', 'berth.dev/claims'].exists(k,
+              marks[?k] != oldObject.metadata.?annotations[?k])
+            || ('berth.dev/node' in marks ?
+              !object.spec.?affinity.?nodeAffinity.?requiredDuringSchedulingIgnoredDuringExecution.?nodeSelectorTerms.orValue([]).exists(
+                term, term.?matchFields.orValue([]).exists(field, marks['berth.dev/node'] in field.values))
+              || ('gpu-fraction' in marks || 'gpu-memory' in marks)
+                && !object.metadata.?labels.orValue({}).exists(k, k.startsWith('runai-gpu-group')) :
+              object.spec.schedulerName == 'default-scheduler')) :
+        (oldObject == null ?
+          ['berth.dev/node', 'berth.dev/charge', 'berth.dev/released-for', 'berth.dev/term', 'berth.dev/hold'].exists(k, k in object.metadata.?annotations.orValue({}))
             || object.metadata.?labels.orValue({}).exists(k, k.startsWith('runai-gpu-group'))
             || !object.metadata.?annotations[?'runai/shared-gpu-configmap'].orValue('-shared-gpu').endsWith('-shared-gpu')
             || object.spec.?priorityClassName.orValue('').startsWith('berth') :
@@ -42,14 +57,18 @@ spec:
     - name: wasGated
       expression: oldObject != null && oldObject.spec.?schedulingGates.orValue([]).exists(g, g.name == 'berth.dev/placement')
   validations:
+    - expression: request.userInfo.username != 'system:serviceaccount:berth-system:berth'
+      message: >-
+        another admission webhook has altered this release; it must leave alone the gate berth.dev/placement,
+        the node affinity, the labels runai-gpu-group, and the annotations berth.dev/* and gpu-*
     - expression: >-
         !variables.wasGated || object.spec.?schedulingGates.orValue([]).exists(g, g.name == 'berth.dev/placement')
         || variables.trusted
       message: only Berth may remove the gate berth.dev/placement
     - expression: >-
-        ['berth.dev/node', 'berth.dev/charge', 'berth.dev/term', 'berth.dev/hold'].all(k,
+        ['berth.dev/node', 'berth.dev/charge', 'berth.dev/released-for', 'berth.dev/term', 'berth.dev/hold'].all(k,
           variables.marks[?k] == variables.oldMarks[?k]) || variables.trusted
-      message: only Berth may set or change the annotations berth.dev/node, charge, term and hold
+      message: only Berth may set or change the annotations berth.dev/node, charge, released-for, term and hold
     - expression: >-
         variables.labels.all(k, !k.startsWith('runai-gpu-group') || variables.labels[?k] == variables.oldLabels[?k])
         && variables.oldLabels.all(k, !k.startsWith('runai-gpu-group') || k in variables.labels)
@@ -217,4 +236,27 @@ spec:
       message: only Berth may set the annotation berth.dev/rejected-nodes
 ---
 {{ include "berth.binding" "berth-vms" }}
+---
+# Berth binds nothing while this Lease is held in any namespace, and the role edit may write Leases.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: berth-binder-lease
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+      - apiGroups: [coordination.k8s.io]
+        apiVersions: [v1]
+        operations: [CREATE, UPDATE]
+        resources: [leases]
+        resourceNames: [2ad35f9c.kai.scheduler]
+  variables:
+    {{- include "berth.trusted" . | nindent 4 }}
+    {{- include "berth.binder" . | nindent 4 }}
+  validations:
+    - expression: variables.trusted || variables.binder
+      message: only a binder may hold the Lease of KAI's binder
+---
+{{ include "berth.binding" "berth-binder-lease" }}
 {{- end }}

@@ -57,7 +57,7 @@ rules:
     resources: [gpuclasses, gpubudgets, gpuclaims, gpugangs]
     verbs: [get, list]
   - apiGroups: [""]
-    resources: [pods, nodes, namespaces, persistentvolumes, persistentvolumeclaims]
+    resources: [pods, nodes, namespaces, persistentvolumes, persistentvolumeclaims, resourcequotas]
     verbs: [list]
   - apiGroups: [""]
     resources: [configmaps]

@@ -11,7 +11,7 @@ metadata:
   name: berth-reader
 rules:
   - apiGroups: [""]
-    resources: [pods, nodes, namespaces, persistentvolumes, persistentvolumeclaims]
+    resources: [pods, nodes, namespaces, persistentvolumes, persistentvolumeclaims, resourcequotas]
     verbs: [list, watch]
   - apiGroups: [storage.k8s.io]
     resources: [storageclasses]
@@ -151,6 +151,11 @@ rules:
     verbs: [get]
   - apiGroups: [batch]
     resources: [jobs]
+    verbs: [get]
+  # To see whether another installation leads.
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    resourceNames: [berth]
     verbs: [get]
   # To keep the caBundle and the match condition true.
   - apiGroups: [admissionregistration.k8s.io]

@@ -17,7 +17,7 @@ import dev.berth.core.sharing.ShareRequest;
 import dev.berth.kube.Fields;
 import dev.berth.kube.GangMarking;
 import dev.berth.kube.KubeVirtFacts;
-import dev.berth.kube.LeanPods;
+import dev.berth.kube.LeanJson;
 import dev.berth.kube.MinDomains;
 import dev.berth.kube.PodFacts;
 import dev.berth.kube.PodRequests;
@@ -26,6 +26,7 @@ import dev.berth.kube.Selectors;
 import io.fabric8.kubernetes.api.model.Pod;
 import io.smallrye.mutiny.Uni;
 import io.vertx.core.json.JsonObject;
+import java.math.BigDecimal;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
@@ -123,6 +124,13 @@ final class PodAdmission {
     if (sharer != null && !settings.sharing().enabled()) {
       return "GPU sharing is turned off in this cluster (sharing.enabled); ask for whole GPUs";
     }
+    BigDecimal least = settings.sharing().minFraction();
+    if (PodSharing.request(pod) instanceof ShareRequest.Valid valid
+        && !valid.share().byMemory()
+        && valid.share().fraction().compareTo(least) < 0) {
+      return "a share of %s is less than this cluster's least, %s (sharing.minFraction)"
+          .formatted(valid.share().asked(), least.toPlainString());
+    }
     if (use.isEmpty() || use.invalid() != null) {
       return use.invalid();
     }
@@ -198,6 +206,7 @@ final class PodAdmission {
     // A manifest copied from a pod that ran would otherwise bring that pod's decision along.
     pod.annotations().remove(Names.NODE);
     pod.annotations().remove(Names.CHARGE);
+    pod.annotations().remove(Names.RELEASED_FOR);
     pod.annotations().remove(Names.HOLD);
     pod.annotations().remove(Names.TERM);
     String scheduler = Fields.text(pod.spec().getString("schedulerName"));
@@ -241,7 +250,7 @@ final class PodAdmission {
   }
 
   private Pod read(JsonObject object) {
-    Pod pod = LeanPods.read(object.encode());
+    Pod pod = LeanJson.read(object.encode(), Pod.class);
     if (pod.getMetadata() == null
         || pod.getSpec() == null
         || Fields.list(pod.getSpec().getContainers()).isEmpty()) {

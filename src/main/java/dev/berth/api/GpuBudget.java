@@ -51,20 +51,21 @@ import org.jspecify.annotations.Nullable;
 public final class GpuBudget extends CustomResource<GpuBudget.Spec, GpuBudget.Status> {
   private static final long serialVersionUID = 1L;
   private static final String KEY =
-      "^(total|class/[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?|[-a-z0-9]+([.][-a-z0-9]+)+/[-A-Za-z0-9_.]+)$";
+      "^(total|sharedGPUs|class/[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?|[-a-z0-9]+([.][-a-z0-9]+)+/[-A-Za-z0-9_.]+)$";
 
   @JsonIgnoreProperties(ignoreUnknown = true)
   @ValidationRule(
       value = "!has(self.limits) || self.limits.all(k, k.matches('" + KEY + "'))",
       fieldPath = ".limits",
-      message = "each key must be total, class/NAME or a resource name such as nvidia.com/gpu")
+      message =
+          "each key must be total, sharedGPUs, class/NAME or a resource name such as nvidia.com/gpu")
   @JsonClassDescription("The limits, and the budget above.")
   public record Spec(
       @Size(max = 253) @JsonPropertyDescription("The budget above this one. Its limits apply too.")
           @Nullable String parent,
       @Size(max = 256)
           @JsonPropertyDescription(
-              "Quantities of GPUs, such as 4 or 2500m, under total, class/NAME or a resource name. No key means no limit.")
+              "Quantities of GPUs, such as 4 or 2500m, under total, sharedGPUs, class/NAME or a resource name. No key means no limit.")
           @Nullable Map<String, IntOrString> limits,
       @Default("false")
           @JsonPropertyDescription(

@@ -21,6 +21,9 @@ public final class Names {
   /** Annotation: what a released pod counts against its tenant. */
   public static final String CHARGE = "berth.dev/charge";
 
+  /** Annotation: the claims, VMI or gang that a pod was released for. */
+  public static final String RELEASED_FOR = "berth.dev/released-for";
+
   /** Annotation: each spread constraint's {@code minDomains}, as {@code topologyKey=n,...}. */
   public static final String MIN_DOMAINS = "berth.dev/min-domains";
 

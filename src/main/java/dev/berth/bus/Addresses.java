@@ -17,6 +17,9 @@ public final class Addresses {
   /** One batch of changes. The reply lets intake send the next, which bounds the queue. */
   public static final Question<Batch, Boolean> FACTS = new Question<>("placement.facts");
 
+  /** Nothing is to be decided until the next batch, since a watch is not current. */
+  public static final Address<Boolean> PAUSE = new Address<>("placement.pause");
+
   public static final Address<Outcome> OUTCOMES = new Address<>("placement.outcomes");
   public static final Question<Boolean, Summary> SUMMARY = new Question<>("placement.summary");
 
@@ -25,7 +28,7 @@ public final class Addresses {
       new Question<>("placement.outlook");
 
   /** What keeps the watches from being current; empty if nothing does. */
-  public static final Question<Boolean, List<String>> WATCH_PROBLEMS =
+  public static final Question<Boolean, List<WatchProblem>> WATCH_PROBLEMS =
       new Question<>("intake.problems");
 
   /** The first batch, which may be empty, holds every group that existed at start-up. */
@@ -43,6 +46,12 @@ public final class Addresses {
 
   /** Answered once placement has started over from the whole cluster. */
   public static final Question<Duty, Boolean> RESTART = new Question<>("intake.restart");
+
+  /** Says why every kind must be listed afresh. */
+  public static final Address<String> RELIST = new Address<>("intake.relist");
+
+  /** Says why the leader must begin a new term, with nothing remembered. */
+  public static final Address<String> START_OVER = new Address<>("election.start-over");
 
   /** All facts, once there are any; only the revision if that is the one given. */
   public static final Question<Long, Snapshot> SNAPSHOT = new Question<>("intake.snapshot");

@@ -11,7 +11,8 @@ import dev.berth.config.Settings;
 import dev.berth.core.facts.Key;
 import dev.berth.core.placement.Rules;
 import dev.berth.election.ElectionVerticle;
-import dev.berth.election.Term;
+import dev.berth.election.NoElectionVerticle;
+import dev.berth.election.SoleInstallation;
 import dev.berth.intake.IntakeVerticle;
 import dev.berth.kube.Call;
 import dev.berth.kube.Connections;
@@ -29,6 +30,7 @@ import io.micrometer.prometheusmetrics.PrometheusConfig;
 import io.micrometer.prometheusmetrics.PrometheusMeterRegistry;
 import io.smallrye.mutiny.infrastructure.Infrastructure;
 import io.vertx.core.Context;
+import io.vertx.core.Future;
 import io.vertx.core.VerticleBase;
 import io.vertx.core.Vertx;
 import io.vertx.core.VertxOptions;
@@ -113,7 +115,7 @@ public final class Controller implements AutoCloseable {
         named == null || !named.namespace().isEmpty()
             ? named
             : new Key(requireNonNullElse(client.getNamespace(), KaiNames.SCHEDULER), named.name());
-    intake = new IntakeVerticle(bus, client, transport, settings, setup.role(), lease);
+    intake = new IntakeVerticle(bus, transport, settings, setup.role(), lease);
     leadership = new Leadership(vertx, bus, transport, settings, setup.role(), meters);
     web =
         new WebVerticle(
@@ -154,6 +156,7 @@ public final class Controller implements AutoCloseable {
     Controller controller = new Controller(settings, setup, connect(settings, kubeconfig, context));
     try {
       controller.requireCluster();
+      controller.requireAlone();
       controller.deploy(settings, setup);
       return controller;
     } catch (RuntimeException e) {
@@ -230,22 +233,8 @@ public final class Controller implements AutoCloseable {
       LOG.info("Only observing: nothing is gated or written");
       deploy(new ObservingVerticle(bus, settings, meters));
     } else if (election == null) {
-      leadAlone();
+      deploy(new NoElectionVerticle(bus, leadership));
     }
-  }
-
-  private void leadAlone() {
-    Term term = Term.endless();
-    leadership
-        .take(term)
-        .onFailure(
-            failure -> {
-              term.end();
-              if (!closed.get()) {
-                LOG.warn("Could not start deciding, and will try again: {}", failure.getMessage());
-                leadership.leave().onComplete(left -> vertx.setTimer(1000, id -> leadAlone()));
-              }
-            });
   }
 
   /**
@@ -285,6 +274,20 @@ public final class Controller implements AutoCloseable {
     if (!reply.ok()) {
       throw new CommandFailure(
           "cannot use the cluster at " + client.getMasterUrl() + ": " + reply.message());
+    }
+  }
+
+  /** Any other failure is left to the watches, which say what is wrong and go on trying. */
+  private void requireAlone() {
+    Throwable failure =
+        observes
+            ? null
+            : leadership
+                .sole(SoleInstallation::check)
+                .<Throwable>transform(done -> Future.succeededFuture(done.cause()))
+                .await();
+    if (failure instanceof SoleInstallation.TakenException) {
+      throw new CommandFailure(String.valueOf(failure.getMessage()));
     }
   }
 

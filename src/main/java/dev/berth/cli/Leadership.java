@@ -7,18 +7,22 @@ import dev.berth.bus.Duty;
 import dev.berth.config.Settings;
 import dev.berth.core.placement.Rules;
 import dev.berth.election.ElectionVerticle;
+import dev.berth.election.SoleInstallation;
 import dev.berth.election.Term;
 import dev.berth.eviction.EvictionVerticle;
 import dev.berth.kube.KubeApi;
 import dev.berth.kube.Transport;
+import dev.berth.kube.Unis;
 import dev.berth.reservation.ReservationVerticle;
 import dev.berth.status.StatusVerticle;
 import dev.berth.ungating.UngatingVerticle;
 import io.micrometer.core.instrument.Gauge;
 import io.micrometer.core.instrument.MeterRegistry;
+import io.smallrye.mutiny.Uni;
 import io.vertx.core.CompositeFuture;
 import io.vertx.core.Context;
 import io.vertx.core.Future;
+import io.vertx.core.Promise;
 import io.vertx.core.Vertx;
 import java.time.Duration;
 import java.util.List;
@@ -87,7 +91,10 @@ final class Leadership implements ElectionVerticle.Office {
     writes = own;
     termBus = bus.during(term::live);
     Bus ownBus = termBus;
-    deployed = deployed.transform(before -> deploy(ownBus, own));
+    deployed =
+        deployed
+            .transform(before -> sole(SoleInstallation::claim))
+            .compose(alone -> deploy(ownBus, own));
     return deployed
         .compose(ids -> bus.ask(Addresses.CATCH_UP, true, PATIENCE))
         .compose(
@@ -117,6 +124,22 @@ final class Leadership implements ElectionVerticle.Office {
             ? CompletableFuture.completedFuture(true)
             : writes.idle().completeOnTimeout(true, DRAIN_MILLIS, TimeUnit.MILLISECONDS);
     return Future.fromCompletionStage(drained, vertx.getOrCreateContext());
+  }
+
+  /** A binder alone has KAI's Lease, and may run beside Berth. */
+  Future<?> sole(Function<SoleInstallation, Uni<Void>> step) {
+    Promise<Void> done = Promise.promise();
+    Context context = vertx.getOrCreateContext();
+    context.runOnContext(
+        nothing ->
+            Unis.future(
+                    role == Rules.Role.ONLY_BINDING
+                        ? Uni.createFrom().voidItem()
+                        : step.apply(
+                            new SoleInstallation(
+                                KubeApi.background(transport, context, 1), settings.election())))
+                .onComplete(done));
+    return done.future();
   }
 
   private Future<List<String>> deploy(Bus ownBus, Transport own) {

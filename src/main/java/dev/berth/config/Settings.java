@@ -5,18 +5,24 @@ import static java.util.Objects.requireNonNullElse;
 
 import dev.berth.core.facts.DeviceInjection;
 import dev.berth.core.facts.Key;
+import dev.berth.core.facts.Quantities;
 import dev.berth.core.facts.Scheduling;
 import dev.berth.core.gangs.Topology;
+import dev.berth.core.ledger.Limits;
 import dev.berth.core.packing.Policy;
 import dev.berth.core.placement.Rules;
+import java.math.BigDecimal;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
+import java.util.Collections;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.TreeMap;
 import java.util.TreeSet;
+import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
@@ -35,6 +41,7 @@ public record Settings(
     Duration ungateDelay,
     Topology topology,
     Duration holdAfter,
+    Budgets budgets,
     GpuSharing sharing,
     ReservationSettings reservation,
     BinderSettings binder,
@@ -83,7 +90,8 @@ public record Settings(
       String runtimeClassName,
       @Nullable Boolean cdi,
       boolean hamiCore,
-      boolean blockVisibleDevices) {
+      boolean blockVisibleDevices,
+      BigDecimal minFraction) {
     /** What applies, given what the Operator is set to do. With NRI it has no RuntimeClass. */
     public DeviceInjection injection(DeviceInjection operator) {
       boolean follows =
@@ -92,6 +100,22 @@ public record Settings(
           requireNonNullElse(cdi, operator.cdi()),
           operator.nri(),
           follows ? operator.runtimeClass() : runtimeClassName);
+    }
+  }
+
+  /** What applies where no GPUBudget does. */
+  public record Budgets(Map<String, String> defaultLimits, Duration deleteGrace) {
+    static Budgets of(Values values) {
+      Map<String, String> limits = new TreeMap<>();
+      values
+          .object("budgets.default")
+          .forEach((key, amount) -> limits.put(key, String.valueOf(amount)));
+      String problem = new Limits(limits).problem();
+      if (problem != null) {
+        throw values.bad("budgets.default", "limits as in a GPUBudget; it has " + problem);
+      }
+      return new Budgets(
+          Collections.unmodifiableMap(limits), values.durationOrZero("budgets.deleteGrace"));
     }
   }
 
@@ -139,6 +163,7 @@ public record Settings(
         values.durationOrZero("kueue.ungateDelay"),
         topology(values),
         values.durationOrZero("gangs.holdAfter"),
+        Budgets.of(values),
         new GpuSharing(
             values.flag("sharing.enabled"),
             values.matching(
@@ -147,7 +172,12 @@ public record Settings(
                 ? null
                 : values.flag("sharing.cdi"),
             values.flag("sharing.hamiCore"),
-            values.flag("sharing.blockVisibleDevices")),
+            values.flag("sharing.blockVisibleDevices"),
+            new BigDecimal(
+                values.matching(
+                    "sharing.minFraction",
+                    Pattern.compile("0(\\.\\d{1,3})?"),
+                    "from 0 to 0.999, with at most three decimals"))),
         ReservationSettings.of(values),
         BinderSettings.of(values),
         new Election(
@@ -219,6 +249,8 @@ public record Settings(
         "sharing.runtimeClassName=" + sharing.runtimeClassName(),
         "sharing.cdi=" + requireNonNullElse(sharing.cdi(), AUTO),
         "sharing.blockVisibleDevices=" + sharing.blockVisibleDevices(),
+        "sharing.minFraction=" + sharing.minFraction().toPlainString(),
+        "budgets.default=" + quoted(budgets.defaultLimits()),
         "admission.port=" + admission.listener().port(),
         "reservation.image=" + reservation.image(),
         "admission.enabled=" + admission.enabled(),
@@ -264,6 +296,8 @@ public record Settings(
         ungateDelay,
         topology,
         holdAfter,
+        budgets.defaultLimits(),
+        Quantities.milli(sharing.minFraction()),
         role);
   }
 }

@@ -23,6 +23,7 @@ public final class Values {
   private static final Set<String> OBJECTS =
       Set.of(
           "binder.plugins",
+          "budgets.default",
           "reservation.resources",
           "reservation.podSecurityContext",
           "reservation.containerSecurityContext");

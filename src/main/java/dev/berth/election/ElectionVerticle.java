@@ -59,6 +59,9 @@ public final class ElectionVerticle extends VerticleBase {
   /** The version of the Lease that this process found when it started; null until then. */
   private @Nullable String inherited;
 
+  /** It outlasts a restore of etcd, so that a write from before that stays late. */
+  private int highestTerm;
+
   /** Whether a write is in flight. Its end sets the timer. */
   private boolean busy;
 
@@ -84,6 +87,7 @@ public final class ElectionVerticle extends VerticleBase {
   @Override
   public Future<?> start() {
     api = KubeApi.background(transport, context, 1);
+    bus.listen(Addresses.START_OVER, this::startOver);
     bus.listen(
         Addresses.LEASE,
         seen -> {
@@ -96,6 +100,15 @@ public final class ElectionVerticle extends VerticleBase {
           }
         });
     return Future.succeededFuture();
+  }
+
+  /** What is known of the Lease may be from a state that etcd no longer has. */
+  private void startOver(String why) {
+    lease = null;
+    if (term == null) {
+      later(RETRY_MILLIS);
+    }
+    lose(why);
   }
 
   /** Stops leading, and gives the Lease up so that a standby need not wait for it to run out. */
@@ -150,7 +163,7 @@ public final class ElectionVerticle extends VerticleBase {
       later(TimeUnit.NANOSECONDS.toMillis(wait) + 1);
       return;
     }
-    int number = lease == null ? firstTerm() : lease.term() + 1;
+    int number = Math.max(lease == null ? firstTerm() : lease.term() + 1, highestTerm + 1);
     long deadline = deadline();
     step(
         write(identity, number, true),
@@ -278,12 +291,21 @@ public final class ElectionVerticle extends VerticleBase {
   }
 
   private Uni<Reply> read() {
+    String known = lease == null ? "" : lease.version();
     return requireNonNull(api)
         .send(Leases.get(key))
         .invoke(
             reply -> {
               if (reply.ok() || reply.notFound()) {
-                see(reply.ok() ? Leases.read(reply.as(GenericKubernetesResource.class)) : null);
+                LeaseFact now =
+                    reply.ok() ? Leases.read(reply.as(GenericKubernetesResource.class)) : null;
+                if (now != null && lease != null && Stored.isOlder(now.version(), known)) {
+                  lease = null;
+                  bus.send(
+                      Addresses.RELIST,
+                      "the API server has gone back to an older state of the Lease");
+                }
+                see(now);
               }
             });
   }
@@ -292,6 +314,7 @@ public final class ElectionVerticle extends VerticleBase {
   private void see(@Nullable LeaseFact now) {
     if (now == null || lease == null || Stored.isOlder(lease.version(), now.version())) {
       lease = now;
+      highestTerm = Math.max(highestTerm, now == null ? 0 : now.term());
       changedAt = System.nanoTime();
     }
   }

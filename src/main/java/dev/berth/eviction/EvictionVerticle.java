@@ -1,5 +1,7 @@
 package dev.berth.eviction;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.berth.bus.Addresses;
 import dev.berth.bus.Bus;
 import dev.berth.bus.Lane;
@@ -9,13 +11,16 @@ import dev.berth.kube.KubeApi;
 import dev.berth.kube.Transport;
 import io.vertx.core.Future;
 import io.vertx.core.VerticleBase;
+import java.util.HashMap;
 import java.util.HashSet;
+import java.util.Map;
 import java.util.Set;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * Carries out deletions one at a time, since two pods of one Job could together exceed its limit.
+ * Carries out each namespace's deletions one at a time, since two pods of one Job could together
+ * exceed its limit.
  */
 public final class EvictionVerticle extends VerticleBase {
   private static final Logger LOG = LoggerFactory.getLogger(EvictionVerticle.class);
@@ -23,6 +28,8 @@ public final class EvictionVerticle extends VerticleBase {
   private final Bus bus;
   private final Transport transport;
   private final Set<String> queued = new HashSet<>();
+  private final Map<String, Lane> lanes = new HashMap<>();
+  private long opened;
 
   public EvictionVerticle(Bus bus, Transport transport) {
     this.bus = bus;
@@ -32,16 +39,18 @@ public final class EvictionVerticle extends VerticleBase {
   @Override
   public Future<?> start() {
     Evictions evictions = new Evictions(bus, KubeApi.background(transport, context, 1));
-    Lane lane = new Lane(bus, "eviction.steps", () -> {});
-    bus.listen(Addresses.EVICTION, batch -> batch.forEach(evict -> queue(lane, evictions, evict)));
+
+    bus.listen(Addresses.EVICTION, batch -> batch.forEach(evict -> queue(evictions, evict)));
     return Future.succeededFuture();
   }
 
   /** Placement asks again while the grounds last, so a failure needs no retry here. */
-  private void queue(Lane lane, Evictions evictions, Command.Evict evict) {
+  private void queue(Evictions evictions, Command.Evict evict) {
     Ref subject = evict.subject();
     if (queued.add(subject.uid())) {
-      lane.run(() -> evictions.evict(evict))
+      lanes
+          .computeIfAbsent(subject.namespace(), this::open)
+          .run(() -> evictions.evict(evict))
           .eventually(() -> queued.remove(subject.uid()))
           .subscribe()
           .with(
@@ -53,5 +62,10 @@ public final class EvictionVerticle extends VerticleBase {
                       subject,
                       failure.getMessage()));
     }
+  }
+
+  private Lane open(String namespace) {
+    return new Lane(
+        bus, "eviction.steps." + opened++, () -> requireNonNull(lanes.remove(namespace)).close());
   }
 }

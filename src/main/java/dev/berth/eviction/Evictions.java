@@ -71,6 +71,10 @@ final class Evictions {
     if (grounds instanceof Grounds.OwnerEnded ended) {
       return live.isLive(ended.vmi()).map(isLive -> !isLive);
     }
+    if (grounds instanceof Grounds.GangRefused gang) {
+      return api.livePod(gang.member())
+          .map(member -> member.filter(pod -> PodFacts.of(pod).awaitsRelease()).isPresent());
+    }
     if (grounds instanceof Grounds.HostFailed host) {
       return live.node(host.name()).map(Optional.ofNullable(host.node())::equals);
     }
@@ -107,7 +111,9 @@ final class Evictions {
   private static boolean isStuck(PodFact pod, Grounds grounds) {
     return grounds instanceof Grounds.Refused
         ? pod.refusal() != null
-        : pod.scheduling().node() == null && !pod.terminating() && !pod.finished();
+        : (grounds instanceof Grounds.GangRefused || pod.scheduling().node() == null)
+            && !pod.terminating()
+            && !pod.finished();
   }
 
   private Uni<Void> deleteIfReplaced(Command.Evict evict, Pod pod, Replacement replacement) {
@@ -117,9 +123,22 @@ final class Evictions {
           : Uni.createFrom().voidItem();
     }
     OptionalInt failures = job.afterOneMore(failuresCaused.getOrDefault(job.counter(), 0));
-    return failures.isEmpty()
+    return failures.isEmpty() || !survivesAll(evict.grounds(), job)
         ? Uni.createFrom().voidItem()
         : delete(evict, pod.getMetadata(), () -> remember(job.counter(), failures.getAsInt()));
+  }
+
+  /**
+   * Deleting part of a gang would use up its Job's retries for nothing. The first pod decides for
+   * all.
+   */
+  private boolean survivesAll(Grounds grounds, Replacement.AtAFailure job) {
+    if (!(grounds instanceof Grounds.GangRefused gang)) {
+      return true;
+    }
+    String key = job.counter() + "/" + gang.member().uid();
+    remember(key, failuresCaused.getOrDefault(key, job.failures() + gang.released()));
+    return failuresCaused.getOrDefault(key, 0) <= job.limit();
   }
 
   private Uni<Void> evictOther(Command.Evict evict) {
@@ -175,7 +194,9 @@ final class Evictions {
                 ? "ClaimMoving"
                 : grounds instanceof Grounds.HostFailed
                     ? "StrandedPodDeleted"
-                    : "TemplateClaimDeleted";
+                    : grounds instanceof Grounds.GangRefused
+                        ? "GangTakenBack"
+                        : "TemplateClaimDeleted";
     LOG.info("Deleted {} {}: {}", evict.subject().kind().noun(), evict.subject(), evict.why());
     bus.send(
         Addresses.STATUS,

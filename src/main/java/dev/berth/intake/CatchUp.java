@@ -1,48 +1,70 @@
 package dev.berth.intake;
 
 import dev.berth.core.facts.Stored;
-import dev.berth.kube.ApiPaths;
-import dev.berth.kube.ApiType;
-import dev.berth.kube.Call;
-import dev.berth.kube.KubeApi;
-import dev.berth.kube.Trees;
-import dev.berth.kube.Unis;
-import io.smallrye.mutiny.Uni;
-import io.vertx.core.Context;
+import dev.berth.kube.Pages;
+import io.fabric8.kubernetes.api.model.GenericKubernetesResource;
+import io.vertx.core.Future;
+import io.vertx.core.Promise;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.atomic.AtomicReference;
 
-/** Finds out how far a watch has to come before it has shown every write made so far. */
+/** Lets a new leader wait until a watch has shown every write made so far. */
 final class CatchUp {
-  private static final int PAGE = 2000;
-
-  private CatchUp() {}
+  private final Map<Promise<Void>, String> waiting = new HashMap<>();
 
   /**
    * The version of the latest write to an object that still exists. A list's own version will not
    * do, since a watch on a quiet kind may never reach it.
    */
-  static Uni<String> latestVersion(KubeApi api, Context context, ApiType type) {
-    return from(api, context, type, "", "");
+  static Future<String> latestVersion(Loop loop, Watched<?> watched) {
+    return from(loop, watched, "", new AtomicReference<>(""));
   }
 
-  private static Uni<String> from(
-      KubeApi api, Context context, ApiType type, String token, String soFar) {
-    String path = ApiPaths.page(type.collection(""), PAGE, token);
-    return api.persist(Call.getMetadata(path))
-        .chain(
-            reply ->
-                Unis.of(
-                    context.executeBlocking(
-                        () -> reply.orFail("list " + type.plural()).json(), false)))
-        .chain(
-            list -> {
-              String latest =
-                  Trees.items(list.getValue("items")).stream()
-                      .map(item -> Trees.string(item, "metadata", "resourceVersion"))
-                      .reduce(soFar, (one, other) -> Stored.isOlder(one, other) ? other : one);
-              String next = Trees.string(list, "metadata", "continue");
-              return next.isEmpty()
-                  ? Uni.createFrom().item(latest)
-                  : from(api, context, type, next, latest);
+  private static Future<String> from(
+      Loop loop, Watched<?> watched, String token, AtomicReference<String> latest) {
+    return loop.offLoop(
+            () ->
+                Pages.read(
+                    loop.transport(),
+                    watched.metadata(null),
+                    token,
+                    GenericKubernetesResource.class,
+                    item ->
+                        latest.accumulateAndGet(
+                            item.getMetadata().getResourceVersion(),
+                            (one, other) -> Stored.isOlder(one, other) ? other : one)))
+        .compose(
+            page -> {
+              page.reply().orFail("list " + watched.label());
+              return page.next().isEmpty()
+                  ? Future.succeededFuture(latest.get())
+                  : from(loop, watched, page.next(), latest);
             });
+  }
+
+  Future<Void> until(String version) {
+    Promise<Void> caughtUp = Promise.promise();
+    waiting.put(caughtUp, version);
+    return caughtUp.future();
+  }
+
+  void reached(String version) {
+    if (!waiting.isEmpty()) {
+      List<Promise<Void>> done =
+          waiting.entrySet().stream()
+              .filter(wait -> !Stored.isOlder(version, wait.getValue()))
+              .map(Map.Entry::getKey)
+              .toList();
+      done.forEach(waiting::remove);
+      done.forEach(Promise::complete);
+    }
+  }
+
+  /** For a watch that has been stopped. */
+  void giveUp() {
+    List.copyOf(waiting.keySet()).forEach(Promise::tryComplete);
+    waiting.clear();
   }
 }

@@ -1,77 +1,81 @@
 package dev.berth.intake;
 
+import dev.berth.bus.WatchProblem;
 import dev.berth.core.facts.Fact;
+import dev.berth.core.facts.Key;
 import dev.berth.core.facts.ObjectKind;
 import dev.berth.kube.ApiType;
-import dev.berth.kube.Fields;
-import dev.berth.kube.KubeApi;
+import dev.berth.kube.Trees;
 import io.fabric8.kubernetes.api.model.GenericKubernetesResource;
-import io.fabric8.kubernetes.api.model.apiextensions.v1.CustomResourceDefinition;
-import io.fabric8.kubernetes.client.KubernetesClient;
 import io.vertx.core.Future;
 import java.util.HashSet;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
-import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.Function;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** A kind whose CRD may be absent, or come and go. Its objects are watched while it is served. */
 final class CustomKind implements Source {
+
+  /** When a fact about a whole kind holds. */
+  enum While {
+    /** All its objects are known, or there can be none. */
+    KNOWN,
+    SERVED,
+    /** Its CRD is absent, or is being deleted. */
+    MISSING
+  }
+
   /**
    * How one kind is watched.
    *
    * @param olderVersions the versions to fall back on, if that of its type is not served
    * @param essential whether nothing may be decided while its objects cannot be listed
-   * @param whenKnown a fact to send once all its objects are known, or that there can be none
-   * @param whenServed a fact to send while it is served
    */
   record Plan(
       ApiType type,
       Function<GenericKubernetesResource, Fact> toFact,
       boolean essential,
-      @Nullable Fact whenKnown,
-      @Nullable Fact whenServed,
+      Map<While, Fact> markers,
       List<String> olderVersions) {
     static Plan essential(ObjectKind kind, Function<GenericKubernetesResource, Fact> toFact) {
-      return new Plan(ApiType.of(kind), toFact, true, null, null, List.of());
+      return new Plan(ApiType.of(kind), toFact, true, Map.of(), List.of());
     }
 
     static Plan optional(
         ApiType type, Function<GenericKubernetesResource, Fact> toFact, String... olderVersions) {
-      return new Plan(type, toFact, false, null, null, List.of(olderVersions));
+      return new Plan(type, toFact, false, Map.of(), List.of(olderVersions));
     }
 
-    Plan marking(@Nullable Fact known, @Nullable Fact served) {
-      return new Plan(type, toFact, essential, known, served, olderVersions);
+    Plan marking(While state, Fact marker) {
+      return new Plan(type, toFact, essential, Map.of(state, marker), olderVersions);
     }
   }
 
-  private final Plan plan;
-  private final KubernetesClient client;
-  private final Watch.Loop loop;
-  private final Inbox inbox;
-  private final Watch<CustomResourceDefinition, String> definition;
-  private final AtomicReference<@Nullable Watch<GenericKubernetesResource, Fact>> objects =
-      new AtomicReference<>();
-  private final Set<String> uids = new HashSet<>();
+  /** What matters of a CRD. The version is the one to watch, or empty if there is none. */
+  private record Definition(String version, boolean terminating) {}
 
-  CustomKind(Plan plan, KubernetesClient client, Watch.Loop loop, Inbox inbox) {
+  private final Plan plan;
+  private final Loop loop;
+  private final Target<Fact> facts;
+  private final Runnable forgotten;
+  private final Watch<GenericKubernetesResource, Definition> definition;
+  private final Set<String> uids = new HashSet<>();
+  private @Nullable Watch<GenericKubernetesResource, Fact> objects;
+
+  /** Watches nothing yet. {@code forgotten} runs when objects that may still exist are dropped. */
+  CustomKind(Plan plan, Loop loop, Target<Fact> facts, Runnable forgotten) {
     this.plan = plan;
-    this.client = client;
     this.loop = loop;
-    this.inbox = inbox;
+    this.facts = facts;
+    this.forgotten = forgotten;
     definition =
         new Watch<>(
-            new Watch.Kind<>(
-                "the CRD " + plan.type().crdName(),
-                client
-                    .resources(CustomResourceDefinition.class)
-                    .withField("metadata.name", plan.type().crdName()),
-                CustomResourceDefinition::new),
-            this::servedVersion,
+            Watched.named(ApiType.CRD, new Key("", plan.type().crdName())),
+            this::read,
             new Definitions(),
             loop);
   }
@@ -79,29 +83,39 @@ final class CustomKind implements Source {
   @Override
   public void start() {
     definition.start();
+    watch().ifPresent(Watch::start);
   }
 
   @Override
   public void stop() {
     definition.stop();
-    current().ifPresent(Watch::stop);
+    watch().ifPresent(Watch::stop);
   }
 
   @Override
-  public boolean listing() {
-    return definition.listing()
-        || current().filter(this::matters).map(Watch::listing).orElse(false);
+  public boolean current() {
+    return definition.current() && (objects == null || objects.current() || !matters(objects));
   }
 
   @Override
-  public Optional<String> problem() {
-    return definition.problem().or(() -> current().filter(this::matters).flatMap(Watch::problem));
+  public Stream<WatchProblem> problems() {
+    return Stream.concat(
+        definition.problems(),
+        watch().stream()
+            .flatMap(
+                watch ->
+                    watch
+                        .problems()
+                        .map(
+                            each ->
+                                new WatchProblem(
+                                    each.resource(), each.message(), matters(watch)))));
   }
 
   /** A kind that is not followed yet will be listed, which is a live read too. */
   @Override
-  public Future<?> catchUp(KubeApi api) {
-    return current().<Future<?>>map(watch -> watch.catchUp(api)).orElse(Future.succeededFuture());
+  public Future<?> catchUp() {
+    return objects == null ? Future.succeededFuture() : objects.catchUp();
   }
 
   /** A broken KubeVirt must not stop pods from being placed. */
@@ -109,39 +123,41 @@ final class CustomKind implements Source {
     return plan.essential() || !watch.failing();
   }
 
-  private Optional<Watch<GenericKubernetesResource, Fact>> current() {
-    return Optional.ofNullable(objects.get());
+  private Optional<Watch<GenericKubernetesResource, Fact>> watch() {
+    return Optional.ofNullable(objects);
   }
 
-  /** The version to watch, or empty if there is none. */
-  private String servedVersion(CustomResourceDefinition crd) {
+  private Definition read(GenericKubernetesResource crd) {
+    Object body = crd.getAdditionalProperties();
     boolean established =
-        crd.getStatus() != null
-            && Fields.list(crd.getStatus().getConditions()).stream()
-                .anyMatch(c -> "Established".equals(c.getType()) && "True".equals(c.getStatus()));
-    return Stream.concat(Stream.of(plan.type().version()), plan.olderVersions().stream())
-        .filter(
-            name ->
-                established
-                    && crd.getSpec().getVersions().stream()
-                        .anyMatch(
-                            v -> name.equals(v.getName()) && Boolean.TRUE.equals(v.getServed())))
-        .findFirst()
-        .orElse("");
+        Trees.items(Trees.at(body, "status", "conditions")).stream()
+            .anyMatch(
+                each ->
+                    Trees.string(each, "type").equals("Established")
+                        && Trees.string(each, "status").equals("True"));
+    List<String> served =
+        Trees.items(Trees.at(body, "spec", "versions")).stream()
+            .filter(each -> established && Boolean.TRUE.equals(Trees.at(each, "served")))
+            .map(each -> Trees.string(each, "name"))
+            .toList();
+    return new Definition(
+        Stream.concat(Stream.of(plan.type().version()), plan.olderVersions().stream())
+            .filter(served::contains)
+            .findFirst()
+            .orElse(""),
+        crd.getMetadata().getDeletionTimestamp() != null);
   }
 
   private void follow(String version) {
-    ApiType type = plan.type().in(version);
-    Watch<GenericKubernetesResource, Fact> watch =
+    objects =
         new Watch<>(
-            Watch.Kind.untyped(client, type).decidedOn(plan.essential() ? type : null),
+            Watched.all(plan.type().in(version)).decidedOn(plan.essential()),
             plan.toFact(),
             new Instances(),
             loop);
-    objects.set(watch);
-    mark(plan.whenKnown(), false);
-    mark(plan.whenServed(), true);
-    loop.offLoop(watch::start);
+    objects.start();
+    mark(While.KNOWN, false);
+    mark(While.SERVED, true);
   }
 
   /**
@@ -149,26 +165,28 @@ final class CustomKind implements Source {
    * yet.
    */
   private void abandon() {
-    Watch<?, ?> watch = objects.getAndSet(null);
-    if (watch != null) {
-      watch.mute();
-      loop.offLoop(watch::stop);
-    }
-    uids.forEach(uid -> inbox.gone(uid, null));
+    watch().ifPresent(Watch::stop);
+    objects = null;
+    forget();
+    mark(While.SERVED, false);
+    mark(While.KNOWN, true);
+  }
+
+  private void forget() {
+    uids.forEach(uid -> facts.gone(uid, null));
     uids.clear();
-    mark(plan.whenServed(), false);
-    mark(plan.whenKnown(), true);
   }
 
-  private void mark(@Nullable Fact marker, boolean holds) {
+  private void mark(While state, boolean holds) {
+    Fact marker = plan.markers().get(state);
     if (marker != null && holds) {
-      inbox.seen(marker);
+      facts.seen(marker);
     } else if (marker != null) {
-      inbox.gone(marker.uid(), null);
+      facts.gone(marker.uid(), null);
     }
   }
 
-  private final class Definitions implements Target<String> {
+  private final class Definitions implements Target<Definition> {
     /** After a relist, a CRD that was made again is reported before the end of the old one. */
     private boolean servedSinceList;
 
@@ -176,22 +194,24 @@ final class CustomKind implements Source {
     private String followed = "";
 
     @Override
-    public void seen(String version) {
+    public void seen(Definition crd) {
       exists = true;
-      servedSinceList = !version.isEmpty();
-      if (!version.isEmpty() && !version.equals(followed)) {
+      servedSinceList = !crd.version().isEmpty();
+      mark(While.MISSING, crd.terminating() || !servedSinceList);
+      if (servedSinceList && !crd.version().equals(followed)) {
         abandon();
-        follow(version);
-        followed = version;
+        follow(crd.version());
+        followed = crd.version();
       }
     }
 
     @Override
-    public void gone(String uid, @Nullable String last) {
+    public void gone(String uid, @Nullable Definition last) {
       if (last != null || !servedSinceList) {
         exists = false;
         followed = "";
         abandon();
+        mark(While.MISSING, true);
       }
     }
 
@@ -203,27 +223,45 @@ final class CustomKind implements Source {
     @Override
     public void listed() {
       if (!exists) {
-        mark(plan.whenKnown(), true);
+        mark(While.KNOWN, true);
+        mark(While.MISSING, true);
       }
     }
   }
 
   private final class Instances implements Target<Fact> {
+    private boolean known;
+
     @Override
     public void seen(Fact fact) {
       uids.add(fact.uid());
-      inbox.seen(fact);
+      facts.seen(fact);
     }
 
     @Override
     public void gone(String uid, @Nullable Fact last) {
       uids.remove(uid);
-      inbox.gone(uid, last);
+      facts.gone(uid, last);
     }
 
     @Override
     public void listed() {
-      mark(plan.whenKnown(), true);
+      known = true;
+      mark(While.KNOWN, true);
+    }
+
+    /** Placement goes on without this kind, as if it had never been able to read it. */
+    @Override
+    public void refused() {
+      if (!plan.essential() && (known || !uids.isEmpty())) {
+        boolean decidedOn = known;
+        known = false;
+        forget();
+        mark(While.KNOWN, false);
+        if (decidedOn) {
+          forgotten.run();
+        }
+      }
     }
   }
 }

@@ -4,20 +4,18 @@ import dev.berth.bus.Addresses;
 import dev.berth.bus.Batch;
 import dev.berth.bus.Bus;
 import dev.berth.bus.Duty;
+import dev.berth.bus.WatchProblem;
 import dev.berth.config.Settings;
 import dev.berth.core.facts.Key;
 import dev.berth.core.placement.Rules;
-import dev.berth.kube.KubeApi;
 import dev.berth.kube.Leases;
 import dev.berth.kube.Transport;
-import io.fabric8.kubernetes.client.KubernetesClient;
 import io.vertx.core.Future;
 import io.vertx.core.Promise;
 import io.vertx.core.VerticleBase;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -30,7 +28,7 @@ public final class IntakeVerticle extends VerticleBase {
   private static final Duration PATIENCE = Duration.ofHours(1);
 
   private final Bus bus;
-  private final KubernetesClient client;
+
   private final Transport transport;
   private final Rules.Role role;
   private final Settings settings;
@@ -39,6 +37,7 @@ public final class IntakeVerticle extends VerticleBase {
   private final Promise<Void> synced = Promise.promise();
   private List<Source> watches = List.of();
   private boolean sending;
+  private boolean paused;
 
   /** What placement is to start over as, and who waits for that. */
   private @Nullable Duty restart = Duty.FOLLOW;
@@ -47,15 +46,11 @@ public final class IntakeVerticle extends VerticleBase {
 
   /** The Lease is that of the election, if there is one. */
   public IntakeVerticle(
-      Bus bus,
-      KubernetesClient client,
-      Transport transport,
-      Settings settings,
-      Rules.Role role,
-      @Nullable Key lease) {
+      Bus bus, Transport transport, Settings settings, Rules.Role role, @Nullable Key lease) {
+
     this.settings = settings;
     this.bus = bus;
-    this.client = client;
+
     this.transport = transport;
     this.role = role;
     this.lease = lease;
@@ -68,16 +63,21 @@ public final class IntakeVerticle extends VerticleBase {
 
   @Override
   public Future<?> start() {
-    KubeApi api = KubeApi.urgent(transport, context, 8);
+    bus.listen(Addresses.RELIST, this::relist);
     bus.answer(Addresses.WATCH_PROBLEMS, unused -> Future.succeededFuture(problems()));
     bus.answer(Addresses.RESTART, this::restart);
     bus.answer(
         Addresses.SNAPSHOT, unless -> synced.future().map(nothing -> inbox.snapshot(unless)));
     bus.answer(
         Addresses.CATCH_UP,
-        unused -> Future.all(watches.stream().map(watch -> watch.catchUp(api)).toList()).map(true));
-    Sources sources = new Sources(client, new Watch.Loop(context, this::flush), inbox, settings);
-    // The client may block on credentials.
+        unused -> Future.all(watches.stream().map(Source::catchUp).toList()).map(true));
+    Sources sources =
+        new Sources(
+            new Loop(context, transport, this::flush, this::relist),
+            inbox,
+            settings,
+            kind -> startOver("Berth may no longer watch " + kind));
+    // Loading the readers takes longer than an event loop may wait.
     return vertx
         .executeBlocking(
             () -> {
@@ -92,17 +92,30 @@ public final class IntakeVerticle extends VerticleBase {
               }
               return made;
             })
-        .compose(
+        .onSuccess(
             made -> {
               watches = made;
-              return vertx.executeBlocking(() -> each(made, Source::start));
+              made.forEach(Source::start);
             });
   }
 
   @Override
   public Future<?> stop() {
-    List<Source> running = watches;
-    return vertx.executeBlocking(() -> each(running, Source::stop));
+    watches.forEach(Source::stop);
+    return Future.succeededFuture();
+  }
+
+  private void relist(String why) {
+    LOG.warn("Listing everything again: {}", why);
+    startOver(why);
+    watches.forEach(Source::start);
+    flush();
+  }
+
+  /** What changes now is no news to act on: the next leader starts from the whole cluster. */
+  private void startOver(String why) {
+    restart = Duty.FOLLOW;
+    bus.send(Addresses.START_OVER, why);
   }
 
   private Future<Boolean> restart(Duty duty) {
@@ -113,23 +126,25 @@ public final class IntakeVerticle extends VerticleBase {
     return taken.future();
   }
 
-  private static boolean each(List<Source> watches, Consumer<Source> action) {
-    watches.forEach(action);
-    return true;
-  }
-
-  private List<String> problems() {
-    List<String> problems = watches.stream().flatMap(watch -> watch.problem().stream()).toList();
-    return problems.isEmpty() && !synced.future().isComplete()
-        ? List.of("still building the ledger")
-        : problems;
+  private List<WatchProblem> problems() {
+    List<WatchProblem> problems = watches.stream().flatMap(Source::problems).toList();
+    return synced.future().isComplete() || problems.stream().anyMatch(WatchProblem::blocking)
+        ? problems
+        : List.of(new WatchProblem("pods", "still building the ledger", true));
   }
 
   private void flush() {
-    boolean due = !inbox.isEmpty() || restart != null;
-    if (sending || !due || watches.isEmpty() || watches.stream().anyMatch(Source::listing)) {
+    if (watches.isEmpty() || !watches.stream().allMatch(Source::current)) {
+      if (!paused) {
+        paused = true;
+        bus.send(Addresses.PAUSE, true);
+      }
       return;
     }
+    if (sending || (inbox.isEmpty() && restart == null && !paused)) {
+      return;
+    }
+    paused = false;
     sending = true;
     Batch batch = new Batch(restart == null ? inbox.take() : inbox.takeAll(), restart);
     List<Promise<Boolean>> waiting = List.copyOf(awaitingRestart);

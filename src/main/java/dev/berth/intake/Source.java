@@ -1,26 +1,25 @@
 package dev.berth.intake;
 
-import dev.berth.kube.KubeApi;
+import dev.berth.bus.WatchProblem;
 import io.vertx.core.Future;
-import java.util.Optional;
+import java.util.stream.Stream;
 
-/** Something that intake watches. */
+/** Something that intake watches. All of it runs on intake's event loop. */
 interface Source {
-  /** May block. */
+  /** Lists it afresh, and trusts no version that it has seen before. */
   void start();
 
-  /** May block. */
   void stop();
 
-  /** Whether placement must hear nothing for now, because this is only partly known. */
-  boolean listing();
+  /** Whether placement may decide on what is known of it. */
+  boolean current();
 
-  /** What keeps it from being current, if anything. */
-  Optional<String> problem();
+  /** What keeps it from being followed, if anything. */
+  Stream<WatchProblem> problems();
 
   /**
    * Completes when it has shown every write so far, if it is of a kind that Berth writes decisions
    * to.
    */
-  Future<?> catchUp(KubeApi api);
+  Future<?> catchUp();
 }

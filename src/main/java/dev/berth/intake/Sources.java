@@ -3,6 +3,7 @@ package dev.berth.intake;
 import dev.berth.api.KaiNames;
 import dev.berth.bus.Registered;
 import dev.berth.config.Settings;
+import dev.berth.core.facts.BudgetsMissing;
 import dev.berth.core.facts.Fact;
 import dev.berth.core.facts.Key;
 import dev.berth.core.facts.ObjectKind;
@@ -15,13 +16,16 @@ import dev.berth.kube.BerthFacts;
 import dev.berth.kube.ClusterFacts;
 import dev.berth.kube.ClusterPolicies;
 import dev.berth.kube.GangJson;
+import dev.berth.kube.Jsons;
 import dev.berth.kube.KaiFacts;
+import dev.berth.kube.Kinds;
 import dev.berth.kube.KubeVirtFacts;
 import dev.berth.kube.KueueFacts;
 import dev.berth.kube.Leases;
 import dev.berth.kube.MixJson;
 import dev.berth.kube.OwnerFacts;
 import dev.berth.kube.PodFacts;
+import dev.berth.kube.QuotaFacts;
 import dev.berth.kube.Webhooks;
 import io.fabric8.kubernetes.api.model.GenericKubernetesResource;
 import io.fabric8.kubernetes.api.model.HasMetadata;
@@ -30,8 +34,8 @@ import io.fabric8.kubernetes.api.model.Node;
 import io.fabric8.kubernetes.api.model.PersistentVolume;
 import io.fabric8.kubernetes.api.model.PersistentVolumeClaim;
 import io.fabric8.kubernetes.api.model.Pod;
+import io.fabric8.kubernetes.api.model.ResourceQuota;
 import io.fabric8.kubernetes.api.model.storage.StorageClass;
-import io.fabric8.kubernetes.client.KubernetesClient;
 import io.vertx.core.json.JsonObject;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -44,61 +48,62 @@ import java.util.stream.Stream;
 
 /** Everything that intake watches, for the role that this process has. */
 final class Sources {
-  private final KubernetesClient client;
-  private final Watch.Loop loop;
+  private final Loop loop;
   private final Inbox inbox;
   private final Settings settings;
+  private final Consumer<String> forgotten;
 
-  Sources(KubernetesClient client, Watch.Loop loop, Inbox inbox, Settings settings) {
-    this.settings = settings;
-    this.client = client;
+  /** {@code forgotten} is told of each optional kind that Berth may no longer watch. */
+  Sources(Loop loop, Inbox inbox, Settings settings, Consumer<String> forgotten) {
     this.loop = loop;
     this.inbox = inbox;
+    this.settings = settings;
+    this.forgotten = forgotten;
   }
 
-  /** May block. A binder alone watches only what KAI's own binder has the rights to. */
+  /** A binder alone watches only what KAI's own binder has the rights to. */
   List<Source> of(Rules.Role role) {
-    ApiType requests = ApiType.of(ObjectKind.BIND_REQUEST);
     List<Source> sources =
         new ArrayList<>(
             List.of(
                 pods(),
-                watch(new Watch.Kind<>("nodes", client.nodes(), Node::new), ClusterFacts::node),
+                watch(Watched.all(Kinds.NODE, Node.class), ClusterFacts::node),
+                watch(Watched.all(ApiType.VOLUME, PersistentVolume.class), ClusterFacts::volume),
                 watch(
-                    new Watch.Kind<>(
-                        "persistentvolumes", client.persistentVolumes(), PersistentVolume::new),
-                    ClusterFacts::volume),
-                watch(
-                    new Watch.Kind<>(
-                        "persistentvolumeclaims",
-                        client.persistentVolumeClaims().inAnyNamespace(),
-                        PersistentVolumeClaim::new),
+                    Watched.all(ApiType.VOLUME_CLAIM, PersistentVolumeClaim.class),
                     ClusterFacts::volumeClaim)));
     if (role == Rules.Role.ONLY_BINDING) {
       sources.add(
-          watch(Watch.Kind.untyped(client, requests).decidedOn(requests), KaiFacts::bindRequest));
+          watch(
+              Watched.all(ApiType.of(ObjectKind.BIND_REQUEST)).decidedOn(true),
+              KaiFacts::bindRequest));
       return sources;
     }
-    BerthFacts.warmUp(client.getKubernetesSerialization());
+    BerthFacts.warmUp();
+    sources.add(watch(Watched.all(ApiType.NAMESPACE, Namespace.class), ClusterFacts::namespace));
     sources.add(
-        watch(
-            new Watch.Kind<>("namespaces", client.namespaces(), Namespace::new),
-            ClusterFacts::namespace));
-    sources.add(
-        watch(
-            new Watch.Kind<>(
-                "storageclasses", client.storage().v1().storageClasses(), StorageClass::new),
-            ClusterFacts::storageClass));
+        watch(Watched.all(ApiType.STORAGE_CLASS, StorageClass.class), ClusterFacts::storageClass));
+    sources.add(watch(Watched.all(QuotaFacts.TYPE, ResourceQuota.class), QuotaFacts::read));
     for (ApiType type : List.of(OwnerFacts.JOB, OwnerFacts.STATEFUL_SET)) {
-      sources.add(watch(Watch.Kind.untyped(client, type), object -> OwnerFacts.of(object, type)));
+      sources.add(watch(Watched.all(type), object -> OwnerFacts.of(object, type)));
     }
-    sources.add(watch(Watch.Kind.named(client, MixJson.TYPE, MixJson.KEY), MixJson::read));
+    sources.add(watch(Watched.named(MixJson.TYPE, MixJson.KEY), MixJson::read));
     if (role == Rules.Role.ALL) {
-      sources.add(
-          watch(Watch.Kind.named(client, Leases.TYPE, new Key("", KaiNames.LEASE)), Leases::read));
+      sources.add(watch(Watched.named(Leases.TYPE, new Key("", KaiNames.LEASE)), Leases::read));
     }
-    customKinds().forEach(plan -> sources.add(new CustomKind(plan, client, loop, inbox)));
+    CustomKind.Plan budgets = CustomKind.Plan.essential(ObjectKind.BUDGET, BerthFacts::budget);
+    sources.add(
+        custom(
+            settings.observes()
+                ? budgets
+                : budgets.marking(CustomKind.While.MISSING, new BudgetsMissing()),
+            new DeletedBudgets(inbox, loop, settings.budgets().deleteGrace())));
+    customKinds().forEach(plan -> sources.add(custom(plan, inbox)));
     return sources;
+  }
+
+  private Source custom(CustomKind.Plan plan, Target<Fact> facts) {
+    return new CustomKind(plan, loop, facts, () -> forgotten.accept(plan.type().plural()));
   }
 
   /** Reports one object after each change, and once if there is none. */
@@ -108,7 +113,7 @@ final class Sources {
       Function<GenericKubernetesResource, V> read,
       Consumer<Optional<V>> report) {
     return new Watch<>(
-        Watch.Kind.named(client, type, key),
+        Watched.named(type, key),
         object -> Map.entry(object.getMetadata().getUid(), read.apply(object)),
         new Single<>(report),
         loop);
@@ -127,7 +132,7 @@ final class Sources {
                 one(
                     each.getKey(),
                     each.getValue(),
-                    object -> new JsonObject(client.getKubernetesSerialization().asJson(object)),
+                    Jsons::of,
                     seen ->
                         report.accept(
                             new Registered(each.getKey().kind(), seen.orElseGet(JsonObject::new)))))
@@ -135,9 +140,7 @@ final class Sources {
   }
 
   private Source pods() {
-    Watch.Kind<Pod> kind =
-        new Watch.Kind<>("pods", client.pods().inAnyNamespace(), Pod::new)
-            .decidedOn(ApiType.of(ObjectKind.POD));
+    Watched<Pod> kind = Watched.all(ApiType.of(ObjectKind.POD), Pod.class).decidedOn(true);
     return settings.observes()
         ? new Watch<>(kind, pod -> AsIf.observed(pod, settings), new ObservedPods(inbox), loop)
         : watch(kind, pod -> PodFacts.seen(AsIf.stockScheduled(pod, settings)));
@@ -147,27 +150,26 @@ final class Sources {
     return Stream.concat(
         Stream.of(
             CustomKind.Plan.essential(ObjectKind.CLASS, BerthFacts::gpuClass),
-            CustomKind.Plan.essential(ObjectKind.BUDGET, BerthFacts::budget),
             CustomKind.Plan.essential(ObjectKind.CLAIM, BerthFacts::claim),
             CustomKind.Plan.essential(ObjectKind.GANG, GangJson::read),
             CustomKind.Plan.essential(ObjectKind.BIND_REQUEST, KaiFacts::bindRequest),
             CustomKind.Plan.optional(ApiType.of(ObjectKind.VMI), KubeVirtFacts::vmi)
-                .marking(new VmisKnown(), null),
+                .marking(CustomKind.While.KNOWN, new VmisKnown()),
             CustomKind.Plan.optional(ApiType.of(ObjectKind.VM), KubeVirtFacts::vm),
             CustomKind.Plan.optional(ApiType.KUBEVIRT, KubeVirtFacts::kubeVirt),
             CustomKind.Plan.optional(ClusterPolicies.TYPE, ClusterPolicies::read),
             CustomKind.Plan.optional(
                     ApiType.of(ObjectKind.WORKLOAD), KueueFacts::workload, "v1beta1")
-                .marking(null, new Served(ObjectKind.WORKLOAD)),
+                .marking(CustomKind.While.SERVED, new Served(ObjectKind.WORKLOAD)),
             CustomKind.Plan.optional(ApiType.of(ObjectKind.POD_GROUP), KaiFacts::podGroup)
-                .marking(null, new Served(ObjectKind.POD_GROUP))),
+                .marking(CustomKind.While.SERVED, new Served(ObjectKind.POD_GROUP))),
         OwnerFacts.CUSTOM.stream()
             .map(
                 type ->
                     CustomKind.Plan.optional(type, object -> OwnerFacts.of(object, type), "v1")));
   }
 
-  private <T extends HasMetadata> Source watch(Watch.Kind<T> kind, Function<T, Fact> toFact) {
+  private <T extends HasMetadata> Source watch(Watched<T> kind, Function<T, Fact> toFact) {
     return new Watch<>(kind, toFact, inbox, loop);
   }
 }

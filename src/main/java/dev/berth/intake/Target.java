@@ -13,4 +13,7 @@ interface Target<V> {
 
   /** A list has ended, so all objects are known. */
   default void listed() {}
+
+  /** Berth is not allowed to follow the kind. */
+  default void refused() {}
 }

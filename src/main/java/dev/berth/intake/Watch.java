@@ -1,281 +1,384 @@
 package dev.berth.intake;
 
-import static java.util.Objects.requireNonNullElse;
-
+import dev.berth.bus.WatchProblem;
 import dev.berth.core.facts.Key;
 import dev.berth.core.facts.Stored;
-import dev.berth.kube.ApiType;
+import dev.berth.kube.Call;
 import dev.berth.kube.Fields;
-import dev.berth.kube.KubeApi;
-import dev.berth.kube.Unis;
-import io.fabric8.kubernetes.api.model.GenericKubernetesResource;
+import dev.berth.kube.LeanJson;
+import dev.berth.kube.Pages;
 import io.fabric8.kubernetes.api.model.HasMetadata;
 import io.fabric8.kubernetes.api.model.ObjectMeta;
-import io.fabric8.kubernetes.client.KubernetesClient;
-import io.fabric8.kubernetes.client.KubernetesClientException;
-import io.fabric8.kubernetes.client.dsl.Informable;
-import io.fabric8.kubernetes.client.dsl.base.ResourceDefinitionContext;
-import io.fabric8.kubernetes.client.informers.ResourceEventHandler;
-import io.fabric8.kubernetes.client.informers.SharedIndexInformer;
-import io.vertx.core.Context;
+import io.fabric8.kubernetes.api.model.Status;
+import io.fabric8.kubernetes.client.http.WebSocket;
 import io.vertx.core.Future;
-import io.vertx.core.Promise;
+import java.time.Duration;
+import java.util.ArrayList;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
-import java.util.Optional;
-import java.util.concurrent.Executors;
+import java.util.Objects;
+import java.util.Set;
 import java.util.function.Function;
-import java.util.function.Supplier;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
+import tools.jackson.core.JacksonException;
 
 /**
- * The watch on one kind. Objects are reduced on the client's threads; all else here happens on
- * intake's event loop.
+ * Lists one kind and then watches it. fabric8's informer would hold a whole page of objects in
+ * memory, hide a watch that is refused, and resume after a restore of etcd as if nothing had
+ * happened.
+ *
+ * <p>Objects are reduced on other threads; all else here happens on intake's event loop.
  */
-final class Watch<T extends HasMetadata, V> implements Source, ResourceEventHandler<T> {
+final class Watch<T extends HasMetadata, V> implements Source {
   private static final Logger LOG = LoggerFactory.getLogger(Watch.class);
-  private static final long PAGE = 500;
+  private static final Duration FIRST_PAUSE = Duration.ofMillis(250);
+  private static final int MAX_DOUBLINGS = 4;
 
-  /**
-   * What is watched, with its name for messages.
-   *
-   * @param decisions where it is in the API, if a leader must see all of it before it decides
-   */
-  record Kind<T>(
-      String name, Informable<T> source, Supplier<T> blank, @Nullable ApiType decisions) {
-    Kind(String name, Informable<T> source, Supplier<T> blank) {
-      this(name, source, blank, null);
-    }
+  /** What is kept of one object. The value is null if the object cannot be read. */
+  private record Item<V>(String uid, Key key, String version, @Nullable V value) {}
 
-    static Kind<GenericKubernetesResource> untyped(KubernetesClient client, ApiType type) {
-      return new Kind<>(
-          type.plural(),
-          client.genericKubernetesResources(context(type)).inAnyNamespace(),
-          GenericKubernetesResource::new);
-    }
-
-    /** The objects of one name, in every namespace if the key has none. */
-    static Kind<GenericKubernetesResource> named(KubernetesClient client, ApiType type, Key key) {
-      var all = client.genericKubernetesResources(context(type));
-      return new Kind<>(
-          "the " + type.kind() + " " + key.name(),
-          (key.namespace().isEmpty() ? all.inAnyNamespace() : all.inNamespace(key.namespace()))
-              .withField("metadata.name", key.name()),
-          GenericKubernetesResource::new);
-    }
-
-    Kind<T> decidedOn(@Nullable ApiType type) {
-      return new Kind<>(name, source, blank, type);
-    }
-
-    private static ResourceDefinitionContext context(ApiType type) {
-      return new ResourceDefinitionContext.Builder()
-          .withGroup(type.group())
-          .withVersion(type.version())
-          .withKind(type.kind())
-          .withPlural(type.plural())
-          .withNamespaced(type.namespaced())
-          .build();
-    }
-  }
-
-  /** Intake's event loop. {@code changed} runs after each delivery to it. */
-  record Loop(Context context, Runnable changed) {
-    /** For calls on the client, which may block on credentials. They run in order. */
-    void offLoop(Runnable action) {
-      context
-          .executeBlocking(Executors.callable(action))
-          .onFailure(failure -> LOG.error("Cannot start or stop a watch", failure));
-    }
-  }
-
-  private final String name;
+  private final Watched<T> watched;
   private final Function<T, V> reduce;
   private final Target<V> target;
   private final Loop loop;
-  private final SharedIndexInformer<T> informer;
-  private final @Nullable ApiType decisions;
+  private final CatchUp catchUp = new CatchUp();
 
-  /** The latest version that it has shown, and who waits for a later one. */
-  private String reached = "";
+  /** By uid, so that an object that was deleted and made again is two objects. */
+  private final Map<String, String> versions = new HashMap<>();
 
-  private final Map<Promise<Void>, String> catchingUp = new HashMap<>();
+  private Position position = Position.START;
+  private @Nullable WebSocket socket;
+
+  /** Grows with each new step, so that whatever an earlier one still delivers is dropped. */
+  private long step;
+
   private boolean listing = true;
-  private boolean muted;
+  private boolean stopped;
+  private int failures;
   private String lastError = "";
 
-  Watch(Kind<T> kind, Function<T, V> reduce, Target<V> target, Loop loop) {
-    this.name = kind.name();
-    decisions = kind.decisions();
+  Watch(Watched<T> watched, Function<T, V> reduce, Target<V> target, Loop loop) {
+    this.watched = watched;
     this.reduce = reduce;
     this.target = target;
     this.loop = loop;
-    informer =
-        kind.source()
-            .withLimit(PAGE)
-            .runnableInformer(0)
-            .itemStore(new StubStore<>(kind.blank()))
-            .removeNamespaceIndex();
   }
 
   @Override
   public void start() {
-    informer.addEventHandler(this);
-    informer.exceptionHandler(
-        (started, failure) -> {
-          onLoop(() -> failed(failure));
-          return true;
-        });
-    Future.fromCompletionStage(informer.start())
-        .onFailure(failure -> onLoop(() -> failed(failure)));
+    versions.replaceAll((uid, version) -> "");
+    lastError = "";
+    list();
   }
 
   @Override
   public void stop() {
-    informer.stop();
-  }
-
-  /** Drops what is still on its way from a watch that is being stopped. */
-  void mute() {
-    muted = true;
-    List.copyOf(catchingUp.keySet()).forEach(Promise::tryComplete);
+    stopped = true;
+    nextStep();
+    catchUp.giveUp();
   }
 
   @Override
-  public Future<?> catchUp(KubeApi api) {
-    return decisions == null
+  public Future<?> catchUp() {
+    return !watched.decisions()
         ? Future.succeededFuture()
-        : Unis.future(CatchUp.latestVersion(api, loop.context(), decisions))
+        : CatchUp.latestVersion(loop, watched)
             .compose(
                 version -> {
-                  Promise<Void> caughtUp = Promise.promise();
-                  catchingUp.put(caughtUp, muted ? "" : version);
-                  reach("");
-                  return caughtUp.future();
+                  Future<Void> caughtUp =
+                      stopped ? Future.succeededFuture() : catchUp.until(version);
+                  if (!listing) {
+                    catchUp.reached(position.version());
+                  }
+                  return caughtUp;
                 });
   }
 
-  private void reach(@Nullable String version) {
-    if (version != null && Stored.isOlder(reached, version)) {
-      reached = version;
-    }
-    if (!catchingUp.isEmpty() && (!listing || muted)) {
-      List<Promise<Void>> done =
-          catchingUp.entrySet().stream()
-              .filter(wait -> !Stored.isOlder(reached, wait.getValue()))
-              .map(Map.Entry::getKey)
-              .toList();
-      done.forEach(catchingUp::remove);
-      done.forEach(Promise::tryComplete);
-    }
-  }
-
-  /** Half of a list can show a sharer without its reservation. */
-  @Override
-  public boolean listing() {
-    return listing;
-  }
-
-  /** Whether it has failed since its last complete list. */
+  /** Whether it has failed since it last worked. */
   boolean failing() {
     return !lastError.isEmpty();
   }
 
+  /** Half of a list can show a sharer without its reservation. */
   @Override
-  public Optional<String> problem() {
-    if (!listing && informer.isWatching()) {
-      return Optional.empty();
+  public boolean current() {
+    return !listing && !failing();
+  }
+
+  @Override
+  public Stream<WatchProblem> problems() {
+    return current()
+        ? Stream.empty()
+        : Stream.of(
+            new WatchProblem(
+                watched.type().plural(),
+                (listing ? "still listing " : "not watching ")
+                    + watched.label()
+                    + (failing() ? ": " + lastError : ""),
+                true));
+  }
+
+  private void list() {
+    listing = true;
+    position = Position.START;
+    target.beforeList();
+    listFrom("", new HashSet<>(versions.keySet()), nextStep());
+  }
+
+  private void listFrom(String token, Set<String> unseen, long own) {
+    List<Item<V>> items = new ArrayList<>();
+    loop.offLoop(
+            () ->
+                Pages.read(
+                    loop.transport(),
+                    watched.list(),
+                    token,
+                    watched.model(),
+                    object -> items.add(item(object))))
+        .onComplete(
+            read ->
+                during(
+                    own,
+                    () -> {
+                      if (read.failed()) {
+                        retry(0, String.valueOf(read.cause()));
+                      } else if (!read.result().reply().ok()) {
+                        retry(read.result().reply().code(), read.result().reply().message());
+                      } else {
+                        take(read.result(), items, unseen, own);
+                      }
+                    }));
+  }
+
+  private void take(Pages.Page page, List<Item<V>> items, Set<String> unseen, long own) {
+    if (items.stream()
+        .anyMatch(item -> Stored.isOlder(item.version(), versions.getOrDefault(item.uid(), "")))) {
+      restored();
+      return;
     }
-    String state = listing ? "still listing " : "not watching ";
-    return Optional.of(state + name + (lastError.isEmpty() ? "" : ": " + lastError));
+    for (Item<V> item : items) {
+      unseen.remove(item.uid());
+      seen(item);
+    }
+    if (!page.next().isEmpty()) {
+      listFrom(page.next(), unseen, own);
+      return;
+    }
+    unseen.forEach(uid -> gone(uid, null));
+    position = position.at(page.version());
+    // A kind that may be listed and not watched must not seem current in between.
+    open();
   }
 
-  @Override
-  public void onAdd(T object) {
-    V value = read(object);
-    String version = object.getMetadata().getResourceVersion();
-    onLoop(
-        () -> {
-          if (value != null) {
-            target.seen(value);
-          }
-          reach(version);
-        });
+  private void open() {
+    long own = nextStep();
+    Call call =
+        watched
+            .list()
+            .with("watch", "true")
+            .with("allowWatchBookmarks", "true")
+            .with("resourceVersion", position.version());
+    Future.fromCompletionStage(loop.transport().watch(call, new Messages(own)), loop.context())
+        .onSuccess(
+            reply ->
+                during(
+                    own,
+                    () -> {
+                      if (!reply.ok()) {
+                        retry(reply.code(), reply.message());
+                        return;
+                      }
+                      lastError = "";
+                      failures = 0;
+                      if (listing) {
+                        listing = false;
+                        target.listed();
+                      }
+                      catchUp.reached(position.version());
+                    }));
   }
 
-  @Override
-  public void onUpdate(T stub, T object) {
-    onAdd(object);
+  private void resume() {
+    if (listing) {
+      list();
+      return;
+    }
+    long own = nextStep();
+    Position from = position;
+    loop.offLoop(() -> from.check(loop.transport(), watched))
+        .onComplete(
+            verdict ->
+                during(
+                    own,
+                    () -> {
+                      if (verdict.failed()) {
+                        // The list says whether it is refused for good.
+                        listing |= String.valueOf(verdict.cause().getMessage()).endsWith("(403)");
+                        retry(0, String.valueOf(verdict.cause().getMessage()));
+                      } else {
+                        switch (verdict.result()) {
+                          case SAME_HISTORY -> open();
+                          case COMPACTED -> list();
+                          case OTHER_HISTORY -> restored();
+                        }
+                      }
+                    }));
   }
 
-  @Override
-  public void onDelete(T object, boolean missed) {
-    String uid = object.getMetadata().getUid();
-    V last = missed ? null : read(object);
-    onLoop(() -> target.gone(uid, last));
+  private void restored() {
+    loop.startOver().accept("the API server has gone back to an older state of " + watched.label());
   }
 
-  @Override
-  public void onBeforeList(@Nullable String version) {
-    onLoop(
-        () -> {
-          listing = true;
-          target.beforeList();
-        });
+  private void retry(int code, String error) {
+    if (!error.equals(lastError)) {
+      LOG.warn("The watch on {} failed and will be tried again: {}", watched.label(), error);
+    }
+    lastError = error;
+    if (code == 403) {
+      listing = true;
+      target.refused();
+    }
+    later(this::resume);
   }
 
-  @Override
-  public void onList(String version, boolean empty) {
-    onLoop(
-        () -> {
-          listing = false;
-          lastError = "";
-          target.listed();
-          reach(version);
-        });
+  private void later(Runnable next) {
+    long own = nextStep();
+    loop.after(
+        FIRST_PAUSE.multipliedBy(1L << Math.min(failures++, MAX_DOUBLINGS)),
+        () -> during(own, next));
   }
 
-  private @Nullable V read(T object) {
+  private void seen(Item<V> item) {
+    versions.put(item.uid(), item.version());
+    position = new Position(item.version(), item.key(), item.version());
+    if (item.value() != null) {
+      target.seen(item.value());
+    }
+  }
+
+  private void gone(String uid, @Nullable V last) {
+    versions.remove(uid);
+    target.gone(uid, last);
+  }
+
+  private void hear(String type, Item<V> item) {
+    switch (type) {
+      case "BOOKMARK" -> position = position.at(item.version());
+      case "DELETED" -> {
+        position = new Position(item.version(), item.key(), "");
+        gone(item.uid(), item.value());
+      }
+      default -> seen(item);
+    }
+    if (!listing) {
+      catchUp.reached(position.version());
+    }
+  }
+
+  private Item<V> item(T object) {
+    ObjectMeta meta = object.getMetadata();
     try {
-      return reduce.apply(object);
-    } catch (RuntimeException e) {
-      ObjectMeta meta = object.getMetadata();
+      return item(meta, reduce.apply(object));
+    } catch (RuntimeException | StackOverflowError e) {
       LOG.error(
           "Skipping {}/{} among {}, which cannot be read",
           Fields.text(meta.getNamespace()),
           meta.getName(),
-          name,
+          watched.label(),
           e);
-      return null;
+      return item(meta, null);
     }
   }
 
-  private void failed(Throwable failure) {
-    Throwable root = failure;
-    while (root.getCause() != null) {
-      root = root.getCause();
-    }
-    String error =
-        root instanceof KubernetesClientException refused && refused.getStatus() != null
-            ? requireNonNullElse(refused.getStatus().getMessage(), root.toString())
-            : requireNonNullElse(root.getMessage(), root.toString());
-    if (!error.equals(lastError)) {
-      LOG.warn("The watch on {} failed and will be tried again: {}", name, error);
-    }
-    lastError = error;
+  private Item<V> item(ObjectMeta meta, @Nullable V value) {
+    return new Item<>(
+        Fields.text(meta.getUid()),
+        new Key(Fields.text(meta.getNamespace()), Fields.text(meta.getName())),
+        meta.getResourceVersion(),
+        value);
   }
 
-  private void onLoop(Runnable action) {
-    loop.context()
-        .runOnContext(
-            nothing -> {
-              if (!muted) {
-                action.run();
-                loop.changed().run();
-              }
-            });
+  private long nextStep() {
+    if (socket != null) {
+      socket.sendClose(1000, "");
+      socket = null;
+    }
+    return ++step;
+  }
+
+  private void during(long own, Runnable action) {
+    if (own == step) {
+      action.run();
+      loop.changed().run();
+    }
+  }
+
+  /** Runs on the client's threads. */
+  private final class Messages implements WebSocket.Listener {
+    private final long own;
+
+    Messages(long own) {
+      this.own = own;
+    }
+
+    @Override
+    public void onOpen(WebSocket opened) {
+      loop.run(
+          () -> {
+            if (own == step) {
+              socket = opened;
+            } else {
+              opened.sendClose(1000, "");
+            }
+          });
+    }
+
+    @Override
+    public void onMessage(WebSocket from, String text) {
+      try {
+        onLoop(read(text));
+      } catch (JacksonException e) {
+        LOG.error(
+            "Skipping an object among {}, which cannot be read: {}",
+            watched.label(),
+            e.getOriginalMessage());
+      } finally {
+        from.request();
+      }
+    }
+
+    private Runnable read(String text) {
+      if (text.startsWith("{\"type\":\"ERROR\"")) {
+        Status status = LeanJson.event(text, Status.class).object();
+        return Objects.equals(status.getCode(), 410)
+            ? () -> later(Watch.this::list)
+            : () -> retry(0, Fields.text(status.getMessage()));
+      }
+      LeanJson.Event<T> event = LeanJson.event(text, watched.model());
+      Item<V> item =
+          event.type().equals("BOOKMARK")
+              ? item(event.object().getMetadata(), null)
+              : item(event.object());
+      return () -> hear(event.type(), item);
+    }
+
+    @Override
+    public void onClose(WebSocket closed, int code, String reason) {
+      onLoop(() -> later(Watch.this::resume));
+    }
+
+    @Override
+    public void onError(WebSocket broken, Throwable failure) {
+      onLoop(() -> later(Watch.this::resume));
+    }
+
+    private void onLoop(Runnable action) {
+      loop.context().runOnContext(nothing -> during(own, action));
+    }
   }
 }

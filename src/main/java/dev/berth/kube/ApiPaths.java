@@ -45,12 +45,7 @@ public final class ApiPaths {
         + escape("spec.nodeName=" + node + ",status.phase!=Succeeded,status.phase!=Failed");
   }
 
-  /** One page of a list. The first has an empty token. */
-  public static String page(String collection, int limit, String token) {
-    return collection + "?limit=" + limit + (token.isEmpty() ? "" : "&continue=" + escape(token));
-  }
-
-  private static String escape(String text) {
+  static String escape(String text) {
     return URLEncoder.encode(text, StandardCharsets.UTF_8);
   }
 }

@@ -12,6 +12,20 @@ import io.vertx.core.json.JsonObject;
 /** Where a kind of object is in the API. */
 public record ApiType(
     String group, String version, String kind, String plural, boolean namespaced) {
+  public static final ApiType CRD =
+      new ApiType(
+          "apiextensions.k8s.io",
+          "v1",
+          "CustomResourceDefinition",
+          "customresourcedefinitions",
+          false);
+  public static final ApiType NAMESPACE = new ApiType("", "v1", "Namespace", "namespaces", false);
+  public static final ApiType VOLUME =
+      new ApiType("", "v1", "PersistentVolume", "persistentvolumes", false);
+  public static final ApiType VOLUME_CLAIM =
+      new ApiType("", "v1", "PersistentVolumeClaim", "persistentvolumeclaims", true);
+  public static final ApiType STORAGE_CLASS =
+      new ApiType("storage.k8s.io", "v1", "StorageClass", "storageclasses", false);
   public static final ApiType KUBEVIRT = kubeVirt("KubeVirt", "kubevirts");
 
   public static ApiType of(ObjectKind kind) {

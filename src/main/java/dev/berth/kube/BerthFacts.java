@@ -51,13 +51,13 @@ public final class BerthFacts {
    * Loads the code that reads these kinds. The first use takes long enough for a pod to overtake
    * the budget that was applied just before it.
    */
-  public static void warmUp(KubernetesSerialization watches) {
+  public static void warmUp() {
     String sample =
         """
         {"apiVersion": "berth.dev/v1alpha1", "kind": "GPUBudget", "metadata": {"name": "x"}, "status": {},
          "spec": {"className": "x", "count": 1, "source": {"devicePlugin": {"resourceName": "x"}}}}
         """;
-    GenericKubernetesResource object = watches.unmarshal(sample, GenericKubernetesResource.class);
+    GenericKubernetesResource object = LeanJson.read(sample, GenericKubernetesResource.class);
     Stream.<Function<GenericKubernetesResource, Fact>>of(
             BerthFacts::budget, BerthFacts::gpuClass, BerthFacts::claim)
         .forEach(read -> requireNonNull(read.apply(object)));

@@ -3,6 +3,8 @@ package dev.berth.kube;
 import dev.berth.core.facts.Ref;
 import io.vertx.core.json.JsonArray;
 import io.vertx.core.json.JsonObject;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -13,6 +15,7 @@ import org.jspecify.annotations.Nullable;
 public record Call(
     String method, String path, String contentType, @Nullable String body, String accept) {
   private static final String JSON = "application/json";
+  private static final Pattern NAMESPACE = Pattern.compile("/namespaces/([^/?]+)");
 
   Call(String method, String path, String contentType, @Nullable String body) {
     this(method, path, contentType, body, JSON);
@@ -34,6 +37,24 @@ public record Call(
         contentType,
         body,
         JSON + ";as=PartialObjectMetadata;g=meta.k8s.io;v=v1," + JSON);
+  }
+
+  /** The same call with a query parameter, unless its value is empty. */
+  public Call with(String parameter, String value) {
+    return value.isEmpty()
+        ? this
+        : new Call(
+            method,
+            path + (path.contains("?") ? "&" : "?") + parameter + "=" + ApiPaths.escape(value),
+            contentType,
+            body,
+            accept);
+  }
+
+  /** Empty for a call that is about no namespace. */
+  public String namespace() {
+    Matcher namespace = NAMESPACE.matcher(path);
+    return namespace.find() ? namespace.group(1) : "";
   }
 
   public static Call get(String path) {

@@ -4,7 +4,6 @@ import io.fabric8.kubernetes.api.model.NamedContext;
 import io.fabric8.kubernetes.client.Config;
 import io.fabric8.kubernetes.client.KubernetesClient;
 import io.fabric8.kubernetes.client.KubernetesClientBuilder;
-import io.fabric8.kubernetes.client.utils.KubernetesSerialization;
 import io.fabric8.kubernetes.client.vertx5.Vertx5HttpClientFactory;
 import io.vertx.core.http.HttpVersion;
 import io.vertx.core.http.PoolOptions;
@@ -35,7 +34,7 @@ public final class Connections {
 
   /**
    * The same for the controller, unless the time is zero: a watch is opened again after that long a
-   * silence, and brings {@link LeanPods}.
+   * silence.
    */
   public static KubernetesClient open(
       @Nullable Path kubeconfig, @Nullable String context, Duration watchSilence) {
@@ -48,8 +47,6 @@ public final class Connections {
     config.setRequestRetryBackoffLimit(0);
     config.setWatchReconnectInterval(250);
     return new KubernetesClientBuilder()
-        .withKubernetesSerialization(
-            watchSilence.isZero() ? new KubernetesSerialization() : new LeanPods())
         .withConfig(config)
         .withHttpClientFactory(
             new Vertx5HttpClientFactory() {

@@ -95,7 +95,8 @@ public final class GangJson {
                     string(owner, "name"),
                     string(owner, "uid")),
             number(spec, "size"),
-            string(status, "phase").equals("Released"),
+            List.of(GangRecord.RELEASED, GangRecord.PARTLY_RELEASED)
+                .contains(string(status, "phase")),
             string(status, "domain"),
             reason.isEmpty() ? null : new Notice(reason, string(status, "message")),
             items(at(status, "podSets")).stream().map(GangJson::readSet).toList(),

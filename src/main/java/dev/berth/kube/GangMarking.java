@@ -79,8 +79,18 @@ public final class GangMarking {
   static GangMarks marks(
       ObjectMeta meta, GangKind kind, String name, String set, @Nullable String size) {
     String group = kind == GangKind.LEADER_WORKER_SET ? text(label(meta, GangNames.LWS_GROUP)) : "";
+    Owner controller = Fields.controller(meta);
     return new GangMarks(
-        kind, name.intern(), group, set.intern(), size, request(meta), isQueued(meta));
+        kind,
+        name.intern(),
+        group,
+        set.intern(),
+        size,
+        request(meta),
+        isQueued(meta),
+        controller == null || kind == GangKind.PLAIN || kind == GangKind.LEADER_WORKER_SET
+            ? null
+            : controller.uid());
   }
 
   private static TopologyRequest request(ObjectMeta meta) {

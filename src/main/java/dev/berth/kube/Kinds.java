@@ -10,6 +10,7 @@ import io.fabric8.kubernetes.api.model.Node;
 import io.fabric8.kubernetes.api.model.PersistentVolume;
 import io.fabric8.kubernetes.api.model.PersistentVolumeClaim;
 import io.fabric8.kubernetes.api.model.Pod;
+import io.fabric8.kubernetes.api.model.ResourceQuota;
 import io.fabric8.kubernetes.api.model.storage.StorageClass;
 import io.fabric8.kubernetes.client.utils.KubernetesSerialization;
 import io.vertx.core.json.JsonObject;
@@ -36,22 +37,11 @@ public final class Kinds {
   static {
     add(NODE, Node.class, ClusterFacts::node);
     add(ApiType.of(ObjectKind.POD), Pod.class, PodFacts::seen);
-    add(
-        new ApiType("", "v1", "Namespace", "namespaces", false),
-        Namespace.class,
-        ClusterFacts::namespace);
-    add(
-        new ApiType("", "v1", "PersistentVolume", "persistentvolumes", false),
-        PersistentVolume.class,
-        ClusterFacts::volume);
-    add(
-        new ApiType("", "v1", "PersistentVolumeClaim", "persistentvolumeclaims", true),
-        PersistentVolumeClaim.class,
-        ClusterFacts::volumeClaim);
-    add(
-        new ApiType("storage.k8s.io", "v1", "StorageClass", "storageclasses", false),
-        StorageClass.class,
-        ClusterFacts::storageClass);
+    add(ApiType.NAMESPACE, Namespace.class, ClusterFacts::namespace);
+    add(ApiType.VOLUME, PersistentVolume.class, ClusterFacts::volume);
+    add(ApiType.VOLUME_CLAIM, PersistentVolumeClaim.class, ClusterFacts::volumeClaim);
+    add(ApiType.STORAGE_CLASS, StorageClass.class, ClusterFacts::storageClass);
+    add(QuotaFacts.TYPE, ResourceQuota.class, QuotaFacts::read);
     add(ApiType.of(ObjectKind.CLASS), BerthFacts::gpuClass);
     add(ApiType.of(ObjectKind.BUDGET), BerthFacts::budget);
     add(ApiType.of(ObjectKind.CLAIM), BerthFacts::claim);

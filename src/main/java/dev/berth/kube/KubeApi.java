@@ -7,9 +7,7 @@ import io.smallrye.mutiny.subscription.UniEmitter;
 import io.vertx.core.Context;
 import io.vertx.core.Future;
 import java.time.Duration;
-import java.util.ArrayDeque;
 import java.util.Optional;
-import java.util.Queue;
 import java.util.concurrent.ThreadLocalRandom;
 import java.util.function.Supplier;
 
@@ -28,14 +26,14 @@ public final class KubeApi {
   private final Context context;
   private final int maxInFlight;
   private final boolean urgent;
-  private final Queue<Runnable> queued = new ArrayDeque<>();
-  private int inFlight;
+  private final FairQueue<Runnable> queued;
 
   private KubeApi(Transport transport, Context context, int maxInFlight, boolean urgent) {
     this.transport = transport;
     this.context = context;
     this.maxInFlight = maxInFlight;
     this.urgent = urgent;
+    queued = new FairQueue<>(urgent ? maxInFlight : Math.max(maxInFlight, 8));
   }
 
   /** For calls that a pod's start waits on. */
@@ -43,7 +41,7 @@ public final class KubeApi {
     return new KubeApi(transport, context, maxInFlight, true);
   }
 
-  /** For all others. They go one at a time while any urgent call is in flight. */
+  /** For all others. Each namespace's go one at a time while any urgent call is in flight. */
   public static KubeApi background(Transport transport, Context context, int maxInFlight) {
     return new KubeApi(transport, context, maxInFlight, false);
   }
@@ -54,7 +52,7 @@ public final class KubeApi {
         .emitter(
             result -> {
               Backlog.of(context).incrementAndGet();
-              queued.add(() -> start(call, result));
+              queued.add(call.namespace(), () -> start(call, result), true);
               startQueued();
             });
   }
@@ -129,8 +127,8 @@ public final class KubeApi {
 
   private void startQueued() {
     int limit = urgent || transport.urgentCalls().get() == 0 ? maxInFlight : 1;
-    while (inFlight < limit && !queued.isEmpty()) {
-      queued.remove().run();
+    for (Runnable next = queued.poll(limit); next != null; next = queued.poll(limit)) {
+      next.run();
     }
   }
 
@@ -140,6 +138,7 @@ public final class KubeApi {
         .onComplete(
             reply -> {
               count(-1);
+              queued.done(call.namespace());
               Backlog.of(context).decrementAndGet();
               startQueued();
               if (reply.succeeded()) {
@@ -151,7 +150,7 @@ public final class KubeApi {
   }
 
   private void count(int change) {
-    inFlight += change;
+
     if (urgent) {
       transport.urgentCalls().addAndGet(change);
     }

@@ -32,6 +32,9 @@ import org.jspecify.annotations.Nullable;
 
 /** Turns KubeVirt's objects into facts. */
 public final class KubeVirtFacts {
+  /** A tenant can create a VM with any annotation. */
+  private static final int MAX_REJECTIONS = 256;
+
   private KubeVirtFacts() {}
 
   public static VmiFact vmi(GenericKubernetesResource object) {
@@ -123,6 +126,7 @@ public final class KubeVirtFacts {
   private static List<Rejection> rejections(@Nullable String annotation) {
     try {
       return Trees.items(annotation == null ? null : new JsonArray(annotation)).stream()
+          .limit(MAX_REJECTIONS)
           .map(
               each ->
                   new Rejection(

@@ -51,6 +51,16 @@ public final class Leases {
         Trees.integer(Trees.at(spec, "leaseTransitions")).orElse(0));
   }
 
+  /**
+   * Whether someone leads. It allows twice the Lease's time, since this machine's clock is not the
+   * leader's.
+   */
+  public static boolean isHeld(LeaseFact lease, Instant now) {
+    return !lease.holder().isEmpty()
+        && !lease.holder().equals(UNINSTALLED)
+        && !lease.renewed().plus(lease.duration().multipliedBy(2)).isBefore(now);
+  }
+
   public static Call get(Key key) {
     return Call.get(ApiPaths.object(TYPE.apiVersion(), TYPE.plural(), key));
   }

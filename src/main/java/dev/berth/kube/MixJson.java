@@ -59,11 +59,20 @@ public final class MixJson {
         .toList();
   }
 
+  /** Makes the ConfigMap if there is none. */
+  public static Call create() {
+    return apply("berth", new JsonObject());
+  }
+
   /** Each field has a manager of its own, or setting one would remove the other. */
   private static Call set(String field, String text) {
+    return apply("berth-" + field, JsonObject.of(field, text));
+  }
+
+  private static Call apply(String manager, JsonObject data) {
     return Call.apply(
-        ApiPaths.object("v1", TYPE.plural(), KEY),
-        "berth-" + field,
+        TYPE.path(KEY),
+        manager,
         JsonObject.of(
             "apiVersion",
             "v1",
@@ -72,7 +81,7 @@ public final class MixJson {
             "metadata",
             JsonObject.of("name", KEY.name()),
             "data",
-            JsonObject.of(field, text)));
+            data));
   }
 
   /** One that cannot be read is no mix: packing is then a little worse until it is learnt again. */

@@ -12,6 +12,7 @@ import dev.berth.api.Names;
 import dev.berth.core.facts.ClaimUse;
 import dev.berth.core.facts.Demand;
 import dev.berth.core.facts.GangMarks;
+import dev.berth.core.facts.Membership;
 import dev.berth.core.facts.NodeRules;
 import dev.berth.core.facts.Notice;
 import dev.berth.core.facts.ObjectKind;
@@ -59,36 +60,45 @@ public final class PodFacts {
     Scheduling scheduling = scheduling(pod);
     ShareRequest request = PodSharing.request(pod);
     Phase phase = phase(pod);
+    Membership recorded = scheduling.release() == null ? null : ReleaseJson.membership(meta);
+    Membership member = recorded != null ? recorded : membership(meta, marks);
+    // Where a claim's pod could go without its pin decides whether it is worth starting again.
+    boolean movable =
+        (member.vmi() != null || !member.use().isEmpty()) && scheduling.node() == null;
+    GangMarks gang = member.gang();
+    return PodSize.bounded(
+        new PodFact(
+            Fields.ref(ObjectKind.POD, meta),
+            Fields.time(meta.getCreationTimestamp()),
+            requireNonNullElse(pod.getSpec().getPriority(), 0),
+            Fields.labels(meta),
+            Fields.controller(meta),
+            phase,
+            phase == Phase.FINISHED ? ending(pod.getStatus()) : "",
+            meta.getDeletionTimestamp() != null,
+            scheduling,
+            demand(
+                pod,
+                request,
+                scheduling,
+                movable || gang != null || (scheduling.node() == null && !scheduling.isNative())),
+            PodSharing.of(pod, request),
+            member.use(),
+            member.vmi(),
+            KueueFacts.marks(pod, scheduling.otherGates()),
+            nonEmpty(map(meta.getAnnotations()).get(KaiNames.POD_GROUP)),
+            gang,
+            gang == null ? Map.of() : QuotaFacts.scopes(pod)));
+  }
+
+  private static Membership membership(ObjectMeta meta, @Nullable GangMarks marks) {
     Ref vmi = KubeVirtFacts.isLauncher(meta) ? KubeVirtFacts.owningVmi(meta) : null;
     ClaimUse use =
         KubeVirtFacts.isComponent(meta)
             ? ClaimUse.NONE
             : ClaimAnnotations.read(map(meta.getAnnotations()).get(Names.CLAIMS), false);
-    // Where a claim's pod could go without its pin decides whether it is worth starting again.
-    boolean movable = (vmi != null || !use.isEmpty()) && scheduling.node() == null;
     // A pod that has claims goes where they are.
-    GangMarks gang = vmi == null && use.isEmpty() ? marks : null;
-    return new PodFact(
-        Fields.ref(ObjectKind.POD, meta),
-        Fields.time(meta.getCreationTimestamp()),
-        requireNonNullElse(pod.getSpec().getPriority(), 0),
-        Fields.labels(meta),
-        Fields.controller(meta),
-        phase,
-        phase == Phase.FINISHED ? ending(pod.getStatus()) : "",
-        meta.getDeletionTimestamp() != null,
-        scheduling,
-        demand(
-            pod,
-            request,
-            scheduling,
-            movable || gang != null || (scheduling.node() == null && !scheduling.isNative())),
-        PodSharing.of(pod, request),
-        use,
-        vmi,
-        KueueFacts.marks(pod, scheduling.otherGates()),
-        nonEmpty(map(meta.getAnnotations()).get(KaiNames.POD_GROUP)),
-        gang);
+    return new Membership(use, vmi, vmi == null && use.isEmpty() ? marks : null);
   }
 
   private static Demand demand(

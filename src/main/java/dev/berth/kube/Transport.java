@@ -1,16 +1,25 @@
 package dev.berth.kube;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.berth.config.Settings;
 import io.fabric8.kubernetes.client.KubernetesClient;
+import io.fabric8.kubernetes.client.KubernetesClientException;
 import io.fabric8.kubernetes.client.http.HttpRequest;
 import io.fabric8.kubernetes.client.http.HttpResponse;
+import io.fabric8.kubernetes.client.http.WebSocket;
+import io.fabric8.kubernetes.client.http.WebSocketHandshakeException;
 import io.micrometer.core.instrument.Counter;
 import io.micrometer.core.instrument.MeterRegistry;
+import java.io.IOException;
+import java.io.InputStream;
+import java.io.UncheckedIOException;
+import java.net.URI;
 import java.time.Duration;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionException;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.Executor;
 import java.util.concurrent.ExecutorService;
@@ -19,12 +28,17 @@ import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.BooleanSupplier;
+import java.util.function.Consumer;
+import tools.jackson.core.JacksonException;
 
 /**
  * Sends calls with fabric8's TLS and credentials. It is shared, and safe to use from any thread.
  */
 public final class Transport implements AutoCloseable {
   private static final int MAX_RETRY_AFTER_SECONDS = 60;
+
+  /** The API server itself gives a page one minute. */
+  private static final Duration LONGEST_LIST = Duration.ofMinutes(2);
 
   private final KubernetesClient client;
   private final String server;
@@ -93,6 +107,71 @@ public final class Transport implements AutoCloseable {
                     : new CompletableFuture<Reply>());
   }
 
+  /**
+   * Hands the body of a success to a reader as it arrives. It blocks, and never fails: what went
+   * wrong is in the reply.
+   */
+  public Reply stream(Call call, Consumer<InputStream> reader) {
+    try {
+      HttpResponse<InputStream> response =
+          client.getHttpClient().sendAsync(request(call), InputStream.class).join();
+      try (InputStream body = response.body()) {
+        // The client's own timeout ends with the headers.
+        CompletableFuture<Boolean> read =
+            new CompletableFuture<Boolean>()
+                .completeOnTimeout(false, LONGEST_LIST.toSeconds(), TimeUnit.SECONDS);
+        var unused = read.thenAccept(inTime -> abandon(body));
+        try {
+          if (!response.isSuccessful()) {
+            return new Reply(
+                response.code(), new String(body.readAllBytes(), UTF_8), retryAfter(response));
+          }
+          reader.accept(body);
+          return new Reply(response.code(), "", Duration.ZERO);
+        } finally {
+          read.complete(true);
+        }
+      }
+    } catch (IOException | JacksonException | CompletionException | KubernetesClientException e) {
+      return noReply(e);
+    }
+  }
+
+  private static void abandon(InputStream body) {
+    try {
+      body.close();
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
+    }
+  }
+
+  /** Opens a watch. If the server refuses, the reply says why, and the listener hears nothing. */
+  public CompletableFuture<Reply> watch(Call call, WebSocket.Listener listener) {
+    return CompletableFuture.completedFuture(call)
+        .thenComposeAsync(
+            each ->
+                client
+                    .getHttpClient()
+                    .newWebSocketBuilder()
+                    .uri(URI.create(server + each.path()))
+                    .header("Origin", server)
+                    .connectTimeout(timeout.toMillis(), TimeUnit.MILLISECONDS)
+                    .buildAsync(listener),
+            senders)
+        .handle(
+            (socket, failure) ->
+                failure == null ? new Reply(200, "", Duration.ZERO) : refusal(failure));
+  }
+
+  private static Reply refusal(Throwable failure) {
+    return failure.getCause() instanceof WebSocketHandshakeException refused
+        ? new Reply(
+            refused.getResponse().code(),
+            "the API server refused the watch",
+            retryAfter(refused.getResponse()))
+        : noReply(failure);
+  }
+
   /** Completes when the calls that have been sent so far are answered. */
   public CompletableFuture<Boolean> idle() {
     return CompletableFuture.allOf(inFlight.values().toArray(CompletableFuture<?>[]::new))
@@ -113,7 +192,7 @@ public final class Transport implements AutoCloseable {
     return answered.whenComplete((reply, never) -> inFlight.remove(token));
   }
 
-  int term() {
+  public int term() {
     return term;
   }
 
@@ -152,12 +231,14 @@ public final class Transport implements AutoCloseable {
   }
 
   private static Reply reply(HttpResponse<String> response) {
+    return new Reply(
+        response.code(), requireNonNullElse(response.body(), ""), retryAfter(response));
+  }
+
+  private static Duration retryAfter(HttpResponse<?> response) {
     String header = response.header("Retry-After");
     int seconds = header != null && header.matches("\\d{1,6}") ? Integer.parseInt(header) : 0;
-    return new Reply(
-        response.code(),
-        requireNonNullElse(response.body(), ""),
-        Duration.ofSeconds(Math.min(seconds, MAX_RETRY_AFTER_SECONDS)));
+    return Duration.ofSeconds(Math.min(seconds, MAX_RETRY_AFTER_SECONDS));
   }
 
   private static Reply noReply(Throwable failure) {

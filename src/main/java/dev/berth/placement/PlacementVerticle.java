@@ -56,6 +56,7 @@ public final class PlacementVerticle extends VerticleBase {
   private @Nullable Promise<Boolean> batchTaken;
   private Promise<Void> built = Promise.promise();
   private boolean turnQueued;
+  private boolean paused;
 
   private long timer = NO_TIMER;
   private Optional<Instant> timerDue = Optional.empty();
@@ -78,6 +79,7 @@ public final class PlacementVerticle extends VerticleBase {
   @Override
   public Future<?> start() {
     bus.answer(Addresses.FACTS, this::take);
+    bus.listen(Addresses.PAUSE, unused -> paused = true);
     bus.answer(
         Addresses.OUTLOOK, inquiry -> built.future().map(nothing -> placer.outlook(inquiry)));
     bus.answer(
@@ -117,6 +119,7 @@ public final class PlacementVerticle extends VerticleBase {
       rostersSent = false;
       built = built.future().isComplete() ? Promise.promise() : built;
     }
+    paused = false;
     batch = given.changes().iterator();
     batchTaken = Promise.promise();
     queueTurn();
@@ -168,7 +171,7 @@ public final class PlacementVerticle extends VerticleBase {
 
   private void decide() {
     long end = System.nanoTime() + TURN_NANOS;
-    while (placer.work(WAITERS_PER_STEP)) {
+    while (!paused && placer.work(WAITERS_PER_STEP)) {
       if (System.nanoTime() - end >= 0) {
         queueTurn();
         return;
@@ -198,7 +201,7 @@ public final class PlacementVerticle extends VerticleBase {
   }
 
   private void armTimer() {
-    Optional<Instant> due = placer.nextDeadline();
+    Optional<Instant> due = paused ? Optional.empty() : placer.nextDeadline();
     if (due.equals(timerDue)) {
       return;
     }

@@ -27,13 +27,7 @@ import java.util.stream.Stream;
 public final class Doctor {
   private static final int OLDEST_MINOR = 30;
   private static final int TESTED_MINOR = 34;
-  private static final ApiType CRD =
-      new ApiType(
-          "apiextensions.k8s.io",
-          "v1",
-          "CustomResourceDefinition",
-          "customresourcedefinitions",
-          false);
+
   private static final String DRY_RUN = "?dryRun=All";
   private static final String LOGS = "see kubectl -n berth-system get pods, and their logs";
 
@@ -52,7 +46,7 @@ public final class Doctor {
 
   public List<Finding> examine() {
     findings.add(version());
-    check("crds", () -> installed("crds", CRD));
+    check("crds", () -> installed("crds", ApiType.CRD));
     check("rbac", () -> List.of(new Rights(api, shipped, settings).check()));
     if (!settings.observes()) {
       check("policies", () -> installed("policies", Shipped.POLICY, Shipped.BINDING));
@@ -119,11 +113,7 @@ public final class Doctor {
         reply.notFound()
             ? null
             : Leases.read(reply.orFail("read the Lease").as(GenericKubernetesResource.class));
-    // Twice its time, since this machine's clock is not the leader's.
-    if (lease == null
-        || lease.holder().isEmpty()
-        || lease.holder().equals(Leases.UNINSTALLED)
-        || lease.renewed().plus(lease.duration().multipliedBy(2)).isBefore(Instant.now())) {
+    if (lease == null || !Leases.isHeld(lease, Instant.now())) {
       return List.of(Finding.error("leader", "no replica leads, so nothing is placed", LOGS));
     }
     Finding leader = Finding.ok("leader", lease.holder() + " leads, in term " + lease.term());

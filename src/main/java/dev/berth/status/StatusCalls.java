@@ -1,14 +1,19 @@
 package dev.berth.status;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.berth.api.Names;
 import dev.berth.core.facts.Notice;
 import dev.berth.core.facts.ObjectKind;
+import dev.berth.core.facts.PodFact;
 import dev.berth.core.facts.Ref;
 import dev.berth.core.facts.Report;
 import dev.berth.core.placement.Command;
 import dev.berth.kube.ApiPaths;
 import dev.berth.kube.BerthJson;
 import dev.berth.kube.Call;
+import dev.berth.kube.ReleaseJson;
+import dev.berth.kube.Terms;
 import io.vertx.core.json.JsonArray;
 import io.vertx.core.json.JsonObject;
 import java.util.List;
@@ -77,5 +82,14 @@ final class StatusCalls {
         JsonObject.of(
             "uid", hold.pod().uid(), "annotations", JsonObject.of(Names.HOLD, hold.node()));
     return Call.mergePatch(ApiPaths.of(hold.pod()), JsonObject.of("metadata", metadata));
+  }
+
+  static Call marks(PodFact pod, int term) {
+    JsonObject metadata =
+        ReleaseJson.metadata(
+            requireNonNull(pod.scheduling().release()), pod.sharing().groups(), pod.membership());
+    return Call.mergePatch(
+        ApiPaths.of(pod.ref()),
+        Terms.mark(JsonObject.of("metadata", metadata.put("uid", pod.uid())), term));
   }
 }

@@ -74,6 +74,12 @@ public final class StatusVerticle extends VerticleBase {
       queue.put(new Write("mix", "ConfigMap " + MixJson.KEY, true, MixJson.write(store.mix()), 0));
     } else if (command instanceof Command.StoreHold hold) {
       queue.put(Write.first("hold/", hold.pod(), StatusCalls.hold(hold)));
+    } else if (command instanceof Command.RestoreMarks restore) {
+      LOG.warn(
+          "Pod {} has lost the marks of its release, which are written again", restore.pod().ref());
+      queue.put(
+          Write.first(
+              "marks/", restore.pod().ref(), StatusCalls.marks(restore.pod(), transport.term())));
     } else if (command instanceof Command.CreateClaim create) {
       claims.create(create).subscribe().with(reply -> created(create, reply));
     } else if (command instanceof Command.Explain explain) {

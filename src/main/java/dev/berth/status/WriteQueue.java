@@ -3,13 +3,12 @@ package dev.berth.status;
 import static java.util.Objects.requireNonNull;
 
 import dev.berth.kube.Backlog;
+import dev.berth.kube.FairQueue;
 import dev.berth.kube.KubeApi;
 import dev.berth.kube.Reply;
 import io.vertx.core.Vertx;
 import java.util.HashMap;
 import java.util.HashSet;
-import java.util.Iterator;
-import java.util.LinkedHashSet;
 import java.util.Map;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
@@ -28,13 +27,10 @@ final class WriteQueue {
   private final KubeApi api;
   private final int perSecond;
   private final Map<String, Write> pending = new HashMap<>();
-  private final Set<String> first = new LinkedHashSet<>();
-  private final Set<String> later = new LinkedHashSet<>();
+  private final FairQueue<String> keys = new FairQueue<>(IN_FLIGHT);
 
   /** Keys in flight or backing off. */
   private final Set<String> busy = new HashSet<>();
-
-  private int inFlight;
 
   /** How many writes are in the verticle's backlog for this queue. */
   private int counted;
@@ -65,34 +61,36 @@ final class WriteQueue {
   }
 
   void drop(String key) {
-    pending.remove(key);
-    first.remove(key);
-    later.remove(key);
+    Write dropped = pending.remove(key);
+    if (dropped != null) {
+      keys.remove(dropped.call().namespace(), key);
+    }
   }
 
   private void line(Write write) {
     if (!busy.contains(write.key())) {
-      (write.first() ? later : first).remove(write.key());
-      (write.first() ? first : later).add(write.key());
+      keys.add(write.call().namespace(), write.key(), write.first());
     }
   }
 
   private void pump() {
-    while (inFlight < IN_FLIGHT && !(first.isEmpty() && later.isEmpty()) && takeToken()) {
-      Iterator<String> next = (first.isEmpty() ? later : first).iterator();
-      Write write = requireNonNull(pending.get(next.next()));
-      next.remove();
-      busy.add(write.key());
-      inFlight++;
+    while (keys.size() > 0 && hasToken()) {
+      String key = keys.poll(IN_FLIGHT);
+      if (key == null) {
+        break;
+      }
+      Write write = requireNonNull(pending.get(key));
+      busy.add(key);
+      tokens--;
       api.send(write.call().briefly()).subscribe().with(reply -> answered(write, reply));
     }
-    int waiting = first.size() + later.size();
+    int waiting = keys.size();
     Backlog.of(vertx.getOrCreateContext()).addAndGet(waiting - counted);
     counted = waiting;
   }
 
   private void answered(Write write, Reply reply) {
-    inFlight--;
+    keys.done(write.call().namespace());
     // The object is gone or was made again, or the Event is already there.
     boolean over = reply.gone() || reply.code() == 422;
     // Events are refused for good in a namespace that is being deleted.
@@ -123,13 +121,12 @@ final class WriteQueue {
     pump();
   }
 
-  private boolean takeToken() {
+  private boolean hasToken() {
     long now = System.nanoTime();
     tokens =
         Math.min(perSecond, tokens + (double) (now - refilledAt) / NANOS_PER_SECOND * perSecond);
     refilledAt = now;
     if (tokens >= 1) {
-      tokens--;
       return true;
     }
     if (!timerSet) {

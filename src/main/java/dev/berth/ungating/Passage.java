@@ -15,6 +15,8 @@ import org.jspecify.annotations.Nullable;
 interface Passage {
   Ref pod();
 
+  String gate();
+
   /** The version of the pod that was decided on. */
   String version();
 
@@ -32,9 +34,9 @@ interface Passage {
   String destination();
 
   /** Adds to a patch the removal of one gate, and the condition that nobody has changed the pod. */
-  default Call ungate(String gate, String version, int term, JsonObject metadata, JsonObject spec) {
+  default Call ungate(String version, int term, JsonObject metadata, JsonObject spec) {
     metadata.put("uid", pod().uid()).put("resourceVersion", version);
-    spec.put("schedulingGates", JsonArray.of(JsonObject.of("$patch", "delete", "name", gate)));
+    spec.put("schedulingGates", JsonArray.of(JsonObject.of("$patch", "delete", "name", gate())));
     return Call.strategicPatch(
         ApiPaths.of(pod()), Terms.mark(JsonObject.of("metadata", metadata, "spec", spec), term));
   }

@@ -10,11 +10,11 @@ import dev.berth.core.placement.Attempt;
 import dev.berth.core.placement.Decision;
 import dev.berth.core.placement.Outcome;
 import dev.berth.kube.Call;
-import dev.berth.kube.Charges;
-import dev.berth.kube.PodSharing;
+import dev.berth.kube.ReleaseJson;
 import dev.berth.kube.Selectors;
 import io.vertx.core.json.JsonArray;
 import io.vertx.core.json.JsonObject;
+import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
@@ -25,6 +25,11 @@ record Pinning(Attempt attempt, Map<String, String> runtimeAnnotations) implemen
   @Override
   public Ref pod() {
     return attempt.pod().ref();
+  }
+
+  @Override
+  public String gate() {
+    return Names.GATE;
   }
 
   @Override
@@ -39,19 +44,15 @@ record Pinning(Attempt attempt, Map<String, String> runtimeAnnotations) implemen
   @Override
   public Call patch(String version, int term) {
     Decision.Placed placed = attempt.placed();
-    JsonObject annotations =
-        JsonObject.of(
-            Names.CHARGE,
-            Charges.write(placed.charges()),
-            Names.NODE,
-            placed.node(),
-            Names.HOLD,
-            null);
-    JsonObject metadata = JsonObject.of("annotations", annotations);
+    JsonObject metadata =
+        ReleaseJson.metadata(
+            new Scheduling.Release(placed.node(), placed.charges()),
+            placed.groups(),
+            attempt.pod().membership());
     if (!placed.groups().isEmpty()) {
+      JsonObject annotations = metadata.getJsonObject("annotations");
       runtimeAnnotations.forEach(annotations::put);
       annotations.put(KaiNames.RECEIVED_TYPE, KaiNames.RECEIVED_FRACTION);
-      metadata.put("labels", PodSharing.groupLabels(placed.groups()));
     }
     JsonObject spec = new JsonObject();
     String node = placed.node();
@@ -65,7 +66,7 @@ record Pinning(Attempt attempt, Map<String, String> runtimeAnnotations) implemen
               "nodeAffinity",
               JsonObject.of("requiredDuringSchedulingIgnoredDuringExecution", required)));
     }
-    return ungate(Names.GATE, version, term, metadata, spec);
+    return ungate(version, term, metadata, spec);
   }
 
   @Override
@@ -76,7 +77,9 @@ record Pinning(Attempt attempt, Map<String, String> runtimeAnnotations) implemen
   @Override
   public @Nullable Outcome judge(Optional<PodFact> live) {
     Scheduling.Release release = live.map(pod -> pod.scheduling().release()).orElse(null);
-    if (release != null && Objects.equals(release.node(), attempt.placed().node())) {
+    if (release != null
+        && Objects.equals(release.node(), attempt.placed().node())
+        && !inOtherGroups(live.orElseThrow())) {
       return written();
     }
     return live.filter(pod -> pod.stillAsksAs(attempt.pod())).isPresent()
@@ -93,5 +96,13 @@ record Pinning(Attempt attempt, Map<String, String> runtimeAnnotations) implemen
   public String destination() {
     String node = attempt.placed().node();
     return node == null ? "its own scheduler" : "node " + node;
+  }
+
+  /** An earlier leader's release may have reached the same node. */
+  private boolean inOtherGroups(PodFact pod) {
+    List<String> groups = pod.sharing().groups();
+    return attempt.placed().node() != null
+        && !groups.isEmpty()
+        && !groups.equals(attempt.placed().groups());
   }
 }

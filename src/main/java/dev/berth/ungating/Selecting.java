@@ -24,18 +24,18 @@ record Selecting(Command.Seat seat) implements Passage {
   }
 
   @Override
+  public String gate() {
+    return KueueNames.GATE;
+  }
+
+  @Override
   public String version() {
     return seat.version();
   }
 
   @Override
   public Call patch(String version, int term) {
-    return ungate(
-        KueueNames.GATE,
-        version,
-        term,
-        new JsonObject(),
-        JsonObject.of("nodeSelector", seat.selector()));
+    return ungate(version, term, new JsonObject(), JsonObject.of("nodeSelector", seat.selector()));
   }
 
   @Override

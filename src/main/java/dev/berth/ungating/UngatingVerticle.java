@@ -8,6 +8,7 @@ import dev.berth.core.placement.Command;
 import dev.berth.core.placement.Outcome;
 import dev.berth.kube.Histograms;
 import dev.berth.kube.KubeApi;
+import dev.berth.kube.LeanJson;
 import dev.berth.kube.PodFacts;
 import dev.berth.kube.Reply;
 import io.fabric8.kubernetes.api.model.Pod;
@@ -73,13 +74,20 @@ public final class UngatingVerticle extends VerticleBase {
   }
 
   private Uni<Outcome> write(KubeApi api, Passage passage, String version, int tried) {
-    return api.send(passage.patch(version, api.term()).briefly())
+    return api.send(passage.patch(version, api.term()))
         .chain(
             reply ->
                 reply.ok()
-                    ? Uni.createFrom().item(passage.written())
+                    ? Uni.createFrom().item(check(passage, reply))
                     : api.<Optional<Pod>>readAfter(reply, tried, () -> api.livePod(passage.pod()))
                         .chain(live -> settle(api, passage, reply, live, tried)));
+  }
+
+  /** The watch would show nothing of a write that another webhook has undone. */
+  private static Outcome check(Passage passage, Reply reply) {
+    return LeanJson.gates(reply.body()).contains(passage.gate())
+        ? fail(passage, "another admission webhook keeps the gate " + passage.gate() + " on it")
+        : passage.written();
   }
 
   private Uni<Outcome> settle(

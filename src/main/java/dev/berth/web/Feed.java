@@ -3,6 +3,7 @@ package dev.berth.web;
 import dev.berth.bus.Addresses;
 import dev.berth.bus.Bus;
 import dev.berth.bus.Snapshot;
+import dev.berth.bus.WatchProblem;
 import dev.berth.config.Settings;
 import dev.berth.core.placement.Survey;
 import io.vertx.core.Future;
@@ -88,7 +89,9 @@ final class Feed {
         .compose(
             step ->
                 bus.ask(Addresses.WATCH_PROBLEMS, true, PATIENCE)
-                    .onSuccess(problems -> publish(step, problems)))
+                    .onSuccess(
+                        problems ->
+                            publish(step, problems.stream().map(WatchProblem::message).toList())))
         .onFailure(
             failure -> LOG.warn("The UI cannot be brought up to date: {}", failure.toString()))
         .onComplete(done -> vertx.setTimer(Snapshot.restMillis(start), id -> tick()));

@@ -58,6 +58,10 @@ final class PlacementGauges {
     single(
         "berth.bind.requests.open", "BindRequests that are not settled", Summary::openBindRequests);
     single(
+        "berth.altered.pods",
+        "Released pods that lack the marks that Berth wrote",
+        Summary::alteredPods);
+    single(
         "berth.placements.in.flight",
         "Decisions being carried out or undone",
         Summary::attemptsInFlight);

@@ -2,10 +2,13 @@ package dev.berth.web;
 
 import dev.berth.bus.Addresses;
 import dev.berth.bus.Bus;
+import dev.berth.bus.WatchProblem;
 import dev.berth.config.Settings;
 import dev.berth.core.placement.Summary;
 import dev.berth.kube.KubeApi;
 import dev.berth.kube.Transport;
+import io.micrometer.core.instrument.MultiGauge;
+import io.micrometer.core.instrument.Tags;
 import io.micrometer.prometheusmetrics.PrometheusMeterRegistry;
 import io.vertx.core.Future;
 import io.vertx.core.VerticleBase;
@@ -14,8 +17,11 @@ import io.vertx.ext.web.Router;
 import io.vertx.ext.web.RoutingContext;
 import java.time.Duration;
 import java.util.List;
+import java.util.Set;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.BooleanSupplier;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Serves the UI, {@code /metrics}, {@code /healthz} and {@code /readyz}. */
@@ -27,6 +33,7 @@ public final class WebVerticle extends VerticleBase {
   private final List<Settings.Listener> listeners;
   private final PrometheusMeterRegistry meters;
   private final PlacementGauges gauges;
+  private final MultiGauge watchesDown;
   private final AtomicInteger port = new AtomicInteger();
 
   /** What the UI needs. A binder alone has none. */
@@ -47,6 +54,10 @@ public final class WebVerticle extends VerticleBase {
     this.listeners = listeners;
     this.meters = meters;
     gauges = new PlacementGauges(meters);
+    watchesDown =
+        MultiGauge.builder("berth.watch.down")
+            .description("Whether a kind is being listed, or cannot be watched")
+            .register(meters);
   }
 
   /** The port that it listens on, once started. */
@@ -88,6 +99,7 @@ public final class WebVerticle extends VerticleBase {
 
   private Future<List<String>> problems() {
     return bus.ask(Addresses.WATCH_PROBLEMS, true, PATIENCE)
+        .map(WatchProblem::blocking)
         .compose(
             found ->
                 found.isEmpty() && ui != null && ui.settings().servesWebhook()
@@ -101,15 +113,29 @@ public final class WebVerticle extends VerticleBase {
 
   /** The other metrics matter most when placement does not answer, so they are served anyway. */
   private void metrics(RoutingContext http) {
-    summary()
-        .onSuccess(gauges::update)
-        .transform(unused -> vertx.executeBlocking(meters::scrape))
+    Future.join(
+            summary().onSuccess(gauges::update),
+            bus.ask(Addresses.WATCH_PROBLEMS, true, PATIENCE).onSuccess(this::showWatches))
+        .transform(unused -> vertx.executeBlocking(meters::scrape, false))
         .onSuccess(
             text ->
                 http.response()
                     .putHeader("Content-Type", "text/plain; version=0.0.4; charset=utf-8")
                     .end(text))
         .onFailure(http::fail);
+  }
+
+  private void showWatches(List<WatchProblem> problems) {
+    Set<String> down = problems.stream().map(WatchProblem::resource).collect(Collectors.toSet());
+    watchesDown.register(
+        Stream.concat(Stream.of("pods"), down.stream())
+            .distinct()
+            .map(
+                resource ->
+                    MultiGauge.Row.of(
+                        Tags.of("resource", resource), down.contains(resource) ? 1 : 0))
+            .toList(),
+        true);
   }
 
   private static void report(RoutingContext http, Future<List<String>> problems) {

@@ -102,7 +102,8 @@ final class Core {
                 null,
                 null,
                 null,
-                null),
+                null,
+                Map.of()),
             "1",
             null,
             null);

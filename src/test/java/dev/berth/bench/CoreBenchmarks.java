@@ -14,10 +14,11 @@ import dev.berth.core.gangs.SetShape;
 import dev.berth.core.gangs.Site;
 import dev.berth.core.gangs.Want;
 import dev.berth.core.ledger.Holding;
-import dev.berth.kube.LeanPods;
+import dev.berth.kube.LeanJson;
 import dev.berth.kube.PodFacts;
 import dev.berth.testing.TestNode;
 import dev.berth.testing.Yaml;
+import io.fabric8.kubernetes.api.model.Pod;
 import java.util.List;
 import java.util.concurrent.TimeUnit;
 import java.util.stream.IntStream;
@@ -105,7 +106,7 @@ public class CoreBenchmarks {
               .replace("NUMBER", Integer.toString(number))
               .replace("NODE", Integer.toString(number / 30))
               .replace("MILLI", (1 + events++ % 997) + "m");
-      core.placer.apply(Change.seen(PodFacts.seen(LeanPods.read(json))));
+      core.placer.apply(Change.seen(PodFacts.seen(LeanJson.read(json, Pod.class))));
       Core.require(
           core.settle() == 0 && core.placer.ledger().holding("uid-" + number) != null,
           "a running pod is not counted");

@@ -33,7 +33,7 @@ class GpuReportTest {
             .with("status: {initContainerStatuses: [{name: report-gpu, " + status + "}]}")
             .build();
 
-    assertThat(PodFacts.of(LeanPods.read(Yaml.json(pod).encode())).sharing().report())
+    assertThat(PodFacts.of(LeanJson.read(Yaml.json(pod).encode(), Pod.class)).sharing().report())
         .isEqualTo(new GpuReport(gpuId, !recorded.isEmpty(), problem));
   }
 }

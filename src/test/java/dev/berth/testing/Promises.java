@@ -21,6 +21,9 @@ public final class Promises {
     Stream<String> findings(PromisesSnapshot cluster);
   }
 
+  /** Starts the name of an excess of released pods alone, whatever claim or slot they are in. */
+  public static final String RUNNING = "what runs under ";
+
   static final List<Check> ALWAYS =
       List.of(
           PromisesOfCapacity::nodesOverAllocatable,

@@ -24,7 +24,7 @@ final class PromisesOfClaims {
   private static final BigDecimal THOUSAND = BigDecimal.valueOf(1000);
 
   private record Held(
-      ObjectMeta meta, String className, String resource, long milli, String node) {}
+      ObjectMeta meta, String className, String resource, long milli, String node, String user) {}
 
   private PromisesOfClaims() {}
 
@@ -89,16 +89,30 @@ final class PromisesOfClaims {
         .ofKind("GPUBudget")
         .forEach(budget -> budgets.put(budget.getMetadata().getName(), budget));
     Map<List<String>, Long> used = new HashMap<>();
+    Map<List<String>, Long> running = new HashMap<>();
+    Set<List<String>> shared = new HashSet<>();
     claims.forEach(
         claim ->
             charge(
                 used, budgets, claim.meta(), claim.className(), claim.resource(), claim.milli()));
     Map<Held, Long> cover = cover(claims);
     for (Pod pod : cluster.livePods()) {
+      for (String budget : chain(budgets, pod.getMetadata())) {
+        PromisesSnapshot.groupsOf(pod).stream()
+            .filter(group -> !PromisesSnapshot.isGated(pod) && shared.add(List.of(budget, group)))
+            .forEach(group -> running.merge(List.of(budget, "sharedGPUs"), 1000L, Long::sum));
+      }
       for (Object item :
           new JsonArray(PromisesSnapshot.annotation(pod, Names.CHARGE).orElse("[]"))) {
         JsonObject entry = (JsonObject) item;
         String resource = entry.getString("resource");
+        charge(
+            running,
+            budgets,
+            pod.getMetadata(),
+            entry.getString("class"),
+            resource,
+            milli(new Quantity(entry.getString("amount"))));
         charge(
             used,
             budgets,
@@ -108,13 +122,23 @@ final class PromisesOfClaims {
             loose(pod, resource, milli(new Quantity(entry.getString("amount"))), cover));
       }
     }
+    compare("", used, budgets, excess);
+    compare(Promises.RUNNING, running, budgets, excess);
+  }
+
+  private static void compare(
+      String prefix,
+      Map<List<String>, Long> used,
+      Map<String, GenericKubernetesResource> budgets,
+      Map<String, Long> excess) {
     used.forEach(
         (key, amount) -> {
           String limit =
               String.valueOf((Object) budgets.get(key.get(0)).get("spec", "limits", key.get(1)));
           if (limit.matches("\\d+m?")) {
             excess.put(
-                key.get(1) + " of budget " + key.get(0), amount - milli(new Quantity(limit)));
+                prefix + key.get(1) + " of budget " + key.get(0),
+                amount - milli(new Quantity(limit)));
           }
         });
   }
@@ -126,14 +150,21 @@ final class PromisesOfClaims {
       String className,
       String resource,
       long milli) {
-    Set<String> seen = new HashSet<>();
-    for (String name = holder.getNamespace();
-        budgets.containsKey(name) && seen.add(name);
-        name = budgets.get(name).get("spec", "parent")) {
+    for (String name : chain(budgets, holder)) {
       for (String key : List.of("total", "class/" + className, resource)) {
         used.merge(List.of(name, key), milli, Long::sum);
       }
     }
+  }
+
+  private static Set<String> chain(
+      Map<String, GenericKubernetesResource> budgets, ObjectMeta holder) {
+    Set<String> chain = new HashSet<>();
+    String name = holder.getNamespace();
+    while (budgets.containsKey(name) && chain.add(name)) {
+      name = budgets.get(name).get("spec", "parent");
+    }
+    return chain;
   }
 
   private static Map<Held, Long> cover(List<Held> claims) {
@@ -145,7 +176,8 @@ final class PromisesOfClaims {
   private static long loose(Pod pod, String resource, long milli, Map<Held, Long> cover) {
     long left = milli;
     for (Map.Entry<Held, Long> claim : cover.entrySet()) {
-      if (claim.getKey().resource().equals(resource) && names(pod, claim.getKey().meta())) {
+      if (claim.getKey().resource().equals(resource)
+          && names(pod, claim.getKey().meta(), claim.getKey().user())) {
         long spent = Math.min(left, claim.getValue());
         claim.setValue(claim.getValue() - spent);
         left -= spent;
@@ -154,14 +186,27 @@ final class PromisesOfClaims {
     return left;
   }
 
-  private static boolean names(Pod pod, ObjectMeta claim) {
+  private static boolean names(Pod pod, ObjectMeta claim, String user) {
     String annotation = PromisesSnapshot.annotation(pod, Names.CLAIMS).orElse("");
-    if (annotation.isEmpty() || !pod.getMetadata().getNamespace().equals(claim.getNamespace())) {
+    if (!pod.getMetadata().getNamespace().equals(claim.getNamespace())) {
       return false;
     }
-    return List.of(annotation.split("[,\"]", -1)).contains(claim.getName())
-        || claim.getOwnerReferences().stream()
-            .anyMatch(owner -> pod.hasOwnerReferenceFor(owner.getUid()));
+    JsonObject released =
+        PromisesSnapshot.annotation(pod, Names.RELEASED_FOR).map(JsonObject::new).orElse(null);
+    if (released != null && !released.containsKey("claims") && !released.containsKey("vmi")) {
+      return false;
+    }
+    JsonObject vmi = released == null ? null : released.getJsonObject("vmi");
+    boolean ofVmi =
+        vmi != null
+            && (vmi.getString("uid").equals(user)
+                || claim.getName().startsWith(vmi.getString("name") + "-gpu-"));
+    return ofVmi
+        || List.of(annotation.split("[,\"]", -1)).contains(claim.getName())
+        || (released == null
+            && !annotation.isEmpty()
+            && claim.getOwnerReferences().stream()
+                .anyMatch(owner -> pod.hasOwnerReferenceFor(owner.getUid())));
   }
 
   private static List<Held> charged(PromisesSnapshot cluster) {
@@ -184,7 +229,8 @@ final class PromisesOfClaims {
                 className,
                 resources.getOrDefault(className, ""),
                 count.longValue() * 1000,
-                isHeld(claim) ? claim.get("status", "nodeName") : null));
+                isHeld(claim) ? claim.get("status", "nodeName") : null,
+                claim.get("status", "attachedTo", "uid")));
       }
     }
     return charged;

@@ -8,10 +8,12 @@ import static dev.berth.testing.PromisesSnapshot.nodeOf;
 import dev.berth.api.Names;
 import io.fabric8.kubernetes.api.model.GenericKubernetesResource;
 import io.fabric8.kubernetes.api.model.Pod;
+import io.vertx.core.json.JsonObject;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
 import java.util.stream.Stream;
 
@@ -20,7 +22,15 @@ final class PromisesOfGangs {
   /** What a pod may wait for while others of its gang run: these are about the pod alone. */
   private static final Set<String> OWN_REASONS =
       Set.of(
-          "GangChanged", "SlotInUse", "HostFailed", "OtherGates", "VolumeNotReady", "WriteFailed");
+          "GangChanged",
+          "SlotInUse",
+          "HostFailed",
+          "OtherGates",
+          "VolumeNotReady",
+          "WriteFailed",
+          "Releasing",
+          "ReleaseRefused",
+          "Budget");
 
   private PromisesOfGangs() {}
 
@@ -75,15 +85,22 @@ final class PromisesOfGangs {
     String owner = gang.get("spec", "owner", "uid");
     return cluster.livePods().stream()
         .filter(pod -> pod.getMetadata().getNamespace().equals(gang.getMetadata().getNamespace()))
-        .filter(
-            pod ->
-                owner == null
-                    ? gang.getMetadata()
-                        .getName()
-                        .equals(pod.getMetadata().getLabels().get("berth.dev/gang"))
-                    : pod.getMetadata().getOwnerReferences().stream()
-                        .anyMatch(ref -> ref.getUid().equals(owner)))
+        .filter(pod -> isMember(pod, gang.getMetadata().getName(), owner))
         .toList();
+  }
+
+  /** A released pod stays in the gang that it was released for, whatever its labels say now. */
+  private static boolean isMember(Pod pod, String gang, String owner) {
+    Optional<JsonObject> released = annotation(pod, Names.RELEASED_FOR).map(JsonObject::new);
+    if (released.isPresent()) {
+      JsonObject marks = released.get().getJsonObject("gang", new JsonObject());
+      return owner == null
+          ? gang.equals(marks.getString("name"))
+          : owner.equals(marks.getString("controller"));
+    }
+    return owner == null
+        ? gang.equals(pod.getMetadata().getLabels().get("berth.dev/gang"))
+        : pod.hasOwnerReferenceFor(owner);
   }
 
   private static boolean runs(Pod pod) {

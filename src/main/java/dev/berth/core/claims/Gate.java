@@ -9,7 +9,6 @@ import dev.berth.core.facts.Demand;
 import dev.berth.core.facts.Notice;
 import dev.berth.core.facts.PodFact;
 import dev.berth.core.facts.Reason;
-import dev.berth.core.facts.Ref;
 import dev.berth.core.facts.Rejection;
 import dev.berth.core.facts.Resources;
 import dev.berth.core.fit.Cluster;
@@ -31,7 +30,6 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.function.BiConsumer;
 import java.util.function.BiFunction;
-import java.util.function.Function;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
@@ -48,14 +46,19 @@ public final class Gate {
 
   /**
    * What a gate decides on. {@code charges} gives what a demand costs on a node, and {@code
-   * leftover} finds a pod in a namespace that still holds GPUs though its VMI has ended.
+   * overdrawn} says why not even what is paid for may be used.
    */
   public record Tools(
       Cluster cluster,
       Losses losses,
       Picker picker,
       BiFunction<Demand, String, List<Charge>> charges,
-      Function<String, Optional<Ref>> leftover) {}
+      Overdraft overdrawn) {}
+
+  /** Checks what a tenant really holds. */
+  public interface Overdraft {
+    @Nullable Notice refuse(Chain chain, List<Charge> charges, List<Charge> earlier);
+  }
 
   private final Tools tools;
   private final Cluster cluster;
@@ -174,17 +177,9 @@ public final class Gate {
     Chain chain = cluster.ledger().budgets().chain(pod.ref().namespace());
     Notice refusal =
         chain.refusePod(Covers.uncovered(whole, cover), ordered, cluster.classes()::isVgpu);
-    // A claim is handed on when its VMI ends, and that VMI's pod may live on. Both would then run
-    // on
-    // the charge of one. A limit that was merely lowered stops nothing.
-    Optional<String> exceeded = refusal == null ? chain.exceeded(whole, ordered) : Optional.empty();
-    Optional<Ref> leftover =
-        exceeded.flatMap(limit -> tools.leftover().apply(pod.ref().namespace()));
-    if (leftover.isPresent()) {
-      return waits(
-          Reason.BUDGET,
-          "%s still holds the GPUs of a VMI that has ended, and with it %s"
-              .formatted(leftover.get().phrase(), exceeded.orElseThrow()));
+    Notice overdrawn = refusal == null ? tools.overdrawn().refuse(chain, whole, ordered) : null;
+    if (overdrawn != null) {
+      return waits(Reason.BUDGET, overdrawn.message());
     }
     return refusal == null ? new Ruling.Go(node) : new Ruling.Wait(refusal);
   }

@@ -62,7 +62,7 @@ public record Outlook(
             : warning(chain, inquiry.classes().get(0), inquiry.count(), cluster);
     return new Outlook(
         gpuResources,
-        !chain.budgets().isEmpty(),
+        !chain.isOpen(),
         chain.entitled(),
         permitted,
         Map.copyOf(largest),

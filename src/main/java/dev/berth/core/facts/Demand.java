@@ -23,6 +23,10 @@ public record Demand(
     return new Demand(other, share, className, nodeRules, podRules, hostPorts, volumeClaims);
   }
 
+  Demand sharing(@Nullable Share other) {
+    return new Demand(requests, other, className, nodeRules, podRules, hostPorts, volumeClaims);
+  }
+
   public Demand mounting(List<String> claims) {
     return new Demand(
         requests, share, className, nodeRules, podRules, hostPorts, List.copyOf(claims));

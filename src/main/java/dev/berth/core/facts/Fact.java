@@ -4,6 +4,8 @@ package dev.berth.core.facts;
 public sealed interface Fact
     permits BindFact,
         BudgetFact,
+        BudgetsMissing,
+        QuotaFact,
         LeaseFact,
         MixFact,
         ClaimFact,

@@ -10,6 +10,7 @@ import org.jspecify.annotations.Nullable;
  * @param set which of its owner's templates it came from; empty if there is only one
  * @param size the size of the gang as the pod states it, if it does
  * @param queued whether it names a queue, which makes it Kueue's where Kueue is installed
+ * @param controller the uid of the pod's controller, which leads to the gang's owner
  */
 public record GangMarks(
     GangKind kind,
@@ -18,7 +19,8 @@ public record GangMarks(
     String set,
     @Nullable String size,
     TopologyRequest request,
-    boolean queued) {
+    boolean queued,
+    @Nullable String controller) {
   /** The most pods in a gang, and the most shares of GPUs. Its record must fit one API object. */
   public static final int MAX_SIZE = 5000;
 

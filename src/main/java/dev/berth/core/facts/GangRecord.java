@@ -20,7 +20,13 @@ public record GangRecord(
     @Nullable Notice notice,
     List<SlotSet> sets,
     List<String> hold) {
+  public static final String RELEASED = "Released";
+  public static final String PARTLY_RELEASED = "PartlyReleased";
+
   public String phase() {
-    return sets.isEmpty() ? "Pending" : released ? "Released" : "Placed";
+    if (sets.isEmpty() || !released) {
+      return sets.isEmpty() ? "Pending" : "Placed";
+    }
+    return Reason.RELEASE_REFUSED.isOf(notice) ? PARTLY_RELEASED : RELEASED;
   }
 }

@@ -1,6 +1,7 @@
 package dev.berth.core.facts;
 
 import java.util.ArrayList;
+import java.util.Collections;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.Stream;
@@ -28,7 +29,14 @@ public record NodeTerm(List<Requirement> labels, List<Requirement> fields) {
     if (terms.isEmpty()) {
       return List.of(new NodeTerm(List.of(), List.of(pin)));
     }
-    return terms.stream().map(term -> term.isEmpty() ? term : term.and(pin)).toList();
+    // One copy may be the user's. More come from releases that another webhook kept gated.
+    return terms.stream()
+        .map(
+            term ->
+                term.isEmpty() || Collections.frequency(term.fields, pin) > 1
+                    ? term
+                    : term.and(pin))
+        .toList();
   }
 
   /** The terms as they were before they were pinned to this node. */

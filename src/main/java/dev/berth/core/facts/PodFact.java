@@ -13,6 +13,7 @@ import org.jspecify.annotations.Nullable;
  * @param use the claims that it names itself
  * @param vmi the VMI that it is a launcher of
  * @param podGroup the name of its KAI PodGroup
+ * @param quotaScopes the ResourceQuota scopes that it is in, if it is in a gang
  */
 public record PodFact(
     Ref ref,
@@ -30,7 +31,8 @@ public record PodFact(
     @Nullable Ref vmi,
     @Nullable KueueMarks kueue,
     @Nullable String podGroup,
-    @Nullable GangMarks gang) {
+    @Nullable GangMarks gang,
+    Map<String, String> quotaScopes) {
   private static final Comparator<PodFact> OLDEST_FIRST =
       Comparator.comparing(PodFact::created)
           .thenComparing(pod -> pod.ref().key())
@@ -54,7 +56,8 @@ public record PodFact(
         vmi,
         kueue,
         podGroup,
-        gang);
+        gang,
+        quotaScopes);
   }
 
   /**
@@ -78,7 +81,37 @@ public record PodFact(
         vmi,
         kueue,
         podGroup,
-        gang);
+        gang,
+        quotaScopes);
+  }
+
+  /**
+   * The same pod, with what Berth decided about it in place of what its labels and annotations say.
+   */
+  public PodFact released(
+      Scheduling.Release release, List<String> groups, @Nullable Share share, Membership member) {
+    return new PodFact(
+        ref,
+        created,
+        priority,
+        labels,
+        controller,
+        phase,
+        ending,
+        terminating,
+        scheduling.with(release),
+        demand.sharing(share),
+        sharing.in(groups),
+        member.use(),
+        member.vmi(),
+        kueue,
+        podGroup,
+        member.gang(),
+        quotaScopes);
+  }
+
+  public Membership membership() {
+    return new Membership(use, vmi, gang);
   }
 
   /** A gated pod of which only the demand is known. */
@@ -99,7 +132,8 @@ public record PodFact(
         null,
         null,
         null,
-        null);
+        null,
+        Map.of());
   }
 
   /** Orders pods by age, and always in the same way. */
@@ -132,7 +166,7 @@ public record PodFact(
         && demand.equals(earlier.demand)
         && labels.equals(earlier.labels)
         && sharing.equals(earlier.sharing)
-        && use.equals(earlier.use);
+        && membership().equals(earlier.membership());
   }
 
   /** The scheduler's message, while it will not bind this pod to the node it is pinned to. */

@@ -30,6 +30,9 @@ public enum Reason {
   SLOT_IN_USE("SlotInUse"),
   HOST_FAILED("HostFailed"),
   RESERVING("Reserving"),
+  RELEASING("Releasing"),
+  RELEASE_REFUSED("ReleaseRefused"),
+  SHARED_GPU_LIMIT("SharedGPULimit"),
   WRITE_FAILED("WriteFailed");
 
   private final String label;

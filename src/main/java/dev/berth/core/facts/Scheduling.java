@@ -26,6 +26,10 @@ public record Scheduling(
   /** Berth's decision as stored on a pod. A pod of another scheduler has no node. */
   public record Release(@Nullable String node, List<Charge> charges) {}
 
+  Scheduling with(Release other) {
+    return new Scheduling(scheduler, gated, otherGates, node, other, unscheduled, refusal);
+  }
+
   /** Whether Berth chooses the node. */
   public boolean isNative() {
     return scheduler.equals(DEFAULT_SCHEDULER);

@@ -12,4 +12,8 @@ import org.jspecify.annotations.Nullable;
 public record Sharing(
     List<String> groups, @Nullable SharedMaps maps, GpuReport report, @Nullable String invalid) {
   public static final Sharing NONE = new Sharing(List.of(), null, GpuReport.NONE, null);
+
+  Sharing in(List<String> otherGroups) {
+    return new Sharing(otherGroups, maps, report, invalid);
+  }
 }

@@ -51,6 +51,9 @@ public record Cluster(
       changes.changed(Changes.Topic.NEIGHBOURS);
     } else if (change.fact() instanceof NamespaceFact namespace) {
       neighbours.apply(change, namespace);
+      if (change.gone()) {
+        ledger.budgets().forget(namespace.name());
+      }
     } else {
       volumes.apply(change);
       changes.changed(Changes.Topic.VOLUMES);

@@ -68,6 +68,16 @@ public final class Planner {
     if (refusal == null) {
       refusal = refuse(charges);
     }
+    if (refusal == null) {
+      refusal =
+          site.budgets()
+              .refuseShares(
+                  slots.values().stream()
+                      .flatMap(List::stream)
+                      .flatMap(slot -> slot.groups().stream())
+                      .toList(),
+                  0);
+    }
     return refusal != null
         ? new Plan.Refused(refusal)
         : new Plan.Made(

@@ -10,6 +10,9 @@ public final class BudgetAccount {
   private final Limits limits;
   final Map<String, Long> used = new HashMap<>();
 
+  /** By shared GPU, how many shares of the subtree are on it. */
+  final Map<String, Long> shares = new HashMap<>();
+
   BudgetAccount(BudgetSpec spec) {
     this.spec = spec;
     this.limits = new Limits(spec.limits());
@@ -25,7 +28,9 @@ public final class BudgetAccount {
 
   /** In thousandths of a GPU. */
   public long used(Limits.Limit limit) {
-    return used.getOrDefault(limit.counter(), 0L);
+    return limit.counter().equals(Limits.SHARED_GPUS)
+        ? shares.size() * 1000L
+        : used.getOrDefault(limit.counter(), 0L);
   }
 
   public long remaining(Limits.Limit limit) {

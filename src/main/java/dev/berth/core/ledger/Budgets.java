@@ -5,6 +5,7 @@ import dev.berth.core.facts.Charge;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.LinkedHashSet;
 import java.util.List;
@@ -18,12 +19,20 @@ import org.jspecify.annotations.Nullable;
  * anew.
  */
 public final class Budgets {
+  private static final Chain.Fault CRD_MISSING =
+      new Chain.Fault(
+          "MissingCRD",
+          "the CRD gpubudgets.berth.dev is missing or has just come back, so no limit is known");
+
   private final Changes changes;
   private final Map<String, BudgetAccount> accounts = new HashMap<>();
   private final Map<String, Map<String, Long>> byTenant = new HashMap<>();
   private final Map<String, Chain> chains = new HashMap<>();
   private final Set<String> changed = new LinkedHashSet<>();
   private final Set<String> changedTenants = new LinkedHashSet<>();
+  private final Map<String, Map<String, Long>> sharesByTenant = new HashMap<>();
+  private Map<String, String> defaultLimits = Map.of();
+  private boolean missing;
   private boolean edited;
 
   Budgets(Changes changes) {
@@ -40,14 +49,49 @@ public final class Budgets {
     }
   }
 
+  /** Gives each namespace that has no budget these limits of its own. */
+  public void setDefault(Map<String, String> limits) {
+    defaultLimits = limits;
+    edited = true;
+  }
+
+  /** While budgets cannot be read, nothing new is granted. */
+  public void setMissing(boolean crdMissing) {
+    missing = crdMissing;
+    edited = true;
+    changes.changed(Changes.Topic.BUDGETS);
+  }
+
+  /** Drops the default budget of a namespace that is gone. */
+  public void forget(String namespace) {
+    if (!accounts.containsKey(namespace)) {
+      chains.remove(namespace);
+    }
+  }
+
+  /** The namespaces that have a budget, or are charged under the default one. */
   public Set<String> names() {
-    return Collections.unmodifiableSet(accounts.keySet());
+    Set<String> names = new HashSet<>(accounts.keySet());
+    if (!defaultLimits.isEmpty()) {
+      byTenant.keySet().stream()
+          .filter(tenant -> charged(tenant).containsKey(Limits.TOTAL))
+          .forEach(names::add);
+    }
+    return names;
   }
 
   public Chain chain(String namespace) {
     rebuildIfEdited();
     Chain chain = chains.get(namespace);
-    return chain != null ? chain : new Chain(namespace, List.of(), null);
+    if (chain == null && !defaultLimits.isEmpty()) {
+      BudgetSpec own = new BudgetSpec(namespace + " (default)", null, defaultLimits, false);
+      chain = new Chain(namespace, List.of(new BudgetAccount(own)), null);
+      open(chain);
+    }
+    List<BudgetAccount> budgets = chain == null ? List.of() : chain.budgets();
+    return chain != null && !missing
+        ? chain
+        : new Chain(namespace, budgets, missing ? CRD_MISSING : null);
   }
 
   /**
@@ -78,9 +122,36 @@ public final class Budgets {
         addTo(chain, counter, sign * charge.milli());
       }
     }
+    noteIfFreed(chain, sign);
+  }
+
+  /** Counts one share on a shared GPU. */
+  void addShare(String tenant, String gpu, int sign) {
+    Chain chain = edited ? null : chains.get(tenant);
+    Sums.add(sharesByTenant, tenant, gpu, sign);
+    if (chain != null) {
+      for (BudgetAccount budget : chain.budgets()) {
+        Sums.add(budget.shares, gpu, sign);
+        changed.add(budget.spec().name());
+      }
+    }
+    noteIfFreed(chain, sign);
+  }
+
+  private void noteIfFreed(@Nullable Chain chain, int sign) {
     if (sign < 0 && chain != null) {
       changes.changed(Changes.Topic.BUDGETS);
     }
+  }
+
+  /** Starts to follow a chain, from what its namespace already holds. */
+  private void open(Chain chain) {
+    chains.put(chain.namespace(), chain);
+    charged(chain.namespace()).forEach((counter, milli) -> addTo(chain, counter, milli));
+    sharesByTenant
+        .getOrDefault(chain.namespace(), Map.of())
+        .forEach(
+            (gpu, count) -> chain.budgets().forEach(budget -> Sums.add(budget.shares, gpu, count)));
   }
 
   private void addTo(Chain chain, String counter, long milli) {
@@ -97,12 +168,9 @@ public final class Budgets {
     edited = false;
     chains.clear();
     accounts.values().forEach(budget -> budget.used.clear());
+    accounts.values().forEach(budget -> budget.shares.clear());
     changed.addAll(accounts.keySet());
-    for (String name : accounts.keySet()) {
-      Chain chain = walk(name);
-      chains.put(name, chain);
-      charged(name).forEach((counter, milli) -> addTo(chain, counter, milli));
-    }
+    accounts.keySet().forEach(name -> open(walk(name)));
   }
 
   /**

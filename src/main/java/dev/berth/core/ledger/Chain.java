@@ -6,6 +6,7 @@ import dev.berth.core.facts.Notice;
 import dev.berth.core.facts.Reason;
 import java.math.BigDecimal;
 import java.util.ArrayList;
+import java.util.Collection;
 import java.util.List;
 import java.util.Objects;
 import java.util.Optional;
@@ -80,6 +81,43 @@ public record Chain(String namespace, List<BudgetAccount> budgets, @Nullable Fau
    * @param needed what the limit would have to be
    */
   public record Shortfall(String budget, Limits.Limit limit, long asked, long needed) {}
+
+  /** Whether nothing limits the namespace. */
+  public boolean isOpen() {
+    return budgets.isEmpty() && fault == null;
+  }
+
+  /**
+   * Why shares may not go to these shared GPUs and to some more that are yet to be chosen, if they
+   * may not.
+   */
+  public @Nullable Notice refuseShares(Collection<String> gpus, int more) {
+    for (BudgetAccount budget : budgets) {
+      Limits.Limit limit = budget.limits().on(Limits.SHARED_GPUS);
+      long added =
+          limit == null
+              ? 0
+              : more
+                  + gpus.stream().distinct().filter(gpu -> !budget.shares.containsKey(gpu)).count();
+      if (limit != null && added > 0 && budget.used(limit) + added * 1000 > limit.milli()) {
+        return Reason.SHARED_GPU_LIMIT.because(
+            "shares on %d more %s would exceed %s in budget %s: the limit is %s, and its shares are on %d"
+                .formatted(
+                    added,
+                    added == 1 ? "GPU" : "GPUs",
+                    limit.key(),
+                    budget.spec().name(),
+                    gpus(limit.milli()),
+                    budget.shares.size()));
+      }
+    }
+    return null;
+  }
+
+  /** How many of the budgets have no share on this GPU yet. */
+  public long newTo(String gpu) {
+    return budgets.stream().filter(budget -> !budget.shares.containsKey(gpu)).count();
+  }
 
   public List<Shortfall> shortfalls(List<Charge> charges) {
     return budgets.stream()

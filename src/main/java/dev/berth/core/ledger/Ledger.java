@@ -11,6 +11,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.function.Consumer;
+import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /** The one account of who holds what. Each update costs the size of that holding, never a scan. */
@@ -127,6 +128,10 @@ public final class Ledger {
       charge(holding, 1);
       charge(before, -1);
     }
+    if (!sharedGpus(holder, before).equals(sharedGpus(holder, holding))) {
+      countShares(holder, holding, 1);
+      countShares(holder, before, -1);
+    }
     // Adding first keeps a group from seeming empty, or unreserved, in between.
     if (holding != null) {
       add(holding, 1);
@@ -149,6 +154,22 @@ public final class Ledger {
     if (holding != null) {
       holding.charges().forEach(charge -> budgets.add(holding.tenant(), charge, sign));
     }
+  }
+
+  private void countShares(String holder, @Nullable Holding holding, int sign) {
+    if (holding != null) {
+      sharedGpus(holder, holding).forEach(gpu -> budgets.addShare(holding.tenant(), gpu, sign));
+    }
+  }
+
+  /** A share whose GPU has yet to be chosen counts as if it had one to itself. */
+  private static List<String> sharedGpus(String holder, @Nullable Holding holding) {
+    if (holding == null || !(holding.stake() instanceof Stake.Uses uses)) {
+      return List.of();
+    }
+    return !uses.groups().isEmpty()
+        ? uses.groups()
+        : IntStream.range(0, uses.share().devices()).mapToObj(i -> holder + "/" + i).toList();
   }
 
   private void tell(String node) {

@@ -16,10 +16,15 @@ import org.jspecify.annotations.Nullable;
 /** The limits of one budget, read. */
 public final class Limits {
   public static final String TOTAL = "total";
+
+  /** The key that counts the GPUs that shares are on, however small the shares are. */
+  public static final String SHARED_GPUS = "sharedGPUs";
+
   public static final String CLASS_PREFIX = "class/";
 
   private static final Pattern RAW_PREFIX = Pattern.compile("^(requests|limits)\\.");
-  private static final Pattern KEY = Pattern.compile("total|class/[^/]+|[^/]+\\.[^/]+/[^/]+");
+  private static final Pattern KEY =
+      Pattern.compile("total|sharedGPUs|class/[^/]+|[^/]+\\.[^/]+/[^/]+");
 
   /**
    * One limit.
@@ -33,7 +38,7 @@ public final class Limits {
   private final Map<String, Limit> smallest = new HashMap<>();
   private @Nullable String problem;
 
-  Limits(Map<String, String> written) {
+  public Limits(Map<String, String> written) {
     new TreeMap<>(written).forEach(this::read);
   }
 
@@ -57,7 +62,7 @@ public final class Limits {
   }
 
   /** What cannot be read, if anything. */
-  @Nullable String problem() {
+  public @Nullable String problem() {
     return problem;
   }
 

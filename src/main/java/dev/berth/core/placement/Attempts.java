@@ -2,6 +2,7 @@ package dev.berth.core.placement;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.berth.core.facts.Notice;
 import dev.berth.core.facts.Reason;
 import dev.berth.core.facts.Resources;
 import dev.berth.core.ledger.Group;
@@ -10,9 +11,13 @@ import dev.berth.core.ledger.Ledger;
 import dev.berth.core.ledger.Stake;
 import dev.berth.core.placement.Tracked.Stage;
 import java.time.Duration;
+import java.time.Instant;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
 import java.util.function.Consumer;
 
 /** Sees each decision through: prepare, release, and roll back if either fails. */
@@ -20,16 +25,24 @@ final class Attempts {
   /** A reservation that takes longer than this is a wait, and the pod is told. */
   private static final Duration SLOW = Duration.ofSeconds(2);
 
+  /** How long a release is taken to be queued behind others of its namespace, if those go on. */
+  private static final Duration QUEUED = Duration.ofSeconds(30);
+
   /** Group ids come from labels too, so they are kept apart from uids. */
   private static final String GROUP_HOLDER = "group/";
 
   private final Parts parts;
+  private final ReleaseMarks marks;
   private final Consumer<Tracked> changed;
   private final Map<Long, Tracked> inFlight = new HashMap<>();
 
+  /** The namespaces in which a release has lately been written. */
+  private final Set<String> moving = new HashSet<>();
+
   /** Starts with none. {@code changed} is told of each pod whose holding may have changed. */
-  Attempts(Parts parts, Consumer<Tracked> changed) {
+  Attempts(Parts parts, ReleaseMarks marks, Consumer<Tracked> changed) {
     this.parts = parts;
+    this.marks = marks;
     this.changed = changed;
   }
 
@@ -70,7 +83,12 @@ final class Attempts {
     } else if (attempt != null
         && !pod.fact.scheduling().gated()
         && pod.fact.scheduling().release() != null) {
-      end(pod);
+      // Marks that differ are an altered release or another's, and only the write's outcome says
+      // which.
+      if (pod.stage != Stage.RELEASING
+          || ReleaseMarks.decided(pod.fact, attempt).equals(pod.fact)) {
+        end(pod);
+      }
     } else if (attempt != null
         && pod.stage == Stage.PREPARING
         && !pod.fact.stillAsksAs(attempt.pod())) {
@@ -82,6 +100,9 @@ final class Attempts {
   }
 
   void end(Tracked pod) {
+    if (pod.fact.scheduling().release() != null) {
+      noteProgress(pod.fact.ref().namespace());
+    }
     inFlight.remove(pod.work);
     stopTimer(pod);
     pod.work = 0;
@@ -109,6 +130,9 @@ final class Attempts {
       prepared(pod, attempt, prepared.annotations());
     } else if (outcome instanceof Outcome.Released) {
       pod.stage = Stage.RELEASED;
+      pod.writeFailure = null;
+
+      pod.fact = marks.correct(pod, pod.fact);
       observe(pod);
     } else if (outcome instanceof Outcome.NotReserved failure) {
       notReserved(requireNonNull(attempt.placed().node()), failure.group(), failure.cause());
@@ -159,6 +183,7 @@ final class Attempts {
 
   private void release(Tracked pod, Attempt attempt, Map<String, String> annotations) {
     pod.stage = Stage.RELEASING;
+    explainIfSlow(pod, parts.timers().now());
     parts.out().accept(new Command.Release(attempt.at(pod.version), annotations, pod.since));
   }
 
@@ -175,7 +200,9 @@ final class Attempts {
   private void blame(Tracked pod, Outcome outcome) {
     if (outcome instanceof Outcome.Failed failure) {
       pod.failed = true;
-      parts.notices().show(pod.fact.ref(), Reason.writeFailed(failure.cause()));
+      Notice notice = Reason.writeFailed(failure.cause());
+      pod.writeFailed(notice, parts.timers().now());
+      parts.notices().show(pod.fact.ref(), notice);
     } else if (outcome instanceof Outcome.Outdated) {
       // The live pod is ahead of the watch. The rest ends when the watch catches up.
       pod.failed |= pod.attempt != null && pod.fact.stillAsksAs(pod.attempt.pod());
@@ -225,6 +252,38 @@ final class Attempts {
     parts.timers().cancel(pod.timer);
     pod.timer = null;
     pod.resting = false;
+  }
+
+  private void noteProgress(String namespace) {
+    moving.add(namespace);
+    parts
+        .timers()
+        .at(
+            "progress/" + namespace,
+            Optional.of(parts.timers().now().plus(SLOW)),
+            () -> moving.remove(namespace));
+  }
+
+  /** Explaining each pod of a large gang would slow its release. An earlier failure says more. */
+  private void explainIfSlow(Tracked pod, Instant began) {
+    pod.timer =
+        parts
+            .timers()
+            .after(
+                SLOW,
+                () -> {
+                  if (moving.contains(pod.fact.ref().namespace())
+                      && parts.timers().now().isBefore(began.plus(QUEUED))) {
+                    explainIfSlow(pod, began);
+                  } else if (pod.writeFailure == null && pod.fact.awaitsRelease()) {
+                    parts
+                        .notices()
+                        .show(
+                            pod.fact.ref(),
+                            Reason.RELEASING.because(
+                                "it has its GPUs, and the API server has yet to take the write that releases it; look for an admission webhook that is slow for this namespace"));
+                  }
+                });
   }
 
   private void tellSlow(Attempt attempt) {

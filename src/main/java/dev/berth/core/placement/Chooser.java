@@ -73,6 +73,7 @@ final class Chooser {
     Notice refusal = spending.refuseAnywhere();
     if (refusal == null && !pod.scheduling().isNative()) {
       refusal = spending.refuse(spending::worstCase);
+      refusal = refusal != null ? refusal : spending.refuseShares(List.of());
       if (refusal == null) {
         return new Decision.Placed(null, List.of(), 1, spending.worstCase(pod.demand()));
       }
@@ -99,8 +100,11 @@ final class Chooser {
       if (verdict instanceof Room room) {
         Notice overBudget = spending.refuseOn(node);
         if (overBudget == null) {
-          best = better(best, policy.offer(room, pod.demand()));
-        } else {
+          Offer offer = spending.withinLimit(policy.offer(room, pod.demand()), room);
+          overBudget = spending.refuseShares(offer.joined());
+          best = overBudget == null ? better(best, offer) : best;
+        }
+        if (overBudget != null) {
           tally.overBudget(overBudget);
         }
       } else if (best == null && verdict instanceof Misfit misfit) {
@@ -131,12 +135,16 @@ final class Chooser {
    */
   private Decision.@Nullable Placed shortcut(PodFact pod, Fit fit, Spending spending) {
     NodeAccount node = packer.best(pod.demand(), fit);
-    return node != null
-            && !cluster.bars().suspect(node.name())
-            && fit.keptOn(node).amounts().isEmpty()
-            && fit.check(node) instanceof Room room
-            && spending.refuseOn(node) == null
-        ? place(pod, packer.policy().offer(room, pod.demand()))
+    Offer offer =
+        node != null
+                && !cluster.bars().suspect(node.name())
+                && fit.keptOn(node).amounts().isEmpty()
+                && fit.check(node) instanceof Room room
+                && spending.refuseOn(node) == null
+            ? packer.policy().offer(room, pod.demand())
+            : null;
+    return offer != null && spending.refuseShares(offer.joined()) == null
+        ? place(pod, offer)
         : null;
   }
 

@@ -31,7 +31,7 @@ record ClaimParts(
   Gate gate(User user, PodFact pod, List<Claim> members) {
     Gate.Tools tools =
         new Gate.Tools(
-            parts.cluster(), losses, picker, parts.holdings()::charges, parts.users()::leftover);
+            parts.cluster(), losses, picker, parts.holdings()::charges, parts.prepaid()::refuse);
     return new Gate(
         tools,
         pod,

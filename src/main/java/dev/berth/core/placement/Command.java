@@ -126,6 +126,9 @@ public sealed interface Command {
   /** Note on a pod the node whose freed GPUs are kept for it, or that there is none. */
   record StoreHold(Ref pod, @Nullable String node) implements ForStatus {}
 
+  /** Write again the labels and annotations that a pod was released with. */
+  record RestoreMarks(PodFact pod) implements ForStatus {}
+
   /** Keep what has been learnt about the pods that come. */
   record StoreMix(Mix mix) implements ForStatus {}
 

@@ -2,9 +2,12 @@ package dev.berth.core.placement;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.berth.core.facts.Demand;
+import dev.berth.core.facts.GangKind;
 import dev.berth.core.facts.Notice;
 import dev.berth.core.facts.PodRules;
 import dev.berth.core.facts.Reason;
+import dev.berth.core.facts.Resources;
 import dev.berth.core.facts.Slot;
 import dev.berth.core.facts.SlotSet;
 import dev.berth.core.gangs.Planner;
@@ -52,9 +55,29 @@ final class GangPlacing {
     }
     List<SetShape> sets = ((Shapes.Reading.Whole) reading).sets();
     gang.size = sets.stream().mapToInt(SetShape::size).sum();
+    Notice overQuota =
+        parts
+            .quotas()
+            .refuse(
+                gang,
+                () ->
+                    sets.stream()
+                        .map(set -> set.sample().demand().requests().times(set.want().count()))
+                        .reduce(Resources.NONE, Resources::plus),
+                () -> gangs.in(gang.key.namespace()));
+    if (overQuota != null) {
+      stop(gang, overQuota);
+      return awaited(sets);
+    }
     List<Tracked> running = pods.stream().filter(pod -> pod.node() != null).toList();
-    if (!running.isEmpty()) {
-      return placed(gang, sets.stream().map(set -> around(gang, set, running)).toList());
+    List<SlotSet> kept =
+        running.isEmpty()
+            ? List.of()
+            : sets.stream().map(set -> around(gang, set, running)).toList();
+    if (kept.stream()
+        .flatMap(set -> set.slots().stream())
+        .anyMatch(slot -> !slot.equals(Slot.NOWHERE))) {
+      return placed(gang, kept);
     }
     for (Tracked pod : pods) {
       Notice obstacle = Chooser.obstacle(pod.fact);
@@ -138,7 +161,8 @@ final class GangPlacing {
     int count = set.want().count();
     List<Tracked> own =
         running.stream()
-            .filter(pod -> Shapes.setOf(pod.fact, gangs.owner(gang)).equals(set.name()))
+            .filter(pod -> Shapes.setOf(pod.decidedOn(), gangs.owner(gang)).equals(set.name()))
+            .filter(pod -> fills(pod, set.filledWith(List.of())))
             .limit(count)
             .toList();
     List<Member> members =
@@ -156,5 +180,14 @@ final class GangPlacing {
               node, path == null ? node : path.get(path.size() - 1), own.get(i).groups(), false));
     }
     return set.filledWith(slots);
+  }
+
+  /** A larger slot would hold GPUs that no budget and no node was asked for. */
+  private static boolean fills(Tracked pod, SlotSet set) {
+    Demand demand = pod.fact.demand();
+    return (requireNonNull(pod.marks).kind() == GangKind.PLAIN
+            ? set.covers(demand)
+            : set.sharesAs(demand))
+        && !set.demand().requests().minus(demand.requests()).hasDevices();
   }
 }

@@ -7,6 +7,7 @@ import dev.berth.core.facts.Notice;
 import dev.berth.core.facts.PodFact;
 import dev.berth.core.facts.Reason;
 import dev.berth.core.facts.Slot;
+import dev.berth.core.ledger.Chain;
 import dev.berth.core.ledger.Changes;
 import dev.berth.core.ledger.NodeAccount;
 import java.util.EnumSet;
@@ -29,6 +30,7 @@ final class GangUpkeep {
   private final Attempts attempts;
   private final SlotReservations reservations;
   private final Repeats repeats;
+  private final GangRefusals refusals;
 
   GangUpkeep(Parts parts, Attempts attempts, SlotReservations reservations) {
     this.parts = parts;
@@ -36,6 +38,7 @@ final class GangUpkeep {
     this.reservations = reservations;
     gangs = parts.gangs();
     repeats = new Repeats(parts);
+    refusals = new GangRefusals(parts);
   }
 
   /** Returns what the gang waits for besides room. Any change to its slots brings it back here. */
@@ -43,6 +46,7 @@ final class GangUpkeep {
     if (revise(gang)) {
       return Set.of();
     }
+    Chain budgets = parts.site(gang).budgets();
     SlotHosts hosts = new SlotHosts(parts, gang);
     SlotOffers offers = new SlotOffers(gang, gangs.owner(gang));
     Map<Slots.Cell, Notice> troubles = new LinkedHashMap<>();
@@ -54,6 +58,15 @@ final class GangUpkeep {
         deleteStranded(gang, cell.pod, trouble);
       } else if (pod != null) {
         trouble = hosts.misfit(cell, pod.fact);
+        trouble =
+            trouble != null
+                ? trouble
+                : parts
+                    .prepaid()
+                    .refuse(
+                        budgets,
+                        parts.holdings().charges(pod.fact.demand(), cell.slot.node()),
+                        List.of());
       }
       if (trouble != null) {
         (Reason.HOST_FAILED.isOf(trouble) && !isStuckIn(cell) ? moving : troubles)
@@ -91,6 +104,20 @@ final class GangUpkeep {
   /** Gives up the slots, or the groups, that are of no more use. Returns whether there were any. */
   private boolean revise(Gang gang) {
     if (SlotNeeds.outdated(parts, gang)) {
+      gangs.assign(gang, List.of());
+      return true;
+    }
+    Notice overQuota = parts.quotas().refuse(gang, () -> Quotas.slotsOf(gang), List::of);
+    if (overQuota != null) {
+      gang.staying().stream()
+          .limit(1)
+          .forEach(
+              pod ->
+                  parts
+                      .out()
+                      .accept(
+                          new Command.Announce(
+                              pod.fact.ref(), overQuota.reason(), overQuota.message())));
       gangs.assign(gang, List.of());
       return true;
     }
@@ -136,8 +163,25 @@ final class GangUpkeep {
 
     Map<Tracked, Notice> held = new LinkedHashMap<>(offers.held);
     Notice shared = blocked != null ? blocked : lasts ? pending : null;
+    // A member that now waits for something else is no longer being refused.
+    offers.held.keySet().forEach(pod -> pod.writeFailure = null);
+    troubles.keySet().stream()
+        .flatMap(cell -> Stream.ofNullable(offers.offers.get(cell)))
+        .forEach(pod -> pod.writeFailure = null);
+    Notice refused =
+        GangRefusals.failing(gang).map(member -> refusals.act(gang, member)).orElse(null);
+    gang.released |= refused == null && !gang.slots.allVacant();
+    // A member that has failed before goes first, or the others would start without it again.
+    Notice behindFailing =
+        refused != null
+                && (Reason.RELEASE_REFUSED.isOf(refused) || GangRefusals.released(gang).isEmpty())
+            ? Reason.RELEASE_REFUSED.because(refused.message())
+            : null;
     for (Map.Entry<Slots.Cell, Tracked> offer : offers.offers.entrySet()) {
-      Notice notice = troubles.getOrDefault(offer.getKey(), shared);
+      Notice notice =
+          troubles.getOrDefault(
+              offer.getKey(),
+              shared != null || GangRefusals.isFailing(offer.getValue()) ? shared : behindFailing);
       if (notice != null) {
         held.put(offer.getValue(), notice);
       } else if (pending == null && offer.getValue().ready()) {
@@ -150,7 +194,11 @@ final class GangUpkeep {
     // A GPUGang that told of its own write would have to be written again.
     Notice own = gang.confirmed() ? shared : null;
     gang.notice =
-        Stream.of(troubles.values().stream(), Stream.ofNullable(own), offers.held.values().stream())
+        Stream.of(
+                Stream.ofNullable(refused),
+                troubles.values().stream(),
+                Stream.ofNullable(own),
+                offers.held.values().stream())
             .flatMap(notices -> notices)
             .findFirst()
             .orElse(lasts ? missing : keptUntilKnown(gang.notice, missing));
@@ -180,7 +228,7 @@ final class GangUpkeep {
 
   private void begin(Gang gang, Slots.Cell cell, Tracked pod) {
     String node = cell.slot.node();
-    gang.released = true;
+    gang.released |= !GangRefusals.isFailing(pod);
     gang.slots.seat(pod, cell);
     attempts.begin(
         pod,

@@ -59,12 +59,16 @@ final class GangWork {
     return reservations;
   }
 
-  /** Queues one pass for each gang that has changed. */
-  void queueWork() {
+  /** Puts the stored slots into the ledger, before anything is judged by it. */
+  void restoreOnce() {
     if (!restored) {
       restored = true;
       gangs.all().forEach(this::restore);
     }
+  }
+
+  /** Queues one pass for each gang that has changed. */
+  void queueWork() {
     for (Gang gang : gangs.takeChanged()) {
       writes.review(gang);
       String ended = ended(gang);

@@ -84,7 +84,7 @@ final class Gangs {
 
   /** Takes in a pod's new state, or its end. */
   void setPod(Tracked pod, boolean present) {
-    GangMarks marks = present && !pod.fact.finished() ? pod.fact.gang() : null;
+    GangMarks marks = present && !pod.fact.finished() ? pod.decidedOn().gang() : null;
     marks = marks != null && marks.queued() && kueueInstalled ? null : marks;
     if (pod.marks != null && !pod.marks.equals(marks)) {
       leave(pod);
@@ -140,13 +140,18 @@ final class Gangs {
     }
   }
 
+  List<Gang> in(String namespace) {
+    return gangs.values().stream().filter(gang -> gang.key.namespace().equals(namespace)).toList();
+  }
+
   void touch(Gang gang) {
     changed.add(gang);
   }
 
   /** Those of which something has changed since the last call. */
   List<Gang> takeChanged() {
-    return Sums.take(changed);
+    // A timer can outlive its gang, whose name may be another's by then.
+    return Sums.take(changed).stream().filter(gang -> gang.equals(gangs.get(gang.key))).toList();
   }
 
   /**
@@ -173,7 +178,7 @@ final class Gangs {
 
   private void join(Tracked pod, GangMarks marks) {
     String namespace = pod.fact.ref().namespace();
-    OwnerFact owner = marks.kind() == GangKind.PLAIN ? null : owners.of(pod.fact, marks);
+    OwnerFact owner = marks.kind() == GangKind.PLAIN ? null : owners.of(namespace, marks);
     boolean orphan = owner == null && marks.kind() != GangKind.PLAIN;
     orphans.set(namespace, pod, orphan);
     timers.at(

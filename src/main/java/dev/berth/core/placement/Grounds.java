@@ -27,6 +27,13 @@ public sealed interface Grounds {
    */
   record HostFailed(String name, @Nullable NodeFact node) implements Grounds {}
 
+  /**
+   * The pod's gang cannot start, since the release of another member is refused.
+   *
+   * @param released how many of its pods are to be deleted
+   */
+  record GangRefused(Ref member, int released) implements Grounds {}
+
   /** The claim was made for a VMI that is final or gone. */
   record OwnerEnded(Ref vmi) implements Grounds {}
 }

@@ -98,7 +98,7 @@ final class Holdings {
         (resource, milli) -> Charge.of(resource, classes.apply(resource), milli));
   }
 
-  private static List<Charge> charges(
+  private List<Charge> charges(
       Demand demand,
       long gpuMib,
       Predicate<String> counted,
@@ -111,7 +111,10 @@ final class Holdings {
     }
     Share share = demand.share();
     if (share != null) {
-      charges.add(charge.apply(Resources.GPU, share.charge(gpuMib)));
+      charges.add(
+          charge.apply(
+              Resources.GPU,
+              Math.max(share.charge(gpuMib), rules.minShareMilli() * share.devices())));
     }
     charges.sort(Comparator.comparing(Charge::resource));
     return List.copyOf(charges);
@@ -167,7 +170,9 @@ final class Holdings {
       // It uses the GPU, and how much of it cannot be told.
       share = Share.ofFraction(BigDecimal.ONE, 1);
     }
-    return share == null || groups.isEmpty()
+    // Another scheduler has yet to choose the GPUs of a pod that is released and has no node.
+    boolean unplaced = pod.scheduling().release() != null && pod.scheduling().countsOn() == null;
+    return share == null || (groups.isEmpty() && !unplaced)
         ? null
         : new Stake.Uses(groups, share, false, pod.terminating());
   }

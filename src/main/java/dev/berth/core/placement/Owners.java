@@ -7,7 +7,6 @@ import dev.berth.core.facts.GangMarks;
 import dev.berth.core.facts.Key;
 import dev.berth.core.facts.Owner;
 import dev.berth.core.facts.OwnerFact;
-import dev.berth.core.facts.PodFact;
 import java.util.HashMap;
 import java.util.Locale;
 import java.util.Map;
@@ -41,16 +40,14 @@ final class Owners {
    * The owner of a pod's gang, if it is known yet. A LeaderWorkerSet is found by name, since the
    * way from a worker to it leads through a leader pod that may be gone.
    */
-  @Nullable OwnerFact of(PodFact pod, GangMarks marks) {
+  @Nullable OwnerFact of(String namespace, GangMarks marks) {
     if (marks.kind() == GangKind.LEADER_WORKER_SET) {
-      return leaderWorkerSets.get(new Key(pod.ref().namespace(), marks.name()));
+      return leaderWorkerSets.get(new Key(namespace, marks.name()));
     }
-    OwnerFact near = get(pod.controller());
+    OwnerFact near = byUid.get(marks.controller());
     OwnerFact owner = near == null || near.kind() == marks.kind() ? near : get(near.controller());
     // An owner reference is the pod's own word, and may name another tenant's object.
-    return owner != null
-            && owner.kind() == marks.kind()
-            && owner.namespace().equals(pod.ref().namespace())
+    return owner != null && owner.kind() == marks.kind() && owner.namespace().equals(namespace)
         ? owner
         : null;
   }

@@ -23,6 +23,8 @@ record Parts(
     Avoidance avoidance,
     ClaimBook book,
     Users users,
+    Prepaid prepaid,
+    Quotas quotas,
     Workloads workloads,
     WorkloadCharges workloadCharges,
     Gangs gangs,
@@ -46,6 +48,9 @@ record Parts(
     Packer packer = new Packer(policy, cluster);
     Notices notices = new Notices(out, clock);
     Rosters rosters = new Rosters(rules);
+    ClaimBook book = new ClaimBook(cluster.ledger(), cluster.classes());
+    Users users = new Users();
+    cluster.ledger().budgets().setDefault(rules.defaultBudget());
     return new Parts(
         rules,
         cluster,
@@ -56,8 +61,10 @@ record Parts(
         notices,
         rosters,
         new Avoidance(cluster.bars(), rules, timers),
-        new ClaimBook(cluster.ledger(), cluster.classes()),
-        new Users(),
+        book,
+        users,
+        new Prepaid(users, book),
+        new Quotas(),
         workloads,
         workloadCharges,
         new Gangs(key -> new Slots(key, cluster.ledger(), holdings, rosters), timers, notices),
@@ -81,6 +88,8 @@ record Parts(
   /** What a gang's pods and owner ask for now. It must have a pod that is staying. */
   Shapes.Reading shapeOf(Gang gang) {
     return Shapes.of(
-        rules.topology(), gangs.owner(gang), gang.staying().stream().map(pod -> pod.fact).toList());
+        rules.topology(),
+        gangs.owner(gang),
+        gang.staying().stream().map(Tracked::decidedOn).toList());
   }
 }

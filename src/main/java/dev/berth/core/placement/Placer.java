@@ -5,6 +5,7 @@ import dev.berth.core.claims.ClaimBook;
 import dev.berth.core.claims.Outlook;
 import dev.berth.core.facts.BindFact;
 import dev.berth.core.facts.BudgetFact;
+import dev.berth.core.facts.BudgetsMissing;
 import dev.berth.core.facts.Change;
 import dev.berth.core.facts.ClaimFact;
 import dev.berth.core.facts.ClaimPhase;
@@ -21,6 +22,7 @@ import dev.berth.core.facts.NodeFact;
 import dev.berth.core.facts.ObjectKind;
 import dev.berth.core.facts.OwnerFact;
 import dev.berth.core.facts.PodSeen;
+import dev.berth.core.facts.QuotaFact;
 import dev.berth.core.facts.Ref;
 import dev.berth.core.facts.Served;
 import dev.berth.core.facts.VmFact;
@@ -126,6 +128,11 @@ public final class Placer {
       }
     } else if (fact instanceof BudgetFact budget) {
       reports.apply(change, budget);
+    } else if (fact instanceof BudgetsMissing) {
+      ledger().budgets().setMissing(!change.gone());
+    } else if (fact instanceof QuotaFact quota) {
+      parts.quotas().apply(change, quota);
+      parts.gangs().in(quota.key().namespace()).forEach(parts.gangs()::touch);
     } else if (fact instanceof KubeVirtFact kubeVirt) {
       reports.apply(change, kubeVirt);
     } else if (fact instanceof ClusterPolicyFact policy) {
@@ -250,6 +257,7 @@ public final class Placer {
             + gangs.writes().size()
             + pods.binds().size(),
         pods.binds().open(),
+        pods.altered(),
         classes,
         Totals.pools(parts.cluster(), parts.holdings().gpuResources()),
         Totals.budgets(ledger().budgets()),
@@ -271,6 +279,7 @@ public final class Placer {
 
   /** Applies what follows from the changes so far, once for all of them. */
   private void catchUp() {
+    gangs.restoreOnce();
     parts.cluster().classes().takeReassigned().forEach(this::recharge);
     claims.queueWork();
     for (Key workload : parts.workloads().takeChanged()) {

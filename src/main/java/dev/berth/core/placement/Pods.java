@@ -8,6 +8,7 @@ import dev.berth.core.facts.Key;
 import dev.berth.core.facts.Notice;
 import dev.berth.core.facts.PodFact;
 import dev.berth.core.facts.PodSeen;
+import dev.berth.core.facts.Reason;
 import dev.berth.core.facts.Ref;
 import dev.berth.core.fit.Cluster;
 import dev.berth.core.fit.Neighbours;
@@ -34,6 +35,7 @@ final class Pods {
   private final Index<Key, Tracked> foreign = new Index<>();
 
   private final Binds binds;
+  private final ReleaseMarks marks;
 
   Pods(Parts parts) {
     this.parts = parts;
@@ -41,7 +43,8 @@ final class Pods {
     holdings = parts.holdings();
     refusals = new Refusals(parts);
     waiters = parts.waiters();
-    attempts = new Attempts(parts, this::reconcile);
+    marks = new ReleaseMarks(parts);
+    attempts = new Attempts(parts, marks, this::reconcile);
     binds = new Binds(parts, attempts, this::podOf, this::account);
   }
 
@@ -51,6 +54,10 @@ final class Pods {
 
   Binds binds() {
     return binds;
+  }
+
+  int altered() {
+    return marks.size();
   }
 
   Attempts attempts() {
@@ -84,14 +91,17 @@ final class Pods {
   }
 
   private void seen(PodSeen seen) {
-    PodFact fact = seen.pod();
-    Tracked pod = pods.get(fact.uid());
+    Tracked pod = pods.get(seen.uid());
+    PodFact fact = pod == null ? seen.pod() : marks.correct(pod, seen.pod());
     boolean changed = pod == null || !pod.fact.equals(fact);
     if (pod == null) {
       pod = new Tracked(fact, parts.timers().now());
       pods.put(fact.uid(), pod);
       // One that already says why it waits was seen by an earlier process.
       pod.learnt = seen.waiting() != null;
+      if (fact.awaitsRelease() && Reason.WRITE_FAILED.isOf(seen.waiting())) {
+        pod.writeFailed(seen.waiting(), parts.timers().now());
+      }
       foreign.set(fact.scheduling().isNative() ? null : fact.ref().key(), pod, true);
       if (seen.hold() != null && parts.holds().restoring()) {
         parts
@@ -124,6 +134,7 @@ final class Pods {
     Tracked pod = pods.remove(fact.uid());
     if (pod != null) {
       attempts.end(pod);
+      marks.forget(pod);
       foreign.set(fact.ref().key(), pod, false);
       binds.podGone(fact);
       waiters.remove(fact.uid());
@@ -133,6 +144,7 @@ final class Pods {
       hold(pod, null, null);
       parts.workloads().setPod(pod, false);
       parts.gangs().setPod(pod, false);
+      parts.prepaid().setPod(pod, false);
       parts.holds().forget(fact.uid());
       cluster.neighbours().put(fact.uid(), null);
       cluster.bars().setScalingPod(fact.uid(), false);
@@ -167,9 +179,10 @@ final class Pods {
       holding = holdings.assumed(assumed.pod(), assumed.placed());
       parts.rosters().enrol(assumed);
     }
-    hold(pod, fact.user(), holding);
+    hold(pod, pod.decidedOn().user(), holding);
     parts.workloads().setPod(pod, true);
     parts.gangs().setPod(pod, true);
+    parts.prepaid().setPod(pod, true);
     String node = holding == null ? null : holding.node();
     cluster.neighbours().put(fact.uid(), node == null ? null : Neighbours.Resident.of(fact, node));
     if (fact.ref().namespace().equals(parts.rules().scaleAdjustNamespace())) {

@@ -44,9 +44,12 @@ final class Remedies {
       Map.ofEntries(
           Map.entry(Reason.CLASS_NOT_FOUND, "create that GPUClass, or name one that exists"),
           Map.entry(Reason.CLASS_DELETED, "name another GPUClass"),
-          Map.entry(Reason.BUDGETS_UNAVAILABLE, "mend that budget"),
+          Map.entry(Reason.BUDGETS_UNAVAILABLE, "mend that budget, or install the missing CRD"),
           Map.entry(Reason.NOT_ENTITLED, "set vgpu: true on those budgets"),
           Map.entry(Reason.RAW_KEY, "give that budget a total, or a limit for the class"),
+          Map.entry(
+              Reason.SHARED_GPU_LIMIT,
+              "raise sharedGPUs in that budget, or end all its shares on one GPU"),
           Map.entry(Reason.CLAIM_MISSING, "create that GPUClaim"),
           Map.entry(Reason.CLAIM_IN_USE, "stop the claim's present user, or name another claim"),
           Map.entry(Reason.CORDONED, "uncordon that node"),
@@ -59,6 +62,9 @@ final class Remedies {
               "create the missing pods, or raise the ResourceQuota that stops them"),
           Map.entry(
               Reason.GANG_CHANGED, "end the gang's released pods, so that it is placed afresh"),
+          Map.entry(
+              Reason.RELEASE_REFUSED,
+              "have the API server take that pod's release: the message names what refuses it"),
           Map.entry(Reason.SLOT_IN_USE, "let the pod before it end"),
           Map.entry(Reason.HOST_FAILED, "bring that host back, or free one in the same domain"),
           Map.entry(Reason.OWNER_NOT_READY, "create or resume its owner"));

@@ -4,6 +4,7 @@ import dev.berth.core.facts.PodFact;
 import dev.berth.core.facts.Resources;
 import dev.berth.core.gangs.Topology;
 import java.time.Duration;
+import java.util.Map;
 import java.util.Set;
 
 /**
@@ -18,6 +19,8 @@ import java.util.Set;
  * @param lossGrace how long a node may be down or short before its claims are moved
  * @param ungateDelay how long a Workload's pod is left to Kueue itself
  * @param holdAfter how long a large waiter waits before freed GPUs are kept for it
+ * @param defaultBudget the limits of each namespace that has no budget
+ * @param minShareMilli the least that a share of one GPU is charged
  */
 public record Rules(
     Set<String> gpuResources,
@@ -33,6 +36,8 @@ public record Rules(
     Duration ungateDelay,
     Topology topology,
     Duration holdAfter,
+    Map<String, String> defaultBudget,
+    long minShareMilli,
     Role role) {
   /** Which of its two jobs a process does: placing pods, and carrying out BindRequests. */
   public enum Role {

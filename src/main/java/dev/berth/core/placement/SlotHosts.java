@@ -147,13 +147,13 @@ final class SlotHosts {
   private Optional<PodFact> findSample(String name) {
     OwnerFact owner = parts.gangs().owner(gang);
     OwnerFact.Part part = owner == null ? null : owner.part(name);
-    Predicate<Tracked> own = pod -> Shapes.setOf(pod.fact, owner).equals(name);
+    Predicate<Tracked> own = pod -> Shapes.setOf(pod.decidedOn(), owner).equals(name);
     return Stream.of(
             gang.waiting().stream().filter(own),
             gang.slots.of(set(name)).stream().flatMap(cell -> Stream.ofNullable(cell.pod)),
             gang.pods.stream().filter(own))
         .flatMap(pods -> pods)
-        .map(pod -> pod.fact)
+        .map(Tracked::decidedOn)
         .findFirst()
         .or(() -> Optional.ofNullable(part == null ? null : part.template()))
         // One pod's volumes say nothing about where another can go.

@@ -65,7 +65,13 @@ final class SlotOffers {
                 set.name().equals(name)
                     || (owner == null && slots.of(set).stream().anyMatch(Slots.Cell::vacant)))
         .filter(set -> set.covers(pod.demand()) || grewOnAdmission(set, pod, template))
-        .min(Comparator.comparing(set -> !set.name().equals(name)))
+        .min(
+            Comparator.comparing(
+                    (SlotSet set) ->
+                        owner == null
+                            && slots.of(set).stream()
+                                .allMatch(cell -> !cell.vacant() && !isEnding(cell)))
+                .thenComparing(set -> !set.name().equals(name)))
         .orElse(null);
   }
 

@@ -21,6 +21,7 @@ import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Set;
 import java.util.function.UnaryOperator;
 import java.util.stream.Collectors;
@@ -187,6 +188,7 @@ final class Slots {
     List<SlotSet> own =
         sets.stream()
             .filter(set -> named ? set.name().equals(marks.set()) : set.sharesAs(pod.fact.demand()))
+            .filter(set -> Objects.equals(set.demand().share(), pod.fact.demand().share()))
             .filter(set -> marks.kind() != GangKind.PLAIN || set.covers(pod.fact.demand()))
             .sorted(
                 Comparator.comparing(

@@ -1,5 +1,7 @@
 package dev.berth.core.placement;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.berth.core.claims.Orders;
 import dev.berth.core.facts.Charge;
 import dev.berth.core.facts.ClassSpec;
@@ -11,10 +13,14 @@ import dev.berth.core.facts.Reason;
 import dev.berth.core.facts.Resources;
 import dev.berth.core.facts.Share;
 import dev.berth.core.fit.Cluster;
+import dev.berth.core.fit.Room;
 import dev.berth.core.ledger.Chain;
+import dev.berth.core.ledger.Group;
 import dev.berth.core.ledger.NodeAccount;
+import dev.berth.core.packing.Offer;
 import dev.berth.core.sharing.SharedGpus;
 import java.util.Collection;
+import java.util.Comparator;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -108,8 +114,30 @@ final class Spending {
         .orElse(null);
   }
 
+  /** Why the pod's shares may not be on these groups and on new ones for its other devices. */
+  @Nullable Notice refuseShares(List<Group> joined) {
+    Share share = demand.share();
+    return share == null
+        ? null
+        : chain.refuseShares(
+            joined.stream().map(Group::id).toList(), share.devices() - joined.size());
+  }
+
+  /** The policy's offer, or if that is over a limit on shared GPUs, the one that adds fewest. */
+  Offer withinLimit(Offer offer, Room room) {
+    return refuseShares(offer.joined()) == null
+        ? offer
+        : new Offer(
+            offer.node(),
+            room.joinable().stream()
+                .sorted(Comparator.comparingLong(group -> chain.newTo(group.id())))
+                .limit(requireNonNull(demand.share()).devices())
+                .toList(),
+            offer.score());
+  }
+
   private boolean unrestricted() {
-    return chain.budgets().isEmpty() && cluster.classes().resources().isEmpty();
+    return chain.isOpen() && cluster.classes().resources().isEmpty();
   }
 
   private boolean asksFor(String resource) {

@@ -10,6 +10,7 @@ public record Summary(
     Map<String, Long> waitingByReason,
     int attemptsInFlight,
     int openBindRequests,
+    int alteredPods,
     Map<String, ClassUnits> classes,
     List<Overview.Pool> pools,
     List<Overview.Budget> budgets,

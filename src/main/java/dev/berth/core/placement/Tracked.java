@@ -1,6 +1,7 @@
 package dev.berth.core.placement;
 
 import dev.berth.core.facts.GangMarks;
+import dev.berth.core.facts.Notice;
 import dev.berth.core.facts.PodFact;
 import dev.berth.core.facts.Ref;
 import java.time.Instant;
@@ -44,6 +45,11 @@ final class Tracked {
   /** Failures in a row, which lengthen the rest before the next try. */
   int failures;
 
+  /** Why its latest release was not written, and since when none has been. */
+  @Nullable Notice writeFailure;
+
+  Instant failingSince = Instant.EPOCH;
+
   /** Whether it is counted in the mix. */
   boolean learnt;
 
@@ -65,6 +71,19 @@ final class Tracked {
   /** The attempt for which the ledger is debited. */
   @Nullable Attempt assumed() {
     return stage == Stage.CANCELLED || stage == Stage.ROLLING_BACK ? null : attempt;
+  }
+
+  /**
+   * The fact that says whose GPUs it uses. An edit changes nothing while a release is under way.
+   */
+  PodFact decidedOn() {
+    Attempt assumed = assumed();
+    return assumed != null ? assumed.pod() : fact;
+  }
+
+  void writeFailed(@Nullable Notice why, Instant now) {
+    failingSince = writeFailure == null ? now : failingSince;
+    writeFailure = why;
   }
 
   boolean idle() {

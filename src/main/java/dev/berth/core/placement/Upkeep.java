@@ -62,6 +62,7 @@ final class Upkeep {
       writes.decide(claim, status);
     }
     explainAttached(claim);
+    explainOrphan(claim);
     if (claim.isOrder()) {
       parts.waiters().put(OrderWaiter.of(claim, claims));
     }
@@ -142,6 +143,22 @@ final class Upkeep {
               : Reason.WAITING_FOR_POD.because(
                   "it is placed when %s has a pod that is ready to be released"
                       .formatted(userRef.phrase())));
+    }
+  }
+
+  /** A tenant can take a template claim's owner reference away, or point it elsewhere. */
+  private void explainOrphan(Claim claim) {
+    Ref owner = claim.fact().owner();
+    if (claim.fact().template()
+        && claim.status().user() == null
+        && !claim.status().phase().charged()
+        && (owner == null || parts.users().live(owner))
+        && parts.users().naming(claim.ref().key()).stream()
+            .noneMatch(user -> user.ref.equals(owner))) {
+      writes.explain(
+          claim,
+          Reason.VMI_NOT_FOUND.because(
+              "it was made from a VMI's template, and that VMI no longer owns it; delete it"));
     }
   }
 

@@ -11,13 +11,11 @@ import dev.berth.core.facts.VmFact;
 import dev.berth.core.facts.VmiFact;
 import dev.berth.core.ledger.Sums;
 import java.util.ArrayDeque;
-import java.util.Comparator;
 import java.util.Deque;
 import java.util.HashMap;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
-import java.util.Optional;
 import java.util.Set;
 import java.util.TreeSet;
 import org.jspecify.annotations.Nullable;
@@ -62,18 +60,6 @@ final class Users {
   boolean unscheduled(Ref ref) {
     User user = get(ref);
     return user != null && user.unscheduled();
-  }
-
-  /**
-   * A launcher in the namespace that was let go and has outlived its VMI. It looks at all users.
-   */
-  Optional<Ref> leftover(String namespace) {
-    return users.values().stream()
-        .filter(user -> user.isVmi() && user.ref.namespace().equals(namespace) && !live(user.ref))
-        .flatMap(user -> user.pods.values().stream())
-        .filter(pod -> pod.chargedOn != null)
-        .map(pod -> pod.fact.ref())
-        .min(Comparator.comparing(Ref::key));
   }
 
   /** Whether a pod goes through the claims' gate. A launcher does until its VMI says otherwise. */

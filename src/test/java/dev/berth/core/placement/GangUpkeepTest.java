@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.berth.api.GangNames;
 import io.fabric8.kubernetes.api.model.GenericKubernetesResource;
+import java.time.Duration;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.Stream;
@@ -201,5 +202,20 @@ class GangUpkeepTest extends GangWorld {
     world.add(ofJob("k1", 1)).restart();
     assertThat(slots() + ": " + fate("k1")).isEqualTo("a1x a1y a1z: a1y");
     assertThat(charged()).isEqualTo(3000);
+  }
+
+  @Test
+  void aTimerOfAGangThatIsGoneDoesNotTakeItsNamesakeOutOfTheQueue() {
+    given(host("a1x", 2), pod("busy").gpus(2));
+    given(member("g", 2, 0).gpus(1));
+    world.store.deletePod("g0");
+    settle();
+    given(gang("g", 2, pod -> pod.gpus(1)));
+    pass(Duration.ofSeconds(3));
+
+    world.store.deletePod("busy");
+    settle();
+
+    assertThat(fates("g", 2)).isEqualTo("a1x a1x");
   }
 }

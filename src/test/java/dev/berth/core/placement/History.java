@@ -15,6 +15,7 @@ import dev.berth.api.Names;
 import dev.berth.core.facts.ClaimFact;
 import dev.berth.core.facts.Resources;
 import dev.berth.core.ledger.Group;
+import dev.berth.core.ledger.Limits;
 import dev.berth.core.ledger.NodeAccount;
 import dev.berth.kube.GangJson;
 import dev.berth.kube.KubeVirtFacts;
@@ -40,22 +41,24 @@ import java.util.stream.Stream;
  * restarts.
  */
 final class History extends ClaimWorld {
-  private static final int STEPS = 120;
+  static final int STEPS = 120;
   private static final List<String> TENANTS = List.of("team", "other");
 
   private final Random random;
   private final Store store = world.store;
   private final boolean withClaims;
   private final boolean withGangs;
+  private final Optional<Tenant> editor;
   private int names;
 
   /** What the history has exercised, so that a test can tell that it was worth playing. */
   final Set<String> covered = new HashSet<>();
 
-  History(long seed) {
+  History(long seed, boolean withTenant) {
     random = new Random(seed * 0x9E3779B97F4A7C15L);
-    withClaims = seed % 4 != 0;
-    withGangs = seed % 3 == 0;
+    withClaims = withTenant || seed % 4 != 0;
+    withGangs = withTenant || seed % 3 == 0;
+    editor = Optional.of(new Tenant(world, random)).filter(unused -> withTenant);
   }
 
   void play() {
@@ -68,12 +71,18 @@ final class History extends ClaimWorld {
               .spec("onCordon", random.nextBoolean() ? "Stay" : "Move"),
           budget("org").limit("total", 5 + random.nextInt(6)),
           budget("team").spec("parent", "org").limit("class/even", 1 + random.nextInt(5)),
-          budget("other").spec("parent", "org").limit("total", "3500m").limit(Resources.GPU, 4));
+          budget("other")
+              .spec("parent", "org")
+              .limit(Limits.SHARED_GPUS, editor.isPresent() ? 2 : 99)
+              .limit("total", "3500m")
+              .limit(Resources.GPU, 4));
     }
     for (int step = 0; step < STEPS; step++) {
       step();
+      editor.ifPresent(Tenant::step);
     }
-    for (int i = 0; i < 4; i++) {
+    for (int i = 0; i < (editor.isPresent() ? 8 : 4); i++) {
+      editor.ifPresent(Tenant::collectGarbage);
       checked(() -> world.settle().pass(Duration.ofMinutes(20)));
     }
     settle();
@@ -112,12 +121,31 @@ final class History extends ClaimWorld {
   private void checked(Runnable writes) {
     Map<String, Long> before = excesses();
     writes.run();
+    // Such a pod counts beside its claim once that is detached, which is no grant.
+    boolean outlivesItsVmi =
+        editor.isPresent()
+            && store.pods.keySet().stream()
+                .map(world::fact)
+                .anyMatch(
+                    pod ->
+                        pod.vmi() != null
+                            && pod.scheduling().release() != null
+                            && custom
+                                .find(pod.vmi())
+                                .filter(vmi -> !KubeVirtFacts.vmi(vmi).ended())
+                                .isEmpty());
     excesses()
         .forEach(
             (what, amount) ->
                 assertThat(amount)
                     .as("excess over %s", what)
-                    .isLessThanOrEqualTo(before.getOrDefault(what, 0L)));
+                    .isLessThanOrEqualTo(
+                        what.startsWith(Promises.RUNNING)
+                            ? 0
+                            : outlivesItsVmi ? amount : before.getOrDefault(what, 0L)));
+    if (editor.isPresent()) {
+      assertThat(Promises.brokenAmong(store.nodes.values(), store.pods.values())).isEmpty();
+    }
     if (!withClaims) {
       assertThat(Promises.brokenAmong(store.nodes.values(), store.pods.values())).isEmpty();
     }
@@ -203,7 +231,8 @@ final class History extends ClaimWorld {
 
   private void changeNode() {
     int i = random.nextInt(4);
-    int kind = random.nextInt(withClaims ? 6 : 3);
+    // With a tenant no node shrinks, so that any GPU given twice is a finding.
+    int kind = random.nextInt(withClaims && editor.isEmpty() ? 6 : 3);
     if (kind == 3 && store.nodes.containsKey("node" + i)) {
       store.deleteNode("node" + i);
     } else if (kind == 4) {
@@ -259,7 +288,8 @@ final class History extends ClaimWorld {
             command instanceof Command.RosterChanged
                 || command instanceof Command.Reserve
                 || command instanceof Command.Evict
-                || command instanceof Command.MatchResources;
+                || command instanceof Command.MatchResources
+                || (command instanceof Command.Announce event && event.reason().equals("Unranked"));
     fresh.work(Integer.MAX_VALUE);
     List<Command> commands = fresh.drain();
     // A group whose reservation failed stays closed, which a new process cannot know.
@@ -271,14 +301,19 @@ final class History extends ClaimWorld {
           fresh.ledger().nodes().stream().anyMatch(node -> node.free(Resources.GPU) < 0);
       assertThat(commands)
           .as("a new process finds nothing to do or say")
-          .allMatch(repeated.or(command -> anyShort && command instanceof Command.Publish));
+          .allMatch(
+              repeated
+                  .or(this::onlyRewords)
+                  .or(command -> anyShort && command instanceof Command.Publish));
       assertThat(sums(world.placer)).isEqualTo(sums(fresh));
       covered.add("recount");
     }
     assertThat(world.placer.summary().attemptsInFlight()).isZero();
+    // The checker takes a gated pod for a member by one label, which a tenant's other labels
+    // override.
     assertThat(
             Promises.gangsAmong(store.nodes.values(), store.pods.values(), custom.objects.values()))
-        .isEmpty();
+        .allMatch(finding -> editor.isPresent() && finding.contains("runs without"));
     custom
         .names(CustomStore.GANG)
         .forEach(
@@ -299,10 +334,20 @@ final class History extends ClaimWorld {
     covered.addAll(world.placer.summary().waitingByReason().keySet());
   }
 
+  /** Pods that a tenant has made unlike may be found in each other's slots after a restart. */
+  private boolean onlyRewords(Command command) {
+    return editor.isPresent()
+        && command instanceof Command.WriteGang write
+        && write.base() != null
+        && write.record() != null
+        && write.base().record().sets().equals(write.record().sets());
+  }
+
   private void checkNothingLeaks() {
     List.copyOf(store.pods.keySet()).stream()
         .filter(name -> !world.reservations().contains(name))
         .forEach(store::deletePod);
+    editor.ifPresent(Tenant::deleteJobs);
     Stream.of(VMI, CLAIM)
         .forEach(kind -> custom.names(kind).forEach(name -> custom.delete(kind, name)));
     pass(Duration.ofMinutes(2));

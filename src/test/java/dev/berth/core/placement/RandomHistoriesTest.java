@@ -17,7 +17,7 @@ class RandomHistoriesTest {
     Map<String, Long> covered =
         IntStream.range(0, HISTORIES)
             .parallel()
-            .mapToObj(RandomHistoriesTest::play)
+            .mapToObj(seed -> play(seed, false))
             .flatMap(Set::stream)
             .collect(Collectors.groupingBy(what -> what, Collectors.counting()));
     assertThat(covered.get("recount")).isGreaterThan(HISTORIES * 9L / 10);
@@ -39,8 +39,29 @@ class RandomHistoriesTest {
             "HeldForOther");
   }
 
-  private static Set<String> play(int seed) {
-    History history = new History(seed);
+  /** 900 of them make 108,000 of the tenant's steps: {@code -DtenantHistories=900}. */
+  @Test
+  void noTenantsEditsPassABudgetOrGetAGpuTwice() {
+    Set<String> covered =
+        IntStream.range(0, Integer.getInteger("tenantHistories", 150))
+            .parallel()
+            .mapToObj(seed -> play(seed, true))
+            .flatMap(Set::stream)
+            .collect(Collectors.toSet());
+
+    assertThat(covered)
+        .contains(
+            "recount",
+            "Attached",
+            "Budget",
+            "ClaimInUse",
+            "Released",
+            "GangChanged",
+            "SharedGPULimit");
+  }
+
+  private static Set<String> play(int seed, boolean withTenant) {
+    History history = new History(seed, withTenant);
     try {
       history.play();
       return history.covered;

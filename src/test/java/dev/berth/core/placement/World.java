@@ -16,13 +16,14 @@ import dev.berth.core.facts.Ref;
 import dev.berth.core.sharing.Reserved;
 import dev.berth.core.sharing.Roster;
 import dev.berth.core.sharing.SharingNames;
-import dev.berth.kube.Charges;
 import dev.berth.kube.PodFacts;
 import dev.berth.kube.PodSharing;
+import dev.berth.kube.ReleaseJson;
 import dev.berth.testing.TestNode;
 import dev.berth.testing.TestPod;
 import io.fabric8.kubernetes.api.model.Pod;
 import io.fabric8.kubernetes.api.model.PodCondition;
+import io.vertx.core.json.JsonObject;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayList;
@@ -57,6 +58,10 @@ final class World {
   final List<Command> log = new ArrayList<>();
 
   final Set<String> silentNodes = new HashSet<>();
+
+  /** What another admission webhook does to each release. */
+  Consumer<Pod> webhook = pod -> {};
+
   Placer placer;
 
   private static final Settings DEFAULTS = Settings.load(null, List.of(TestNode.LEVELS));
@@ -208,6 +213,14 @@ final class World {
     } else if (command instanceof Command.StoreMix learnt) {
       pending.remove(command);
       store.put(new MixFact("mix", learnt.mix()));
+    } else if (command instanceof Command.RestoreMarks restore) {
+      pending.remove(command);
+      edit(
+          restore.pod().ref(),
+          pod -> {
+            mark(pod, restore.pod());
+            webhook.accept(pod);
+          });
     } else if (command instanceof Command.StoreHold hold) {
       pending.remove(command);
       edit(
@@ -276,14 +289,29 @@ final class World {
     edit(
         attempt.pod().ref(),
         pod -> {
-          Decision.Placed placed = attempt.placed();
           pod.getSpec().getSchedulingGates().clear();
-          pod.getMetadata().getAnnotations().remove(Names.HOLD);
-          pod.getMetadata().getAnnotations().put(Names.CHARGE, Charges.write(placed.charges()));
-          pod.getMetadata().getAnnotations().compute(Names.NODE, (key, old) -> placed.node());
-          pod.getMetadata().getLabels().putAll(PodSharing.groupLabels(placed.groups()));
+
+          mark(pod, ReleaseMarks.decided(attempt.pod(), attempt));
+          webhook.accept(pod);
         });
     return new Outcome.Released(attempt.id());
+  }
+
+  private static void mark(Pod pod, PodFact decided) {
+    JsonObject marks =
+        ReleaseJson.metadata(
+            decided.scheduling().release(), decided.sharing().groups(), decided.membership());
+    marks
+        .getJsonObject("annotations")
+        .forEach(
+            each ->
+                pod.getMetadata()
+                    .getAnnotations()
+                    .compute(each.getKey(), (key, old) -> (String) each.getValue()));
+    marks
+        .getJsonObject("labels", new JsonObject())
+        .forEach(
+            each -> pod.getMetadata().getLabels().put(each.getKey(), (String) each.getValue()));
   }
 
   private void retire(String group) {

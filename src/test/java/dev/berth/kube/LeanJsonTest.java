@@ -1,14 +1,17 @@
 package dev.berth.kube;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.berth.testing.Yaml;
 import io.fabric8.kubernetes.api.model.Pod;
-import io.fabric8.kubernetes.api.model.WatchEvent;
 import io.vertx.core.json.JsonObject;
+import java.io.ByteArrayInputStream;
+import java.util.ArrayList;
+import java.util.List;
 import org.junit.jupiter.api.Test;
 
-class LeanPodsTest {
+class LeanJsonTest {
   @Test
   void aPodsEventGivesTheSameFactWithoutItsBulk() {
     JsonObject json =
@@ -37,14 +40,34 @@ class LeanPodsTest {
         """);
 
     Pod lean =
-        (Pod)
-            new LeanPods()
-                .unmarshal(
-                    JsonObject.of("type", "ADDED", "object", json).encode(), WatchEvent.class)
-                .getObject();
+        LeanJson.event(JsonObject.of("type", "ADDED", "object", json).encode(), Pod.class).object();
 
     assertThat(PodFacts.seen(lean)).isEqualTo(PodFacts.seen(Yaml.as(json, Pod.class)));
     assertThat(lean.getMetadata().getManagedFields()).isEmpty();
     assertThat(lean.getSpec().getContainers().get(0).getCommand()).isEmpty();
+  }
+
+  @Test
+  void anUnreadableObjectIsLeftOutOfAListAndTheRestIsRead() {
+    String list =
+        """
+      {"kind": "PodList", "metadata": {"resourceVersion": "7", "continue": "c"}, "items": [
+        {"metadata": {"name": "a"}},
+        {"metadata": {"name": "b"}, "spec": {"containers": [{"ports": {"x": [[1]]}, "name": "n"}]}, "status": {}},
+        {"metadata": {"name": "c"}}]}
+      """;
+    List<String> names = new ArrayList<>();
+    List<String> problems = new ArrayList<>();
+
+    var meta =
+        LeanJson.list(
+            new ByteArrayInputStream(list.getBytes(UTF_8)),
+            Pod.class,
+            pod -> names.add(pod.getMetadata().getName()),
+            problems::add);
+
+    assertThat(names).containsExactly("a", "c");
+    assertThat(problems).hasSize(1);
+    assertThat(meta.getResourceVersion() + meta.getContinue()).isEqualTo("7c");
   }
 }
