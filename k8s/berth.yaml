@@ -67,7 +67,7 @@ spec:
                   - type: string
                   x-kubernetes-int-or-string: true
                 description: Quantities of GPUs, such as 4 or 2500m, under total,
-                  class/NAME or a resource name. No key means no limit.
+                  sharedGPUs, class/NAME or a resource name. No key means no limit.
                 maxProperties: 256
                 type: object
               parent:
@@ -82,9 +82,9 @@ spec:
             type: object
             x-kubernetes-validations:
             - fieldPath: .limits
-              message: each key must be total, class/NAME or a resource name such
-                as nvidia.com/gpu
-              rule: '!has(self.limits) || self.limits.all(k, k.matches(''^(total|class/[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?|[-a-z0-9]+([.][-a-z0-9]+)+/[-A-Za-z0-9_.]+)$''))'
+              message: each key must be total, sharedGPUs, class/NAME or a resource
+                name such as nvidia.com/gpu
+              rule: '!has(self.limits) || self.limits.all(k, k.matches(''^(total|sharedGPUs|class/[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?|[-a-z0-9]+([.][-a-z0-9]+)+/[-A-Za-z0-9_.]+)$''))'
           status:
             description: What is used and what is left.
             properties:

@@ -3,6 +3,7 @@ package dev.berth.cli;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.berth.config.Settings;
+import dev.berth.core.facts.BudgetsMissing;
 import dev.berth.core.facts.VmisKnown;
 import dev.berth.kube.ApiPaths;
 import dev.berth.kube.Call;
@@ -12,6 +13,7 @@ import dev.berth.kube.MixJson;
 import dev.berth.kube.Reply;
 import dev.berth.kube.Scenario;
 import dev.berth.kube.Transport;
+import dev.berth.plan.Listing;
 import io.fabric8.kubernetes.client.KubernetesClient;
 import io.micrometer.core.instrument.simple.SimpleMeterRegistry;
 import java.time.Instant;
@@ -44,8 +46,14 @@ final class Connection implements AutoCloseable {
   /**
    * A scenario that starts from these objects. One that cannot be read is reported and left out.
    */
-  static Scenario scenario(List<Document> listed, Settings settings, OutputOptions output) {
-    Scenario scenario = new Scenario(List.of(new VmisKnown()), settings, Instant.now());
+  Scenario scenario(List<Document> listed, SettingsOptions given, OutputOptions output) {
+    Settings settings = settings(given);
+    boolean missing = !settings.observes() && new Listing(transport).lacksBudgets();
+    Scenario scenario =
+        new Scenario(
+            missing ? List.of(new VmisKnown(), new BudgetsMissing()) : List.of(new VmisKnown()),
+            settings,
+            Instant.now());
     for (Document document : listed) {
       try {
         scenario.add(document, "default");

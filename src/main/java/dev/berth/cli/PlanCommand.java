@@ -2,6 +2,7 @@ package dev.berth.cli;
 
 import static java.util.Objects.requireNonNullElse;
 
+import dev.berth.core.facts.VmisKnown;
 import dev.berth.core.insight.Forecast;
 import dev.berth.kube.Document;
 import dev.berth.kube.InputException;
@@ -12,6 +13,7 @@ import dev.berth.kube.Scenario;
 import dev.berth.plan.Listing;
 import dev.berth.plan.ManifestFiles;
 import dev.berth.plan.Printing;
+import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.Callable;
@@ -75,14 +77,13 @@ final class PlanCommand implements Callable<Integer> {
               .flatMap(each -> MixJson.settings(each.json()).stream())
               .toList();
       return plan(
-          Connection.scenario(List.of(), settings.load(published), output), added, "default");
+          new Scenario(List.of(new VmisKnown()), settings.load(published), Instant.now()),
+          added,
+          "default");
     }
     try (Connection connection = new Connection(cluster, settings.load())) {
       List<Document> listed = new Listing(connection.transport).all();
-      return plan(
-          Connection.scenario(listed, connection.settings(settings), output),
-          added,
-          connection.namespace());
+      return plan(connection.scenario(listed, settings, output), added, connection.namespace());
     }
   }
 

@@ -22,8 +22,8 @@ final class StatusCommand implements Callable<Integer> {
   public Integer call() {
     try (Connection connection = new Connection(cluster, settings.load())) {
       Overview overview =
-          Connection.scenario(
-                  new Listing(connection.transport).all(), connection.settings(settings), output)
+          connection
+              .scenario(new Listing(connection.transport).all(), settings, output)
               .survey()
               .overview();
       output.print(

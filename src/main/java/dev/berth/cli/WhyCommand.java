@@ -79,7 +79,8 @@ final class WhyCommand implements Callable<Integer> {
         whole = false;
       }
       Explanation why =
-          Connection.scenario(documents, connection.settings(settings), output)
+          connection
+              .scenario(documents, settings, output)
               .survey()
               .explain(kind, key, whole)
               .orElseThrow(

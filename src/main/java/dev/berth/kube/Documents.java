@@ -1,21 +1,14 @@
 package dev.berth.kube;
 
-import static java.util.Objects.requireNonNull;
-
 import io.vertx.core.json.JsonObject;
 import java.util.ArrayList;
-import java.util.IdentityHashMap;
-import java.util.LinkedHashMap;
 import java.util.List;
-import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.regex.Pattern;
-import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.snakeyaml.engine.v2.api.LoadSettings;
-import org.snakeyaml.engine.v2.api.lowlevel.Compose;
-import org.snakeyaml.engine.v2.constructor.StandardConstructor;
 import org.snakeyaml.engine.v2.exceptions.MarkedYamlEngineException;
 import org.snakeyaml.engine.v2.exceptions.YamlEngineException;
 import org.snakeyaml.engine.v2.nodes.MappingNode;
@@ -30,13 +23,17 @@ public final class Documents {
       LoadSettings.builder()
           .setSchema(new CoreSchema())
           .setCodePointLimit(Integer.MAX_VALUE)
+          // The parser copies all of the token that it is in each time that it fills this buffer.
+          .setBufferSize(1 << 20)
           .setAllowDuplicateKeys(true)
           .build();
 
   /** A string in JSON has no line break, so this is only ever found between documents. */
   private static final Pattern NEXT_JSON_DOCUMENT = Pattern.compile("}(\\s*\\n)[ \\t]*(?=\\{)");
 
-  private static final int MAX_UNFOLDING = 10;
+  /** All of a container that a decision rests on. */
+  private static final Set<String> CONTAINER_FIELDS =
+      Set.of("name", "resources", "ports", "restartPolicy");
 
   private Documents() {}
 
@@ -48,12 +45,8 @@ public final class Documents {
     }
     List<Document> documents = new ArrayList<>();
     try {
-      for (Node node : new Compose(YAML).composeAllFromString(text)) {
-        if (unfolded(node, new IdentityHashMap<>()) > MAX_UNFOLDING * (long) text.length()) {
-          throw new InputException(name + ": its aliases unfold into too much");
-        }
-        collect(name, node, "", documents);
-      }
+      ListComposer composer = new ListComposer(YAML, text);
+      composer.forEachRemaining(node -> collect(name, composer, node, "", documents));
       return documents;
     } catch (MarkedYamlEngineException e) {
       throw new InputException(
@@ -69,20 +62,19 @@ public final class Documents {
   }
 
   /** The items of a list of one kind, as the API server gives it, say neither kind nor version. */
-  private static void collect(String name, Node node, String listed, List<Document> documents) {
+  private static void collect(
+      String name, ListComposer composer, Node node, String listed, List<Document> documents) {
     String source = name + node.getStartMark().map(mark -> ":" + (mark.getLine() + 1)).orElse("");
     if (node instanceof SequenceNode list) {
-      list.getValue().forEach(item -> collect(name, item, listed, documents));
-    } else if (node instanceof MappingNode object && text(object, "kind").endsWith("List")) {
+      list.getValue().forEach(item -> collect(name, composer, item, listed, documents));
+    } else if (node instanceof MappingNode object && isList(object)) {
       String type =
           text(object, "apiVersion") + " " + text(object, "kind").replaceFirst("List$", "");
-      field(object, "items").ifPresent(items -> collect(name, items, type, documents));
+      field(object, "items").ifPresent(items -> collect(name, composer, items, type, documents));
     } else if (node instanceof MappingNode) {
-      documents.add(
-          document(
-              source,
-              new StandardConstructor(YAML).constructSingleDocument(Optional.of(node)),
-              listed));
+      documents.add(document(source, composer.plain(node), listed));
+    } else if (node instanceof ListComposer.Item item) {
+      documents.add(document(source, item.fields, listed));
     } else if (!(node instanceof ScalarNode scalar && scalar.getValue().matches("|null|~"))) {
       throw new InputException(source + ": is not a Kubernetes object");
     }
@@ -90,7 +82,7 @@ public final class Documents {
 
   private static Document document(String source, @Nullable Object fields, String listed) {
     JsonObject json = new JsonObject();
-    Trees.fields(fields).forEach((key, value) -> json.put(String.valueOf(key), plain(value)));
+    Trees.fields(fields).forEach((key, value) -> json.put(String.valueOf(key), value));
     if (!listed.isEmpty() && !listed.endsWith(" ")) {
       json.getMap().putIfAbsent("apiVersion", listed.substring(0, listed.indexOf(' ')));
       json.getMap().putIfAbsent("kind", listed.substring(listed.indexOf(' ') + 1));
@@ -108,32 +100,20 @@ public final class Documents {
     return new Document(source, json);
   }
 
-  /** How many values a node has once each alias is a copy. */
-  private static long unfolded(Node node, IdentityHashMap<Node, Long> known) {
-    if (node instanceof ScalarNode) {
-      return 1;
-    }
-    if (!known.containsKey(node)) {
-      Stream<Node> children =
-          node instanceof MappingNode object
-              ? object.getValue().stream()
-                  .flatMap(pair -> Stream.of(pair.getKeyNode(), pair.getValueNode()))
-              : node instanceof SequenceNode list ? list.getValue().stream() : Stream.empty();
-      known.put(node, 1 + children.mapToLong(child -> unfolded(child, known)).sum());
-    }
-    return requireNonNull(known.get(node));
+  static boolean isList(Node node) {
+    return node instanceof MappingNode object && text(object, "kind").endsWith("List");
   }
 
-  /** A copy that shares nothing through an alias, and has only text for keys. */
-  private static @Nullable Object plain(@Nullable Object value) {
-    if (value instanceof Map<?, ?> map) {
-      Map<String, @Nullable Object> copy = new LinkedHashMap<>();
-      map.forEach((key, each) -> copy.put(String.valueOf(key), plain(each)));
-      return copy;
+  /** Takes from an object, or a pod's template, the large parts that no decision rests on. */
+  static void dropBulk(@Nullable Object object) {
+    if (Trees.at(object, "metadata", "managedFields") != null) {
+      Trees.fields(Trees.at(object, "metadata")).remove("managedFields");
     }
-    return value instanceof List<?> list
-        ? list.stream().map(Documents::plain).collect(Collectors.toCollection(ArrayList::new))
-        : value;
+    Stream.of("initContainers", "containers")
+        .flatMap(list -> Trees.items(Trees.at(object, "spec", list)).stream())
+        .map(Trees::fields)
+        .filter(container -> !container.isEmpty())
+        .forEach(container -> container.keySet().retainAll(CONTAINER_FIELDS));
   }
 
   private static String text(MappingNode object, String key) {

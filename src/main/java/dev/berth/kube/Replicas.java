@@ -4,43 +4,75 @@ import static dev.berth.kube.Trees.at;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.berth.api.GangNames;
+import io.fabric8.kubernetes.api.model.Pod;
 import io.vertx.core.json.JsonArray;
 import io.vertx.core.json.JsonObject;
-import java.util.ArrayList;
-import java.util.List;
 import java.util.Set;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
 
-/** The pods that a workload's controller would make. */
+/** The pods that a workload's controller would make. They are made one at a time. */
 final class Replicas {
   static final int MAX_PODS = 10_000;
 
-  private Replicas() {}
+  final int count;
+  private final Document workload;
+  private final JsonObject template;
+
+  Replicas(Document workload) {
+    this.workload = workload;
+    count =
+        isJob()
+            ? Math.min(number("parallelism", 1), number("completions", Integer.MAX_VALUE))
+            : number("replicas", 1);
+    if (count > MAX_PODS) {
+      throw workload.error("has %d pods, and the limit is %d".formatted(count, MAX_PODS));
+    }
+    if (Trees.fields(at(workload.json(), "spec", "template")).isEmpty()) {
+      throw workload.error("has no spec.template");
+    }
+    template =
+        workload
+            .json()
+            .getJsonObject("spec")
+            .getJsonObject("template")
+            .copy()
+            .put("apiVersion", "v1")
+            .put("kind", "Pod");
+    // A value of the wrong type is refused wherever it is, so all of it is read once.
+    Kinds.as(template, Pod.class);
+    Documents.dropBulk(template);
+  }
 
   static boolean makesPods(Document document) {
     return Set.of("apps Deployment", "apps ReplicaSet", "apps StatefulSet", "batch Job")
         .contains(document.group() + " " + document.kind());
   }
 
-  static List<Document> of(Document workload) {
-    Object spec = workload.json().getValue("spec");
-    boolean job = workload.kind().equals("Job");
-    int count =
-        job
-            ? Math.min(
-                number(workload, "parallelism", 1),
-                number(workload, "completions", Integer.MAX_VALUE))
-            : number(workload, "replicas", 1);
-    if (count > MAX_PODS) {
-      throw workload.error("has %d pods, and the limit is %d".formatted(count, MAX_PODS));
+  /** Roughly what all pods take, as text or as facts. */
+  long bytes() {
+    return count
+        * Math.max(template.encode().length(), PodSize.of(PodFacts.of(OwnerFacts.podOf(template))));
+  }
+
+  Stream<Document> pods() {
+    int first = Trees.integer(at(workload.json(), "spec", "ordinals", "start")).orElse(0);
+    return IntStream.range(0, count).mapToObj(i -> Kinds.reading(workload, () -> pod(first + i)));
+  }
+
+  private Document pod(int index) {
+    JsonObject pod = template.copy();
+    String name = workload.key().name();
+    JsonObject metadata = requireNonNullElse(pod.getJsonObject("metadata"), new JsonObject());
+    JsonObject labels = requireNonNullElse(metadata.getJsonObject("labels"), new JsonObject());
+    if (workload.kind().equals("StatefulSet")) {
+      labels.put(GangNames.STATEFUL_SET_INDEX, Integer.toString(index));
+    } else if ("Indexed".equals(at(workload.json(), "spec", "completionMode"))) {
+      labels.put(GangNames.JOB_INDEX, Integer.toString(index));
     }
-    if (Trees.fields(at(spec, "template")).isEmpty()) {
-      throw workload.error("has no spec.template");
+    if (isJob()) {
+      labels.put("job-name", name).put("batch.kubernetes.io/job-name", name);
     }
-    String indexLabel =
-        workload.kind().equals("StatefulSet")
-            ? GangNames.STATEFUL_SET_INDEX
-            : "Indexed".equals(at(spec, "completionMode")) ? GangNames.JOB_INDEX : null;
-    int first = Trees.integer(at(spec, "ordinals", "start")).orElse(0);
     JsonObject owner =
         JsonObject.of(
             "apiVersion",
@@ -48,42 +80,24 @@ final class Replicas {
             "kind",
             workload.kind(),
             "name",
-            workload.key().name(),
+            name,
             "uid",
             workload.metadata().getValue("uid"),
             "controller",
             true);
-    List<Document> pods = new ArrayList<>();
-    for (int i = 0; i < count; i++) {
-      JsonObject pod =
-          workload
-              .json()
-              .getJsonObject("spec")
-              .getJsonObject("template")
-              .copy()
-              .put("apiVersion", "v1")
-              .put("kind", "Pod");
-      JsonObject metadata = requireNonNullElse(pod.getJsonObject("metadata"), new JsonObject());
-      JsonObject labels = requireNonNullElse(metadata.getJsonObject("labels"), new JsonObject());
-      if (indexLabel != null) {
-        labels.put(indexLabel, Integer.toString(first + i));
-      }
-      if (job) {
-        labels
-            .put("job-name", workload.key().name())
-            .put("batch.kubernetes.io/job-name", workload.key().name());
-      }
-      metadata
-          .put("name", workload.key().name() + "-" + (first + i))
-          .put("namespace", workload.key().namespace())
-          .put("labels", labels)
-          .put("ownerReferences", JsonArray.of(owner));
-      pods.add(new Document(workload.source(), pod.put("metadata", metadata)));
-    }
-    return pods;
+    metadata
+        .put("name", name + "-" + index)
+        .put("namespace", workload.key().namespace())
+        .put("labels", labels)
+        .put("ownerReferences", JsonArray.of(owner));
+    return new Document(workload.source(), pod.put("metadata", metadata));
   }
 
-  private static int number(Document workload, String field, int absent) {
+  private boolean isJob() {
+    return workload.kind().equals("Job");
+  }
+
+  private int number(String field, int absent) {
     Object given = at(workload.json(), "spec", field);
     if (given != null && Trees.integer(given).orElse(-1) < 0) {
       throw workload.error("spec." + field + " must be a whole number of 0 or more");

@@ -3,6 +3,7 @@ package dev.berth.kube;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.berth.api.Names;
+import dev.berth.config.Durations;
 import dev.berth.config.Settings;
 import dev.berth.core.facts.BudgetFact;
 import dev.berth.core.facts.ClaimFact;
@@ -42,6 +43,9 @@ import java.util.stream.Stream;
 public final class Scenario {
   private static final Pattern NAME = Pattern.compile("[a-z0-9]([-a-z0-9.]*[a-z0-9])?");
 
+  /** Roughly the most memory, and the most text to read, for all new pods together. */
+  private static final long MAX_NEW_BYTES = 64 << 20;
+
   private record Name(String kind, Key key) {}
 
   private final Settings settings;
@@ -55,12 +59,29 @@ public final class Scenario {
   private final List<Forecast.Item> lost = new ArrayList<>();
   private final List<Forecast.Item> ignored = new ArrayList<>();
   private boolean disrupted;
+  private Runnable checkpoint = () -> {};
+
   private int made;
 
   public Scenario(List<Fact> existing, Settings settings, Instant now) {
     this.settings = settings;
     this.now = now;
     existing.forEach(this::put);
+  }
+
+  /** Refuses any question that is not answered this long from now. */
+  public Scenario within(Duration limit) {
+    long deadline = System.nanoTime() + limit.toNanos();
+    checkpoint =
+        () -> {
+          if (System.nanoTime() - deadline > 0) {
+            throw new InputException(
+                "this takes longer than the limit of "
+                    + Durations.format(limit)
+                    + "; ask about less, or use the command line");
+          }
+        };
+    return this;
   }
 
   /** Takes in an object. One with no uid is new, or replaces the one of its name. */
@@ -114,11 +135,12 @@ public final class Scenario {
   public void remove(String name) {
     facts.remove(identity(node(name)));
     disrupted = true;
+    List<String> gpuResources = gpuResources();
     for (PodFact pod : all(PodSeen.class).map(PodSeen::pod).toList()) {
       if (name.equals(pod.scheduling().countsOn()) && !pod.finished()) {
         facts.remove(new Name("Pod", pod.ref().key()));
         Document document = podDocuments.get(pod.ref().key());
-        if (!AsIf.usesGpus(pod, gpuResources(pod))
+        if (!AsIf.usesGpus(pod, gpuResources)
             || pod.ref().namespace().equals(settings.reservation().namespace())) {
           continue;
         }
@@ -141,28 +163,42 @@ public final class Scenario {
 
   /** The facts so far, with no new pods. */
   public Survey survey() {
-    return new Survey(List.copyOf(facts.values()), settings.rules(), settings::policy, now);
+    return new Survey(
+        List.copyOf(facts.values()), settings.rules(), settings::policy, now, checkpoint);
   }
 
   public Forecast forecast() {
-    Set<Owner> running =
+    Set<String> running =
         all(PodSeen.class)
             .flatMap(seen -> Stream.ofNullable(seen.pod().controller()))
+            .map(Owner::uid)
             .collect(Collectors.toSet());
+    List<Replicas> starting = new ArrayList<>();
+    long pods = arrivals.size();
+    long newBytes = 0;
     for (Document workload : workloads) {
       if (Successors.wouldStart(workload, running)) {
-        arrivals.addAll(Kinds.reading(workload, () -> Replicas.of(workload)));
+        Replicas replicas = Kinds.reading(workload, () -> new Replicas(workload));
+        starting.add(replicas);
+        pods += replicas.count;
+        newBytes += Kinds.reading(workload, replicas::bytes);
       }
-      if (arrivals.size() > Replicas.MAX_PODS) {
+      if (pods > Replicas.MAX_PODS) {
         throw workload.error("brings the new pods past the limit of " + Replicas.MAX_PODS);
       }
+      if (newBytes > MAX_NEW_BYTES) {
+        throw workload.error(
+            "brings the new pods' labels, annotations and rules past the limit of 64 MiB in all");
+      }
     }
-    arrivals.forEach(pod -> put(Kinds.reading(pod, () -> admit(pod))));
+    List<String> gpuResources = gpuResources();
+    Stream.concat(arrivals.stream(), starting.stream().flatMap(Replicas::pods))
+        .forEach(pod -> put(Kinds.reading(pod, () -> admit(pod, gpuResources))));
     Duration span = disrupted ? settings.lossGrace() : Duration.ZERO;
     return new Rehearsal(survey(), span).forecast(formerNodes).with(lost, ignored);
   }
 
-  private PodSeen admit(Document document) {
+  private PodSeen admit(Document document, List<String> gpuResources) {
     document.metadata().remove("uid");
     document.metadata().remove("creationTimestamp");
     stamp(document, document.key().namespace());
@@ -180,7 +216,7 @@ public final class Scenario {
         requireNonNullElse(spec.getPriority(), priorities.getOrDefault(priorityClass, 0)));
     AsIf.adopt(pod, settings);
     PodFact asked = PodFacts.of(pod);
-    boolean berths = AsIf.wouldGate(pod, asked, gpuResources(asked));
+    boolean berths = AsIf.wouldGate(pod, asked, gpuResources);
     if (asked.scheduling().node() != null || settings.exempts(asked.ref().namespace()) || !berths) {
       ignored.add(
           item(
@@ -195,14 +231,11 @@ public final class Scenario {
     return PodFacts.seen(pod);
   }
 
-  /** Finding the classes takes a pass over all facts, which most pods can be spared. */
-  private List<String> gpuResources(PodFact pod) {
-    return !pod.demand().requests().hasDevices()
-        ? List.of()
-        : Stream.concat(
-                settings.gpuResources().stream(),
-                all(ClassFact.class).map(each -> each.spec().resource()))
-            .toList();
+  private List<String> gpuResources() {
+    return Stream.concat(
+            settings.gpuResources().stream(),
+            all(ClassFact.class).map(each -> each.spec().resource()))
+        .toList();
   }
 
   /** Gives an object what the API server would. Each is a little younger than the one before. */

@@ -5,7 +5,6 @@ import static dev.berth.kube.Trees.items;
 
 import dev.berth.api.Names;
 import dev.berth.core.facts.NodeTerm;
-import dev.berth.core.facts.Owner;
 import dev.berth.core.facts.Quantities;
 import io.fabric8.kubernetes.api.model.Pod;
 import io.vertx.core.json.JsonObject;
@@ -21,13 +20,11 @@ final class Successors {
   private Successors() {}
 
   /** A listing has a workload beside its pods, or beside none because it is over. */
-  static boolean wouldStart(Document workload, Set<Owner> running) {
+  static boolean wouldStart(Document workload, Set<String> running) {
     Object json = workload.json();
     String uid = Trees.string(json, "metadata", "uid");
     boolean listed = !uid.startsWith(NEW) && !Trees.fields(at(json, "status")).isEmpty();
-    return !listed
-        && !Boolean.TRUE.equals(at(json, "spec", "suspend"))
-        && running.stream().noneMatch(owner -> owner.uid().equals(uid));
+    return !listed && !Boolean.TRUE.equals(at(json, "spec", "suspend")) && !running.contains(uid);
   }
 
   /**

@@ -9,6 +9,7 @@ import dev.berth.kube.Document;
 import dev.berth.kube.Kinds;
 import dev.berth.kube.MixJson;
 import dev.berth.kube.Pages;
+import dev.berth.kube.QuotaFacts;
 import dev.berth.kube.Reply;
 import dev.berth.kube.Transport;
 import java.util.ArrayList;
@@ -24,6 +25,14 @@ public record Listing(Transport transport) {
     ForbiddenException(String message) {
       super(message, null, false, false);
     }
+  }
+
+  /** Whether the CRD of budgets is missing. */
+  public boolean lacksBudgets() {
+    return transport
+        .send(Call.getMetadata(ApiType.of(ObjectKind.BUDGET).collection("")).with("limit", "1"))
+        .join()
+        .notFound();
   }
 
   /** All that placement decides on. */
@@ -55,7 +64,10 @@ public record Listing(Transport transport) {
   private List<Document> list(ApiType type, String namespace, boolean needed) {
     List<Document> documents = new ArrayList<>();
     Reply reply = Pages.read(transport, type, namespace, documents::add);
-    boolean vital = needed && (type.group().isEmpty() || type.group().equals(Names.GROUP));
+    boolean vital =
+        needed
+            && ((type.group().isEmpty() && !type.equals(QuotaFacts.TYPE))
+                || type.group().equals(Names.GROUP));
     if (reply.notFound() && type.version().equals("v1beta2")) {
       return list(type.in("v1beta1"), namespace, needed);
     }

@@ -8,7 +8,7 @@ import java.io.IOException;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
-import java.util.HashMap;
+import java.util.Collections;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -16,6 +16,8 @@ import java.util.Objects;
 import java.util.UUID;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.function.BooleanSupplier;
+import java.util.function.Consumer;
+import java.util.function.Supplier;
 
 /** Runs etcd and the three Kubernetes programs, with the flags that suit a cluster of fakes. */
 final class ControlPlane {
@@ -41,7 +43,7 @@ final class ControlPlane {
   private final Children children;
   private final Map<String, Path> paths = new LinkedHashMap<>();
   private final List<Child> running = new CopyOnWriteArrayList<>();
-  private final Map<String, List<String>> commands = new HashMap<>();
+  private final Map<String, Supplier<Child>> starters = new LinkedHashMap<>();
 
   ControlPlane(StateDir dir, Children children, Programs programs) {
     this.dir = dir;
@@ -174,19 +176,33 @@ final class ControlPlane {
   }
 
   /** Kills the API server, and returns once another answers in its place. */
-  Child restartApi() {
-    Child old =
-        running.stream()
-            .filter(child -> child.name().equals(Programs.API_SERVER))
-            .findAny()
-            .orElseThrow();
+  void restartApi() {
+    kill(Programs.API_SERVER);
+    launch(Programs.API_SERVER);
+    awaitApi();
+  }
+
+  /** Kills every program, hands etcd's folder to a step, and starts them again. */
+  void restartAll(Consumer<Path> meanwhile) {
+    List<String> names = new ArrayList<>(starters.keySet());
+    Collections.reverse(names);
+    names.forEach(this::kill);
+    meanwhile.accept(dir.internal("etcd"));
+    launch(Programs.ETCD);
+    launch(Programs.API_SERVER);
+    awaitApi();
+    launch(Programs.SCHEDULER);
+    launch(Programs.CONTROLLER_MANAGER);
+  }
+
+  private void kill(String name) {
+    Child old = running.stream().filter(child -> child.name().equals(name)).findAny().orElseThrow();
     running.remove(old);
     Children.kill(old.process());
-    Child next =
-        children.start(old.name(), Objects.requireNonNull(commands.get(old.name())), Map.of());
-    running.add(next);
-    awaitApi();
-    return next;
+  }
+
+  private void launch(String name) {
+    running.add(Objects.requireNonNull(starters.get(name)).get());
   }
 
   void startScheduler() throws IOException {
@@ -220,10 +236,11 @@ final class ControlPlane {
 
   private void start(String name, Map<String, String> env, String... flags) {
     List<String> command = new ArrayList<>();
-    commands.put(name, command);
+
     command.add(program(name).toString());
     command.addAll(List.of(flags));
-    running.add(children.start(name, command, env));
+    starters.put(name, () -> children.start(name, command, env));
+    launch(name);
   }
 
   /** Polls, since a server that is not up yet cannot be watched. */

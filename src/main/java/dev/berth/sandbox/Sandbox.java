@@ -27,6 +27,7 @@ public final class Sandbox implements AutoCloseable {
   private final KubernetesClient admin;
   private final Identity webhook;
   private final int webhookPort;
+  private Kubelet kubelet;
   private final CompletableFuture<String> failure = new CompletableFuture<>();
 
   /**
@@ -84,7 +85,7 @@ public final class Sandbox implements AutoCloseable {
 
     progress.accept("Starting kube-scheduler and kube-controller-manager");
     plane.startScheduler();
-    teardown.add(new Kubelet(teardown.add(kubeletClient()))).start();
+    kubelet = startKubelet();
     plane.startControllers(admin);
     plane.running().forEach(this::reportDeathOf);
   }
@@ -151,7 +152,24 @@ public final class Sandbox implements AutoCloseable {
 
   /** Kills the API server, and returns once another answers in its place. */
   public void restartApiServer() {
-    reportDeathOf(plane.restartApi());
+    plane.restartApi();
+    plane.running().forEach(this::reportDeathOf);
+  }
+
+  /**
+   * Stops the whole control plane while a step saves or replaces etcd's folder, as for a restore.
+   */
+  public void whileStopped(Consumer<Path> withEtcd) {
+    kubelet.close();
+    plane.restartAll(withEtcd);
+    kubelet = startKubelet();
+    plane.running().forEach(this::reportDeathOf);
+  }
+
+  private Kubelet startKubelet() {
+    Kubelet started = teardown.add(new Kubelet(teardown.add(kubeletClient())));
+    started.start();
+    return started;
   }
 
   public Path adminKubeconfig() {

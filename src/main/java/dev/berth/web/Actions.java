@@ -14,6 +14,7 @@ import dev.berth.kube.Jsons;
 import dev.berth.kube.Scenario;
 import dev.berth.kube.Trees;
 import io.vertx.core.Vertx;
+import io.vertx.core.WorkerExecutor;
 import io.vertx.core.json.DecodeException;
 import io.vertx.core.json.JsonObject;
 import io.vertx.ext.web.RoutingContext;
@@ -32,14 +33,16 @@ final class Actions {
   private static final Duration PATIENCE = Duration.ofSeconds(30);
   private static final int MAX_QUESTIONS = 8;
 
-  private final Vertx vertx;
+  /** A thread of their own, so that no question delays the metrics or the pages. */
+  private final WorkerExecutor worker;
+
   private final Bus bus;
   private final Settings settings;
   private final Activity activity;
   private int questions;
 
   Actions(Vertx vertx, Bus bus, Settings settings, Activity activity) {
-    this.vertx = vertx;
+    worker = vertx.createSharedWorkerExecutor("berth-questions", 1);
     this.bus = bus;
     this.settings = settings;
     this.activity = activity;
@@ -117,11 +120,12 @@ final class Actions {
     bus.ask(Addresses.SNAPSHOT, -1L, PATIENCE)
         .compose(
             snapshot ->
-                vertx.executeBlocking(
+                worker.executeBlocking(
                     () ->
                         Jsons.of(
                             question.apply(
-                                new Scenario(snapshot.facts(), settings, Instant.now())))))
+                                new Scenario(snapshot.facts(), settings, Instant.now())
+                                    .within(PATIENCE)))))
         .onComplete(done -> questions--)
         .onSuccess(http::json)
         .onFailure(

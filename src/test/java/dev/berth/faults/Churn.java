@@ -18,6 +18,7 @@ import io.fabric8.kubernetes.api.model.Pod;
 import io.fabric8.kubernetes.client.KubernetesClient;
 import io.fabric8.kubernetes.client.KubernetesClientException;
 import io.fabric8.kubernetes.client.informers.SharedIndexInformer;
+import java.io.IOException;
 import java.time.Duration;
 import java.util.List;
 import java.util.SplittableRandom;
@@ -33,7 +34,7 @@ import java.util.stream.IntStream;
  */
 final class Churn implements AutoCloseable {
   static final List<String> TENANTS = List.of("capped", "open");
-  private static final Duration PATIENCE = Duration.ofMinutes(2);
+  static final Duration PATIENCE = Duration.ofMinutes(2);
   private static final ApiType REQUESTS = ApiType.of(ObjectKind.BIND_REQUEST);
 
   /** Together they ask for more than there is, so some always wait. */
@@ -41,15 +42,23 @@ final class Churn implements AutoCloseable {
 
   final AtomicInteger made = new AtomicInteger();
   final AtomicInteger ran = new AtomicInteger();
+  final Editor editor;
   private final KubernetesClient admin;
   private final SharedIndexInformer<Pod> pods;
   private final ExecutorService users = Executors.newFixedThreadPool(USERS);
   private volatile boolean enough;
 
-  Churn(OwnSandbox own) {
+  Churn(OwnSandbox own) throws IOException {
     admin = own.admin;
+    editor = new Editor(own);
+    pods = admin.pods().inAnyNamespace().inform();
+  }
+
+  static void prepare(OwnSandbox own) {
+    KubernetesClient admin = own.admin;
     own.installKind(REQUESTS);
     TENANTS.forEach(name -> own.kubectl("create", "namespace", name));
+    Editor.prepare(own);
     for (int i = 0; i < 6; i++) {
       admin
           .resource(TestNode.node("n" + i, 8).inRack("a" + i / 3).labelled("pool", "berth").build())
@@ -61,9 +70,8 @@ final class Churn implements AutoCloseable {
         .resource(Custom.gpuClass("h100").selecting("pool", "berth").build())
         .create();
     Custom.in(admin, "GPUBudget", "")
-        .resource(Custom.budget("capped").limit("total", 14).build())
+        .resource(Custom.budget("capped").limit("total", 14).limit("sharedGPUs", 6).build())
         .create();
-    pods = admin.pods().inAnyNamespace().inform();
   }
 
   CompletableFuture<Void> start(long seed) {
@@ -73,7 +81,8 @@ final class Churn implements AutoCloseable {
             .mapToObj(
                 user -> {
                   SplittableRandom random = seeds.split();
-                  return CompletableFuture.runAsync(() -> work("u" + user, random), users);
+                  return CompletableFuture.runAsync(
+                      () -> work("s" + seed + "u" + user, random), users);
                 })
             .toArray(CompletableFuture<?>[]::new));
   }
@@ -125,6 +134,9 @@ final class Churn implements AutoCloseable {
       // One in ten is deleted at whatever stage it has reached.
       if (random.nextInt(10) > 0 && reach(own, TestCluster::isRunning)) {
         ran.addAndGet(own.size());
+      }
+      if (!enough && kind > 0 && random.nextInt(3) == 0) {
+        editor.editAndCopy(own.get(0), this::seen, random);
       }
       if (!enough) {
         own.forEach(pod -> persist(() -> admin.resource(pod).delete()));
@@ -203,5 +215,6 @@ final class Churn implements AutoCloseable {
   public void close() {
     users.shutdownNow();
     pods.close();
+    editor.close();
   }
 }

@@ -6,6 +6,8 @@ import static org.awaitility.Awaitility.await;
 
 import dev.berth.testing.OwnSandbox;
 import dev.berth.testing.Promises;
+import dev.berth.testing.SharedSandbox;
+import dev.berth.testing.Tools;
 import io.fabric8.kubernetes.api.model.GenericKubernetesResource;
 import io.fabric8.kubernetes.api.model.ListOptions;
 import io.fabric8.kubernetes.api.model.ListOptionsBuilder;
@@ -19,6 +21,7 @@ import java.util.Collections;
 import java.util.List;
 import java.util.Random;
 import java.util.concurrent.CompletableFuture;
+import java.util.function.BooleanSupplier;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
@@ -47,10 +50,72 @@ class FaultRunIT {
   @Test
   void noPromiseIsBrokenAndNothingIsLeftBehind() throws IOException {
     try (OwnSandbox own = new OwnSandbox(dir, true);
-        Churn churn = new Churn(own);
-        Faults faults = new Faults(own, dir);
-        Promises.Watcher promises = Promises.watch(own.admin)) {
+        Faults faults = new Faults(own, dir)) {
+      Churn.prepare(own);
       faults.start();
+      runWithFaults(own, faults);
+      restoreEtcd(own, faults);
+
+      assertThat(faults.replicas)
+          .allSatisfy(replica -> assertThat(replica.get("/healthz")).startsWith("200"));
+      assertThat(logs()).noneMatch(line -> line.contains("nternal error"));
+    }
+  }
+
+  /** The snapshot has claims, gangs and sharers of which Berth then sees the end. */
+  private void restoreEtcd(OwnSandbox own, Faults faults) throws IOException {
+    String snapshot = dir.resolve("snapshot").toString();
+    own.sandbox.whileStopped(
+        etcd -> Tools.run(Path.of("/bin/cp"), "", List.of("-r", etcd.toString(), snapshot)));
+    removeAllWork(own);
+    own.sandbox.whileStopped(
+        etcd -> {
+          SharedSandbox.delete(etcd);
+          Tools.run(Path.of("/bin/mv"), "", List.of(snapshot, etcd.toString()));
+        });
+
+    try (Promises.Watcher promises = Promises.watch(own.admin)) {
+      assertThat(own.kubectl("get", "pods", "-A", "-o=name")).isNotEmpty();
+      faults.leader();
+      // Only a Berth that has seen the restored objects lets them go.
+      removeAllWork(own);
+      try (Churn churn = new Churn(own)) {
+        CompletableFuture<Void> work = churn.start(SEED + 1);
+        workUntil(own, faults, churn, work, () -> churn.ran.get() >= 20);
+        churn.stop();
+        work.join();
+      }
+      eventually(() -> assertThat(Promises.unsettled(own.admin)).isEmpty());
+      removeAllWork(own);
+      assertThat(promises.broken()).isEmpty();
+    }
+    assertThat(faults.replicas)
+        .allSatisfy(
+            replica -> assertThat(replica.jar().output()).contains("Listing everything again"));
+  }
+
+  private void workUntil(
+      OwnSandbox own,
+      Faults faults,
+      Churn churn,
+      CompletableFuture<Void> work,
+      BooleanSupplier enough) {
+    await()
+        .atMost(Duration.ofMinutes(20))
+        .pollInterval(Duration.ofMillis(500))
+        .pollInSameThread()
+        .dontCatchUncaughtExceptions()
+        .until(
+            () -> {
+              work.getNow(null);
+              sample(own, faults, churn.made.get());
+              return enough.getAsBoolean();
+            });
+  }
+
+  private void runWithFaults(OwnSandbox own, Faults faults) throws IOException {
+    try (Churn churn = new Churn(own);
+        Promises.Watcher promises = Promises.watch(own.admin)) {
       CompletableFuture<Void> work = churn.start(SEED);
       List<Faults.Kind> order = order();
       for (int i = 0; i <= FAULTS; i++) {
@@ -58,17 +123,8 @@ class FaultRunIT {
         // leak.
         int due = i == FAULTS ? PODS : (int) (0.8 * PODS * (i + 1) / FAULTS);
         int madeBefore = churn.made.get();
-        await()
-            .atMost(Duration.ofMinutes(20))
-            .pollInterval(Duration.ofMillis(500))
-            .pollInSameThread()
-            .dontCatchUncaughtExceptions()
-            .until(
-                () -> {
-                  work.getNow(null);
-                  sample(own, faults, churn.made.get());
-                  return churn.made.get() >= Math.max(due, madeBefore + 10);
-                });
+        workUntil(
+            own, faults, churn, work, () -> churn.made.get() >= Math.max(due, madeBefore + 10));
         if (i < FAULTS) {
           System.err.printf(
               "Fault %d of %d, after %d pods: %s%n", i + 1, FAULTS, churn.made.get(), order.get(i));
@@ -80,15 +136,18 @@ class FaultRunIT {
       faults.clear();
 
       eventually(() -> assertThat(Promises.unsettled(own.admin)).isEmpty());
-      removeAllWork(own);
       assertThat(promises.broken()).isEmpty();
       assertThat(budgetChecks).isPositive();
-      assertThat(faults.replicas)
-          .allSatisfy(replica -> assertThat(replica.get("/healthz")).startsWith("200"));
-      assertThat(logs()).noneMatch(line -> line.contains("nternal error"));
+      assertThat(churn.editor.edits).hasPositiveValue();
       System.err.printf(
-          "Seed %d: %d pods made, %d seen running, %d faults, %d budget checks, heap in MiB %s%n",
-          SEED, churn.made.get(), churn.ran.get(), FAULTS, budgetChecks, heapMib);
+          "Seed %d: %d pods made, %d seen running, %d tenant's edits, %d faults, %d budget checks, heap in MiB %s%n",
+          SEED,
+          churn.made.get(),
+          churn.ran.get(),
+          churn.editor.edits.get(),
+          FAULTS,
+          budgetChecks,
+          heapMib);
       if (heapMib.size() > 2) {
         assertThat(heapMib.get(heapMib.size() - 1)).isLessThanOrEqualTo(heapMib.get(1) * 5 / 4);
       }

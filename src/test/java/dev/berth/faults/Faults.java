@@ -5,12 +5,15 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.berth.testing.Fault;
 import dev.berth.testing.FaultProxy;
+import dev.berth.testing.OtherWebhook;
+import dev.berth.testing.OtherWebhook.Act;
 import dev.berth.testing.OwnSandbox;
 import dev.berth.testing.TestNode;
 import io.fabric8.kubernetes.client.Config;
 import io.fabric8.kubernetes.client.ConfigBuilder;
 import io.fabric8.kubernetes.client.KubernetesClient;
 import io.fabric8.kubernetes.client.KubernetesClientBuilder;
+import java.io.IOException;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -34,7 +37,10 @@ final class Faults implements AutoCloseable {
     CONFLICT,
     THROTTLE,
     ERROR,
-    LOSE_REPLY
+    LOSE_REPLY,
+    ALTER,
+    REFUSE,
+    HANG
   }
 
   private static final int CALLS_PER_FAULT = 12;
@@ -43,9 +49,11 @@ final class Faults implements AutoCloseable {
   private final List<FaultProxy> proxies = new ArrayList<>();
   private final OwnSandbox own;
   private final Front front;
+  private final OtherWebhook webhook;
 
-  Faults(OwnSandbox own, Path dir) {
+  Faults(OwnSandbox own, Path dir) throws IOException {
     this.own = own;
+    webhook = new OtherWebhook(own.sandbox, 3);
     front = new Front(own.sandbox.webhookPort());
     for (int i = 0; i < 2; i++) {
       proxies.add(FaultProxy.start(own.sandbox.berthKubeconfig()).unrecorded());
@@ -79,12 +87,24 @@ final class Faults implements AutoCloseable {
           spoil(Fault.status(409), seed, call -> call.body().contains("resourceVersion"));
       case THROTTLE -> spoil(Fault.status(429), seed, call -> true);
       case ERROR -> spoil(Fault.status(500), seed, call -> true);
+      case ALTER ->
+          interfere(
+              seed,
+              Act.DROP_LABELS,
+              Act.DROP_ANNOTATIONS,
+              Act.DROP_MEMBERSHIP,
+              Act.DROP_PIN,
+              Act.KEEP_GATE,
+              Act.UNDO_ALL);
+      case REFUSE -> interfere(seed, Act.REFUSE);
+      case HANG -> interfere(seed, Act.HANG);
       case LOSE_REPLY -> spoil(Fault.loseReply(), seed, call -> !call.method().equals("GET"));
     }
   }
 
   void clear() {
     proxies.forEach(FaultProxy::clear);
+    webhook.does(pod -> Act.NOTHING);
   }
 
   private void kill() {
@@ -124,6 +144,16 @@ final class Faults implements AutoCloseable {
             CALLS_PER_FAULT);
   }
 
+  private void interfere(long seed, Act... acts) {
+    Random random = new Random(seed);
+    AtomicInteger left = new AtomicInteger(CALLS_PER_FAULT);
+    webhook.does(
+        pod ->
+            random.nextInt(4) == 0 && left.getAndDecrement() > 0
+                ? acts[random.nextInt(acts.length)]
+                : Act.NOTHING);
+  }
+
   private void compact() {
     String revision = own.admin.namespaces().list().getMetadata().getResourceVersion();
     Map<String, String> flags = new HashMap<>();
@@ -150,7 +180,7 @@ final class Faults implements AutoCloseable {
     }
   }
 
-  private int leader() {
+  int leader() {
     AtomicInteger leader = new AtomicInteger();
     eventually(
         () -> {
@@ -170,5 +200,6 @@ final class Faults implements AutoCloseable {
     replicas.forEach(Replica::close);
     proxies.forEach(FaultProxy::close);
     front.close();
+    webhook.close();
   }
 }

@@ -7,8 +7,13 @@ import dev.berth.testing.Http;
 import dev.berth.testing.Jar;
 import dev.berth.testing.OwnSandbox;
 import dev.berth.testing.Tools;
+import io.vertx.core.json.JsonObject;
 import java.io.IOException;
 import java.io.UncheckedIOException;
+import java.net.URI;
+import java.net.http.HttpClient;
+import java.net.http.HttpRequest;
+import java.net.http.HttpResponse;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -22,7 +27,7 @@ public final class Replica implements AutoCloseable {
   private final OwnSandbox own;
   private final Path dir;
   private final List<String> arguments = new ArrayList<>(List.of("run"));
-  private String jvmOption = Jar.QUICK_START;
+  private List<String> jvmOptions = List.of(Jar.QUICK_START);
   private Jar jar;
 
   public Replica(OwnSandbox own, Path dir, Path kubeconfig, String... settings) {
@@ -46,13 +51,19 @@ public final class Replica implements AutoCloseable {
    * names.
    */
   public Replica asShipped() {
-    jvmOption = "@" + System.getProperty("jvm.options", "conf/jvm.options");
+    jvmOptions = List.of("@" + System.getProperty("jvm.options", "conf/jvm.options"));
+    return this;
+  }
+
+  /** As shipped, and ending at once if it needs more heap than this. */
+  public Replica withHeapMib(int most) {
+    jvmOptions = List.of(asShipped().jvmOptions.get(0), "-Xmx" + most + "m", "-XX:MaxNewSize=16m");
     return this;
   }
 
   public Replica start() {
     try {
-      jar = Jar.run(dir, jvmOption, arguments).awaitOutput("Ready");
+      jar = Jar.run(dir, jvmOptions, arguments).awaitOutput("Ready");
       return this;
     } catch (IOException e) {
       throw new UncheckedIOException(e);
@@ -71,6 +82,19 @@ public final class Replica implements AutoCloseable {
 
   public String get(String path) {
     return Http.get(httpPort, path);
+  }
+
+  public String post(String path, String token, JsonObject body)
+      throws IOException, InterruptedException {
+    return HttpClient.newHttpClient()
+        .send(
+            HttpRequest.newBuilder(URI.create("http://127.0.0.1:" + httpPort + path))
+                .header("Authorization", "Bearer " + token)
+                .header("Content-Type", "application/json")
+                .POST(HttpRequest.BodyPublishers.ofString(body.encode()))
+                .build(),
+            HttpResponse.BodyHandlers.ofString())
+        .body();
   }
 
   void signal(String name) {

@@ -19,6 +19,7 @@ import dev.berth.testing.TestPod;
 import dev.berth.testing.Yaml;
 import io.fabric8.kubernetes.api.model.ConfigMapBuilder;
 import io.fabric8.kubernetes.api.model.Pod;
+import io.fabric8.kubernetes.api.model.coordination.v1.LeaseBuilder;
 import io.fabric8.kubernetes.client.KubernetesClient;
 import io.fabric8.kubernetes.client.dsl.base.PatchContext;
 import io.fabric8.kubernetes.client.dsl.base.PatchType;
@@ -150,7 +151,8 @@ class TenantsIT {
     String map = sharer.getMetadata().getAnnotations().get(KaiNames.SHARED_MAP) + "-0";
 
     refused("only Berth may remove the gate", () -> patch("waiter", UNGATE));
-    for (String key : List.of(Names.NODE, Names.CHARGE, Names.TERM, Names.HOLD)) {
+    for (String key :
+        List.of(Names.NODE, Names.CHARGE, Names.RELEASED_FOR, Names.TERM, Names.HOLD)) {
       refused(
           "only Berth may set or change",
           () -> patch("waiter", "metadata: {annotations: {" + key + ": '0'}}"));
@@ -191,6 +193,19 @@ class TenantsIT {
                   .create());
     }
 
+    refused(
+        "only a binder may hold",
+        () ->
+            tenant
+                .leases()
+                .inNamespace(cluster.namespace())
+                .resource(
+                    new LeaseBuilder()
+                        .withNewMetadata()
+                        .withName(KaiNames.LEASE)
+                        .endMetadata()
+                        .build())
+                .create());
     patch("sharer", "metadata: {labels: {team: x}, annotations: {note: x}}");
     create(pod("web"));
     cluster.awaitRunning("web");

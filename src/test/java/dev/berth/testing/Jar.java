@@ -27,12 +27,14 @@ public final class Jar implements AutoCloseable {
   public static final String QUICK_START = "-XX:TieredStopAtLevel=1";
 
   public static Jar run(Path dir, List<String> arguments) throws IOException {
-    return run(dir, QUICK_START, arguments);
+    return run(dir, List.of(QUICK_START), arguments);
   }
 
-  public static Jar run(Path dir, String jvmOption, List<String> arguments) throws IOException {
+  public static Jar run(Path dir, List<String> jvmOptions, List<String> arguments)
+      throws IOException {
     String java = Path.of(System.getProperty("java.home"), "bin", "java").toString();
-    List<String> command = new ArrayList<>(List.of(java, jvmOption, "-jar", "target/berth.jar"));
+    List<String> command = new ArrayList<>(List.of(java, "-jar", "target/berth.jar"));
+    command.addAll(1, jvmOptions);
     command.addAll(arguments);
     Path log = Files.createTempFile(dir, "berth", ".log");
     return new Jar(

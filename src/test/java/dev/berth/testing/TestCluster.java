@@ -152,6 +152,7 @@ public final class TestCluster implements BeforeEachCallback, AfterEachCallback 
                 "kubeconfig=" + proxy.kubeconfig(),
                 "http.host=127.0.0.1",
                 "http.port=0",
+                "budgets.deleteGrace=0s",
                 "admission.host=127.0.0.1",
                 "admission.port=" + sandbox.webhookPort(),
                 "admission.certFile=" + sandbox.webhookCert(),

@@ -4,6 +4,8 @@ import dev.berth.core.facts.Resources;
 import dev.berth.core.ledger.Changes;
 import java.util.HashMap;
 import java.util.Map;
+import java.util.Objects;
+import java.util.stream.Stream;
 
 /** What is kept free on each node for large waiters, as it is given back there. */
 public final class Kept {
@@ -26,8 +28,11 @@ public final class Kept {
   public void put(String waiter, int priority, Map<String, Resources> byNode) {
     Claimant now = byNode.isEmpty() ? null : new Claimant(priority, byNode);
     Claimant before = now == null ? claimants.remove(waiter) : claimants.put(waiter, now);
-    if (before != null && !before.equals(now)) {
-      before.byNode().keySet().forEach(changes::opened);
+    if (!Objects.equals(before, now)) {
+      // A new hold lets nobody in, but it changes why others wait.
+      Stream.of(before, now)
+          .filter(Objects::nonNull)
+          .forEach(each -> each.byNode().keySet().forEach(changes::opened));
     }
   }
 

@@ -124,7 +124,9 @@ public final class Rehearsal {
 
   private void settle() {
     for (int round = 0; round < MAX_ROUNDS; round++) {
-      placer.work(Integer.MAX_VALUE);
+      while (placer.work(1)) {
+        survey.checkpoint.run();
+      }
       List<Command> commands = placer.drain();
       if (commands.isEmpty()) {
         return;

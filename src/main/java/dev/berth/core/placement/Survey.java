@@ -21,10 +21,18 @@ public final class Survey {
   final Rules rules;
   final Supplier<Policy> policy;
   final Instant now;
+  final Runnable checkpoint;
   final Parts parts;
   final Map<String, Tracked> pods;
 
   public Survey(List<Fact> facts, Rules rules, Supplier<Policy> policy, Instant now) {
+    this(facts, rules, policy, now, () -> {});
+  }
+
+  /** The checkpoint is run often during any question, and may end it by throwing. */
+  public Survey(
+      List<Fact> facts, Rules rules, Supplier<Policy> policy, Instant now, Runnable checkpoint) {
+    this.checkpoint = checkpoint;
     this.facts = facts;
     this.rules = rules;
     this.policy = policy;
@@ -51,7 +59,9 @@ public final class Survey {
 
   Placer placer(InstantSource clock) {
     Iterator<Integer> numbers = Stream.iterate(1, number -> number + 1).iterator();
-    return new Placer(rules, policy.get(), clock, () -> "new-" + numbers.next());
+    Placer placer = new Placer(rules, policy.get(), clock, () -> "new-" + numbers.next());
+    placer.ledger().onChange(node -> checkpoint.run());
+    return placer;
   }
 
   <F extends Fact> Stream<F> all(Class<F> type) {
