@@ -264,6 +264,8 @@
         <configuration>
           <!-- The shaded jar holds every library again; tests that want the jar start it. -->
           <classesDirectory>${project.build.outputDirectory}</classesDirectory>
+          <!-- Each has a control plane of its own, and mostly waits for it. -->
+          <forkCount>2</forkCount>
         </configuration>
         <executions>
           <execution>

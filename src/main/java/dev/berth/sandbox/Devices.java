@@ -14,6 +14,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.TreeMap;
 import java.util.UUID;
+import java.util.stream.IntStream;
 
 /** Which devices of the simulated nodes are taken: the kubelet's device manager. */
 final class Devices {
@@ -45,14 +46,20 @@ final class Devices {
     return Optional.empty();
   }
 
-  /** Only for a pod with no {@link #shortage}. */
+  /** Only for a pod with no {@link #shortage}. One that ran before a restart keeps its devices. */
   List<Device> take(Node node, Pod pod) {
     List<Device> devices = new ArrayList<>();
+    String had =
+        "Pending".equals(pod.getStatus().getPhase()) ? "" : Knobs.annotation(pod, Knobs.DEVICES);
     for (Map.Entry<String, Long> want : wanted(node, pod).entrySet()) {
       Pool pool = pool(node, want);
       BitSet inUse = inUse(pool);
       for (long i = 0; i < want.getValue(); i++) {
-        int index = inUse.nextClearBit(0);
+        int index =
+            IntStream.range(0, had.isEmpty() ? 0 : (int) allocatable(node, want.getKey()))
+                .filter(each -> !inUse.get(each) && had.contains(new Device(pool, each).id()))
+                .findFirst()
+                .orElse(inUse.nextClearBit(0));
         inUse.set(index);
         devices.add(new Device(pool, index));
       }

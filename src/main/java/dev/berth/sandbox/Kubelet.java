@@ -285,7 +285,8 @@ final class Kubelet implements AutoCloseable {
           Duration.ZERO,
           () -> {
             relisting = false;
-            syncAll(pod -> true);
+            syncAll(pod -> !pod.isPending());
+            syncAll(SimulatedPod::isPending);
           });
     }
   }

@@ -6,6 +6,7 @@ import static dev.berth.testing.TestPod.pod;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.berth.api.KaiNames;
+import dev.berth.faults.Front;
 import dev.berth.faults.Replica;
 import dev.berth.testing.OwnSandbox;
 import dev.berth.testing.TestCluster;
@@ -18,30 +19,33 @@ import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
-/** Objects of 250 KB. {@code -Dlarge.count=500} makes that many of each shape. */
+/** Objects of 250 KB. For a long run: {@code -Dlarge.count=500 -Dlarge.variables=3500}. */
 class LargeObjectsIT {
-  private static final int COUNT = Integer.getInteger("large.count", 40);
+  private static final int COUNT = Integer.getInteger("large.count", 60);
+  private static final int VARIABLES = Integer.getInteger("large.variables", 50);
 
   @TempDir Path dir;
 
   @Test
   void berthStartsInLessMemoryThanOneListAndOutlivesALargeQuestion() throws Exception {
     try (OwnSandbox own = new OwnSandbox(dir.resolve("sandbox"), true);
+        Front front = new Front(own.sandbox.webhookPort());
         Replica berth =
             new Replica(own, dir, own.sandbox.berthKubeconfig()).withHeapMib(80 + COUNT / 10)) {
       own.admin.resource(node("a", 8).build()).create();
       TestCluster.atOnce(IntStream.range(0, COUNT).boxed().toList(), number -> create(own, number));
 
-      berth.start();
+      front.pointAt(berth.start().webhookPort);
       own.admin.resource(pod("gpu").gpus(1).in("default").build()).create();
       eventually(
           () ->
               assertThat(own.admin.pods().inNamespace("default").withName("gpu").get())
                   .matches(TestCluster::isRunning));
       System.err.printf(
-          "%d objects of each shape: %d MiB resident at most%n", COUNT, berth.statusMib("VmHWM"));
+          "%d large pods and Jobs of each shape: %d MiB resident at most%n",
+          COUNT, berth.statusMib("VmHWM"));
 
-      JsonObject template = template(1000, 0);
+      JsonObject template = template(1000, 1, 0);
       template
           .getJsonObject("spec")
           .getJsonArray("containers")
@@ -63,15 +67,22 @@ class LargeObjectsIT {
   }
 
   private static void create(OwnSandbox own, int number) {
-    JsonObject labelled = template(0, 3000);
-    JsonObject annotated = template(0, 0);
+    JsonObject labelled = template(0, 0, number % 10 == 0 ? 3000 : 0);
+    JsonObject annotated = template(0, 0, 0);
     annotated
         .getJsonObject("metadata")
         .put("annotations", JsonObject.of(KaiNames.POD_GROUP, number + "x".repeat(250_000)));
-    Map.of("env", template(3500, 0), "labels", labelled, "annotation", annotated)
+    Map.of(
+            "env",
+            template(VARIABLES, 250_000 / VARIABLES - 25, 0),
+            "labels",
+            labelled,
+            "annotation",
+            annotated)
         .forEach(
             (shape, pod) -> {
               pod.getJsonObject("metadata").put("name", shape + number);
+              pod.getJsonObject("spec").put("schedulerName", "nobody");
               own.admin.raw(
                   "/api/v1/namespaces/default/pods",
                   "POST",
@@ -81,11 +92,14 @@ class LargeObjectsIT {
         "/apis/batch/v1/namespaces/default/jobs",
         "POST",
         Yaml.json("{apiVersion: batch/v1, kind: Job, metadata: {name: j%d}}".formatted(number))
-            .put("spec", JsonObject.of("suspend", true, "template", template(3500, 0)))
+            .put(
+                "spec",
+                JsonObject.of(
+                    "suspend", true, "template", template(VARIABLES, 250_000 / VARIABLES - 25, 0)))
             .encode());
   }
 
-  private static JsonObject template(int variables, int labels) {
+  private static JsonObject template(int variables, int length, int labels) {
     JsonObject template =
         Yaml.json(
             "{metadata: {labels: {}}, spec: {restartPolicy: Never, containers: [{name: main, image: workload}]}}");
@@ -96,10 +110,7 @@ class LargeObjectsIT {
         .put(
             "env",
             IntStream.range(0, variables)
-                .mapToObj(
-                    i ->
-                        JsonObject.of(
-                            "name", "V" + i, "value", "x".repeat(variables > 1000 ? 48 : 1)))
+                .mapToObj(i -> JsonObject.of("name", "V" + i, "value", "x".repeat(length)))
                 .toList());
     IntStream.range(0, labels)
         .forEach(
