@@ -79,7 +79,7 @@ spec:
             type: object
             x-kubernetes-validations:
             - fieldPath: .limits
-              message: each key must be total, sharedGPUs, class/NAME or a resource
+              message: each key must be total, class/NAME, sharedGPUs or a resource
                 name such as nvidia.com/gpu
               rule: '!has(self.limits) || self.limits.all(k, k.matches(''^(total|sharedGPUs|class/[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?|[-a-z0-9]+([.][-a-z0-9]+)+/[-A-Za-z0-9_.]+)$''))'
           status:

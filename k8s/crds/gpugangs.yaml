@@ -89,8 +89,8 @@ spec:
                 description: The same, for people.
                 type: string
               phase:
-                description: Pending, Placed (it has slots) or Released (pods have
-                  gone to them).
+                description: Pending, Placed (it has slots), Released (pods have gone
+                  to them) or PartlyReleased (the release of one is refused).
                 type: string
               podSets:
                 description: Its sets of like pods.

@@ -58,7 +58,7 @@ public final class GpuBudget extends CustomResource<GpuBudget.Spec, GpuBudget.St
       value = "!has(self.limits) || self.limits.all(k, k.matches('" + KEY + "'))",
       fieldPath = ".limits",
       message =
-          "each key must be total, sharedGPUs, class/NAME or a resource name such as nvidia.com/gpu")
+          "each key must be total, class/NAME, sharedGPUs or a resource name such as nvidia.com/gpu")
   @JsonClassDescription("The limits, and the budget above.")
   public record Spec(
       @Size(max = 253) @JsonPropertyDescription("The budget above this one. Its limits apply too.")

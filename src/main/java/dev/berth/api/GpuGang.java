@@ -62,7 +62,7 @@ public final class GpuGang extends CustomResource<GpuGang.Spec, GpuGang.Status>
   @JsonClassDescription("Where its slots are, or why it has none.")
   public record Status(
       @JsonPropertyDescription(
-              "Pending, Placed (it has slots) or Released (pods have gone to them).")
+              "Pending, Placed (it has slots), Released (pods have gone to them) or PartlyReleased (the release of one is refused).")
           @Nullable String phase,
       @JsonPropertyDescription("The narrowest domain that has all its slots.")
           @Nullable String domain,

@@ -8,12 +8,14 @@ import dev.berth.core.facts.Key;
 import dev.berth.core.facts.ObjectKind;
 import dev.berth.core.placement.Command;
 import dev.berth.core.placement.Outcome;
+import dev.berth.kube.ApiException;
 import dev.berth.kube.ApiPaths;
 import dev.berth.kube.ApiType;
 import dev.berth.kube.Call;
 import dev.berth.kube.GangJson;
 import dev.berth.kube.KubeApi;
 import dev.berth.kube.LiveReads;
+import dev.berth.kube.Reply;
 import dev.berth.kube.Terms;
 import io.fabric8.kubernetes.api.model.GenericKubernetesResource;
 import io.smallrye.mutiny.Uni;
@@ -80,9 +82,16 @@ final class GangWriter {
                     : Uni.createFrom()
                         .item(
                             Optional.of(
-                                GangJson.read(
-                                    reply
-                                        .orFail("write GPUGang " + key.name())
-                                        .as(GenericKubernetesResource.class)))));
+                                asWritten(reply.orFail("write GPUGang " + key.name()), record))));
+  }
+
+  /** Placement would otherwise write it again at once, for ever. */
+  private static GangFact asWritten(Reply reply, GangRecord record) {
+    GangFact stored = GangJson.read(reply.as(GenericKubernetesResource.class));
+    if (!stored.record().sets().equals(record.sets())) {
+      throw new ApiException(
+          "another admission webhook has altered the slots of GPUGang " + stored.ref().name());
+    }
+    return stored;
   }
 }

@@ -148,14 +148,16 @@ class GangsIT {
         .add(host("a1w", 1), host("a1x", 1), host("a1y", 1), host("a1z", 1))
         .start(TestNode.LEVELS);
     cluster.create(
-        "{apiVersion: v1, kind: ResourceQuota, metadata: {name: q}, spec: {hard: {pods: 2}}}");
+        "{apiVersion: v1, kind: ResourceQuota, metadata: {name: q}, spec: {hard: {pods: 3}}}");
     Resource<ResourceQuota> quota =
         cluster.admin().resourceQuotas().inNamespace(cluster.namespace()).withName("q");
     eventually(() -> assertThat(quota.get().getStatus().getUsed()).isNotEmpty());
-    cluster.create(JOB.formatted("j", 3));
+    cluster.add(pod("other")).create(JOB.formatted("j", 3));
     eventually(
         () -> assertThat(table()).contains("GangIncomplete", "1 of the gang's 3 pods is missing"));
     quota.delete();
+    cluster.podNamed("other").delete();
+    eventually(() -> assertThat(cluster.podNamed("other").get()).isNull());
     awaitRunning(3);
 
     cluster.kubectl("cordon", "a1x");
