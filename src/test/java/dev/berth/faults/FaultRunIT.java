@@ -30,7 +30,7 @@ import org.junit.jupiter.api.io.TempDir;
 
 /**
  * Work comes and goes while everything around Berth fails. The seed fixes the work and the order of
- * the faults, not their timing. For a long run: {@code -Dfaults.pods=20000 -Dfaults.count=210
+ * the faults, not their timing. For a long run: {@code -Dfaults.pods=3500 -Dfaults.count=60
  * -Dfaults.seed=N}.
  */
 class FaultRunIT {
