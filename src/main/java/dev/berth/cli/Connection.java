@@ -3,8 +3,6 @@ package dev.berth.cli;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.berth.config.Settings;
-import dev.berth.core.facts.BudgetsMissing;
-import dev.berth.core.facts.VmisKnown;
 import dev.berth.kube.ApiPaths;
 import dev.berth.kube.Call;
 import dev.berth.kube.Document;
@@ -48,12 +46,9 @@ final class Connection implements AutoCloseable {
    */
   Scenario scenario(List<Document> listed, SettingsOptions given, OutputOptions output) {
     Settings settings = settings(given);
-    boolean missing = !settings.observes() && new Listing(transport).lacksBudgets();
     Scenario scenario =
         new Scenario(
-            missing ? List.of(new VmisKnown(), new BudgetsMissing()) : List.of(new VmisKnown()),
-            settings,
-            Instant.now());
+            new Listing(transport).installed(!settings.observes()), settings, Instant.now());
     for (Document document : listed) {
       try {
         scenario.add(document, "default");

@@ -155,8 +155,8 @@ public final class PlacementVerticle extends VerticleBase {
         guard(outcome, () -> placer.apply(outcome));
       }
       guard("the waiters", this::decide);
-      dispatch(placer.drain());
-      showback.update(placer.ledger().budgets());
+      guard("the commands", () -> dispatch(placer.drain()));
+      guard("the showback", () -> showback.update(placer.ledger().budgets()));
       armTimer();
     } else {
       outcomes.clear();

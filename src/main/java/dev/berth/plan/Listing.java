@@ -1,7 +1,11 @@
 package dev.berth.plan;
 
 import dev.berth.api.Names;
+import dev.berth.core.facts.BudgetsMissing;
+import dev.berth.core.facts.Fact;
 import dev.berth.core.facts.ObjectKind;
+import dev.berth.core.facts.Served;
+import dev.berth.core.facts.VmisKnown;
 import dev.berth.kube.ApiPaths;
 import dev.berth.kube.ApiType;
 import dev.berth.kube.Call;
@@ -12,6 +16,7 @@ import dev.berth.kube.Pages;
 import dev.berth.kube.QuotaFacts;
 import dev.berth.kube.Reply;
 import dev.berth.kube.Transport;
+import dev.berth.kube.Trees;
 import java.util.ArrayList;
 import java.util.List;
 
@@ -27,12 +32,29 @@ public record Listing(Transport transport) {
     }
   }
 
-  /** Whether the CRD of budgets is missing. */
-  public boolean lacksBudgets() {
-    return transport
-        .send(Call.getMetadata(ApiType.of(ObjectKind.BUDGET).collection("")).with("limit", "1"))
-        .join()
-        .notFound();
+  /** What the controller learns from the CRDs. Any user may ask which kinds are served. */
+  public List<Fact> installed(boolean enforcing) {
+    List<Fact> facts = new ArrayList<>(List.of(new VmisKnown()));
+    ApiType workloads = ApiType.of(ObjectKind.WORKLOAD);
+    if (serves(workloads) || serves(workloads.in("v1beta1"))) {
+      facts.add(new Served(ObjectKind.WORKLOAD));
+    }
+    if (serves(ApiType.of(ObjectKind.POD_GROUP))) {
+      facts.add(new Served(ObjectKind.POD_GROUP));
+    }
+    if (enforcing && !serves(ApiType.of(ObjectKind.BUDGET))) {
+      facts.add(new BudgetsMissing());
+    }
+    return facts;
+  }
+
+  private boolean serves(ApiType type) {
+    Reply reply = transport.send(Call.get("/apis/" + type.apiVersion())).join();
+    return !reply.notFound()
+        && Trees.items(
+                reply.orFail("read the kinds of " + type.apiVersion()).json().getValue("resources"))
+            .stream()
+            .anyMatch(resource -> Trees.string(resource, "name").equals(type.plural()));
   }
 
   /** All that placement decides on. */

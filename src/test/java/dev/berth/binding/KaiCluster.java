@@ -3,12 +3,12 @@ package dev.berth.binding;
 import static dev.berth.testing.TestCluster.eventually;
 import static dev.berth.testing.TestPod.pod;
 import static org.assertj.core.api.Assertions.assertThat;
-import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import dev.berth.api.KaiNames;
 import dev.berth.core.facts.ObjectKind;
 import dev.berth.kube.ApiType;
 import dev.berth.testing.Custom;
+import dev.berth.testing.Manifests;
 import dev.berth.testing.TestCluster;
 import dev.berth.testing.TestPod;
 import dev.berth.testing.Yaml;
@@ -24,15 +24,15 @@ import java.util.List;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.extension.RegisterExtension;
 
-/** A cluster with KAI's real CRD, in which the test plays KAI's scheduler. */
+/** A cluster with KAI's CRD, in which the test plays KAI's scheduler. */
 class KaiCluster {
-  static final Path CRD = Path.of("../shared/upstream/kai/bindrequests.crd.yaml");
+  static final Path CRD = Manifests.crd("kai", "bindrequests");
 
   @RegisterExtension final TestCluster cluster = new TestCluster();
 
   @BeforeEach
   void installKaisCrd() throws IOException {
-    assumeTrue(Files.exists(CRD), "skipped: KAI's CRD is not at " + CRD);
+
     cluster.create(Files.readString(CRD));
     eventually(
         () ->

@@ -8,10 +8,10 @@ import static dev.berth.testing.TestWorkload.member;
 import static dev.berth.testing.TestWorkload.workload;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
-import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import dev.berth.testing.Calls;
 import dev.berth.testing.Fault;
+import dev.berth.testing.Manifests;
 import dev.berth.testing.TestCluster;
 import dev.berth.testing.TestWorkload;
 import io.fabric8.kubernetes.api.model.GenericKubernetesResource;
@@ -28,21 +28,15 @@ import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
 import java.util.stream.IntStream;
-import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
 
-/** Workloads made with Kueue's real CRD, which arrives after Berth has started. */
+/** Workloads made with Kueue's CRD, which arrives after Berth has started. */
 class KueueIT {
-  private static final Path CRD = Path.of("../shared/upstream/kueue/workloads.crd.yaml");
+  private static final Path CRD = Manifests.crd("kueue", "workloads");
   private static final String INDEX = "batch.kubernetes.io/job-completion-index";
 
   @RegisterExtension final TestCluster cluster = new TestCluster();
-
-  @BeforeAll
-  static void needsKueuesCrd() {
-    assumeTrue(Files.exists(CRD), "skipped: Kueue's CRD is not at " + CRD);
-  }
 
   @Test
   void aJobsPodsFollowTheirRanksInTheLaterVersionAndThenTheEarlierIsFollowed() throws IOException {

@@ -8,8 +8,10 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.berth.core.facts.Mix;
 import dev.berth.kube.MixJson;
 import dev.berth.testing.Cli;
+import dev.berth.testing.Custom;
 import dev.berth.testing.SharedSandbox;
 import dev.berth.testing.TestCluster;
+import dev.berth.testing.TestNode;
 import dev.berth.testing.TestPod;
 import dev.berth.testing.Yaml;
 import io.fabric8.kubernetes.api.model.GenericKubernetesResource;
@@ -127,5 +129,21 @@ class PlanIT {
     return MixJson.read(Yaml.as(map, GenericKubernetesResource.class)).mix().seen().stream()
         .mapToDouble(Mix.Entry::weight)
         .sum();
+  }
+
+  @Test
+  void whyKnowsThatKaisPodWaitsForItsPodGroup() {
+    cluster.installKind("scheduling.run.ai", "v2alpha2", "PodGroup");
+    cluster
+        .add(TestNode.node("a", 8))
+        .add(Custom.budget(cluster.namespace()).limit("total", 8))
+        .start();
+    cluster
+        .add(TestPod.pod("p").gpus(1).spec("schedulerName: kai-scheduler"))
+        .awaitWaiting("p", "OwnerNotReady");
+
+    assertThat(cluster.berth("why", "pod/p", "-n", cluster.namespace()).out())
+        .contains("OwnerNotReady")
+        .doesNotContain("can go");
   }
 }

@@ -1,5 +1,8 @@
 package dev.berth.testing;
 
+import java.nio.file.Files;
+import java.nio.file.Path;
+
 /** Manifests that several tests apply. Each ends so that another may follow. */
 public final class Manifests {
   private Manifests() {}
@@ -32,5 +35,15 @@ public final class Manifests {
         ---
         """
         .formatted(app, minAvailable);
+  }
+
+  /** Another project's own CRD if it is at hand, or else a small one of the same name. */
+  public static Path crd(String project, String plural) {
+    Path real = Path.of("../shared/upstream", project, plural + ".crd.yaml");
+    if (Files.exists(real)) {
+      return real;
+    }
+    System.err.println("using a stand-in, since the real CRD is not at " + real);
+    return Path.of("src/test/resources", plural + ".crd.yaml");
   }
 }

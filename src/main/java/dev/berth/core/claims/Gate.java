@@ -190,6 +190,9 @@ public final class Gate {
     Optional<String> roomy = picker.pick(members, members, this::reaches);
     if (roomy.isPresent()) {
       Misfit misfit = misfit(requireNonNull(cluster.ledger().node(roomy.get())), true);
+      if (misfit != null && misfit.kind() == Kind.KEPT) {
+        return waits(Reason.HELD_FOR_OTHER, "node " + roomy.get() + " " + misfit.ofOne());
+      }
       cause =
           misfit == null
               ? "another pod of this VMI still holds its GPUs"
@@ -247,10 +250,22 @@ public final class Gate {
     siblings.stream()
         .filter(sibling -> node.name().equals(sibling.node()))
         .forEach(sibling -> Covers.uncovered(sibling.resources(), cover));
-    return fit.checkFor(
-        node,
-        Covers.uncovered(pod.demand().requests(), cover).plus(new Resources(arriving)),
-        mustBeHealthy);
+    Resources uncovered = Covers.uncovered(pod.demand().requests(), cover);
+    Misfit misfit = fit.checkFor(node, uncovered.plus(new Resources(arriving)), mustBeHealthy);
+    return misfit == null && takesKept(node, uncovered.devices())
+        ? new Misfit(Kind.KEPT, "")
+        : misfit;
+  }
+
+  /** Only GPUs that the claims have already been granted pass a hold. */
+  private boolean takesKept(NodeAccount node, Resources beyondClaims) {
+    Map<String, Long> asked = new HashMap<>(beyondClaims.amounts());
+    forEachResource(
+        (resource, claim) ->
+            Sums.add(asked, resource, claim.status().phase().charged() ? 0 : claim.count()));
+    Resources kept = fit.keptOn(node);
+    return asked.entrySet().stream()
+        .anyMatch(each -> node.free(each.getKey()) - kept.get(each.getKey()) < each.getValue());
   }
 
   private void forEachResource(BiConsumer<String, Claim> action) {

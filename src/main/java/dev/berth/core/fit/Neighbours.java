@@ -52,6 +52,10 @@ public final class Neighbours {
     this.changes = changes;
   }
 
+  public @Nullable Resident get(String uid) {
+    return residents.get(uid);
+  }
+
   /** Sets where a pod is; null for nowhere. */
   public void put(String uid, @Nullable Resident resident) {
     Resident before = resident == null ? residents.remove(uid) : residents.put(uid, resident);

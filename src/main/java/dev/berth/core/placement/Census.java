@@ -149,18 +149,18 @@ final class Census {
       if (!told
           && !pod.finished()
           && (pod.awaitsRelease() || (seen.waiting() != null && pod.refusal() != null))) {
-        Waiter.Turn turn = parts.users().hasClaims(pod) ? Waiter.Turn.GATE : Waiter.Turn.ORDER;
         line(
             queue,
             Use.POD,
-            new Waiter.Rank(turn, pod.priority(), pod.created(), pod.ref().key(), pod.uid()),
+            Waiter.Rank.of(pod, parts.users().hasClaims(pod)),
+            pod.priority(),
             seen.waiting());
       }
     }
     for (Gang gang : parts.gangs().all()) {
       Notice notice = gang.stored == null ? null : gang.stored.record().notice();
       if (notice != null) {
-        line(queue, Use.GANG, gang.rank(), notice);
+        line(queue, Use.GANG, gang.rank(), gang.rank().priority(), notice);
       }
     }
     survey
@@ -177,6 +177,7 @@ final class Census {
                         claim.status().phase().charged() ? Waiter.Turn.REBIND : Waiter.Turn.ORDER,
                         claim.ref(),
                         claim.created()),
+                    0,
                     claim.waiting()));
     return List.copyOf(queue.values());
   }
@@ -185,6 +186,7 @@ final class Census {
       Map<Waiter.Rank, Overview.Wait> queue,
       String kind,
       Waiter.Rank rank,
+      int priority,
       @Nullable Notice notice) {
     Notice shown = requireNonNullElse(notice, new Notice("New", "Berth has yet to decide on it"));
     queue.put(
@@ -193,7 +195,7 @@ final class Census {
             kind,
             rank.key().namespace(),
             rank.key().name(),
-            rank.priority(),
+            priority,
             rank.created().toString(),
             shown.reason(),
             shown.message()));

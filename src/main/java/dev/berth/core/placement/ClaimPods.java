@@ -47,7 +47,7 @@ final class ClaimPods {
           && parts.users().hasClaims(fact)
           && Chooser.obstacle(fact) == null) {
         // Under the pod's uid, so that it leaves the queue as any other pod does.
-        Rank rank = new Rank(Turn.GATE, 0, fact.created(), fact.ref().key(), fact.uid());
+        Rank rank = Rank.of(fact, true);
         parts.waiters().put(new Task(rank, () -> serve(user, pod)));
       }
       if (fact.uid().equals(user.refusedPod)) {

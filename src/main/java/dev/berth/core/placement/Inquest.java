@@ -196,7 +196,10 @@ final class Inquest {
                             && new Key(wait.namespace(), wait.name()).equals(ref.key())))
             .toList();
     Remedies remedies = new Remedies(survey.parts, census);
-    Remedies.Advice advice = remedies.forReason(notice).orElseGet(() -> advise.apply(remedies));
+    Remedies.Advice advice =
+        remedies
+            .forReason(notice, kind.equals(Use.CLAIM) ? claim(inQueue).orElse(null) : null)
+            .orElseGet(() -> advise.apply(remedies));
     return new Explanation(
         subject,
         "waits",

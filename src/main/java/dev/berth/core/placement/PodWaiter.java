@@ -26,7 +26,7 @@ record PodWaiter(Rank rank, Object line, Tracked pod, Parts parts, Attempts atte
   static PodWaiter of(Tracked pod, Parts parts, Attempts attempts) {
     PodFact fact = pod.fact;
     return new PodWaiter(
-        new Rank(Turn.ORDER, fact.priority(), fact.created(), fact.ref().key(), fact.uid()),
+        Rank.of(fact, false),
         new Shape(
             fact.ref().namespace(),
             fact.scheduling().scheduler(),

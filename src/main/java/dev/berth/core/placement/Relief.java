@@ -3,6 +3,8 @@ package dev.berth.core.placement;
 import static java.util.Objects.requireNonNull;
 
 import dev.berth.core.facts.PodFact;
+import dev.berth.core.fit.Cluster;
+import dev.berth.core.fit.Neighbours;
 import dev.berth.core.insight.Use;
 import dev.berth.core.ledger.Group;
 import dev.berth.core.ledger.Holding;
@@ -15,6 +17,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.function.BooleanSupplier;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Finds the least that must leave some nodes for a waiter to fit. It tries that out on a survey.
@@ -22,12 +25,17 @@ import java.util.function.BooleanSupplier;
 final class Relief {
   private final Ledger ledger;
   private final Census census;
+  private final Neighbours neighbours;
+
+  /** The pods that are set aside, as affinity rules saw them. */
+  private final Map<String, Neighbours.@Nullable Resident> residents = new HashMap<>();
 
   /** The holdings of the reservation pods that are set aside, by group. */
   private final Map<String, Holding> reservations = new HashMap<>();
 
-  Relief(Ledger ledger, Census census) {
-    this.ledger = ledger;
+  Relief(Cluster cluster, Census census) {
+    ledger = cluster.ledger();
+    neighbours = cluster.neighbours();
     this.census = census;
   }
 
@@ -63,6 +71,8 @@ final class Relief {
   /** A reservation pod goes with its last sharer. */
   private void lift(Census.Tenancy tenancy) {
     ledger.hold(tenancy.holder(), null);
+    residents.put(tenancy.holder(), neighbours.get(tenancy.holder()));
+    neighbours.put(tenancy.holder(), null);
     for (Use use : tenancy.uses()) {
       PodFact pod = census.reservation(use.group());
       Group group = ledger.group(use.node(), use.group());
@@ -82,5 +92,6 @@ final class Relief {
       }
     }
     ledger.hold(tenancy.holder(), tenancy.holding());
+    neighbours.put(tenancy.holder(), residents.remove(tenancy.holder()));
   }
 }

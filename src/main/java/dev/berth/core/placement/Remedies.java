@@ -32,8 +32,10 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.function.Function;
 import java.util.function.Predicate;
+import java.util.function.Supplier;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /** Works out the smallest change that would let a waiter in. */
 final class Remedies {
@@ -101,15 +103,26 @@ final class Remedies {
     this.parts = parts;
     this.census = census;
     cluster = parts.cluster();
-    relief = new Relief(cluster.ledger(), census);
+    relief = new Relief(cluster, census);
   }
 
-  Optional<Advice> forReason(Notice notice) {
+  /** The claim is the waiter, if that is one. */
+  Optional<Advice> forReason(Notice notice, @Nullable ClaimFact claim) {
+    ClassSpec gpuClass = claim == null ? null : cluster.classes().spec(claim.className());
     if (Reason.HELD_FOR_OTHER.isOf(notice)) {
       String holders =
-          census.holds().values().stream().distinct().sorted().collect(Collectors.joining(" and "));
+          census.holds().entrySet().stream()
+              .filter(
+                  hold -> gpuClass == null || cluster.classes().matches(gpuClass, hold.getKey()))
+              .map(Map.Entry::getValue)
+              .distinct()
+              .sorted()
+              .collect(Collectors.joining(" and "));
       return Optional.of(
-          Advice.to("give it a higher priority than " + holders + ", or let that start first"));
+          Advice.to(
+              claim != null
+                  ? "let " + holders + " start first"
+                  : "give it a higher priority than " + holders + ", or let that start first"));
     }
     return PLAIN.entrySet().stream()
         .filter(each -> each.getKey().isOf(notice))
@@ -122,10 +135,12 @@ final class Remedies {
         cluster.volumes().reach(pod) instanceof Volumes.Reach.Nodes reach
             ? reach.allowed()
             : any -> true;
-    Fit fit = new Fit(pod, cluster, mountable, parts.rules().limitsMemory());
+    // A Fit remembers the pods around it, which each try changes.
+    Supplier<Fit> fresh = () -> new Fit(pod, cluster, mountable, parts.rules().limitsMemory());
+    Fit fit = fresh.get();
     Function<String, List<Charge>> price = node -> parts.holdings().charges(pod.demand(), node);
     Optional<Way> way =
-        easiest(pod.ref().namespace(), price, node -> fit.check(node) instanceof Room);
+        easiest(pod.ref().namespace(), price, node -> fresh.get().check(node) instanceof Room);
     if (way.isPresent() && way.get().leaving().isEmpty()) {
       return budget(pod.ref().namespace(), price.apply(way.get().node()));
     }

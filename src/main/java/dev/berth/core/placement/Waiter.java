@@ -2,6 +2,7 @@ package dev.berth.core.placement;
 
 import dev.berth.core.facts.Key;
 import dev.berth.core.facts.Notice;
+import dev.berth.core.facts.PodFact;
 import dev.berth.core.facts.Ref;
 import dev.berth.core.ledger.NodeAccount;
 import java.time.Instant;
@@ -33,6 +34,16 @@ interface Waiter {
             .thenComparing(Rank::created)
             .thenComparing(Rank::key)
             .thenComparing(Rank::id);
+
+    /** The pods of claims go oldest first, since claims have no priority. */
+    static Rank of(PodFact pod, boolean hasClaims) {
+      return new Rank(
+          hasClaims ? Turn.GATE : Turn.ORDER,
+          hasClaims ? 0 : pod.priority(),
+          pod.created(),
+          pod.ref().key(),
+          pod.uid());
+    }
 
     static Rank of(Turn turn, Ref subject, Instant created) {
       return new Rank(turn, 0, created, subject.key(), turn + "/" + subject.uid());

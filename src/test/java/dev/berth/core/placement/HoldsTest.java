@@ -87,6 +87,22 @@ class HoldsTest extends GangWorld {
   }
 
   @Test
+  void aNewClaimDoesNotPassAHoldByBeingNamedByAPod() {
+    given(host("a1x", 2), gpuClass("c"));
+    fill("a1x", 1);
+    given(pod("large").gpus(2));
+    pass(HOLD_AFTER);
+
+    given(claim("new", "c", 1), pod("user").gpus(1).annotated(Names.CLAIMS, "new"));
+    assertThat(state("new") + " " + fate("user")).isEqualTo("Pending HeldForOther HeldForOther");
+
+    end("a1x-0");
+    assertThat(fate("large")).isEqualTo("a1x");
+    end("large");
+    assertThat(fate("user")).isEqualTo("a1x");
+  }
+
+  @Test
   void whatTheWaiterDoesNotNeedIsNotKept() {
     hosts(2, "a1x");
     hosts(4, "a1y");

@@ -110,4 +110,51 @@ class InquestTest extends GangWorld {
         .containsExactly(new Overview.Limit("total", 2.25, 9));
     assertThat(overview.waiting()).extracting(Overview.Wait::name).containsExactly("waits");
   }
+
+  @Test
+  void aPodIsToldToEndTheOneThatItHasAnAntiAffinityTo() {
+    hosts(1, "a1x");
+    given(pod("a").gpus(1).labelled("app", "a"));
+    given(
+        pod("b")
+            .gpus(1)
+            .spec(
+                "affinity: {podAntiAffinity: {requiredDuringSchedulingIgnoredDuringExecution: [{topologyKey: kubernetes.io/hostname, labelSelector: {matchLabels: {app: a}}}]}}"));
+
+    assertThat(why("pod", "b").remedies()).containsExactly("end pod team/a on node a1x");
+  }
+
+  @Test
+  void thePodsOfClaimsAreListedOldestFirstAsTheyAreServed() {
+    given(
+        host("a1x", 1), gpuClass("c"), pod("busy").gpus(1), claim("x", "c", 1), claim("y", "c", 1));
+    given(
+        pod("older").gpus(1).annotated(Names.CLAIMS, "x"),
+        pod("newer").gpus(1).annotated(Names.CLAIMS, "y").spec("priority: 10"));
+
+    assertThat(survey().overview().waiting())
+        .filteredOn(wait -> wait.kind().equals("pod"))
+        .extracting(Overview.Wait::name, Overview.Wait::priority)
+        .containsExactly(tuple("older", 0), tuple("newer", 10));
+    world.store.deletePod("busy");
+    settle();
+    assertThat(fate("older")).isEqualTo("a1x");
+  }
+
+  @Test
+  void aClaimBehindAHoldIsToldOfThatHoldAloneAndOfNoPriority() {
+    hosts(2, "a1x", "b1x");
+    given(
+        gpuClass("a").selecting("block", "a"),
+        gpuClass("b").selecting("block", "b"),
+        pod("x").gpus(1).on("a1x"),
+        pod("y").gpus(1).on("b1x"));
+    given(
+        pod("on-a").gpus(2).annotated(Names.CLASS, "a"),
+        pod("on-b").gpus(2).annotated(Names.CLASS, "b"));
+    pass(Duration.ofMinutes(5));
+    given(claim("c", "a", 1));
+
+    assertThat(why("claim", "c").remedies()).containsExactly("let pod team/on-a start first");
+  }
 }

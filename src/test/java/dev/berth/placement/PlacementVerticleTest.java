@@ -1,0 +1,55 @@
+package dev.berth.placement;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import dev.berth.bus.Addresses;
+import dev.berth.bus.Batch;
+import dev.berth.bus.Bus;
+import dev.berth.bus.Duty;
+import dev.berth.config.Settings;
+import dev.berth.core.facts.BudgetFact;
+import dev.berth.core.facts.BudgetSpec;
+import dev.berth.core.facts.Change;
+import dev.berth.core.facts.Key;
+import dev.berth.core.facts.ObjectKind;
+import dev.berth.core.facts.Ref;
+import dev.berth.core.facts.Report;
+import dev.berth.core.placement.Rules;
+import io.micrometer.core.instrument.simple.SimpleMeterRegistry;
+import io.vertx.core.Vertx;
+import io.vertx.junit5.VertxExtension;
+import java.time.Duration;
+import java.util.List;
+import java.util.Map;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.extension.ExtendWith;
+
+@ExtendWith(VertxExtension.class)
+class PlacementVerticleTest {
+  private static final Duration PATIENCE = Duration.ofSeconds(20);
+
+  @Test
+  void anErrorWhileCommandsAreGatheredStillAnswersIntakeAndFailsTheProbe(Vertx vertx) {
+    Bus bus = new Bus(vertx);
+    vertx
+        .deployVerticle(
+            new PlacementVerticle(
+                bus, Settings.load(null, List.of()), Rules.Role.ALL, new SimpleMeterRegistry()))
+        .await();
+    // Its status is first read when the next one is to be published.
+    BudgetFact broken =
+        new BudgetFact(
+            new Ref(ObjectKind.BUDGET, "u", new Key("", "b")),
+            new BudgetSpec("b", null, Map.of(), false),
+            new Report.OfBudget(Map.of(), Map.of(), null));
+
+    assertThat(
+            bus.ask(Addresses.FACTS, new Batch(List.of(Change.seen(broken)), Duty.LEAD), PATIENCE)
+                .await())
+        .isTrue();
+
+    assertThatThrownBy(() -> bus.ask(Addresses.SUMMARY, true, PATIENCE).await())
+        .hasMessageContaining("internal error");
+  }
+}
