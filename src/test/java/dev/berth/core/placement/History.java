@@ -13,6 +13,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.berth.api.Names;
 import dev.berth.core.facts.ClaimFact;
+import dev.berth.core.facts.Reason;
 import dev.berth.core.facts.Resources;
 import dev.berth.core.ledger.Group;
 import dev.berth.core.ledger.Limits;
@@ -336,10 +337,16 @@ final class History extends ClaimWorld {
 
   /** Pods that a tenant has made unlike may be found in each other's slots after a restart. */
   private boolean onlyRewords(Command command) {
+    if (command instanceof Command.Explain explain) {
+      return editor.isPresent()
+          && !explain.newReason()
+          && Reason.HOST_FAILED.isOf(explain.notice());
+    }
     return editor.isPresent()
         && command instanceof Command.WriteGang write
         && write.base() != null
         && write.record() != null
+        && Reason.HOST_FAILED.isOf(write.record().notice())
         && write.base().record().sets().equals(write.record().sets());
   }
 
