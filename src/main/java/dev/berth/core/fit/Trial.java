@@ -40,6 +40,13 @@ public final class Trial implements AutoCloseable {
     undo.push(() -> cluster.ledger().hold(holder, before));
   }
 
+  /** Takes a pod out of the rules that pods have about each other. */
+  public void ignore(String pod) {
+    Neighbours.Resident before = cluster.neighbours().get(pod);
+    cluster.neighbours().put(pod, null);
+    undo.push(() -> cluster.neighbours().put(pod, before));
+  }
+
   /** The present state, to go back to. */
   public int mark() {
     return undo.size();

@@ -9,11 +9,13 @@ import dev.berth.core.facts.NodeFact;
 import dev.berth.core.facts.Notice;
 import dev.berth.core.facts.PodFact;
 import dev.berth.core.facts.Reason;
+import dev.berth.core.facts.Resources;
 import dev.berth.core.facts.SlotSet;
 import dev.berth.core.fit.Cluster;
 import dev.berth.core.fit.Fit;
 import dev.berth.core.fit.Misfit;
 import dev.berth.core.fit.Room;
+import dev.berth.core.fit.Trial;
 import dev.berth.core.fit.Volumes;
 import dev.berth.core.gangs.Planner;
 import dev.berth.core.gangs.Shapes;
@@ -192,6 +194,8 @@ final class Remedies {
             node ->
                 cluster.classes().matches(spec, node.name())
                     && spec.eligible(node.node())
+                    && !claim.status().rejects(node.name())
+                    && !(node.hasLostGroup() && spec.resource().equals(Resources.GPU))
                     && node.free(spec.resource()) >= claim.count());
     return way.map(found -> ending(found.leaving()))
         .orElse(
@@ -211,30 +215,46 @@ final class Remedies {
     if (plan.apply(cluster.ledger().nodes()) instanceof Planner.Plan.Made made) {
       return budget(gang.key.namespace(), charges(made.sets()));
     }
-    Cluster vacated = cluster.vacated();
-    Starving.Search search = new StarvingGang(parts, gang).search(site.on(vacated));
-    Set<String> names =
-        search == null
-            ? Set.of()
-            : new HoldSearch(cluster.ledger(), search)
-                .best(List.copyOf(vacated.ledger().nodes()), List.of())
-                .keySet();
+    Map<String, List<Charge>> hosts = vacatedHosts(gang, whole);
+    if (hosts.isEmpty()) {
+      try (Trial trial = new Trial(cluster)) {
+        cluster.ledger().nodes().stream()
+            .flatMap(node -> census.on(node.name()).stream())
+            .filter(each -> each.milli() > 0)
+            .forEach(each -> trial.ignore(each.holder()));
+        hosts = vacatedHosts(gang, whole);
+      }
+    }
+    Set<String> names = hosts.keySet();
+    List<Charge> charges = hosts.values().stream().findAny().orElse(List.of());
     List<NodeAccount> nodes =
         names.stream().sorted().map(name -> requireNonNull(cluster.ledger().node(name))).toList();
-    // The price depends only on the hosts, so that on the vacated ones will do.
-    List<NodeAccount> emptied =
-        names.stream().sorted().map(name -> requireNonNull(vacated.ledger().node(name))).toList();
-    List<Charge> charges =
-        Planner.plan(site.on(vacated), whole.sets(), emptied, List.of())
-                instanceof Planner.Plan.Made made
-            ? charges(made.sets())
-            : List.of();
     return relief
         .least(names, () -> plan.apply(nodes) instanceof Planner.Plan.Made)
         .map(leaving -> ending(leaving).and(budget(gang.key.namespace(), charges, leaving)))
         .orElse(
             Advice.to(
                 "add hosts, or ask for fewer pods or a wider level: no domain could seat it even if all GPU work ended"));
+  }
+
+  /** The hosts that the gang would take if all GPU work ended, each with the gang's charges. */
+  private Map<String, List<Charge>> vacatedHosts(Gang gang, Shapes.Reading.Whole whole) {
+    Cluster vacated = cluster.vacated();
+    Site site = parts.site(gang).withoutBudgets().on(vacated);
+    Starving.Search search = new StarvingGang(parts, gang).search(site);
+    Set<String> names =
+        search == null
+            ? Set.of()
+            : new HoldSearch(cluster.ledger(), search)
+                .best(List.copyOf(vacated.ledger().nodes()), List.of())
+                .keySet();
+    List<NodeAccount> emptied =
+        names.stream().sorted().map(name -> requireNonNull(vacated.ledger().node(name))).toList();
+    List<Charge> charges =
+        Planner.plan(site, whole.sets(), emptied, List.of()) instanceof Planner.Plan.Made made
+            ? charges(made.sets())
+            : List.of();
+    return names.stream().collect(Collectors.toMap(name -> name, name -> charges));
   }
 
   /** The node on which least must end, of those where its budget falls least short. */

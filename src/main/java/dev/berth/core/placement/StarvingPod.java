@@ -69,7 +69,10 @@ record StarvingPod(Parts parts, PodWaiter waiter) implements Starving {
       @Override
       public Map<String, Resources> fit(List<NodeAccount> nodes) {
         NodeAccount node = nodes.get(0);
-        return fit.check(node) instanceof Room && spending.refuseOn(node) == null
+        return fit.check(node) instanceof Room
+                && spending.refuseOn(node) == null
+                && spending.refuseAnywhere() == null
+                && spending.refuseShares(List.of()) == null
             ? Map.of(node.name(), needs)
             : Map.of();
       }

@@ -34,12 +34,13 @@ import java.util.Random;
 import java.util.Set;
 import java.util.TreeMap;
 import java.util.function.Predicate;
+import java.util.function.UnaryOperator;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
 /**
- * One random history of pods, orders, VMs, node changes, lagging watches, failed writes and
- * restarts.
+ * One random history of pods, gangs, claims, VMs, Kueue's and KAI's pods, node changes, lagging
+ * watches, failed writes and restarts.
  */
 final class History extends ClaimWorld {
   static final int STEPS = 120;
@@ -50,6 +51,8 @@ final class History extends ClaimWorld {
   private final boolean withClaims;
   private final boolean withGangs;
   private final Optional<Tenant> editor;
+  private final RandomRules rules;
+  private final OtherSchedulers others;
   private int names;
 
   /** What the history has exercised, so that a test can tell that it was worth playing. */
@@ -60,9 +63,18 @@ final class History extends ClaimWorld {
     withClaims = withTenant || seed % 4 != 0;
     withGangs = withTenant || seed % 3 == 0;
     editor = Optional.of(new Tenant(world, random)).filter(unused -> withTenant);
+    rules = new RandomRules(store, random);
+    others = new OtherSchedulers(world, random);
+    // Ids of equal length sort by age, so the ids that a failed plan skips change no choice.
+    world.groupIds = 100_000;
   }
 
   void play() {
+    play(() -> {});
+  }
+
+  /** Plays it, and pauses for questions halfway and when it has come to rest. */
+  void play(Runnable questions) {
     IntStream.range(0, 3).forEach(i -> world.add(nodeNumber(i, i + 2)));
     if (withClaims) {
       given(
@@ -81,12 +93,16 @@ final class History extends ClaimWorld {
     for (int step = 0; step < STEPS; step++) {
       step();
       editor.ifPresent(Tenant::step);
+      if (step == STEPS / 2) {
+        questions.run();
+      }
     }
     for (int i = 0; i < (editor.isPresent() ? 8 : 4); i++) {
       editor.ifPresent(Tenant::collectGarbage);
       checked(() -> world.settle().pass(Duration.ofMinutes(20)));
     }
     settle();
+    questions.run();
     checkAtRest();
     checkNothingLeaks();
   }
@@ -108,6 +124,7 @@ final class History extends ClaimWorld {
           .ifPresent(watch -> world.hear(watch, 1 + random.nextInt(watch.size())));
       world.decide();
     } else if (roll < 62) {
+      others.requestBinding();
       world.hear().sync();
     } else if (roll < 67) {
       pick(world.pending).ifPresent(command -> checked(() -> fail(command)));
@@ -177,8 +194,14 @@ final class History extends ClaimWorld {
     int kind = withClaims ? random.nextInt(10) : 0;
     if (withGangs && random.nextInt(3) == 0) {
       arriveInGang(name, tenant);
+    } else if (random.nextInt(6) == 0) {
+      if (random.nextBoolean()) {
+        others.admitWorkload(name, tenant);
+      } else {
+        others.submitToKai(name, tenant);
+      }
     } else if (kind < 3) {
-      world.add(newPod(name).in(tenant));
+      world.add(rules.next(tenant).apply(newPod(name).in(tenant)));
     } else if (kind < 6 || named.isEmpty()) {
       custom.put(claim(name, className, 1 + random.nextInt(2)).in(tenant).build());
     } else if (kind < 7) {
@@ -195,8 +218,9 @@ final class History extends ClaimWorld {
   private void arriveInGang(String name, String tenant) {
     int number = random.nextInt(6);
     int size = 2 + number % 2;
+    UnaryOperator<TestPod> ruled = rules.next(tenant);
     for (int i = 0; i < (random.nextBoolean() ? size : 1); i++) {
-      TestPod pod = pod(name + "-" + i).in(tenant).inGang(tenant + number, size);
+      TestPod pod = ruled.apply(pod(name + "-" + i).in(tenant).inGang(tenant + number, size));
       pod = number < 2 ? pod.fraction("0.4") : pod.gpus(1);
       world.add(number % 3 == 0 ? pod : pod.requiring("rack"));
     }
@@ -262,6 +286,8 @@ final class History extends ClaimWorld {
     } else if (command instanceof Command.Reserve slot) {
       world.answer(
           command, new Outcome.NotReserved(slot.attempt(), slot.groups().get(0), "timed out"));
+    } else if (command instanceof Command.Bind bind) {
+      world.endBind(bind, false);
     } else if (command instanceof Command.WriteGang write) {
       if (random.nextBoolean()) {
         custom.write(write);
@@ -333,6 +359,7 @@ final class History extends ClaimWorld {
       covered.add(claim.status().phase().label());
     }
     covered.addAll(world.placer.summary().waitingByReason().keySet());
+    world.log.forEach(command -> covered.add(command.getClass().getSimpleName()));
   }
 
   /** Pods that a tenant has made unlike may be found in each other's slots after a restart. */
@@ -355,7 +382,7 @@ final class History extends ClaimWorld {
         .filter(name -> !world.reservations().contains(name))
         .forEach(store::deletePod);
     editor.ifPresent(Tenant::deleteJobs);
-    Stream.of(VMI, CLAIM)
+    Stream.of(VMI, CLAIM, OtherSchedulers.WORKLOAD, OtherSchedulers.REQUEST)
         .forEach(kind -> custom.names(kind).forEach(name -> custom.delete(kind, name)));
     pass(Duration.ofMinutes(2));
     assertThat(world.reservations()).isEmpty();

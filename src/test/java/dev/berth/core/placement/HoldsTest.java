@@ -7,6 +7,7 @@ import static dev.berth.testing.TestPod.pod;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.berth.api.Names;
+import dev.berth.core.ledger.Limits;
 import dev.berth.kube.PodFacts;
 import java.time.Duration;
 import java.util.List;
@@ -183,5 +184,19 @@ class HoldsTest extends GangWorld {
     given(pod("urgent").gpus(2).annotated(Names.CLASS, "b").spec("priority: 1"));
     pass(HOLD_AFTER);
     assertThat(Stream.of("p0", "p1", "urgent").map(this::hold)).containsExactly("a1x", null, "b1x");
+  }
+
+  @Test
+  void nothingIsKeptForSharesThatTheLimitOnSharedGpusWouldRefuse() {
+    given(
+        host("a1x", 3),
+        budget("team").limit(Limits.SHARED_GPUS, 2),
+        pod("own").fraction("0.9"),
+        pod("whole").gpus(1));
+    given(pod("large").fraction("0.5").devices(2));
+    pass(Duration.ofMinutes(5));
+    given(pod("small").gpus(1));
+
+    assertThat(fate("small")).isEqualTo("a1x");
   }
 }

@@ -8,29 +8,23 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.tuple;
 
 import dev.berth.api.Names;
-import dev.berth.config.Settings;
-import dev.berth.core.facts.Change;
 import dev.berth.core.facts.Key;
 import dev.berth.core.facts.Resources;
 import dev.berth.core.insight.Explanation;
 import dev.berth.core.insight.Overview;
 import dev.berth.core.insight.Use;
 import dev.berth.testing.Custom;
-import dev.berth.testing.TestNode;
 import java.time.Duration;
-import java.util.List;
 import org.junit.jupiter.api.Test;
 
 /** Who holds what a waiter needs, and the smallest change that would let it in. */
 class InquestTest extends GangWorld {
+  private static final String APART_FROM_A =
+      "affinity: {podAntiAffinity: {requiredDuringSchedulingIgnoredDuringExecution: [{topologyKey: kubernetes.io/hostname, labelSelector: {matchLabels: {app: a}}}]}}";
+
   private Survey survey() {
     pass(Duration.ofSeconds(3));
-    Settings settings = Settings.load(null, List.of(TestNode.LEVELS));
-    return new Survey(
-        world.store.list().stream().map(Change::fact).toList(),
-        settings.rules(),
-        settings::policy,
-        world.now());
+    return world.survey();
   }
 
   private Explanation why(String kind, String name) {
@@ -115,11 +109,7 @@ class InquestTest extends GangWorld {
   void aPodIsToldToEndTheOneThatItHasAnAntiAffinityTo() {
     hosts(1, "a1x");
     given(pod("a").gpus(1).labelled("app", "a"));
-    given(
-        pod("b")
-            .gpus(1)
-            .spec(
-                "affinity: {podAntiAffinity: {requiredDuringSchedulingIgnoredDuringExecution: [{topologyKey: kubernetes.io/hostname, labelSelector: {matchLabels: {app: a}}}]}}"));
+    given(pod("b").gpus(1).spec(APART_FROM_A));
 
     assertThat(why("pod", "b").remedies()).containsExactly("end pod team/a on node a1x");
   }
@@ -156,5 +146,24 @@ class InquestTest extends GangWorld {
     given(claim("c", "a", 1));
 
     assertThat(why("claim", "c").remedies()).containsExactly("let pod team/on-a start first");
+  }
+
+  @Test
+  void aGangIsToldToEndThePodThatItHasAnAntiAffinityTo() {
+    hosts(2, "a1x");
+    given(pod("a").gpus(1).labelled("app", "a"));
+    given(gang("g", 2, each -> each.gpus(1).spec(APART_FROM_A)));
+
+    assertThat(why("gang", "g").remedies()).containsExactly("end pod team/a on node a1x");
+  }
+
+  @Test
+  void aClaimIsToldToEndTheSharersOfALostGpu() {
+    given(host("a1x", 2), gpuClass("c"), pod("sharer").fraction("0.5"));
+    world.store.deletePod(world.reservations().get(0));
+    terminate("sharer");
+    given(claim("x", "c", 1));
+
+    assertThat(why("claim", "x").remedies()).containsExactly("end pod team/sharer on node a1x");
   }
 }

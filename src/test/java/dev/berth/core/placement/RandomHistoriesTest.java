@@ -36,7 +36,11 @@ class RandomHistoriesTest {
             "GangIncomplete",
             "GangChanged",
             "HostFailed",
-            "HeldForOther");
+            "HeldForOther",
+            "NodeAffinity",
+            "VolumeNotReady",
+            "Seat",
+            "Bind");
   }
 
   /** 900 of them make 108,000 of the tenant's steps: {@code -DtenantHistories=900}. */

@@ -7,6 +7,7 @@ import dev.berth.api.KaiNames;
 import dev.berth.api.KueueNames;
 import dev.berth.api.Names;
 import dev.berth.config.Settings;
+import dev.berth.core.facts.BindFact;
 import dev.berth.core.facts.Change;
 import dev.berth.core.facts.MixFact;
 import dev.berth.core.facts.Notice;
@@ -27,12 +28,12 @@ import io.vertx.core.json.JsonObject;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayList;
-import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Queue;
 import java.util.Set;
+import java.util.TreeMap;
 import java.util.function.Consumer;
 import java.util.stream.Stream;
 
@@ -45,8 +46,11 @@ final class World {
 
   private Instant now = Instant.parse("2030-01-01T00:00:00Z");
   private final Settings settings;
-  private int groupIds;
-  private final Map<String, Roster> rosters = new HashMap<>();
+
+  /** The number of the latest shared GPU. */
+  int groupIds;
+
+  private final Map<String, Roster> rosters = new TreeMap<>();
   private final Set<String> opened = new HashSet<>();
 
   final Store store = new Store(() -> now);
@@ -155,6 +159,12 @@ final class World {
     return fresh;
   }
 
+  /** The cluster as {@code status} and {@code why} would read it now. */
+  Survey survey() {
+    return new Survey(
+        store.list().stream().map(Change::fact).toList(), settings.rules(), settings::policy, now);
+  }
+
   <C extends Command> C next(Class<C> type) {
     return pending.stream()
         .filter(type::isInstance)
@@ -208,6 +218,8 @@ final class World {
               seat.pod().uid(),
               store.find(seat.pod().ref()).isPresent() ? seat.selector() : null,
               null));
+    } else if (command instanceof Command.Bind bind) {
+      endBind(bind, bind.pod() != null && store.find(bind.pod().ref()).isPresent());
     } else if (command instanceof Command.WriteGang write) {
       answer(command, store.custom.write(write));
     } else if (command instanceof Command.StoreMix learnt) {
@@ -289,12 +301,27 @@ final class World {
     edit(
         attempt.pod().ref(),
         pod -> {
-          pod.getSpec().getSchedulingGates().clear();
+          pod.getSpec().getSchedulingGates().removeIf(gate -> gate.getName().equals(Names.GATE));
 
           mark(pod, ReleaseMarks.decided(attempt.pod(), attempt));
           webhook.accept(pod);
         });
     return new Outcome.Released(attempt.id());
+  }
+
+  /** Ends a try at a BindRequest. A success binds its pod, as the binding verticle would. */
+  void endBind(Command.Bind bind, boolean success) {
+    BindFact request = bind.request();
+    BindFact.Progress after = request.after(bind.progress(), success);
+    if (success) {
+      edit(bind.pod().ref(), pod -> pod.getSpec().setNodeName(request.node()));
+    }
+    store.custom.edit(
+        request.ref(),
+        stored ->
+            stored.setAdditionalProperty(
+                "status", Map.of("phase", after.phase(), "failedAttempts", after.failures())));
+    answer(bind, new Outcome.BindEnded(request.uid(), after));
   }
 
   private static void mark(Pod pod, PodFact decided) {
