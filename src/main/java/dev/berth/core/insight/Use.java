@@ -1,5 +1,7 @@
 package dev.berth.core.insight;
 
+import java.util.Comparator;
+
 /**
  * GPUs that something holds on one node.
  *
@@ -22,6 +24,10 @@ public record Use(
   public static final String CLAIM = "claim";
   public static final String GANG = "gang";
   public static final String LOST = "lost";
+
+  /** Slots of one gang have the same name, and are told apart by where they are. */
+  public static final Comparator<Use> BY_NAME =
+      Comparator.comparing(Use::phrase).thenComparing(Use::node).thenComparing(Use::group);
 
   /** For example, "pod team/train-0". */
   public String phrase() {

@@ -206,7 +206,7 @@ final class Inquest {
         notice.reason(),
         notice.message(),
         advice.holders().stream()
-            .sorted(Comparator.comparingLong((Use use) -> -use.milli()).thenComparing(Use::phrase))
+            .sorted(Comparator.comparingLong((Use use) -> -use.milli()).thenComparing(Use.BY_NAME))
             .limit(MAX_LISTED)
             .toList(),
         ahead.size(),

@@ -52,7 +52,7 @@ final class Relief {
                         (Census.Tenancy each) -> !each.uses().get(0).kind().equals(Use.CLAIM))
                     .thenComparing(each -> each.milli() > 0)
                     .thenComparingLong(each -> -each.milli())
-                    .thenComparing(each -> each.uses().get(0).phrase()))
+                    .thenComparing(each -> each.uses().get(0), Use.BY_NAME))
             .toList();
     all.forEach(this::lift);
     boolean possible = fits.getAsBoolean();
