@@ -1,8 +1,8 @@
 package dev.berth.admission;
 
 import dev.berth.api.Names;
+import dev.berth.core.claims.AdmissionView;
 import dev.berth.core.claims.Orders;
-import dev.berth.core.claims.Outlook;
 import dev.berth.core.facts.ClassSpec;
 import dev.berth.kube.Trees;
 import io.smallrye.mutiny.Uni;
@@ -42,7 +42,7 @@ final class ClaimAdmission {
       return new Ruling.Refuse(tooMany.get()).now();
     }
     return lookups
-        .outlook(new Outlook.Inquiry(namespace, List.of(gpuClass), count))
+        .outlook(new AdmissionView.Inquiry(namespace, List.of(gpuClass), count))
         .map(outlook -> outlook.warning() == null ? Ruling.unchanged() : waits(outlook.warning()));
   }
 

@@ -2,7 +2,7 @@ package dev.berth.admission;
 
 import dev.berth.bus.Addresses;
 import dev.berth.bus.Bus;
-import dev.berth.core.claims.Outlook;
+import dev.berth.core.claims.AdmissionView;
 import dev.berth.core.claims.UserChecks;
 import dev.berth.core.facts.ClaimEntry;
 import dev.berth.core.facts.ClaimFact;
@@ -33,7 +33,7 @@ final class LiveLookups implements Lookups {
   }
 
   @Override
-  public Uni<Outlook> outlook(Outlook.Inquiry inquiry) {
+  public Uni<AdmissionView> outlook(AdmissionView.Inquiry inquiry) {
     return Uni.createFrom()
         .emitter(
             answer ->
@@ -54,29 +54,29 @@ final class LiveLookups implements Lookups {
   }
 
   @Override
-  public Uni<List<UserChecks.Wish>> wishes(String namespace, ClaimUse use) {
+  public Uni<List<UserChecks.Entry>> entries(String namespace, ClaimUse use) {
     return use.entries().isEmpty()
         ? Uni.createFrom().item(List.of())
         : Uni.join()
-            .all(use.entries().stream().map(entry -> wish(namespace, entry)).toList())
+            .all(use.entries().stream().map(entry -> wanted(namespace, entry)).toList())
             .andFailFast();
   }
 
-  private Uni<UserChecks.Wish> wish(String namespace, ClaimEntry entry) {
+  private Uni<UserChecks.Entry> wanted(String namespace, ClaimEntry entry) {
     if (entry instanceof ClaimEntry.Template template) {
       return gpuClass(template.className())
-          .map(found -> new UserChecks.Wish(entry, null, null, found.orElse(null)));
+          .map(found -> new UserChecks.Entry(entry, null, null, found.orElse(null)));
     }
     return live.claim(new Key(namespace, ((ClaimEntry.Named) entry).claim()))
         .chain(
             found ->
                 found
-                    .map(claim -> wish(entry, claim))
-                    .orElse(Uni.createFrom().item(new UserChecks.Wish(entry, null, null, null))));
+                    .map(claim -> wanted(entry, claim))
+                    .orElse(Uni.createFrom().item(new UserChecks.Entry(entry, null, null, null))));
   }
 
   /** A VM that restarts makes its next VMI before the claim shows that the last has ended. */
-  private Uni<UserChecks.Wish> wish(ClaimEntry entry, ClaimFact claim) {
+  private Uni<UserChecks.Entry> wanted(ClaimEntry entry, ClaimFact claim) {
     Ref user = claim.status().user();
     Uni<Boolean> inUse = user == null ? Uni.createFrom().item(false) : live.isLive(user);
     return inUse.chain(
@@ -84,6 +84,7 @@ final class LiveLookups implements Lookups {
             gpuClass(claim.className())
                 .map(
                     found ->
-                        new UserChecks.Wish(entry, claim, used ? user : null, found.orElse(null))));
+                        new UserChecks.Entry(
+                            entry, claim, used ? user : null, found.orElse(null))));
   }
 }

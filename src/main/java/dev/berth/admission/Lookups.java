@@ -1,6 +1,6 @@
 package dev.berth.admission;
 
-import dev.berth.core.claims.Outlook;
+import dev.berth.core.claims.AdmissionView;
 import dev.berth.core.claims.UserChecks;
 import dev.berth.core.facts.ClaimUse;
 import dev.berth.core.facts.ClassSpec;
@@ -13,12 +13,12 @@ import java.util.Optional;
 /** What the webhook has to find out. */
 interface Lookups {
   /** Asks placement. */
-  Uni<Outlook> outlook(Outlook.Inquiry inquiry);
+  Uni<AdmissionView> outlook(AdmissionView.Inquiry inquiry);
 
   Uni<Optional<ClassSpec>> gpuClass(String name);
 
   Uni<Optional<VmiFact>> vmi(Ref vmi);
 
   /** The claims and classes behind a user's entries. */
-  Uni<List<UserChecks.Wish>> wishes(String namespace, ClaimUse use);
+  Uni<List<UserChecks.Entry>> entries(String namespace, ClaimUse use);
 }

@@ -3,7 +3,7 @@ package dev.berth.admission;
 import dev.berth.api.GangNames;
 import dev.berth.api.Names;
 import dev.berth.config.Settings;
-import dev.berth.core.claims.Outlook;
+import dev.berth.core.claims.AdmissionView;
 import dev.berth.core.claims.UserChecks;
 import dev.berth.core.facts.ClaimUse;
 import dev.berth.core.facts.DeviceInjection;
@@ -11,7 +11,7 @@ import dev.berth.core.facts.PodFact;
 import dev.berth.core.facts.Ref;
 import dev.berth.core.facts.Resources;
 import dev.berth.core.facts.Scheduling;
-import dev.berth.core.gangs.Shapes;
+import dev.berth.core.gangs.PodSets;
 import dev.berth.core.sharing.FractionContainer;
 import dev.berth.core.sharing.ShareRequest;
 import dev.berth.kube.Fields;
@@ -79,7 +79,9 @@ final class PodAdmission {
     }
     String namespace = pod.getMetadata().getNamespace();
     if (!use.isEmpty()) {
-      return lookups.wishes(namespace, use).map(wishes -> gateForClaims(new Draft(object), wishes));
+      return lookups
+          .entries(namespace, use)
+          .map(entries -> gateForClaims(new Draft(object), entries));
     }
     Resources requests = PodRequests.of(pod);
     boolean asks =
@@ -87,19 +89,19 @@ final class PodAdmission {
             || settings.gpuResources().stream().anyMatch(resource -> requests.get(resource) > 0);
     boolean member = isGangMember(pod);
     String size = Fields.map(pod.getMetadata().getAnnotations()).get(GangNames.SIZE);
-    if (member && size != null && Shapes.isTooLarge(size)) {
+    if (member && size != null && PodSets.isTooLarge(size)) {
       return new Ruling.Refuse(
               "annotation "
                   + GangNames.SIZE
                   + " is not allowed: "
-                  + Shapes.sizeProblem(size).orElseThrow())
+                  + PodSets.sizeProblem(size).orElseThrow())
           .now();
     }
     if ((asks && !hasNode(pod)) || (member && !GangMarking.isQueued(pod.getMetadata()))) {
       return gate(new Draft(object), sharer).now();
     }
     return lookups
-        .outlook(Outlook.Inquiry.about(namespace))
+        .outlook(AdmissionView.Inquiry.about(namespace))
         .map(
             outlook -> {
               if (!asks
@@ -143,7 +145,7 @@ final class PodAdmission {
   }
 
   /** The API server refuses a gate on a pod that has a node. */
-  private static Ruling withNode(Outlook outlook, @Nullable FractionContainer sharer) {
+  private static Ruling withNode(AdmissionView outlook, @Nullable FractionContainer sharer) {
     if (outlook.budgeted()) {
       return new Ruling.Refuse(
           "this namespace has a GPU budget, which a GPU pod with spec.nodeName would bypass; use a nodeSelector");
@@ -155,13 +157,13 @@ final class PodAdmission {
   }
 
   /** A claim that does not exist yet is no error: the pod waits for it. */
-  private Ruling gateForClaims(Draft pod, List<UserChecks.Wish> wishes) {
-    Optional<String> tooMany = UserChecks.overMaxCount(wishes);
+  private Ruling gateForClaims(Draft pod, List<UserChecks.Entry> entries) {
+    Optional<String> tooMany = UserChecks.overMaxCount(entries);
     if (tooMany.isPresent()) {
       return new Ruling.Refuse(tooMany.get());
     }
-    wishes.stream()
-        .map(UserChecks.Wish::gpuClass)
+    entries.stream()
+        .map(UserChecks.Entry::gpuClass)
         .filter(Objects::nonNull)
         .flatMap(gpuClass -> gpuClass.tolerations().stream())
         .forEach(

@@ -3,7 +3,7 @@ package dev.berth.admission;
 import static java.util.Objects.requireNonNull;
 
 import dev.berth.api.Names;
-import dev.berth.core.claims.Outlook;
+import dev.berth.core.claims.AdmissionView;
 import dev.berth.core.claims.UserChecks;
 import dev.berth.core.facts.ClaimUse;
 import dev.berth.core.facts.ClassSpec;
@@ -44,32 +44,32 @@ final class VmiAdmission {
       return new Ruling.Refuse(use.invalid()).now();
     }
     return lookups
-        .wishes(namespace, use)
+        .entries(namespace, use)
         .chain(
-            wishes -> {
+            entries -> {
               List<ClassSpec> classes =
-                  wishes.stream()
-                      .map(UserChecks.Wish::gpuClass)
+                  entries.stream()
+                      .map(UserChecks.Entry::gpuClass)
                       .filter(Objects::nonNull)
                       .distinct()
                       .toList();
               return lookups
-                  .outlook(new Outlook.Inquiry(namespace, classes, 0))
-                  .map(outlook -> rule(vmi, wishes, outlook));
+                  .outlook(new AdmissionView.Inquiry(namespace, classes, 0))
+                  .map(outlook -> rule(vmi, entries, outlook));
             });
   }
 
-  static Ruling rule(JsonObject vmi, List<UserChecks.Wish> wishes, Outlook outlook) {
-    Optional<String> refusal = UserChecks.refuseVmi(wishes, outlook);
+  static Ruling rule(JsonObject vmi, List<UserChecks.Entry> entries, AdmissionView outlook) {
+    Optional<String> refusal = UserChecks.refuseVmi(entries, outlook);
     if (refusal.isPresent()) {
       return new Ruling.Refuse(refusal.get());
     }
     JsonArray gpus = new JsonArray();
     Set<String> resources = new HashSet<>(outlook.gpuResources());
-    for (int entry = 0; entry < wishes.size(); entry++) {
-      String resource = requireNonNull(wishes.get(entry).gpuClass()).resource();
+    for (int entry = 0; entry < entries.size(); entry++) {
+      String resource = requireNonNull(entries.get(entry).gpuClass()).resource();
       resources.add(resource);
-      for (int unit = 0; unit < wishes.get(entry).count(); unit++) {
+      for (int unit = 0; unit < entries.get(entry).count(); unit++) {
         gpus.add(JsonObject.of("name", "gpuclaim-" + entry + "-" + unit, "deviceName", resource));
       }
     }

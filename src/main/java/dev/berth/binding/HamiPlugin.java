@@ -4,7 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import dev.berth.api.KaiNames;
 import dev.berth.core.facts.Quantities;
-import dev.berth.core.sharing.SharedGpus;
+import dev.berth.core.sharing.GpuLabels;
 import dev.berth.kube.ApiPaths;
 import dev.berth.kube.Call;
 import dev.berth.kube.Fields;
@@ -20,7 +20,7 @@ record HamiPlugin(KubeApi api) implements Plugin {
     if (!bind.request.shared()) {
       return Uni.createFrom().voidItem();
     }
-    String label = bind.node.labels().getOrDefault(SharedGpus.MEMORY_LABEL, "");
+    String label = bind.node.labels().getOrDefault(GpuLabels.MEMORY_LABEL, "");
     long limit =
         Quantities.parse(Fields.text(bind.request.portion()))
             .filter(portion -> label.matches("\\d{1,18}"))
@@ -29,7 +29,7 @@ record HamiPlugin(KubeApi api) implements Plugin {
     // HAMi-core reads a limit of zero as no limit.
     Bind.require(
         limit > 0,
-        "no memory limit follows from the portion and the node's label " + SharedGpus.MEMORY_LABEL);
+        "no memory limit follows from the portion and the node's label " + GpuLabels.MEMORY_LABEL);
     String name = requireNonNull(bind.pod.sharing().maps()).main();
     return api.persist(
             Call.mergePatch(

@@ -1,11 +1,11 @@
 package dev.berth.bus;
 
 import dev.berth.config.KeyPem;
-import dev.berth.core.claims.Outlook;
+import dev.berth.core.claims.AdmissionView;
 import dev.berth.core.facts.DeviceInjection;
 import dev.berth.core.facts.LeaseFact;
 import dev.berth.core.placement.Command;
-import dev.berth.core.placement.Nudge;
+import dev.berth.core.placement.OperatorRequest;
 import dev.berth.core.placement.Outcome;
 import dev.berth.core.placement.Summary;
 import java.time.Duration;
@@ -24,7 +24,7 @@ public final class Addresses {
   public static final Question<Boolean, Summary> SUMMARY = new Question<>("placement.summary");
 
   /** Answered once the ledger has been built. */
-  public static final Question<Outlook.Inquiry, Outlook> OUTLOOK =
+  public static final Question<AdmissionView.Inquiry, AdmissionView> OUTLOOK =
       new Question<>("placement.outlook");
 
   /** What keeps the watches from being current; empty if nothing does. */
@@ -57,7 +57,7 @@ public final class Addresses {
   public static final Question<Long, Snapshot> SNAPSHOT = new Question<>("intake.snapshot");
 
   /** Answers whether there is such a thing. It fails on a standby. */
-  public static final Question<Nudge, Boolean> NUDGE = new Question<>("placement.nudge");
+  public static final Question<OperatorRequest, Boolean> NUDGE = new Question<>("placement.nudge");
 
   /** The commands of one turn, for the UI's list of recent decisions. */
   public static final Address<List<Command>> DECISIONS = new Address<>("web.decisions");

@@ -6,8 +6,8 @@ import dev.berth.config.Settings;
 import dev.berth.kube.ApiPaths;
 import dev.berth.kube.Call;
 import dev.berth.kube.Document;
+import dev.berth.kube.HistogramJson;
 import dev.berth.kube.InputException;
-import dev.berth.kube.MixJson;
 import dev.berth.kube.Reply;
 import dev.berth.kube.Scenario;
 import dev.berth.kube.Transport;
@@ -37,8 +37,9 @@ final class Connection implements AutoCloseable {
    * user gives.
    */
   Settings settings(SettingsOptions given) {
-    Reply reply = transport.send(Call.get(ApiPaths.object("v1", "configmaps", MixJson.KEY))).join();
-    return given.load(reply.ok() ? MixJson.settings(reply.json()) : List.of());
+    Reply reply =
+        transport.send(Call.get(ApiPaths.object("v1", "configmaps", HistogramJson.KEY))).join();
+    return given.load(reply.ok() ? HistogramJson.settings(reply.json()) : List.of());
   }
 
   /**

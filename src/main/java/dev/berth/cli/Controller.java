@@ -9,7 +9,7 @@ import dev.berth.bus.Bus;
 import dev.berth.config.ConfigException;
 import dev.berth.config.Settings;
 import dev.berth.core.facts.Key;
-import dev.berth.core.placement.Rules;
+import dev.berth.core.placement.SchedulerConfig;
 import dev.berth.election.ElectionVerticle;
 import dev.berth.election.NoElectionVerticle;
 import dev.berth.election.SoleInstallation;
@@ -123,7 +123,7 @@ public final class Controller implements AutoCloseable {
             setup.listeners(),
             meters,
             leadership::leading,
-            setup.role() == Rules.Role.ONLY_BINDING
+            setup.role() == SchedulerConfig.Role.ONLY_BINDING
                 ? null
                 : new WebVerticle.Ui(settings, transport));
     election =

@@ -6,7 +6,7 @@ import dev.berth.api.KaiNames;
 import dev.berth.config.ConfigException;
 import dev.berth.config.Settings;
 import dev.berth.core.facts.Key;
-import dev.berth.core.placement.Rules;
+import dev.berth.core.placement.SchedulerConfig;
 import dev.berth.kube.Fields;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
@@ -148,7 +148,7 @@ final class KaiBinderCommand implements Callable<Integer> {
     Settings settings = settings();
     Setup setup =
         new Setup(
-            Rules.Role.ONLY_BINDING,
+            SchedulerConfig.Role.ONLY_BINDING,
             Stream.concat(
                     listener("--metrics-bind-address", metricsAddress),
                     probeAddress.equals(metricsAddress)

@@ -5,7 +5,7 @@ import dev.berth.bus.Addresses;
 import dev.berth.bus.Bus;
 import dev.berth.bus.Duty;
 import dev.berth.config.Settings;
-import dev.berth.core.placement.Rules;
+import dev.berth.core.placement.SchedulerConfig;
 import dev.berth.election.ElectionVerticle;
 import dev.berth.election.SoleInstallation;
 import dev.berth.election.Term;
@@ -44,7 +44,7 @@ final class Leadership implements ElectionVerticle.Office {
   private final Bus bus;
   private final Transport transport;
   private final Settings settings;
-  private final Rules.Role role;
+  private final SchedulerConfig.Role role;
   private final MeterRegistry meters;
   private final CompletableFuture<Void> firstLed = new CompletableFuture<>();
   private final AtomicBoolean leading = new AtomicBoolean();
@@ -60,7 +60,7 @@ final class Leadership implements ElectionVerticle.Office {
       Bus bus,
       Transport transport,
       Settings settings,
-      Rules.Role role,
+      SchedulerConfig.Role role,
       MeterRegistry meters) {
     this.role = role;
     this.vertx = vertx;
@@ -87,7 +87,7 @@ final class Leadership implements ElectionVerticle.Office {
   public Future<?> take(Term term) {
     // A binder alone counts its terms on another Lease than the API server compares with.
     Transport own =
-        transport.during(term::live, role == Rules.Role.ONLY_BINDING ? 0 : term.number());
+        transport.during(term::live, role == SchedulerConfig.Role.ONLY_BINDING ? 0 : term.number());
     writes = own;
     termBus = bus.during(term::live);
     Bus ownBus = termBus;
@@ -133,7 +133,7 @@ final class Leadership implements ElectionVerticle.Office {
     context.runOnContext(
         nothing ->
             Unis.future(
-                    role == Rules.Role.ONLY_BINDING
+                    role == SchedulerConfig.Role.ONLY_BINDING
                         ? Uni.createFrom().voidItem()
                         : step.apply(
                             new SoleInstallation(

@@ -5,10 +5,10 @@ import static java.util.Objects.requireNonNullElse;
 import dev.berth.core.facts.VmisKnown;
 import dev.berth.core.insight.Forecast;
 import dev.berth.kube.Document;
+import dev.berth.kube.HistogramJson;
 import dev.berth.kube.InputException;
 import dev.berth.kube.Jsons;
 import dev.berth.kube.Kinds;
-import dev.berth.kube.MixJson;
 import dev.berth.kube.Scenario;
 import dev.berth.plan.Listing;
 import dev.berth.plan.ManifestFiles;
@@ -73,8 +73,8 @@ final class PlanCommand implements Callable<Integer> {
     if (offline) {
       List<String> published =
           added.stream()
-              .filter(each -> MixJson.TYPE.equals(Kinds.of(each)))
-              .flatMap(each -> MixJson.settings(each.json()).stream())
+              .filter(each -> HistogramJson.TYPE.equals(Kinds.of(each)))
+              .flatMap(each -> HistogramJson.settings(each.json()).stream())
               .toList();
       return plan(
           new Scenario(List.of(new VmisKnown()), settings.load(published), Instant.now()),

@@ -1,7 +1,7 @@
 package dev.berth.cli;
 
 import dev.berth.core.packing.Policy;
-import dev.berth.core.placement.Rules;
+import dev.berth.core.placement.SchedulerConfig;
 import dev.berth.kube.InputException;
 import dev.berth.plan.Arrivals;
 import dev.berth.plan.Replay;
@@ -106,7 +106,7 @@ final class ReplayCommand implements Callable<Integer> {
                 trace.pods(),
                 (long) (inflate * (double) trace.capacityMilli()),
                 Arrivals.random(seed));
-    Rules rules = Replay.RULES;
+    SchedulerConfig rules = Replay.RULES;
     List<Replay.Result> results =
         (plot != null && policies.isEmpty() ? List.of("tight", "fgd", "best-fit", "spread") : named)
             .stream()

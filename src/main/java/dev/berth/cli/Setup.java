@@ -2,7 +2,7 @@ package dev.berth.cli;
 
 import dev.berth.config.Settings;
 import dev.berth.core.facts.Key;
-import dev.berth.core.placement.Rules;
+import dev.berth.core.placement.SchedulerConfig;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
@@ -12,7 +12,7 @@ import org.jspecify.annotations.Nullable;
  * @param listeners where it serves metrics and health
  * @param lease the one that it must hold to write; one with no namespace is in the client's own
  */
-record Setup(Rules.Role role, List<Settings.Listener> listeners, @Nullable Key lease) {
+record Setup(SchedulerConfig.Role role, List<Settings.Listener> listeners, @Nullable Key lease) {
   /** The whole controller. */
   static Setup of(Settings settings) {
     Settings.Election election = settings.election();

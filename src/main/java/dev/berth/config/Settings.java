@@ -10,7 +10,7 @@ import dev.berth.core.facts.Scheduling;
 import dev.berth.core.gangs.Topology;
 import dev.berth.core.ledger.Limits;
 import dev.berth.core.packing.Policy;
-import dev.berth.core.placement.Rules;
+import dev.berth.core.placement.SchedulerConfig;
 import java.math.BigDecimal;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -275,14 +275,14 @@ public record Settings(
     return requireNonNull(Policy.byName().get(placement.policy())).get();
   }
 
-  public Rules rules() {
-    return rules(binder.enabled() ? Rules.Role.ALL : Rules.Role.NO_BINDING);
+  public SchedulerConfig rules() {
+    return rules(binder.enabled() ? SchedulerConfig.Role.ALL : SchedulerConfig.Role.NO_BINDING);
   }
 
-  public Rules rules(Rules.Role role) {
+  public SchedulerConfig rules(SchedulerConfig.Role role) {
     Set<String> foreignSharers = new HashSet<>(adoptSchedulers);
     foreignSharers.add(binder.schedulerName());
-    return new Rules(
+    return new SchedulerConfig(
         Set.copyOf(gpuResources),
         reservation.namespace(),
         reservation.scaleAdjustNamespace(),

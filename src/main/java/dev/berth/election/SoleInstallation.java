@@ -4,9 +4,9 @@ import dev.berth.config.Settings;
 import dev.berth.core.facts.Key;
 import dev.berth.core.facts.LeaseFact;
 import dev.berth.kube.Call;
+import dev.berth.kube.HistogramJson;
 import dev.berth.kube.KubeApi;
 import dev.berth.kube.Leases;
-import dev.berth.kube.MixJson;
 import dev.berth.kube.Trees;
 import io.fabric8.kubernetes.api.model.GenericKubernetesResource;
 import io.smallrye.mutiny.Uni;
@@ -46,21 +46,21 @@ public final class SoleInstallation {
               }
               // Of two that start together, the second's write conflicts, and it then finds the
               // first.
-              return api.persist(MixJson.create())
+              return api.persist(HistogramJson.create())
                   .chain(this::read)
                   .call(this::refuseIfTaken)
                   .chain(
                       made ->
                           api.persist(
                               Call.mergePatch(
-                                  MixJson.TYPE.path(MixJson.KEY),
+                                  HistogramJson.TYPE.path(HistogramJson.KEY),
                                   JsonObject.of(
                                       "metadata",
                                           JsonObject.of(
                                               "resourceVersion",
                                               Trees.string(made, "metadata", "resourceVersion")),
                                       "data", JsonObject.of(FIELD, election.lease().namespace())))))
-                  .invoke(reply -> reply.orFail("write ConfigMap " + MixJson.KEY))
+                  .invoke(reply -> reply.orFail("write ConfigMap " + HistogramJson.KEY))
                   .replaceWithVoid();
             });
   }
@@ -68,9 +68,11 @@ public final class SoleInstallation {
   /** By a list, which is the right that every release of Berth has had. Empty if there is none. */
   private Uni<JsonObject> read() {
     return api.persist(
-            Call.get(MixJson.TYPE.collection(MixJson.KEY.namespace()))
-                .with("fieldSelector", "metadata.name=" + MixJson.KEY.name()))
-        .map(reply -> reply.orFail("read ConfigMap " + MixJson.KEY).json().getJsonArray("items"))
+            Call.get(HistogramJson.TYPE.collection(HistogramJson.KEY.namespace()))
+                .with("fieldSelector", "metadata.name=" + HistogramJson.KEY.name()))
+        .map(
+            reply ->
+                reply.orFail("read ConfigMap " + HistogramJson.KEY).json().getJsonArray("items"))
         .map(items -> items.isEmpty() ? new JsonObject() : items.getJsonObject(0));
   }
 
@@ -79,7 +81,7 @@ public final class SoleInstallation {
     String namespace =
         !named.isEmpty()
             ? named
-            : MixJson.settings(map).stream()
+            : HistogramJson.settings(map).stream()
                 .filter(line -> line.startsWith(PUBLISHED))
                 .map(line -> line.substring(PUBLISHED.length()))
                 .findAny()

@@ -9,7 +9,7 @@ import dev.berth.core.facts.Ref;
 import dev.berth.core.facts.VmFact;
 import dev.berth.core.facts.VmiFact;
 import dev.berth.core.placement.Command;
-import dev.berth.core.placement.Grounds;
+import dev.berth.core.placement.EvictionCause;
 import dev.berth.core.placement.Replacement;
 import dev.berth.kube.ApiPaths;
 import dev.berth.kube.Call;
@@ -67,18 +67,18 @@ final class Evictions {
         .atMost(KubeApi.TRIES);
   }
 
-  private Uni<Boolean> groundsHold(Grounds grounds) {
-    if (grounds instanceof Grounds.OwnerEnded ended) {
+  private Uni<Boolean> groundsHold(EvictionCause grounds) {
+    if (grounds instanceof EvictionCause.OwnerEnded ended) {
       return live.isLive(ended.vmi()).map(isLive -> !isLive);
     }
-    if (grounds instanceof Grounds.GangRefused gang) {
+    if (grounds instanceof EvictionCause.GangRefused gang) {
       return api.livePod(gang.member())
           .map(member -> member.filter(pod -> PodFacts.of(pod).awaitsRelease()).isPresent());
     }
-    if (grounds instanceof Grounds.HostFailed host) {
+    if (grounds instanceof EvictionCause.HostFailed host) {
       return live.node(host.name()).map(Optional.ofNullable(host.node())::equals);
     }
-    if (grounds instanceof Grounds.NodeState state) {
+    if (grounds instanceof EvictionCause.NodeUnusable state) {
       ClassSpec gpuClass = state.gpuClass();
       Uni<Boolean> sameClass =
           gpuClass == null
@@ -108,10 +108,10 @@ final class Evictions {
                     .orElse(Uni.createFrom().voidItem()));
   }
 
-  private static boolean isStuck(PodFact pod, Grounds grounds) {
-    return grounds instanceof Grounds.Refused
+  private static boolean isStuck(PodFact pod, EvictionCause grounds) {
+    return grounds instanceof EvictionCause.Refused
         ? pod.refusal() != null
-        : (grounds instanceof Grounds.GangRefused || pod.scheduling().node() == null)
+        : (grounds instanceof EvictionCause.GangRefused || pod.scheduling().node() == null)
             && !pod.terminating()
             && !pod.finished();
   }
@@ -132,8 +132,8 @@ final class Evictions {
    * Deleting part of a gang would use up its Job's retries for nothing. The first pod decides for
    * all.
    */
-  private boolean survivesAll(Grounds grounds, Replacement.AtAFailure job) {
-    if (!(grounds instanceof Grounds.GangRefused gang)) {
+  private boolean survivesAll(EvictionCause grounds, Replacement.AtAFailure job) {
+    if (!(grounds instanceof EvictionCause.GangRefused gang)) {
       return true;
     }
     String key = job.counter() + "/" + gang.member().uid();
@@ -155,8 +155,8 @@ final class Evictions {
                     .orElse(Uni.createFrom().voidItem()));
   }
 
-  private Uni<Boolean> mayGo(Grounds grounds, GenericKubernetesResource object) {
-    if (!(grounds instanceof Grounds.NodeState state)) {
+  private Uni<Boolean> mayGo(EvictionCause grounds, GenericKubernetesResource object) {
+    if (!(grounds instanceof EvictionCause.NodeUnusable state)) {
       return Uni.createFrom().item(true);
     }
     VmiFact vmi = KubeVirtFacts.vmi(object);
@@ -186,15 +186,15 @@ final class Evictions {
   }
 
   private void announce(Command.Evict evict) {
-    Grounds grounds = evict.grounds();
+    EvictionCause grounds = evict.grounds();
     String reason =
-        grounds instanceof Grounds.Refused
+        grounds instanceof EvictionCause.Refused
             ? "RefusedPodDeleted"
-            : grounds instanceof Grounds.NodeState
+            : grounds instanceof EvictionCause.NodeUnusable
                 ? "ClaimMoving"
-                : grounds instanceof Grounds.HostFailed
+                : grounds instanceof EvictionCause.HostFailed
                     ? "StrandedPodDeleted"
-                    : grounds instanceof Grounds.GangRefused
+                    : grounds instanceof EvictionCause.GangRefused
                         ? "GangTakenBack"
                         : "TemplateClaimDeleted";
     LOG.info("Deleted {} {}: {}", evict.subject().kind().noun(), evict.subject(), evict.why());

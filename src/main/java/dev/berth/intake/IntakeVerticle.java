@@ -7,7 +7,7 @@ import dev.berth.bus.Duty;
 import dev.berth.bus.WatchProblem;
 import dev.berth.config.Settings;
 import dev.berth.core.facts.Key;
-import dev.berth.core.placement.Rules;
+import dev.berth.core.placement.SchedulerConfig;
 import dev.berth.kube.Leases;
 import dev.berth.kube.Transport;
 import io.vertx.core.Future;
@@ -30,7 +30,7 @@ public final class IntakeVerticle extends VerticleBase {
   private final Bus bus;
 
   private final Transport transport;
-  private final Rules.Role role;
+  private final SchedulerConfig.Role role;
   private final Settings settings;
   private final @Nullable Key lease;
   private final Inbox inbox = new Inbox();
@@ -46,7 +46,11 @@ public final class IntakeVerticle extends VerticleBase {
 
   /** The Lease is that of the election, if there is one. */
   public IntakeVerticle(
-      Bus bus, Transport transport, Settings settings, Rules.Role role, @Nullable Key lease) {
+      Bus bus,
+      Transport transport,
+      Settings settings,
+      SchedulerConfig.Role role,
+      @Nullable Key lease) {
 
     this.settings = settings;
     this.bus = bus;

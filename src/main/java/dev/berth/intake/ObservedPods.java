@@ -1,7 +1,7 @@
 package dev.berth.intake;
 
 import dev.berth.core.facts.Fact;
-import dev.berth.core.facts.Wish;
+import dev.berth.core.facts.ObservedPod;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
@@ -11,13 +11,13 @@ record ObservedPods(Inbox inbox) implements Target<List<Fact>> {
   public void seen(List<Fact> facts) {
     facts.forEach(inbox::seen);
     if (facts.size() == 1) {
-      inbox.gone(Wish.uidFor(facts.get(0).uid()), null);
+      inbox.gone(ObservedPod.uidFor(facts.get(0).uid()), null);
     }
   }
 
   @Override
   public void gone(String uid, @Nullable List<Fact> last) {
     inbox.gone(uid, null);
-    inbox.gone(Wish.uidFor(uid), null);
+    inbox.gone(ObservedPod.uidFor(uid), null);
   }
 }

@@ -4,28 +4,28 @@ import dev.berth.api.KaiNames;
 import dev.berth.bus.Registered;
 import dev.berth.config.Settings;
 import dev.berth.core.facts.BudgetsMissing;
+import dev.berth.core.facts.CrdInstalled;
 import dev.berth.core.facts.Fact;
 import dev.berth.core.facts.Key;
 import dev.berth.core.facts.ObjectKind;
-import dev.berth.core.facts.Served;
 import dev.berth.core.facts.VmisKnown;
-import dev.berth.core.placement.Rules;
+import dev.berth.core.placement.SchedulerConfig;
 import dev.berth.kube.ApiType;
 import dev.berth.kube.AsIf;
 import dev.berth.kube.BerthFacts;
 import dev.berth.kube.ClusterFacts;
 import dev.berth.kube.ClusterPolicies;
 import dev.berth.kube.GangJson;
+import dev.berth.kube.HistogramJson;
 import dev.berth.kube.Jsons;
 import dev.berth.kube.KaiFacts;
 import dev.berth.kube.Kinds;
 import dev.berth.kube.KubeVirtFacts;
 import dev.berth.kube.KueueFacts;
 import dev.berth.kube.Leases;
-import dev.berth.kube.MixJson;
 import dev.berth.kube.OwnerFacts;
 import dev.berth.kube.PodFacts;
-import dev.berth.kube.QuotaFacts;
+import dev.berth.kube.ResourceQuotaFacts;
 import dev.berth.kube.Webhooks;
 import io.fabric8.kubernetes.api.model.GenericKubernetesResource;
 import io.fabric8.kubernetes.api.model.HasMetadata;
@@ -62,7 +62,7 @@ final class Sources {
   }
 
   /** A binder alone watches only what KAI's own binder has the rights to. */
-  List<Source> of(Rules.Role role) {
+  List<Source> of(SchedulerConfig.Role role) {
     List<Source> sources =
         new ArrayList<>(
             List.of(
@@ -72,7 +72,7 @@ final class Sources {
                 watch(
                     Watched.all(ApiType.VOLUME_CLAIM, PersistentVolumeClaim.class),
                     ClusterFacts::volumeClaim)));
-    if (role == Rules.Role.ONLY_BINDING) {
+    if (role == SchedulerConfig.Role.ONLY_BINDING) {
       sources.add(
           watch(
               Watched.all(ApiType.of(ObjectKind.BIND_REQUEST)).decidedOn(true),
@@ -83,12 +83,13 @@ final class Sources {
     sources.add(watch(Watched.all(ApiType.NAMESPACE, Namespace.class), ClusterFacts::namespace));
     sources.add(
         watch(Watched.all(ApiType.STORAGE_CLASS, StorageClass.class), ClusterFacts::storageClass));
-    sources.add(watch(Watched.all(QuotaFacts.TYPE, ResourceQuota.class), QuotaFacts::read));
+    sources.add(
+        watch(Watched.all(ResourceQuotaFacts.TYPE, ResourceQuota.class), ResourceQuotaFacts::read));
     for (ApiType type : List.of(OwnerFacts.JOB, OwnerFacts.STATEFUL_SET)) {
       sources.add(watch(Watched.all(type), object -> OwnerFacts.of(object, type)));
     }
-    sources.add(watch(Watched.named(MixJson.TYPE, MixJson.KEY), MixJson::read));
-    if (role == Rules.Role.ALL) {
+    sources.add(watch(Watched.named(HistogramJson.TYPE, HistogramJson.KEY), HistogramJson::read));
+    if (role == SchedulerConfig.Role.ALL) {
       sources.add(watch(Watched.named(Leases.TYPE, new Key("", KaiNames.LEASE)), Leases::read));
     }
     CustomKind.Plan budgets = CustomKind.Plan.essential(ObjectKind.BUDGET, BerthFacts::budget);
@@ -160,9 +161,9 @@ final class Sources {
             CustomKind.Plan.optional(ClusterPolicies.TYPE, ClusterPolicies::read),
             CustomKind.Plan.optional(
                     ApiType.of(ObjectKind.WORKLOAD), KueueFacts::workload, "v1beta1")
-                .marking(CustomKind.While.SERVED, new Served(ObjectKind.WORKLOAD)),
+                .marking(CustomKind.While.SERVED, new CrdInstalled(ObjectKind.WORKLOAD)),
             CustomKind.Plan.optional(ApiType.of(ObjectKind.POD_GROUP), KaiFacts::podGroup)
-                .marking(CustomKind.While.SERVED, new Served(ObjectKind.POD_GROUP))),
+                .marking(CustomKind.While.SERVED, new CrdInstalled(ObjectKind.POD_GROUP))),
         OwnerFacts.CUSTOM.stream()
             .map(
                 type ->

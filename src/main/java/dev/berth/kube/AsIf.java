@@ -4,11 +4,11 @@ import dev.berth.api.KaiNames;
 import dev.berth.api.Names;
 import dev.berth.config.Settings;
 import dev.berth.core.facts.Fact;
+import dev.berth.core.facts.ObservedPod;
 import dev.berth.core.facts.PodFact;
 import dev.berth.core.facts.PodSeen;
 import dev.berth.core.facts.Scheduling;
 import dev.berth.core.facts.Toleration;
-import dev.berth.core.facts.Wish;
 import io.fabric8.kubernetes.api.model.Pod;
 import io.fabric8.kubernetes.api.model.PodSchedulingGate;
 import java.util.Collection;
@@ -42,7 +42,7 @@ public final class AsIf {
     adopt(pod, settings);
     gate(pod);
     PodSeen gated = PodFacts.seen(pod);
-    return List.of(released == null ? gated : released, new Wish(gated));
+    return List.of(released == null ? gated : released, new ObservedPod(gated));
   }
 
   /** Gives a pod the one name by which facts know the stock scheduler. */

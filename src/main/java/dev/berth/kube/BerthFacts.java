@@ -21,13 +21,13 @@ import dev.berth.core.facts.ClassFact;
 import dev.berth.core.facts.ClassSpec;
 import dev.berth.core.facts.Fact;
 import dev.berth.core.facts.Key;
-import dev.berth.core.facts.Notice;
 import dev.berth.core.facts.ObjectKind;
 import dev.berth.core.facts.Ref;
 import dev.berth.core.facts.Rejection;
 import dev.berth.core.facts.Report;
 import dev.berth.core.facts.Stored;
 import dev.berth.core.facts.Toleration;
+import dev.berth.core.facts.WaitingCondition;
 import io.fabric8.kubernetes.api.model.GenericKubernetesResource;
 import io.fabric8.kubernetes.api.model.ObjectMeta;
 import io.fabric8.kubernetes.client.utils.KubernetesSerialization;
@@ -142,7 +142,9 @@ public final class BerthFacts {
         status == null ? ClaimStatus.NEW : status(status, ref.namespace()),
         conditions.stream()
             .filter(condition -> GpuClaim.WAITING.equals(condition.type()))
-            .map(condition -> new Notice(text(condition.reason()), text(condition.message())))
+            .map(
+                condition ->
+                    new WaitingCondition(text(condition.reason()), text(condition.message())))
             .findFirst()
             .orElse(null));
   }

@@ -2,11 +2,11 @@ package dev.berth.kube;
 
 import dev.berth.api.GpuClaim;
 import dev.berth.core.facts.ClaimStatus;
-import dev.berth.core.facts.Notice;
 import dev.berth.core.facts.ObjectKind;
 import dev.berth.core.facts.Ref;
 import dev.berth.core.facts.Rejection;
 import dev.berth.core.facts.Report;
+import dev.berth.core.facts.WaitingCondition;
 import io.vertx.core.json.JsonArray;
 import io.vertx.core.json.JsonObject;
 import java.time.Instant;
@@ -40,13 +40,14 @@ public final class BerthJson {
   }
 
   /** A claim's conditions: {@code Waiting}, or none. */
-  public static JsonArray waiting(@Nullable Notice notice, Instant since, long generation) {
-    return notice == null
+  public static JsonArray waiting(
+      @Nullable WaitingCondition condition, Instant since, long generation) {
+    return condition == null
         ? new JsonArray()
         : JsonArray.of(
             condition(
                     new Report.Condition(
-                        GpuClaim.WAITING, true, notice.reason(), notice.message(), since))
+                        GpuClaim.WAITING, true, condition.reason(), condition.message(), since))
                 .put("observedGeneration", generation));
   }
 

@@ -12,7 +12,6 @@ import dev.berth.core.facts.GangRecord;
 import dev.berth.core.facts.HostPort;
 import dev.berth.core.facts.Indexing;
 import dev.berth.core.facts.Key;
-import dev.berth.core.facts.Notice;
 import dev.berth.core.facts.ObjectKind;
 import dev.berth.core.facts.Owner;
 import dev.berth.core.facts.Quantities;
@@ -20,6 +19,7 @@ import dev.berth.core.facts.Resources;
 import dev.berth.core.facts.Share;
 import dev.berth.core.facts.Slot;
 import dev.berth.core.facts.SlotSet;
+import dev.berth.core.facts.WaitingCondition;
 import io.fabric8.kubernetes.api.model.GenericKubernetesResource;
 import io.fabric8.kubernetes.api.model.ObjectMeta;
 import io.vertx.core.json.JsonObject;
@@ -40,7 +40,7 @@ public final class GangJson {
   /** The whole object. With a version, it replaces only that version. */
   public static JsonObject write(Key key, GangRecord record, @Nullable String version) {
     Owner owner = record.owner();
-    Notice notice = record.notice();
+    WaitingCondition condition = record.condition();
     JsonObject reference =
         owner == null
             ? null
@@ -70,8 +70,8 @@ public final class GangJson {
                 JsonObject.of(
                     "phase", record.phase(),
                     "domain", record.domain(),
-                    "reason", notice == null ? null : notice.reason(),
-                    "message", notice == null ? null : notice.message(),
+                    "reason", condition == null ? null : condition.reason(),
+                    "message", condition == null ? null : condition.message(),
                     "hold", record.hold(),
                     "podSets", record.sets().stream().map(GangJson::write).toList())));
   }
@@ -98,7 +98,7 @@ public final class GangJson {
             List.of(GangRecord.RELEASED, GangRecord.PARTLY_RELEASED)
                 .contains(string(status, "phase")),
             string(status, "domain"),
-            reason.isEmpty() ? null : new Notice(reason, string(status, "message")),
+            reason.isEmpty() ? null : new WaitingCondition(reason, string(status, "message")),
             items(at(status, "podSets")).stream().map(GangJson::readSet).toList(),
             strings(at(status, "hold"))));
   }

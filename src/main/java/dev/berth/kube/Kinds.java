@@ -41,7 +41,7 @@ public final class Kinds {
     add(ApiType.VOLUME, PersistentVolume.class, ClusterFacts::volume);
     add(ApiType.VOLUME_CLAIM, PersistentVolumeClaim.class, ClusterFacts::volumeClaim);
     add(ApiType.STORAGE_CLASS, StorageClass.class, ClusterFacts::storageClass);
-    add(QuotaFacts.TYPE, ResourceQuota.class, QuotaFacts::read);
+    add(ResourceQuotaFacts.TYPE, ResourceQuota.class, ResourceQuotaFacts::read);
     add(ApiType.of(ObjectKind.CLASS), BerthFacts::gpuClass);
     add(ApiType.of(ObjectKind.BUDGET), BerthFacts::budget);
     add(ApiType.of(ObjectKind.CLAIM), BerthFacts::claim);
@@ -51,7 +51,7 @@ public final class Kinds {
     add(ApiType.of(ObjectKind.WORKLOAD), KueueFacts::workload);
     add(ApiType.of(ObjectKind.POD_GROUP), KaiFacts::podGroup);
     add(ApiType.of(ObjectKind.BIND_REQUEST), KaiFacts::bindRequest);
-    add(MixJson.TYPE, MixJson::read);
+    add(HistogramJson.TYPE, HistogramJson::read);
     add(ClusterPolicies.TYPE, ClusterPolicies::read);
     Stream.concat(Stream.of(OwnerFacts.JOB, OwnerFacts.STATEFUL_SET), OwnerFacts.CUSTOM.stream())
         .forEach(type -> add(type, object -> OwnerFacts.of(object, type)));
@@ -68,7 +68,8 @@ public final class Kinds {
     return READERS.keySet().stream()
         .filter(
             type -> type.kind().equals(document.kind()) && type.group().equals(document.group()))
-        .filter(type -> !type.equals(MixJson.TYPE) || document.key().equals(MixJson.KEY))
+        .filter(
+            type -> !type.equals(HistogramJson.TYPE) || document.key().equals(HistogramJson.KEY))
         .findFirst()
         .orElse(null);
   }

@@ -39,15 +39,15 @@ public final class KueueFacts {
   public static WorkloadFact workload(GenericKubernetesResource object) {
     ObjectMeta meta = object.getMetadata();
     Map<String, Object> body = object.getAdditionalProperties();
-    Set<String> holding =
+    Set<String> usage =
         items(at(body, "status", "conditions")).stream()
             .filter(condition -> string(condition, "status").equals("True"))
             .map(condition -> string(condition, "type"))
             .collect(Collectors.toSet());
     boolean counts =
-        holding.contains("Admitted")
-            && !holding.contains("Evicted")
-            && !holding.contains("Finished")
+        usage.contains("Admitted")
+            && !usage.contains("Evicted")
+            && !usage.contains("Finished")
             && list(meta.getOwnerReferences()).stream()
                 .noneMatch(owner -> "Workload".equals(owner.getKind()));
     List<?> entries =

@@ -14,13 +14,13 @@ import dev.berth.core.facts.Demand;
 import dev.berth.core.facts.GangMarks;
 import dev.berth.core.facts.Membership;
 import dev.berth.core.facts.NodeRules;
-import dev.berth.core.facts.Notice;
 import dev.berth.core.facts.ObjectKind;
 import dev.berth.core.facts.Phase;
 import dev.berth.core.facts.PodFact;
 import dev.berth.core.facts.PodSeen;
 import dev.berth.core.facts.Ref;
 import dev.berth.core.facts.Scheduling;
+import dev.berth.core.facts.WaitingCondition;
 import dev.berth.core.sharing.ShareRequest;
 import io.fabric8.kubernetes.api.model.ObjectMeta;
 import io.fabric8.kubernetes.api.model.Pod;
@@ -45,7 +45,9 @@ public final class PodFacts {
         fact.scheduling().gated() || fact.scheduling().otherGates().contains(KueueNames.GATE)
             ? text(pod.getMetadata().getResourceVersion())
             : "",
-        waiting == null ? null : new Notice(text(waiting.getReason()), text(waiting.getMessage())),
+        waiting == null
+            ? null
+            : new WaitingCondition(text(waiting.getReason()), text(waiting.getMessage())),
         nonEmpty(map(pod.getMetadata().getAnnotations()).get(Names.HOLD)));
   }
 
@@ -88,7 +90,7 @@ public final class PodFacts {
             KueueFacts.marks(pod, scheduling.otherGates()),
             nonEmpty(map(meta.getAnnotations()).get(KaiNames.POD_GROUP)),
             gang,
-            gang == null ? Map.of() : QuotaFacts.scopes(pod)));
+            gang == null ? Map.of() : ResourceQuotaFacts.scopes(pod)));
   }
 
   private static Membership membership(ObjectMeta meta, @Nullable GangMarks marks) {

@@ -18,8 +18,8 @@ import dev.berth.core.facts.PodSeen;
 import dev.berth.core.facts.Ref;
 import dev.berth.core.facts.Resources;
 import dev.berth.core.insight.Forecast;
-import dev.berth.core.placement.Rehearsal;
-import dev.berth.core.placement.Survey;
+import dev.berth.core.placement.ClusterSnapshot;
+import dev.berth.core.placement.DryRun;
 import io.fabric8.kubernetes.api.model.Pod;
 import io.fabric8.kubernetes.api.model.PodSpec;
 import io.vertx.core.json.JsonObject;
@@ -162,8 +162,8 @@ public final class Scenario {
   }
 
   /** The facts so far, with no new pods. */
-  public Survey survey() {
-    return new Survey(
+  public ClusterSnapshot survey() {
+    return new ClusterSnapshot(
         List.copyOf(facts.values()), settings.rules(), settings::policy, now, checkpoint);
   }
 
@@ -195,7 +195,7 @@ public final class Scenario {
     Stream.concat(arrivals.stream(), starting.stream().flatMap(Replicas::pods))
         .forEach(pod -> put(Kinds.reading(pod, () -> admit(pod, gpuResources))));
     Duration span = disrupted ? settings.lossGrace() : Duration.ZERO;
-    return new Rehearsal(survey(), span).forecast(formerNodes).with(lost, ignored);
+    return new DryRun(survey(), span).forecast(formerNodes).with(lost, ignored);
   }
 
   private PodSeen admit(Document document, List<String> gpuResources) {

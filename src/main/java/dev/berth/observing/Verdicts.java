@@ -6,13 +6,13 @@ import dev.berth.core.facts.ClaimFact;
 import dev.berth.core.facts.Fact;
 import dev.berth.core.facts.Key;
 import dev.berth.core.facts.ObjectKind;
+import dev.berth.core.facts.ObservedPod;
 import dev.berth.core.facts.PodFact;
 import dev.berth.core.facts.PodSeen;
 import dev.berth.core.facts.Reason;
-import dev.berth.core.facts.Wish;
 import dev.berth.core.insight.Forecast;
-import dev.berth.core.placement.Rehearsal;
-import dev.berth.core.placement.Survey;
+import dev.berth.core.placement.ClusterSnapshot;
+import dev.berth.core.placement.DryRun;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayList;
@@ -53,7 +53,7 @@ final class Verdicts {
     judged.retainAll(byUid.keySet());
     Map<Key, PodFact> arrivals = new HashMap<>();
     for (Fact fact : facts) {
-      if (fact instanceof Wish wish
+      if (fact instanceof ObservedPod wish
           && !judged.contains(wish.gated().uid())
           && byUid.get(wish.gated().uid()) instanceof PodSeen real) {
         if (started || real.pod().scheduling().node() == null) {
@@ -68,9 +68,9 @@ final class Verdicts {
     if (arrivals.isEmpty() && facts.stream().noneMatch(ClaimFact.class::isInstance)) {
       return List.of();
     }
-    Survey survey =
-        new Survey(List.copyOf(byUid.values()), settings.rules(), settings::policy, now);
-    return tell(new Rehearsal(survey, Duration.ZERO).forecast(Map.of()), arrivals);
+    ClusterSnapshot survey =
+        new ClusterSnapshot(List.copyOf(byUid.values()), settings.rules(), settings::policy, now);
+    return tell(new DryRun(survey, Duration.ZERO).forecast(Map.of()), arrivals);
   }
 
   private List<Observation> tell(Forecast forecast, Map<Key, PodFact> arrivals) {

@@ -10,8 +10,8 @@ import dev.berth.core.facts.Change;
 import dev.berth.core.facts.DeviceInjection;
 import dev.berth.core.placement.Command;
 import dev.berth.core.placement.Outcome;
-import dev.berth.core.placement.Placer;
-import dev.berth.core.placement.Rules;
+import dev.berth.core.placement.Scheduler;
+import dev.berth.core.placement.SchedulerConfig;
 import io.micrometer.core.instrument.MeterRegistry;
 import io.vertx.core.Future;
 import io.vertx.core.Promise;
@@ -41,11 +41,11 @@ public final class PlacementVerticle extends VerticleBase {
   private static final long NO_TIMER = -1;
 
   private final Bus bus;
-  private final Supplier<Placer> newPlacer;
+  private final Supplier<Scheduler> newScheduler;
   private final Showback showback;
   private final boolean servesWebhook;
   private DeviceInjection toldWebhook = DeviceInjection.NONE;
-  private Placer placer;
+  private Scheduler scheduler;
   private Duty duty = Duty.FOLLOW;
 
   /** Whether reservation has had its first batch of this term. */
@@ -62,18 +62,19 @@ public final class PlacementVerticle extends VerticleBase {
   private Optional<Instant> timerDue = Optional.empty();
   private @Nullable RuntimeException bug;
 
-  public PlacementVerticle(Bus bus, Settings settings, Rules.Role role, MeterRegistry meters) {
+  public PlacementVerticle(
+      Bus bus, Settings settings, SchedulerConfig.Role role, MeterRegistry meters) {
     this.bus = bus;
     showback = new Showback(meters);
     servesWebhook = settings.servesWebhook();
-    newPlacer =
+    newScheduler =
         () ->
-            new Placer(
+            new Scheduler(
                 settings.rules(role),
                 settings.policy(),
                 InstantSource.system(),
                 PlacementVerticle::newGroupId);
-    placer = newPlacer.get();
+    scheduler = newScheduler.get();
   }
 
   @Override
@@ -81,7 +82,7 @@ public final class PlacementVerticle extends VerticleBase {
     bus.answer(Addresses.FACTS, this::take);
     bus.listen(Addresses.PAUSE, unused -> paused = true);
     bus.answer(
-        Addresses.OUTLOOK, inquiry -> built.future().map(nothing -> placer.outlook(inquiry)));
+        Addresses.OUTLOOK, inquiry -> built.future().map(nothing -> scheduler.outlook(inquiry)));
     bus.answer(
         Addresses.NUDGE,
         nudge -> {
@@ -90,7 +91,7 @@ public final class PlacementVerticle extends VerticleBase {
                 "This replica is a standby, or only observes. Open the leader's page to act.");
           }
           queueTurn();
-          return Future.succeededFuture(placer.apply(nudge));
+          return Future.succeededFuture(scheduler.apply(nudge));
         });
     bus.listen(
         Addresses.OUTCOMES,
@@ -102,7 +103,7 @@ public final class PlacementVerticle extends VerticleBase {
         Addresses.SUMMARY,
         unused ->
             bug == null
-                ? Future.succeededFuture(placer.summary())
+                ? Future.succeededFuture(scheduler.summary())
                 : Future.failedFuture(
                     "placement met an internal error, and a restart rebuilds its ledger: " + bug));
     return Future.succeededFuture();
@@ -112,7 +113,7 @@ public final class PlacementVerticle extends VerticleBase {
     Duty restart = given.restart();
     if (restart != null) {
       duty = restart;
-      placer = newPlacer.get();
+      scheduler = newScheduler.get();
       showback.stop();
       bus.send(Addresses.GPU_RESOURCES, List.of());
       outcomes.clear();
@@ -138,29 +139,29 @@ public final class PlacementVerticle extends VerticleBase {
     long end = System.nanoTime() + TURN_NANOS;
     while (batch.hasNext() && System.nanoTime() - end < 0) {
       Change change = batch.next();
-      guard(change.fact().uid(), () -> placer.apply(change));
+      guard(change.fact().uid(), () -> scheduler.apply(change));
     }
     // Part of a batch is not a state that the cluster was ever in, so nothing is decided on it.
     if (batch.hasNext()) {
       queueTurn();
       return;
     }
-    if (servesWebhook && !placer.operatorInjection().equals(toldWebhook)) {
-      toldWebhook = placer.operatorInjection();
+    if (servesWebhook && !scheduler.operatorInjection().equals(toldWebhook)) {
+      toldWebhook = scheduler.operatorInjection();
       bus.send(Addresses.GPU_OPERATOR, toldWebhook);
     }
     if (duty == Duty.LEAD) {
       while (!outcomes.isEmpty()) {
         Outcome outcome = outcomes.remove();
-        guard(outcome, () -> placer.apply(outcome));
+        guard(outcome, () -> scheduler.apply(outcome));
       }
       guard("the waiters", this::decide);
-      guard("the commands", () -> dispatch(placer.drain()));
-      guard("the showback", () -> showback.update(placer.ledger().budgets()));
+      guard("the commands", () -> dispatch(scheduler.drain()));
+      guard("the showback", () -> showback.update(scheduler.ledger().budgets()));
       armTimer();
     } else {
       outcomes.clear();
-      guard("the ledger", placer::follow);
+      guard("the ledger", scheduler::follow);
     }
     built.tryComplete();
     if (batchTaken != null) {
@@ -171,7 +172,7 @@ public final class PlacementVerticle extends VerticleBase {
 
   private void decide() {
     long end = System.nanoTime() + TURN_NANOS;
-    while (!paused && placer.work(WAITERS_PER_STEP)) {
+    while (!paused && scheduler.work(WAITERS_PER_STEP)) {
       if (System.nanoTime() - end >= 0) {
         queueTurn();
         return;
@@ -201,7 +202,7 @@ public final class PlacementVerticle extends VerticleBase {
   }
 
   private void armTimer() {
-    Optional<Instant> due = paused ? Optional.empty() : placer.nextDeadline();
+    Optional<Instant> due = paused ? Optional.empty() : scheduler.nextDeadline();
     if (due.equals(timerDue)) {
       return;
     }

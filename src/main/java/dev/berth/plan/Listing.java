@@ -2,19 +2,19 @@ package dev.berth.plan;
 
 import dev.berth.api.Names;
 import dev.berth.core.facts.BudgetsMissing;
+import dev.berth.core.facts.CrdInstalled;
 import dev.berth.core.facts.Fact;
 import dev.berth.core.facts.ObjectKind;
-import dev.berth.core.facts.Served;
 import dev.berth.core.facts.VmisKnown;
 import dev.berth.kube.ApiPaths;
 import dev.berth.kube.ApiType;
 import dev.berth.kube.Call;
 import dev.berth.kube.Document;
+import dev.berth.kube.HistogramJson;
 import dev.berth.kube.Kinds;
-import dev.berth.kube.MixJson;
 import dev.berth.kube.Pages;
-import dev.berth.kube.QuotaFacts;
 import dev.berth.kube.Reply;
+import dev.berth.kube.ResourceQuotaFacts;
 import dev.berth.kube.Transport;
 import dev.berth.kube.Trees;
 import java.util.ArrayList;
@@ -37,10 +37,10 @@ public record Listing(Transport transport) {
     List<Fact> facts = new ArrayList<>(List.of(new VmisKnown()));
     ApiType workloads = ApiType.of(ObjectKind.WORKLOAD);
     if (serves(workloads) || serves(workloads.in("v1beta1"))) {
-      facts.add(new Served(ObjectKind.WORKLOAD));
+      facts.add(new CrdInstalled(ObjectKind.WORKLOAD));
     }
     if (serves(ApiType.of(ObjectKind.POD_GROUP))) {
-      facts.add(new Served(ObjectKind.POD_GROUP));
+      facts.add(new CrdInstalled(ObjectKind.POD_GROUP));
     }
     if (enforcing && !serves(ApiType.of(ObjectKind.BUDGET))) {
       facts.add(new BudgetsMissing());
@@ -61,15 +61,17 @@ public record Listing(Transport transport) {
   public List<Document> all() {
     List<Document> documents = new ArrayList<>();
     for (ApiType type : Kinds.all()) {
-      if (!type.equals(MixJson.TYPE)) {
+      if (!type.equals(HistogramJson.TYPE)) {
         documents.addAll(list(type, "", true));
       }
     }
     documents.addAll(list(Kinds.PRIORITY_CLASS, "", false));
-    Reply mix =
-        transport.send(Call.get(ApiPaths.object("v1", MixJson.TYPE.plural(), MixJson.KEY))).join();
-    if (mix.ok()) {
-      documents.add(new Document("the cluster", mix.json()));
+    Reply histogram =
+        transport
+            .send(Call.get(ApiPaths.object("v1", HistogramJson.TYPE.plural(), HistogramJson.KEY)))
+            .join();
+    if (histogram.ok()) {
+      documents.add(new Document("the cluster", histogram.json()));
     }
     return documents;
   }
@@ -77,7 +79,7 @@ public record Listing(Transport transport) {
   /** What a tenant may read of one namespace. */
   public List<Document> within(String namespace) {
     return Kinds.all().stream()
-        .filter(type -> type.namespaced() && !type.equals(MixJson.TYPE))
+        .filter(type -> type.namespaced() && !type.equals(HistogramJson.TYPE))
         .flatMap(type -> list(type, namespace, type.equals(ApiType.of(ObjectKind.POD))).stream())
         .toList();
   }
@@ -88,7 +90,7 @@ public record Listing(Transport transport) {
     Reply reply = Pages.read(transport, type, namespace, documents::add);
     boolean vital =
         needed
-            && ((type.group().isEmpty() && !type.equals(QuotaFacts.TYPE))
+            && ((type.group().isEmpty() && !type.equals(ResourceQuotaFacts.TYPE))
                 || type.group().equals(Names.GROUP));
     if (reply.notFound() && type.version().equals("v1beta2")) {
       return list(type.in("v1beta1"), namespace, needed);

@@ -3,7 +3,7 @@ package dev.berth.plan;
 import dev.berth.config.Settings;
 import dev.berth.core.facts.Demand;
 import dev.berth.core.facts.PodFact;
-import dev.berth.core.placement.Rules;
+import dev.berth.core.placement.SchedulerConfig;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.HashSet;
@@ -16,7 +16,7 @@ import java.util.function.IntConsumer;
 /** Offers a trace's pods to one policy, one at a time. */
 public final class Replay {
   /** A trace has no reservation pods, so they take no memory here. */
-  public static final Rules RULES =
+  public static final SchedulerConfig RULES =
       Settings.load(null, List.of("reservation.resources={requests: {memory: 0}}")).rules();
 
   /**
@@ -81,7 +81,7 @@ public final class Replay {
   public static Result run(
       Trace trace,
       List<Trace.Pod> pods,
-      Rules rules,
+      SchedulerConfig rules,
       String policy,
       long seed,
       boolean timed,

@@ -3,7 +3,7 @@ package dev.berth.plan;
 import static java.util.Objects.requireNonNull;
 
 import dev.berth.core.facts.Demand;
-import dev.berth.core.facts.Mix;
+import dev.berth.core.facts.DemandHistogram;
 import dev.berth.core.facts.NodeFact;
 import dev.berth.core.facts.NodeRules;
 import dev.berth.core.facts.PodFact;
@@ -13,11 +13,11 @@ import dev.berth.core.facts.Resources;
 import dev.berth.core.facts.Selector;
 import dev.berth.core.facts.Share;
 import dev.berth.core.packing.Fgd;
-import dev.berth.core.packing.Learner;
+import dev.berth.core.packing.HistogramLearner;
 import dev.berth.core.packing.Policy;
-import dev.berth.core.placement.Decision;
-import dev.berth.core.placement.Rules;
-import dev.berth.core.placement.Yard;
+import dev.berth.core.placement.Placement;
+import dev.berth.core.placement.SchedulerConfig;
+import dev.berth.core.placement.TraceScheduler;
 import java.math.BigDecimal;
 import java.util.ArrayList;
 import java.util.Collections;
@@ -36,14 +36,14 @@ final class TraceCluster {
   /** Where a pod went. */
   record Seat(PodFact fact, Trace.Node node, List<Integer> cards) {}
 
-  private final Yard yard;
+  private final TraceScheduler scheduler;
   private final Map<String, Trace.Node> nodes = new HashMap<>();
   private final Map<Trace.Node, int[]> users = new HashMap<>();
   private final Map<String, Integer> cardOfGroup = new HashMap<>();
   private int arrivals;
 
   /** Ties go to the first name, so the nodes are named in a seeded order. */
-  TraceCluster(Trace trace, Rules rules, String policy, Random random) {
+  TraceCluster(Trace trace, SchedulerConfig rules, String policy, Random random) {
     List<Trace.Node> order = new ArrayList<>(trace.nodes());
     Collections.shuffle(order, random);
     List<NodeFact> facts = new ArrayList<>();
@@ -58,11 +58,11 @@ final class TraceCluster {
     }
     Policy chosen = requireNonNull(Policy.byName().get(policy)).get();
     // The published baseline is told the whole trace in advance.
-    Mix known =
+    DemandHistogram known =
         chosen instanceof Fgd
-            ? Learner.of(trace.pods().stream().map(TraceCluster::demand).toList())
+            ? HistogramLearner.of(trace.pods().stream().map(TraceCluster::demand).toList())
             : null;
-    yard = new Yard(rules, chosen, facts, known);
+    scheduler = new TraceScheduler(rules, chosen, facts, known);
   }
 
   PodFact fact(Trace.Pod pod) {
@@ -71,7 +71,7 @@ final class TraceCluster {
 
   /** Null if the pod fits nowhere. */
   @Nullable Seat place(PodFact pod, boolean first) {
-    Decision.Placed placed = first ? yard.arrive(pod) : yard.retry(pod);
+    Placement placed = first ? scheduler.arrive(pod) : scheduler.retry(pod);
     if (placed == null) {
       return null;
     }
@@ -97,7 +97,7 @@ final class TraceCluster {
   }
 
   void leave(Seat seat) {
-    yard.leave(seat.fact());
+    scheduler.leave(seat.fact());
     seat.cards().forEach(card -> requireNonNull(users.get(seat.node()))[card]--);
   }
 

@@ -11,8 +11,8 @@ import dev.berth.core.facts.Share;
 import dev.berth.core.facts.SharedMaps;
 import dev.berth.core.placement.Attempt;
 import dev.berth.core.placement.Command;
-import dev.berth.core.placement.Decision;
 import dev.berth.core.placement.Outcome;
+import dev.berth.core.placement.Placement;
 import dev.berth.kube.ApiException;
 import dev.berth.kube.DeviceNames;
 import dev.berth.kube.Histograms;
@@ -138,7 +138,7 @@ public final class ReservationVerticle extends VerticleBase {
 
   private Uni<Outcome> prepare(Attempt attempt, DeviceInjection injection, SharedMapWriter writer) {
     SharedMaps maps = requireNonNull(attempt.pod().sharing().maps());
-    Decision.Placed placed = attempt.placed();
+    Placement placed = attempt.placement();
     return reserve(
             new Command.Reserve(attempt.id(), requireNonNull(placed.node()), placed.groups(), true))
         .call(
@@ -152,7 +152,7 @@ public final class ReservationVerticle extends VerticleBase {
 
   private SharedMapWriter.Contents contents(Attempt attempt, List<String> gpuIds, boolean cdi) {
     Share share = requireNonNull(attempt.pod().demand().share());
-    long gpuMib = attempt.placed().gpuMib();
+    long gpuMib = attempt.placement().gpuMib();
     OptionalLong limit =
         settings.sharing().hamiCore()
             ? OptionalLong.of(share.memoryLimitMib(gpuMib))

@@ -4,7 +4,7 @@ import dev.berth.config.Settings;
 import dev.berth.core.facts.NodeFact;
 import dev.berth.core.facts.ObjectKind;
 import dev.berth.core.facts.Resources;
-import dev.berth.core.sharing.SharedGpus;
+import dev.berth.core.sharing.GpuLabels;
 import dev.berth.kube.ApiType;
 import dev.berth.kube.Kinds;
 import dev.berth.kube.Trees;
@@ -62,7 +62,7 @@ record NodeChecks(List<NodeFact> gpuNodes, List<String> resources, Settings sett
     }
     if (settings.sharing().enabled()) {
       findings.addAll(sharing());
-      List<String> blind = names(node -> canShare(node) && !SharedGpus.of(node).memoryKnown());
+      List<String> blind = names(node -> canShare(node) && !GpuLabels.of(node).memoryKnown());
       findings.add(
           blind.isEmpty()
               ? Finding.ok(
@@ -87,9 +87,9 @@ record NodeChecks(List<NodeFact> gpuNodes, List<String> resources, Settings sett
                         "sharing",
                         count + ", so pods that ask for a share wait",
                         "see the next findings, or set sharing.enabled=false")));
-    for (SharedGpus.Obstacle obstacle : SharedGpus.Obstacle.values()) {
+    for (GpuLabels.Obstacle obstacle : GpuLabels.Obstacle.values()) {
       List<String> nodes =
-          names(node -> offersGpu(node) && SharedGpus.of(node).obstacle() == obstacle);
+          names(node -> offersGpu(node) && GpuLabels.of(node).obstacle() == obstacle);
       if (!nodes.isEmpty()) {
         findings.add(cannotShare(nodes, obstacle.phrase(), fix(obstacle)));
       }
@@ -110,7 +110,7 @@ record NodeChecks(List<NodeFact> gpuNodes, List<String> resources, Settings sett
         "sharing", Finding.some(nodes) + (nodes.size() == 1 ? " has " : " have ") + what, fix);
   }
 
-  private static String fix(SharedGpus.Obstacle obstacle) {
+  private static String fix(GpuLabels.Obstacle obstacle) {
     return switch (obstacle) {
       case OPTED_OUT -> "to share there, remove the label";
       case MIG -> "to share there, turn MIG off";
@@ -119,7 +119,7 @@ record NodeChecks(List<NodeFact> gpuNodes, List<String> resources, Settings sett
           "to share, use a node pool with NVIDIA's GPU Operator in place of GKE's plugin";
       case BOTTLEROCKET ->
           "have the runtime accept NVIDIA_VISIBLE_DEVICES from unprivileged pods, label the nodes "
-              + SharedGpus.SHARING_LABEL
+              + GpuLabels.SHARING_LABEL
               + "=true, and check with berth doctor --trial";
     };
   }
@@ -129,7 +129,7 @@ record NodeChecks(List<NodeFact> gpuNodes, List<String> resources, Settings sett
   }
 
   private static boolean canShare(NodeFact node) {
-    return offersGpu(node) && SharedGpus.of(node).obstacle() == null;
+    return offersGpu(node) && GpuLabels.of(node).obstacle() == null;
   }
 
   private Stream<Finding> topology() {

@@ -2,13 +2,13 @@ package dev.berth.setup;
 
 import dev.berth.api.GpuProbe;
 import dev.berth.config.Settings;
-import dev.berth.core.facts.Notice;
 import dev.berth.core.facts.ObjectKind;
 import dev.berth.core.facts.PodFact;
 import dev.berth.core.facts.PodSeen;
 import dev.berth.core.facts.Reason;
 import dev.berth.core.facts.Ref;
 import dev.berth.core.facts.Resources;
+import dev.berth.core.facts.WaitingCondition;
 import dev.berth.kube.ApiException;
 import dev.berth.kube.ApiPaths;
 import dev.berth.kube.ApiType;
@@ -198,10 +198,10 @@ public final class Trial {
   }
 
   private void failIfStuck(String what, Pod pod, PodSeen seen, boolean late) {
-    Notice notice = seen.pod().scheduling().gated() ? seen.waiting() : null;
-    if (notice != null && (late || !Reason.RESERVING.isOf(notice))) {
+    WaitingCondition condition = seen.pod().scheduling().gated() ? seen.waiting() : null;
+    if (condition != null && (late || !Reason.RESERVING.isOf(condition))) {
       throw new Failure(
-          what + " waits: " + notice.reason() + ": " + notice.message(),
+          what + " waits: " + condition.reason() + ": " + condition.message(),
           "the trial needs one free GPU within the budget of namespace "
               + namespace
               + "; name another with -n");

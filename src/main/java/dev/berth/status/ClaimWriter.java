@@ -178,7 +178,7 @@ final class ClaimWriter {
     JsonObject status =
         BerthJson.claimStatus(
             write.status(),
-            BerthJson.waiting(write.notice(), Instant.now(), now.stored().generation()));
+            BerthJson.waiting(write.condition(), Instant.now(), now.stored().generation()));
     if (api.term() > 0) {
       status.put("term", api.term());
     }

@@ -3,11 +3,11 @@ package dev.berth.status;
 import static java.util.Objects.requireNonNull;
 
 import dev.berth.api.Names;
-import dev.berth.core.facts.Notice;
 import dev.berth.core.facts.ObjectKind;
 import dev.berth.core.facts.PodFact;
 import dev.berth.core.facts.Ref;
 import dev.berth.core.facts.Report;
+import dev.berth.core.facts.WaitingCondition;
 import dev.berth.core.placement.Command;
 import dev.berth.kube.ApiPaths;
 import dev.berth.kube.BerthJson;
@@ -26,26 +26,28 @@ final class StatusCalls {
   /** Sets or removes the {@code Waiting} condition, and touches nothing else. */
   static Call waiting(Command.Explain explain) {
     Ref subject = explain.subject();
-    Notice notice = explain.notice();
+    WaitingCondition condition = explain.condition();
     JsonObject metadata = JsonObject.of("uid", subject.uid());
     String path = ApiPaths.of(subject) + "/status";
     if (subject.kind() == ObjectKind.CLAIM) {
       JsonArray conditions =
-          notice == null ? null : BerthJson.waiting(notice, explain.since(), explain.generation());
+          condition == null
+              ? null
+              : BerthJson.waiting(condition, explain.since(), explain.generation());
       return Call.mergePatch(
           path,
           JsonObject.of("metadata", metadata, "status", JsonObject.of("conditions", conditions)));
     }
-    JsonObject condition =
-        notice == null
+    JsonObject entry =
+        condition == null
             ? JsonObject.of("type", Names.WAITING, "$patch", "delete")
             : BerthJson.condition(
                 new Report.Condition(
-                    Names.WAITING, true, notice.reason(), notice.message(), explain.since()));
+                    Names.WAITING, true, condition.reason(), condition.message(), explain.since()));
     return Call.strategicPatch(
         path,
         JsonObject.of(
-            "metadata", metadata, "status", JsonObject.of("conditions", JsonArray.of(condition))));
+            "metadata", metadata, "status", JsonObject.of("conditions", JsonArray.of(entry))));
   }
 
   static Call report(Command.Publish publish) {

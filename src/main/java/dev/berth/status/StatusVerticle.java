@@ -3,15 +3,15 @@ package dev.berth.status;
 import dev.berth.bus.Addresses;
 import dev.berth.bus.Bus;
 import dev.berth.config.Settings;
-import dev.berth.core.facts.Notice;
 import dev.berth.core.facts.Ref;
+import dev.berth.core.facts.WaitingCondition;
 import dev.berth.core.placement.Command;
 import dev.berth.core.placement.Outcome;
-import dev.berth.core.placement.Rules;
+import dev.berth.core.placement.SchedulerConfig;
 import dev.berth.kube.Call;
 import dev.berth.kube.Events;
+import dev.berth.kube.HistogramJson;
 import dev.berth.kube.KubeApi;
-import dev.berth.kube.MixJson;
 import dev.berth.kube.Reply;
 import dev.berth.kube.Transport;
 import io.vertx.core.Future;
@@ -37,8 +37,9 @@ public final class StatusVerticle extends VerticleBase {
   private long announcements;
 
   /** A binder alone publishes no settings. */
-  public StatusVerticle(Bus bus, Transport transport, Settings settings, Rules.Role role) {
-    publishes = role != Rules.Role.ONLY_BINDING;
+  public StatusVerticle(
+      Bus bus, Transport transport, Settings settings, SchedulerConfig.Role role) {
+    publishes = role != SchedulerConfig.Role.ONLY_BINDING;
     this.bus = bus;
     this.transport = transport;
     this.settings = settings;
@@ -57,7 +58,12 @@ public final class StatusVerticle extends VerticleBase {
     GangWriter gangs = new GangWriter(urgent);
     if (publishes) {
       queue.put(
-          new Write("settings", "ConfigMap " + MixJson.KEY, true, MixJson.write(settings), 0));
+          new Write(
+              "settings",
+              "ConfigMap " + HistogramJson.KEY,
+              true,
+              HistogramJson.write(settings),
+              0));
     }
     bus.listen(
         Addresses.STATUS, batch -> batch.forEach(command -> handle(command, queue, claims, gangs)));
@@ -70,8 +76,14 @@ public final class StatusVerticle extends VerticleBase {
       claims.write(write).subscribe().with(outcome -> bus.send(Addresses.OUTCOMES, outcome));
     } else if (command instanceof Command.WriteGang write) {
       gangs.write(write).subscribe().with(outcome -> bus.send(Addresses.OUTCOMES, outcome));
-    } else if (command instanceof Command.StoreMix store) {
-      queue.put(new Write("mix", "ConfigMap " + MixJson.KEY, true, MixJson.write(store.mix()), 0));
+    } else if (command instanceof Command.StoreHistogram store) {
+      queue.put(
+          new Write(
+              "mix",
+              "ConfigMap " + HistogramJson.KEY,
+              true,
+              HistogramJson.write(store.histogram()),
+              0));
     } else if (command instanceof Command.StoreHold hold) {
       queue.put(Write.first("hold/", hold.pod(), StatusCalls.hold(hold)));
     } else if (command instanceof Command.RestoreMarks restore) {
@@ -125,12 +137,13 @@ public final class StatusVerticle extends VerticleBase {
 
   private void explain(Command.Explain explain, WriteQueue queue) {
     Ref subject = explain.subject();
-    Notice notice = explain.notice();
+    WaitingCondition condition = explain.condition();
     Write replaced = queue.pending(subject.uid());
-    boolean first = explain.newReason() || notice == null || (replaced != null && replaced.first());
+    boolean first =
+        explain.newReason() || condition == null || (replaced != null && replaced.first());
     queue.put(new Write(subject.uid(), subject.toString(), first, StatusCalls.waiting(explain), 0));
-    if (explain.newReason() && notice != null) {
-      announce(new Command.Announce(subject, notice.reason(), notice.message()), queue);
+    if (explain.newReason() && condition != null) {
+      announce(new Command.Announce(subject, condition.reason(), condition.message()), queue);
     }
   }
 }

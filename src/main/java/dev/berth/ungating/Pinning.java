@@ -7,8 +7,8 @@ import dev.berth.core.facts.PodFact;
 import dev.berth.core.facts.Ref;
 import dev.berth.core.facts.Scheduling;
 import dev.berth.core.placement.Attempt;
-import dev.berth.core.placement.Decision;
 import dev.berth.core.placement.Outcome;
+import dev.berth.core.placement.Placement;
 import dev.berth.kube.Call;
 import dev.berth.kube.ReleaseJson;
 import dev.berth.kube.Selectors;
@@ -43,7 +43,7 @@ record Pinning(Attempt attempt, Map<String, String> runtimeAnnotations) implemen
    */
   @Override
   public Call patch(String version, int term) {
-    Decision.Placed placed = attempt.placed();
+    Placement placed = attempt.placement();
     JsonObject metadata =
         ReleaseJson.metadata(
             new Scheduling.Release(placed.node(), placed.charges()),
@@ -78,7 +78,7 @@ record Pinning(Attempt attempt, Map<String, String> runtimeAnnotations) implemen
   public @Nullable Outcome judge(Optional<PodFact> live) {
     Scheduling.Release release = live.map(pod -> pod.scheduling().release()).orElse(null);
     if (release != null
-        && Objects.equals(release.node(), attempt.placed().node())
+        && Objects.equals(release.node(), attempt.placement().node())
         && !inOtherGroups(live.orElseThrow())) {
       return written();
     }
@@ -94,15 +94,15 @@ record Pinning(Attempt attempt, Map<String, String> runtimeAnnotations) implemen
 
   @Override
   public String destination() {
-    String node = attempt.placed().node();
+    String node = attempt.placement().node();
     return node == null ? "its own scheduler" : "node " + node;
   }
 
   /** An earlier leader's release may have reached the same node. */
   private boolean inOtherGroups(PodFact pod) {
     List<String> groups = pod.sharing().groups();
-    return attempt.placed().node() != null
+    return attempt.placement().node() != null
         && !groups.isEmpty()
-        && !groups.equals(attempt.placed().groups());
+        && !groups.equals(attempt.placement().groups());
   }
 }

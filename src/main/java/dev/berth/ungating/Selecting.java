@@ -17,7 +17,7 @@ import org.jspecify.annotations.Nullable;
  * Kueue's topology gate: one write gives the pod its domain as a node selector, and removes the
  * gate.
  */
-record Selecting(Command.Seat seat) implements Passage {
+record Selecting(Command.AssignDomain seat) implements Passage {
   @Override
   public Ref pod() {
     return seat.pod().ref();
@@ -40,7 +40,7 @@ record Selecting(Command.Seat seat) implements Passage {
 
   @Override
   public Outcome written() {
-    return new Outcome.SeatEnded(pod().uid(), seat.selector(), null);
+    return new Outcome.DomainAssigned(pod().uid(), seat.selector(), null);
   }
 
   /** A live Kueue may have been first, and its choice then stands. */
@@ -48,7 +48,7 @@ record Selecting(Command.Seat seat) implements Passage {
   public @Nullable Outcome judge(Optional<PodFact> live) {
     KueueMarks marks = live.map(PodFact::kueue).orElse(null);
     if (marks != null && !marks.gated()) {
-      return new Outcome.SeatEnded(pod().uid(), marks.nodeSelector(), null);
+      return new Outcome.DomainAssigned(pod().uid(), marks.nodeSelector(), null);
     }
     boolean same =
         live.filter(
@@ -57,12 +57,12 @@ record Selecting(Command.Seat seat) implements Passage {
                         && Objects.equals(marks, seat.pod().kueue())
                         && pod.labels().equals(seat.pod().labels()))
             .isPresent();
-    return same ? null : new Outcome.SeatEnded(pod().uid(), null, null);
+    return same ? null : new Outcome.DomainAssigned(pod().uid(), null, null);
   }
 
   @Override
   public Outcome failed(String cause) {
-    return new Outcome.SeatEnded(pod().uid(), null, cause);
+    return new Outcome.DomainAssigned(pod().uid(), null, cause);
   }
 
   @Override

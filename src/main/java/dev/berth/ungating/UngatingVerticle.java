@@ -60,7 +60,7 @@ public final class UngatingVerticle extends VerticleBase {
   private static Passage passage(Command.ForUngating command) {
     return command instanceof Command.Release release
         ? new Pinning(release.attempt(), release.annotations())
-        : new Selecting((Command.Seat) command);
+        : new Selecting((Command.AssignDomain) command);
   }
 
   private void carryOut(KubeApi api, Passage passage, Instant gatedSince) {

@@ -6,7 +6,7 @@ import dev.berth.bus.Addresses;
 import dev.berth.bus.Bus;
 import dev.berth.config.Settings;
 import dev.berth.core.facts.Key;
-import dev.berth.core.placement.Nudge;
+import dev.berth.core.placement.OperatorRequest;
 import dev.berth.kube.Documents;
 import dev.berth.kube.Fields;
 import dev.berth.kube.InputException;
@@ -85,19 +85,21 @@ final class Actions {
         http,
         "Sync",
         group.isEmpty() ? "node " + node : "group " + group,
-        group.isEmpty() ? new Nudge.SyncNode(node) : new Nudge.SyncGroup(group));
+        group.isEmpty()
+            ? new OperatorRequest.SyncNode(node)
+            : new OperatorRequest.SyncGroup(group));
   }
 
   void retry(RoutingContext http) {
     JsonObject body = body(http);
-    Nudge.Retry retry =
-        new Nudge.Retry(
+    OperatorRequest.Retry retry =
+        new OperatorRequest.Retry(
             Trees.string(body, "kind"),
             new Key(Trees.string(body, "namespace"), Trees.string(body, "name")));
     nudge(http, "Retry", retry.kind() + " " + retry.key(), retry);
   }
 
-  private void nudge(RoutingContext http, String what, String subject, Nudge nudge) {
+  private void nudge(RoutingContext http, String what, String subject, OperatorRequest nudge) {
     log(http, what, subject);
     bus.ask(Addresses.NUDGE, nudge, PATIENCE)
         .onFailure(failure -> Gatekeeper.refuse(http, 409, String.valueOf(failure.getMessage())))

@@ -6,7 +6,7 @@ import dev.berth.bus.Addresses;
 import dev.berth.bus.Bus;
 import dev.berth.bus.Traffic;
 import dev.berth.core.placement.Command;
-import dev.berth.core.placement.Decision;
+import dev.berth.core.placement.Placement;
 import dev.berth.kube.Backlog;
 import io.micrometer.core.instrument.Gauge;
 import io.micrometer.core.instrument.MeterRegistry;
@@ -117,12 +117,12 @@ final class Activity {
 
   private void note(Command command) {
     if (command instanceof Command.Release release) {
-      Decision.Placed placed = release.attempt().placed();
+      Placement placed = release.attempt().placement();
       add(
           "Released",
           "pod " + release.attempt().pod().ref(),
           placed.node() == null ? "to its own scheduler" : "to node " + placed.node());
-    } else if (command instanceof Command.Seat seat) {
+    } else if (command instanceof Command.AssignDomain seat) {
       add("Ungated", "pod " + seat.pod().ref(), "into " + new TreeMap<>(seat.selector()));
     } else if (command instanceof Command.Bind bind) {
       add("Binding", "pod " + bind.request().pod(), "to node " + bind.request().node());
@@ -130,11 +130,11 @@ final class Activity {
       add("Deleting", evict.subject().kind().noun() + " " + evict.subject(), evict.why());
     } else if (command instanceof Command.Explain explain
         && explain.newReason()
-        && explain.notice() != null) {
+        && explain.condition() != null) {
       add(
           "Waits",
           explain.subject().kind().noun() + " " + explain.subject(),
-          explain.notice().reason() + ": " + explain.notice().message());
+          explain.condition().reason() + ": " + explain.condition().message());
     } else if (command instanceof Command.WriteGang write
         && write.record() != null
         && !write.record().sets().isEmpty()

@@ -5,7 +5,7 @@ import dev.berth.bus.Bus;
 import dev.berth.bus.Snapshot;
 import dev.berth.bus.WatchProblem;
 import dev.berth.config.Settings;
-import dev.berth.core.placement.Survey;
+import dev.berth.core.placement.ClusterSnapshot;
 import io.vertx.core.Future;
 import io.vertx.core.Promise;
 import io.vertx.core.Vertx;
@@ -100,7 +100,7 @@ final class Feed {
   private Step step(Snapshot snapshot, Views before) {
     Views now =
         Views.of(
-            new Survey(snapshot.facts(), settings.rules(), settings::policy, Instant.now())
+            new ClusterSnapshot(snapshot.facts(), settings.rules(), settings::policy, Instant.now())
                 .overview());
     return new Step(snapshot.revision(), now, now.since(before.lists().isEmpty() ? now : before));
   }

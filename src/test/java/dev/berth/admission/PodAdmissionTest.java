@@ -7,7 +7,7 @@ import dev.berth.api.GangNames;
 import dev.berth.api.KaiNames;
 import dev.berth.api.Names;
 import dev.berth.config.Settings;
-import dev.berth.core.claims.Outlook;
+import dev.berth.core.claims.AdmissionView;
 import dev.berth.core.claims.UserChecks;
 import dev.berth.core.facts.ClaimUse;
 import dev.berth.core.facts.ClassSpec;
@@ -257,10 +257,10 @@ class PodAdmissionTest {
     Lookups nothing =
         new Lookups() {
           @Override
-          public Uni<Outlook> outlook(Outlook.Inquiry inquiry) {
+          public Uni<AdmissionView> outlook(AdmissionView.Inquiry inquiry) {
             return Uni.createFrom()
                 .item(
-                    new Outlook(
+                    new AdmissionView(
                         Set.of(Resources.GPU),
                         false,
                         false,
@@ -281,7 +281,7 @@ class PodAdmissionTest {
           }
 
           @Override
-          public Uni<List<UserChecks.Wish>> wishes(String namespace, ClaimUse use) {
+          public Uni<List<UserChecks.Entry>> entries(String namespace, ClaimUse use) {
             return Uni.createFrom().item(List.of());
           }
         };

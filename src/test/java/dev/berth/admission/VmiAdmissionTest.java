@@ -6,8 +6,8 @@ import static dev.berth.testing.Custom.vmi;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.berth.api.Names;
-import dev.berth.core.claims.Outlook;
-import dev.berth.core.claims.UserChecks.Wish;
+import dev.berth.core.claims.AdmissionView;
+import dev.berth.core.claims.UserChecks.Entry;
 import dev.berth.core.facts.ClaimEntry;
 import dev.berth.core.facts.ClassSpec;
 import dev.berth.core.facts.Key;
@@ -29,17 +29,17 @@ import org.junit.jupiter.params.provider.MethodSource;
 
 class VmiAdmissionTest {
   private static final ClassSpec X = spec(gpuClass("x"));
-  private static final Outlook OPEN = outlook(true, null);
+  private static final AdmissionView OPEN = outlook(true, null);
 
   @Test
   void eachClaimedGpuBecomesADeviceAndARepeatedCallChangesNothing() {
-    List<Wish> wishes =
+    List<Entry> entries =
         List.of(
             named(claim("c", "x", 2), X),
             template(spec(gpuClass("y").resource("x.io/y").spec("maxCount", 1)), 1));
     JsonObject vmi = Yaml.json(vmi("vm", "").build());
     JsonObject domain =
-        ((Ruling.Allow) VmiAdmission.rule(vmi, wishes, OPEN))
+        ((Ruling.Allow) VmiAdmission.rule(vmi, entries, OPEN))
             .patch()
             .getJsonObject(0)
             .getJsonObject("value");
@@ -49,7 +49,7 @@ class VmiAdmissionTest {
                 "devices: {gpus: [{name: gpuclaim-0-0, deviceName: nvidia.com/gpu}, {name: gpuclaim-0-1, deviceName: nvidia.com/gpu}, {name: gpuclaim-1-0, deviceName: x.io/y}]}"));
 
     vmi.getJsonObject("spec").put("domain", domain);
-    assertThat(VmiAdmission.rule(vmi, wishes, OPEN)).isEqualTo(Ruling.unchanged());
+    assertThat(VmiAdmission.rule(vmi, entries, OPEN)).isEqualTo(Ruling.unchanged());
   }
 
   static Stream<Arguments> refusals() {
@@ -63,17 +63,17 @@ class VmiAdmissionTest {
     Ref other = new Ref(ObjectKind.VMI, "uid", new Key("team", "other"));
     ClassSpec vgpu = spec(gpuClass("v").vgpu());
     return Stream.of(
-        Arguments.of(List.of(new Wish(entry, null, null, null)), OPEN, "claim c does not exist"),
+        Arguments.of(List.of(new Entry(entry, null, null, null)), OPEN, "claim c does not exist"),
         Arguments.of(List.of(named(deleted, X)), OPEN, "claim c is being deleted"),
         Arguments.of(List.of(named(made, X)), OPEN, "another VMI's template"),
         Arguments.of(
-            List.of(new Wish(entry, BerthFacts.claim(claim("c", "x", 1).build()), other, X)),
+            List.of(new Entry(entry, BerthFacts.claim(claim("c", "x", 1).build()), other, X)),
             OPEN,
             "attached to VMI other"),
         Arguments.of(
             List.of(named(claim("c", "x", 1), null)), OPEN, "class x, which does not exist"),
         Arguments.of(
-            List.of(new Wish(new ClaimEntry.Template("x", 1), null, null, null)),
+            List.of(new Entry(new ClaimEntry.Template("x", 1), null, null, null)),
             OPEN,
             "class x does not exist"),
         Arguments.of(List.of(template(spec(ending), 1)), OPEN, "class x is being deleted"),
@@ -99,9 +99,10 @@ class VmiAdmissionTest {
 
   @ParameterizedTest(name = "{2}")
   @MethodSource("refusals")
-  void aVmiThatCouldNeverStartIsRefused(List<Wish> wishes, Outlook outlook, String message) {
+  void aVmiThatCouldNeverStartIsRefused(
+      List<Entry> entries, AdmissionView outlook, String message) {
     assertThat(
-            ((Ruling.Refuse) VmiAdmission.rule(Yaml.json(vmi("vm", "").build()), wishes, outlook))
+            ((Ruling.Refuse) VmiAdmission.rule(Yaml.json(vmi("vm", "").build()), entries, outlook))
                 .message())
         .contains(message);
   }
@@ -121,20 +122,20 @@ class VmiAdmissionTest {
         .contains(message);
   }
 
-  private static Wish named(Custom claim, ClassSpec gpuClass) {
-    return new Wish(new ClaimEntry.Named("c"), BerthFacts.claim(claim.build()), null, gpuClass);
+  private static Entry named(Custom claim, ClassSpec gpuClass) {
+    return new Entry(new ClaimEntry.Named("c"), BerthFacts.claim(claim.build()), null, gpuClass);
   }
 
-  private static Wish template(ClassSpec gpuClass, int count) {
-    return new Wish(new ClaimEntry.Template(gpuClass.name(), count), null, null, gpuClass);
+  private static Entry template(ClassSpec gpuClass, int count) {
+    return new Entry(new ClaimEntry.Template(gpuClass.name(), count), null, null, gpuClass);
   }
 
   private static ClassSpec spec(Custom gpuClass) {
     return BerthFacts.gpuClass(gpuClass.build()).spec();
   }
 
-  private static Outlook outlook(boolean entitled, Set<String> permitted) {
-    return new Outlook(
+  private static AdmissionView outlook(boolean entitled, Set<String> permitted) {
+    return new AdmissionView(
         Set.of("nvidia.com/gpu"),
         true,
         entitled,

@@ -18,7 +18,7 @@ import dev.berth.core.facts.PodSeen;
 import dev.berth.core.facts.Ref;
 import dev.berth.core.placement.Command;
 import dev.berth.core.placement.Outcome;
-import dev.berth.core.placement.Placer;
+import dev.berth.core.placement.Scheduler;
 import dev.berth.kube.ClusterFacts;
 import dev.berth.kube.PodFacts;
 import dev.berth.testing.TestNode;
@@ -53,7 +53,7 @@ final class Core {
 
   private static final Instant NOW = Instant.parse("2030-01-01T00:00:00Z");
 
-  final Placer placer;
+  final Scheduler scheduler;
   final Random random = new Random(1);
 
   /** The uids of the pods that have been given a node, oldest first. */
@@ -64,8 +64,8 @@ final class Core {
 
   Core(int nodes) {
     Settings settings = Settings.load(null, List.of(TestNode.LEVELS));
-    placer = new Placer(settings.rules(), settings.policy(), () -> NOW, () -> "g" + ++count);
-    IntStream.range(0, nodes).forEach(i -> placer.apply(Change.seen(host(i))));
+    scheduler = new Scheduler(settings.rules(), settings.policy(), () -> NOW, () -> "g" + ++count);
+    IntStream.range(0, nodes).forEach(i -> scheduler.apply(Change.seen(host(i))));
   }
 
   /** With 8 GPUs, 16 to a rack and 256 to a block. */
@@ -108,24 +108,24 @@ final class Core {
             null,
             null);
     pods.put(uid, seen);
-    placer.apply(Change.seen(seen));
+    scheduler.apply(Change.seen(seen));
   }
 
   void endOldest() {
-    placer.apply(Change.gone(pods.remove(placed.remove())));
+    scheduler.apply(Change.gone(pods.remove(placed.remove())));
   }
 
   /** Returns how many pods were given a node. */
   int settle() {
     int before = placed.size();
-    placer.work(Integer.MAX_VALUE);
-    for (Command command : placer.drain()) {
+    scheduler.work(Integer.MAX_VALUE);
+    for (Command command : scheduler.drain()) {
       if (command instanceof Command.Release release) {
         placed.add(release.attempt().pod().uid());
       } else if (command instanceof Command.Prepare prepare) {
         placed.add(prepare.attempt().pod().uid());
       } else if (command instanceof Command.RosterChanged changed && changed.roster().isEmpty()) {
-        placer.apply(new Outcome.GroupRetired(changed.roster().group()));
+        scheduler.apply(new Outcome.GroupRetired(changed.roster().group()));
       }
     }
     return placed.size() - before;

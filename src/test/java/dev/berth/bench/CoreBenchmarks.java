@@ -9,11 +9,11 @@ import dev.berth.core.facts.Indexing;
 import dev.berth.core.facts.PodFact;
 import dev.berth.core.facts.Resources;
 import dev.berth.core.fit.Cluster;
-import dev.berth.core.gangs.Planner;
-import dev.berth.core.gangs.SetShape;
+import dev.berth.core.gangs.GangPlanner;
+import dev.berth.core.gangs.PodSet;
 import dev.berth.core.gangs.Site;
-import dev.berth.core.gangs.Want;
-import dev.berth.core.ledger.Holding;
+import dev.berth.core.gangs.TopologyGoal;
+import dev.berth.core.ledger.Usage;
 import dev.berth.kube.LeanJson;
 import dev.berth.kube.PodFacts;
 import dev.berth.testing.TestNode;
@@ -106,9 +106,9 @@ public class CoreBenchmarks {
               .replace("NUMBER", Integer.toString(number))
               .replace("NODE", Integer.toString(number / 30))
               .replace("MILLI", (1 + events++ % 997) + "m");
-      core.placer.apply(Change.seen(PodFacts.seen(LeanJson.read(json, Pod.class))));
+      core.scheduler.apply(Change.seen(PodFacts.seen(LeanJson.read(json, Pod.class))));
       Core.require(
-          core.settle() == 0 && core.placer.ledger().holding("uid-" + number) != null,
+          core.settle() == 0 && core.scheduler.ledger().usage("uid-" + number) != null,
           "a running pod is not counted");
     }
   }
@@ -167,7 +167,7 @@ public class CoreBenchmarks {
   @State(Scope.Benchmark)
   public static class Fleet {
     Site site;
-    List<SetShape> gang;
+    List<PodSet> gang;
 
     @Setup
     public void fill() {
@@ -181,24 +181,24 @@ public class CoreBenchmarks {
                       .ledger()
                       .hold(
                           "pod" + i,
-                          Holding.onNode("n" + i, Resources.of(Resources.GPU, 1 + i % 8))));
+                          Usage.onNode("n" + i, Resources.of(Resources.GPU, 1 + i % 8))));
       site =
           new Site(
               cluster,
               Settings.load(null, List.of(TestNode.LEVELS)).topology(),
               false,
-              cluster.ledger().budgets().chain("team"),
+              cluster.ledger().budgets().quota("team"),
               (demand, node) -> List.of(Charge.of(Resources.GPU, List.of(), 8000)),
               () -> "unused");
       gang =
           List.of(
-              new SetShape(
+              new PodSet(
                   "main",
                   1024,
                   new Indexing("rank", null, 0),
                   0,
                   Core.gated(pod("p").gpus(8)),
-                  new Want(Want.Mode.PREFERRED, 1, 1024, null, false),
+                  new TopologyGoal(TopologyGoal.Mode.PREFERRED, 1, 1024, null, false),
                   null));
     }
   }
@@ -206,7 +206,7 @@ public class CoreBenchmarks {
   /** Hosts for 1,024 pods of 8 GPUs, which prefer one rack. */
   @Benchmark
   public Object gangHosts(Fleet fleet) {
-    return (Planner.Plan.Made)
-        Planner.plan(fleet.site, fleet.gang, fleet.site.cluster().ledger().nodes(), List.of());
+    return (GangPlanner.Plan.Made)
+        GangPlanner.plan(fleet.site, fleet.gang, fleet.site.cluster().ledger().nodes(), List.of());
   }
 }

@@ -15,7 +15,7 @@ import dev.berth.core.facts.Ref;
 import dev.berth.core.facts.Stored;
 import dev.berth.core.placement.Command;
 import dev.berth.core.placement.Outcome;
-import dev.berth.core.placement.Placer;
+import dev.berth.core.placement.Scheduler;
 import dev.berth.kube.BerthFacts;
 import dev.berth.kube.ClusterFacts;
 import java.time.Instant;
@@ -35,13 +35,13 @@ public final class OrderCost {
   private static final int WARM_UP_ROUNDS = 5;
   private static final Instant NOW = Instant.parse("2030-01-01T00:00:00Z");
 
-  private final Placer placer;
+  private final Scheduler scheduler;
   private long count;
 
   /** Four claims to a node of eight GPUs. One in ten more is too large, and waits. */
   private OrderCost(int claims) {
     Settings settings = Settings.load(null, List.of());
-    placer = new Placer(settings.rules(), settings.policy(), () -> NOW, () -> "unused");
+    scheduler = new Scheduler(settings.rules(), settings.policy(), () -> NOW, () -> "unused");
     add(BerthFacts.gpuClass(gpuClass("x").build()));
     add(BerthFacts.budget(budget("root").limit("total", 1_000_000).build()));
     IntStream.range(0, TENANTS)
@@ -84,7 +84,7 @@ public final class OrderCost {
       if (placed != 1) {
         throw new IllegalStateException("an order that fits was not placed");
       }
-      placer.apply(Change.gone(order));
+      scheduler.apply(Change.gone(order));
       settle();
     }
     return nanos / 1000.0 / ORDERS_PER_ROUND;
@@ -94,13 +94,13 @@ public final class OrderCost {
   private int settle() {
     int placed = 0;
     for (boolean wrote = true; wrote; ) {
-      placer.work(Integer.MAX_VALUE);
+      scheduler.work(Integer.MAX_VALUE);
       wrote = false;
-      for (Command command : placer.drain()) {
+      for (Command command : scheduler.drain()) {
         if (command instanceof Command.WriteClaims write) {
           List<ClaimFact> written = write.writes().stream().map(this::written).toList();
-          placed += (int) written.stream().filter(claim -> claim.status().phase().held()).count();
-          placer.apply(new Outcome.ClaimsWritten(write.id(), written, Set.of(), null));
+          placed += (int) written.stream().filter(claim -> claim.status().phase().bound()).count();
+          scheduler.apply(new Outcome.ClaimsWritten(write.id(), written, Set.of(), null));
           wrote = true;
         }
       }
@@ -137,11 +137,11 @@ public final class OrderCost {
         false,
         stored,
         write.status(),
-        write.notice());
+        write.condition());
   }
 
   private void add(Fact fact) {
-    placer.apply(Change.seen(fact));
+    scheduler.apply(Change.seen(fact));
   }
 
   private static double median(List<Double> rounds) {

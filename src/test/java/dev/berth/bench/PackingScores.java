@@ -1,6 +1,6 @@
 package dev.berth.bench;
 
-import dev.berth.core.placement.Rules;
+import dev.berth.core.placement.SchedulerConfig;
 import dev.berth.plan.Arrivals;
 import dev.berth.plan.Replay;
 import dev.berth.plan.Trace;
@@ -17,7 +17,7 @@ import java.util.stream.Stream;
  * from it.
  */
 public final class PackingScores {
-  private static final Rules RULES = Replay.RULES;
+  private static final SchedulerConfig RULES = Replay.RULES;
 
   private PackingScores() {}
 
@@ -25,17 +25,17 @@ public final class PackingScores {
   public static void main(String[] files) {
     Trace trace = Trace.read(Path.of(files[0]), Path.of(files[1]), false);
     System.out.println("| Mix | Policy | At 100% | At 130% | Range |\n|---|---|---|---|---|");
-    for (String mix :
+    for (String histogram :
         List.of(
             "trace", "mostly fractions", "many multi-GPU", "tied to a model", "changes halfway")) {
       for (String policy :
-          mix.equals("trace")
+          histogram.equals("trace")
               ? List.of("tight", "fgd", "best-fit", "spread")
               : List.of("tight", "fgd")) {
         List<Replay.Result> runs =
             IntStream.rangeClosed(42, 51)
                 .parallel()
-                .mapToObj(seed -> run(trace, mix, policy, seed))
+                .mapToObj(seed -> run(trace, histogram, policy, seed))
                 .toList();
         DoubleSummaryStatistics end =
             runs.stream()
@@ -44,7 +44,7 @@ public final class PackingScores {
         System.out.printf(
             Locale.ROOT,
             "| %s | `%s` | %.2f | %.2f | %.2f-%.2f |%n",
-            mix,
+            histogram,
             policy,
             runs.stream()
                 .mapToDouble(run -> run.allocatedAt(100).orElseThrow())
@@ -57,11 +57,11 @@ public final class PackingScores {
     }
   }
 
-  private static Replay.Result run(Trace trace, String mix, String policy, int seed) {
+  private static Replay.Result run(Trace trace, String histogram, String policy, int seed) {
     Random random = Arrivals.random(seed);
     long demand = trace.capacityMilli() * 13 / 10;
-    if (!mix.equals("changes halfway")) {
-      List<Trace.Pod> pods = derive(trace, mix);
+    if (!histogram.equals("changes halfway")) {
+      List<Trace.Pod> pods = derive(trace, histogram);
       return Replay.run(
           new Trace(trace.nodes(), pods),
           Arrivals.inflated(pods, demand, random),
@@ -78,7 +78,7 @@ public final class PackingScores {
     return Replay.run(new Trace(trace.nodes(), pods), pods, RULES, policy, seed, false, done -> {});
   }
 
-  private static List<Trace.Pod> derive(Trace trace, String mix) {
+  private static List<Trace.Pod> derive(Trace trace, String histogram) {
     Random random = new Random(7);
     List<Trace.Pod> fractions =
         trace.pods().stream().filter(pod -> pod.gpus() == 1 && pod.milli() < 1000).toList();
@@ -86,7 +86,7 @@ public final class PackingScores {
     return trace.pods().stream()
         .map(
             pod ->
-                switch (mix) {
+                switch (histogram) {
                   case "mostly fractions" ->
                       pod.milli() == 1000 && random.nextDouble() < 0.8
                           ? any(fractions, random)

@@ -15,7 +15,7 @@ import dev.berth.core.facts.Key;
 import dev.berth.core.facts.ObjectKind;
 import dev.berth.core.facts.Ref;
 import dev.berth.core.facts.Report;
-import dev.berth.core.placement.Rules;
+import dev.berth.core.placement.SchedulerConfig;
 import io.micrometer.core.instrument.simple.SimpleMeterRegistry;
 import io.vertx.core.Vertx;
 import io.vertx.junit5.VertxExtension;
@@ -35,7 +35,10 @@ class PlacementVerticleTest {
     vertx
         .deployVerticle(
             new PlacementVerticle(
-                bus, Settings.load(null, List.of()), Rules.Role.ALL, new SimpleMeterRegistry()))
+                bus,
+                Settings.load(null, List.of()),
+                SchedulerConfig.Role.ALL,
+                new SimpleMeterRegistry()))
         .await();
     // Its status is first read when the next one is to be published.
     BudgetFact broken =

@@ -5,8 +5,8 @@ import static dev.berth.testing.TestNode.node;
 import static dev.berth.testing.TestPod.pod;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.berth.core.facts.Mix;
-import dev.berth.kube.MixJson;
+import dev.berth.core.facts.DemandHistogram;
+import dev.berth.kube.HistogramJson;
 import dev.berth.testing.Cli;
 import dev.berth.testing.Custom;
 import dev.berth.testing.SharedSandbox;
@@ -123,11 +123,14 @@ class PlanIT {
             cluster
                 .admin()
                 .configMaps()
-                .inNamespace(MixJson.KEY.namespace())
-                .withName(MixJson.KEY.name())
+                .inNamespace(HistogramJson.KEY.namespace())
+                .withName(HistogramJson.KEY.name())
                 .get());
-    return MixJson.read(Yaml.as(map, GenericKubernetesResource.class)).mix().seen().stream()
-        .mapToDouble(Mix.Entry::weight)
+    return HistogramJson.read(Yaml.as(map, GenericKubernetesResource.class))
+        .histogram()
+        .seen()
+        .stream()
+        .mapToDouble(DemandHistogram.Entry::weight)
         .sum();
   }
 

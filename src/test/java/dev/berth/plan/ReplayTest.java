@@ -3,7 +3,7 @@ package dev.berth.plan;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
-import dev.berth.core.placement.Rules;
+import dev.berth.core.placement.SchedulerConfig;
 import dev.berth.testing.Cli;
 import io.vertx.core.json.JsonObject;
 import java.io.IOException;
@@ -28,7 +28,7 @@ class ReplayTest {
       "sn,cpu_milli,memory_mib,gpu,model\na,8000,1000,2,T4\nb,8000,1000,1,A10\n";
   private static final String PODS =
       "name,cpu_milli,memory_mib,num_gpu,gpu_milli,gpu_spec,creation_time,deletion_time\n";
-  private static final Rules RULES = Replay.RULES;
+  private static final SchedulerConfig RULES = Replay.RULES;
 
   @TempDir Path dir;
 

@@ -7,7 +7,7 @@ import static org.awaitility.Awaitility.await;
 import dev.berth.api.Names;
 import dev.berth.cli.Controller;
 import dev.berth.config.Settings;
-import dev.berth.kube.MixJson;
+import dev.berth.kube.HistogramJson;
 import dev.berth.sandbox.Sandbox;
 import io.fabric8.kubernetes.api.model.DeletionPropagation;
 import io.fabric8.kubernetes.api.model.Event;
@@ -109,7 +109,11 @@ public final class TestCluster implements BeforeEachCallback, AfterEachCallback 
       stop();
       admin.pods().inNamespace(RESERVATIONS).withGracePeriod(0).delete();
       admin.nodes().delete();
-      admin.configMaps().inNamespace(MixJson.KEY.namespace()).withName(MixJson.KEY.name()).delete();
+      admin
+          .configMaps()
+          .inNamespace(HistogramJson.KEY.namespace())
+          .withName(HistogramJson.KEY.name())
+          .delete();
     }
   }
 

@@ -3,8 +3,8 @@ package dev.berth.core.claims;
 import dev.berth.core.facts.ClaimFact;
 import dev.berth.core.facts.ClaimPhase;
 import dev.berth.core.facts.ClaimStatus;
-import dev.berth.core.facts.Notice;
 import dev.berth.core.facts.Ref;
+import dev.berth.core.facts.WaitingCondition;
 import java.util.Comparator;
 import org.jspecify.annotations.Nullable;
 
@@ -17,7 +17,7 @@ public final class Claim {
   ClaimFact fact;
   ClaimStatus status;
   boolean protect;
-  @Nullable Notice notice;
+  @Nullable WaitingCondition condition;
   boolean busy;
   int failures;
 
@@ -25,7 +25,7 @@ public final class Claim {
     this.fact = fact;
     status = fact.status();
     protect = fact.isProtected();
-    notice = fact.waiting();
+    condition = fact.waiting();
   }
 
   /** The claim as the API server has it. */
@@ -43,8 +43,8 @@ public final class Claim {
     return protect;
   }
 
-  public @Nullable Notice notice() {
-    return notice;
+  public @Nullable WaitingCondition condition() {
+    return condition;
   }
 
   public Ref ref() {

@@ -4,9 +4,9 @@ import static java.util.Objects.requireNonNull;
 
 import dev.berth.core.facts.Charge;
 import dev.berth.core.facts.ClassSpec;
-import dev.berth.core.facts.Notice;
 import dev.berth.core.facts.Reason;
-import dev.berth.core.ledger.Chain;
+import dev.berth.core.facts.WaitingCondition;
+import dev.berth.core.ledger.Quota;
 import java.util.List;
 import java.util.Optional;
 import java.util.OptionalInt;
@@ -21,20 +21,21 @@ public final class Orders {
    *
    * @param earlier what is being granted together with them
    */
-  public static @Nullable Notice refusal(
-      Chain chain,
+  public static @Nullable WaitingCondition refusal(
+      Quota quota,
       String className,
       @Nullable ClassSpec gpuClass,
       int count,
       List<Charge> earlier) {
-    Notice unusable = unusable(className, gpuClass);
+    WaitingCondition unusable = unusable(className, gpuClass);
     return unusable != null
         ? unusable
-        : chain.refuseClaim(requireNonNull(gpuClass), count, earlier);
+        : quota.refuseClaim(requireNonNull(gpuClass), count, earlier);
   }
 
   /** Why nothing new may be given of a class, if nothing may. */
-  public static @Nullable Notice unusable(String className, @Nullable ClassSpec gpuClass) {
+  public static @Nullable WaitingCondition unusable(
+      String className, @Nullable ClassSpec gpuClass) {
     if (gpuClass == null) {
       return Reason.CLASS_NOT_FOUND.because("class " + className + " does not exist");
     }

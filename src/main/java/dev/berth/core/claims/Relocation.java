@@ -1,8 +1,8 @@
 package dev.berth.core.claims;
 
-import dev.berth.core.facts.Notice;
 import dev.berth.core.facts.Reason;
 import dev.berth.core.facts.Ref;
+import dev.berth.core.facts.WaitingCondition;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -22,16 +22,16 @@ public final class Relocation {
      * There is no node for them.
      *
      * @param lose whether they give up what they hold
-     * @param notices by claim; a claim without one keeps the wait that it has
+     * @param conditions by claim; a claim without one keeps the wait that it has
      */
-    record Nowhere(boolean lose, Map<Claim, Notice> notices) implements Move {}
+    record Nowhere(boolean lose, Map<Claim, WaitingCondition> conditions) implements Move {}
   }
 
-  private final Losses losses;
-  private final Picker picker;
+  private final NodeLosses losses;
+  private final ClaimNodePicker picker;
   private final Predicate<Ref> unscheduled;
 
-  public Relocation(Losses losses, Picker picker, Predicate<Ref> unscheduled) {
+  public Relocation(NodeLosses losses, ClaimNodePicker picker, Predicate<Ref> unscheduled) {
     this.losses = losses;
     this.picker = picker;
     this.unscheduled = unscheduled;
@@ -51,7 +51,7 @@ public final class Relocation {
   public Move decide(List<Claim> set) {
     List<Claim> idle = idle(set);
     Optional<Claim> lost =
-        idle.stream().filter(claim -> !claim.status().phase().held()).findFirst();
+        idle.stream().filter(claim -> !claim.status().phase().bound()).findFirst();
     Optional<Claim> forced =
         idle.stream().filter(claim -> losses.mustLeave(claim, unscheduled)).findFirst();
     Optional<Claim> drained =
@@ -67,24 +67,24 @@ public final class Relocation {
       return new Move.To(node.get());
     }
     String noRoom = picker.noRoom(idle);
-    Map<Claim, Notice> notices = new HashMap<>();
+    Map<Claim, WaitingCondition> conditions = new HashMap<>();
     Optional<Claim> culprit = forced.or(() -> lost);
     for (Claim claim : idle) {
       if (culprit.isEmpty()) {
-        notices.put(
+        conditions.put(
             claim,
             Reason.CORDONED.because(losses.describe(drained.orElseThrow()) + ", and " + noRoom));
-      } else if (claim.status().phase().held()) {
-        notices.put(
+      } else if (claim.status().phase().bound()) {
+        conditions.put(
             claim, Reason.CAPACITY.because(blame(claim, culprit.get()) + ", and " + noRoom));
-      } else if (claim.notice() == null) {
-        notices.put(
+      } else if (claim.condition() == null) {
+        conditions.put(
             claim,
             Reason.CAPACITY.because(
                 "it was lost on node " + claim.status().node() + ", and " + noRoom));
       }
     }
-    return new Move.Nowhere(culprit.isPresent(), notices);
+    return new Move.Nowhere(culprit.isPresent(), conditions);
   }
 
   private String blame(Claim claim, Claim culprit) {

@@ -5,8 +5,8 @@ import static java.util.Objects.requireNonNull;
 import dev.berth.core.facts.ClaimEntry;
 import dev.berth.core.facts.ClaimFact;
 import dev.berth.core.facts.ClassSpec;
-import dev.berth.core.facts.Notice;
 import dev.berth.core.facts.Ref;
+import dev.berth.core.facts.WaitingCondition;
 import java.util.List;
 import java.util.Objects;
 import java.util.Optional;
@@ -21,7 +21,7 @@ public final class UserChecks {
    * @param claim the claim that a named entry names, if it exists
    * @param holder the live user that has that claim, if one does
    */
-  public record Wish(
+  public record Entry(
       ClaimEntry entry,
       @Nullable ClaimFact claim,
       @Nullable Ref holder,
@@ -39,15 +39,15 @@ public final class UserChecks {
   private UserChecks() {}
 
   /** Why a VMI must be refused, if it must. A lack of budget or capacity only makes it wait. */
-  public static Optional<String> refuseVmi(List<Wish> wishes, Outlook outlook) {
+  public static Optional<String> refuseVmi(List<Entry> entries, AdmissionView outlook) {
     Optional<String> refusal =
-        wishes.stream().flatMap(wish -> refuse(wish, outlook).stream()).findFirst();
+        entries.stream().flatMap(wanted -> refuse(wanted, outlook).stream()).findFirst();
     if (refusal.isPresent()) {
       return refusal;
     }
     List<String> vgpus =
-        wishes.stream()
-            .map(wish -> requireNonNull(wish.gpuClass()))
+        entries.stream()
+            .map(wanted -> requireNonNull(wanted.gpuClass()))
             .filter(ClassSpec::vgpu)
             .map(ClassSpec::name)
             .distinct()
@@ -55,35 +55,35 @@ public final class UserChecks {
     if (vgpus.size() > 1) {
       return Optional.of("it mixes the vGPU classes " + String.join(" and ", vgpus));
     }
-    if (wishes.stream().mapToLong(Wish::count).sum() > MAX_GPUS) {
+    if (entries.stream().mapToLong(Entry::count).sum() > MAX_GPUS) {
       return Optional.of("it asks for more than the limit of " + MAX_GPUS + " GPUs");
     }
-    return overMaxCount(wishes)
+    return overMaxCount(entries)
         .or(
             () ->
-                wishes.stream()
-                    .flatMap(wish -> beyondEveryNode(wish, wishes, outlook).stream())
+                entries.stream()
+                    .flatMap(wanted -> beyondEveryNode(wanted, entries, outlook).stream())
                     .findFirst());
   }
 
   /** What is wrong with one user having all these, if anything. */
-  public static Optional<String> overMaxCount(List<Wish> wishes) {
-    return wishes.stream()
-        .map(Wish::gpuClass)
+  public static Optional<String> overMaxCount(List<Entry> entries) {
+    return entries.stream()
+        .map(Entry::gpuClass)
         .filter(Objects::nonNull)
-        .flatMap(gpuClass -> Orders.overMaxCount(gpuClass, sum(wishes, gpuClass)).stream())
+        .flatMap(gpuClass -> Orders.overMaxCount(gpuClass, sum(entries, gpuClass)).stream())
         .findFirst();
   }
 
-  private static Optional<String> refuse(Wish wish, Outlook outlook) {
-    ClassSpec gpuClass = wish.gpuClass();
-    if (wish.entry() instanceof ClaimEntry.Named named) {
-      String state = unusable(wish);
+  private static Optional<String> refuse(Entry wanted, AdmissionView outlook) {
+    ClassSpec gpuClass = wanted.gpuClass();
+    if (wanted.entry() instanceof ClaimEntry.Named named) {
+      String state = unusable(wanted);
       if (state != null) {
         return Optional.of("claim " + named.claim() + " " + state);
       }
-    } else if (wish.entry() instanceof ClaimEntry.Template template) {
-      Notice unusable = Orders.unusable(template.className(), gpuClass);
+    } else if (wanted.entry() instanceof ClaimEntry.Template template) {
+      WaitingCondition unusable = Orders.unusable(template.className(), gpuClass);
       if (unusable != null) {
         return Optional.of(unusable.message());
       }
@@ -103,9 +103,9 @@ public final class UserChecks {
                 .formatted(resource, gpuClass.name()));
   }
 
-  private static @Nullable String unusable(Wish wish) {
-    ClaimFact claim = wish.claim();
-    Ref holder = wish.holder();
+  private static @Nullable String unusable(Entry wanted) {
+    ClaimFact claim = wanted.claim();
+    Ref holder = wanted.holder();
     if (claim == null || claim.terminating()) {
       return claim == null ? "does not exist" : "is being deleted";
     }
@@ -115,16 +115,17 @@ public final class UserChecks {
     if (holder != null) {
       return "is attached to " + holder.phrase();
     }
-    return wish.gpuClass() == null
+    return wanted.gpuClass() == null
         ? "is of class " + claim.className() + ", which does not exist"
         : null;
   }
 
-  private static Optional<String> beyondEveryNode(Wish wish, List<Wish> wishes, Outlook outlook) {
-    ClassSpec gpuClass = requireNonNull(wish.gpuClass());
+  private static Optional<String> beyondEveryNode(
+      Entry wanted, List<Entry> entries, AdmissionView outlook) {
+    ClassSpec gpuClass = requireNonNull(wanted.gpuClass());
     long largest = outlook.largestNode().getOrDefault(gpuClass.resource(), 0L);
-    long sum = sum(wishes, gpuClass);
-    return wish.entry() instanceof ClaimEntry.Template
+    long sum = sum(entries, gpuClass);
+    return wanted.entry() instanceof ClaimEntry.Template
             && gpuClass.maxCount().isEmpty()
             && sum > largest
         ? Optional.of(
@@ -133,10 +134,10 @@ public final class UserChecks {
         : Optional.empty();
   }
 
-  private static long sum(List<Wish> wishes, ClassSpec gpuClass) {
-    return wishes.stream()
-        .filter(wish -> gpuClass.equals(wish.gpuClass()))
-        .mapToLong(Wish::count)
+  private static long sum(List<Entry> entries, ClassSpec gpuClass) {
+    return entries.stream()
+        .filter(wanted -> gpuClass.equals(wanted.gpuClass()))
+        .mapToLong(Entry::count)
         .sum();
   }
 }

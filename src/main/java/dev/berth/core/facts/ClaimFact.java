@@ -19,7 +19,7 @@ public record ClaimFact(
     boolean terminating,
     Stored stored,
     ClaimStatus status,
-    @Nullable Notice waiting)
+    @Nullable WaitingCondition waiting)
     implements Fact {
   public static final String FINALIZER = "berth.dev/claim-protection";
 

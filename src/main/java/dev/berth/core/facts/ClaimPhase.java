@@ -26,12 +26,12 @@ public enum ClaimPhase {
   }
 
   /** Whether it takes units on its node. */
-  public boolean held() {
+  public boolean bound() {
     return this == BOUND || this == ATTACHED;
   }
 
   /** Whether it counts against budgets. */
   public boolean charged() {
-    return held() || this == LOST;
+    return bound() || this == LOST;
   }
 }

@@ -21,17 +21,17 @@ public record ClaimStatus(
       new ClaimStatus(ClaimPhase.NEW, null, null, null, null, List.of());
 
   /** The node on which it takes units, if it does. */
-  public @Nullable String heldOn() {
-    return phase.held() ? node : null;
+  public @Nullable String boundTo() {
+    return phase.bound() ? node : null;
   }
 
   public ClaimStatus in(ClaimPhase next) {
-    return new ClaimStatus(next, node, boundAt, user, next.held() ? shortSince : null, rejections);
+    return new ClaimStatus(next, node, boundAt, user, next.bound() ? shortSince : null, rejections);
   }
 
   /** Held on a node. One that already is stays as it is. */
   public ClaimStatus placedOn(String target, Instant now) {
-    return target.equals(heldOn())
+    return target.equals(boundTo())
         ? this
         : new ClaimStatus(ClaimPhase.BOUND, target, now, user, null, rejections).usedBy(user);
   }
@@ -40,7 +40,7 @@ public record ClaimStatus(
   public ClaimStatus usedBy(@Nullable Ref next) {
     ClaimPhase held = next == null ? ClaimPhase.BOUND : ClaimPhase.ATTACHED;
     return new ClaimStatus(
-        phase.held() ? held : phase, node, boundAt, next, shortSince, rejections);
+        phase.bound() ? held : phase, node, boundAt, next, shortSince, rejections);
   }
 
   public ClaimStatus withShortSince(@Nullable Instant since) {

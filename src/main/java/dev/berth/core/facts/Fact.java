@@ -5,9 +5,9 @@ public sealed interface Fact
     permits BindFact,
         BudgetFact,
         BudgetsMissing,
-        QuotaFact,
+        ResourceQuotaFact,
         LeaseFact,
-        MixFact,
+        HistogramFact,
         ClaimFact,
         ClassFact,
         ClusterPolicyFact,
@@ -17,14 +17,14 @@ public sealed interface Fact
         NodeFact,
         OwnerFact,
         PodSeen,
-        Served,
+        CrdInstalled,
         StorageClassFact,
         VmFact,
         VmiFact,
         VmisKnown,
         VolumeClaimFact,
         VolumeFact,
-        Wish,
+        ObservedPod,
         WorkloadFact {
   String uid();
 }

@@ -17,7 +17,7 @@ public record GangRecord(
     int size,
     boolean released,
     String domain,
-    @Nullable Notice notice,
+    @Nullable WaitingCondition condition,
     List<SlotSet> sets,
     List<String> hold) {
   public static final String RELEASED = "Released";
@@ -27,6 +27,6 @@ public record GangRecord(
     if (sets.isEmpty() || !released) {
       return sets.isEmpty() ? "Pending" : "Placed";
     }
-    return Reason.RELEASE_REFUSED.isOf(notice) ? PARTLY_RELEASED : RELEASED;
+    return Reason.RELEASE_REFUSED.isOf(condition) ? PARTLY_RELEASED : RELEASED;
   }
 }

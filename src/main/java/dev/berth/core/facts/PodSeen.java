@@ -9,7 +9,8 @@ import org.jspecify.annotations.Nullable;
  * @param version its resourceVersion while it has a gate that Berth removes, else empty
  * @param hold the node whose freed GPUs are kept for it
  */
-public record PodSeen(PodFact pod, String version, @Nullable Notice waiting, @Nullable String hold)
+public record PodSeen(
+    PodFact pod, String version, @Nullable WaitingCondition waiting, @Nullable String hold)
     implements Fact {
   @Override
   public String uid() {

@@ -45,15 +45,15 @@ public enum Reason {
     return label;
   }
 
-  public Notice because(String message) {
-    return new Notice(label, message);
+  public WaitingCondition because(String message) {
+    return new WaitingCondition(label, message);
   }
 
-  public static Notice writeFailed(String cause) {
+  public static WaitingCondition writeFailed(String cause) {
     return WRITE_FAILED.because(cause + "; Berth will try again");
   }
 
-  public boolean isOf(@Nullable Notice notice) {
-    return notice != null && notice.reason().equals(label);
+  public boolean isOf(@Nullable WaitingCondition condition) {
+    return condition != null && condition.reason().equals(label);
   }
 }

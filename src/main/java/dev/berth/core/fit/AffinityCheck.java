@@ -3,7 +3,7 @@ package dev.berth.core.fit;
 import dev.berth.core.facts.NodeFact;
 import dev.berth.core.facts.PodFact;
 import dev.berth.core.facts.PodTerm;
-import dev.berth.core.ledger.NodeAccount;
+import dev.berth.core.ledger.NodeState;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
@@ -42,23 +42,23 @@ final class AffinityCheck {
     neighbours.forEachAversionTo(pod, (term, nodes) -> collect(forbidden, term, nodes));
   }
 
-  @Nullable Misfit check(NodeFact node) {
+  @Nullable FilterFailure check(NodeFact node) {
     for (PodTerm term : affinity) {
       String domain = node.labels().get(term.topologyKey());
       if (domain == null
           || !(firstOfItsKind
               || wanted.getOrDefault(term.topologyKey(), Set.of()).contains(domain))) {
-        return Misfit.of(Misfit.Kind.AFFINITY);
+        return FilterFailure.of(FilterFailure.Kind.AFFINITY);
       }
     }
     return checkApart(node);
   }
 
   /** Anti-affinity alone. */
-  @Nullable Misfit checkApart(NodeFact node) {
+  @Nullable FilterFailure checkApart(NodeFact node) {
     for (Map.Entry<String, Set<String>> domains : forbidden.entrySet()) {
       if (domains.getValue().contains(node.labels().get(domains.getKey()))) {
-        return Misfit.of(Misfit.Kind.ANTI_AFFINITY);
+        return FilterFailure.of(FilterFailure.Kind.ANTI_AFFINITY);
       }
     }
     return null;
@@ -66,7 +66,7 @@ final class AffinityCheck {
 
   private void collect(Map<String, Set<String>> domains, PodTerm term, Set<String> nodes) {
     for (String name : nodes) {
-      NodeAccount node = cluster.ledger().node(name);
+      NodeState node = cluster.ledger().node(name);
       String domain = node == null ? null : node.node().labels().get(term.topologyKey());
       if (domain != null) {
         domains.computeIfAbsent(term.topologyKey(), unused -> new HashSet<>()).add(domain);

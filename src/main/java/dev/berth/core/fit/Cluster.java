@@ -7,7 +7,7 @@ import dev.berth.core.facts.Resources;
 import dev.berth.core.ledger.Changes;
 import dev.berth.core.ledger.Classes;
 import dev.berth.core.ledger.Ledger;
-import dev.berth.core.ledger.NodeAccount;
+import dev.berth.core.ledger.NodeState;
 
 /** All that a placement is decided on. */
 public record Cluster(
@@ -15,8 +15,8 @@ public record Cluster(
     Classes classes,
     Neighbours neighbours,
     Volumes volumes,
-    Bars bars,
-    Kept kept,
+    NodeBackoff backoff,
+    HeldCapacity kept,
     Changes changes) {
 
   public static Cluster empty(Resources reservationCost) {
@@ -27,20 +27,20 @@ public record Cluster(
         new Classes(ledger, changes),
         new Neighbours(changes),
         new Volumes(),
-        new Bars(changes),
-        new Kept(changes),
+        new NodeBackoff(changes),
+        new HeldCapacity(changes),
         changes);
   }
 
   /** The cluster as it would be if all running GPU work ended. Claims stay. */
   public Cluster vacated() {
-    return new Cluster(ledger.vacated(), classes, neighbours, volumes, bars, kept, changes);
+    return new Cluster(ledger.vacated(), classes, neighbours, volumes, backoff, kept, changes);
   }
 
   /** Takes in a change to a node, a namespace or storage. */
   public void apply(Change change) {
     if (change.fact() instanceof NodeFact node) {
-      NodeAccount known = ledger.node(node.name());
+      NodeState known = ledger.node(node.name());
       if (!change.gone()) {
         ledger.putNode(node);
       } else if (known != null && known.node().uid().equals(node.uid())) {

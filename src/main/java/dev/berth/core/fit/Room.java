@@ -1,7 +1,7 @@
 package dev.berth.core.fit;
 
-import dev.berth.core.ledger.Group;
-import dev.berth.core.ledger.NodeAccount;
+import dev.berth.core.ledger.NodeState;
+import dev.berth.core.ledger.SharedGpu;
 import java.util.List;
 
 /**
@@ -10,4 +10,5 @@ import java.util.List;
  * @param joinable its groups with room for the pod's share
  * @param openable how many new groups it could open for the pod
  */
-public record Room(NodeAccount node, List<Group> joinable, long openable) implements Verdict {}
+public record Room(NodeState node, List<SharedGpu> joinable, long openable)
+    implements FilterResult {}

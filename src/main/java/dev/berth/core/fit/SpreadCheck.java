@@ -5,7 +5,7 @@ import dev.berth.core.facts.NodeFact;
 import dev.berth.core.facts.PodFact;
 import dev.berth.core.facts.Selector;
 import dev.berth.core.facts.Spread;
-import dev.berth.core.ledger.NodeAccount;
+import dev.berth.core.ledger.NodeState;
 import java.util.Collections;
 import java.util.HashMap;
 import java.util.Map;
@@ -29,7 +29,7 @@ final class SpreadCheck {
         spread.pods().equals(Selector.ALL)
             ? Map.of()
             : cluster.neighbours().countStaying(pod.ref().namespace(), spread.pods());
-    for (NodeAccount account : cluster.ledger().nodes()) {
+    for (NodeState account : cluster.ledger().nodes()) {
       NodeFact node = account.node();
       if (eligible(spread, pod.demand(), node)) {
         perDomain.merge(node.labels().get(key), perNode.getOrDefault(node.name(), 0L), Long::sum);
@@ -40,13 +40,13 @@ final class SpreadCheck {
     ceiling = least + spread.maxSkew() - (spread.pods().matches(pod.labels()) ? 1 : 0);
   }
 
-  @Nullable Misfit check(NodeFact node) {
+  @Nullable FilterFailure check(NodeFact node) {
     String domain = node.labels().get(key);
     if (domain == null) {
-      return new Misfit(Misfit.Kind.LACKS, "label " + key + " to spread over");
+      return new FilterFailure(FilterFailure.Kind.LACKS, "label " + key + " to spread over");
     }
     return perDomain.getOrDefault(domain, 0L) > ceiling
-        ? new Misfit(Misfit.Kind.SPREAD, key)
+        ? new FilterFailure(FilterFailure.Kind.SPREAD, key)
         : null;
   }
 

@@ -28,10 +28,10 @@ record Domain(
       Comparator.comparingLong(Domain::units).thenComparing(TIES);
 
   /** The domains of one level that these hosts make up. */
-  static List<Domain> of(List<Host> hosts, int level, Want want) {
+  static List<Domain> of(List<Host> hosts, int level, TopologyGoal goal) {
     Map<String, List<Host>> byValue =
         hosts.stream().collect(Collectors.groupingBy(host -> host.path().get(level)));
-    return byValue.values().stream().map(members -> one(members, level, want)).toList();
+    return byValue.values().stream().map(members -> one(members, level, goal)).toList();
   }
 
   /** The domains of a level, beneath these. */
@@ -54,7 +54,7 @@ record Domain(
     return !withLeader ? units : leaderCost.isPresent() ? units - leaderCost.getAsLong() : -1;
   }
 
-  private static Domain one(List<Host> members, int level, Want want) {
+  private static Domain one(List<Host> members, int level, TopologyGoal goal) {
     Host first = members.get(0);
     List<String> path = first.path().subList(0, level + 1);
     if (level == first.path().size() - 1) {
@@ -64,18 +64,18 @@ record Domain(
               ? OptionalLong.of((long) first.room() - beside.getAsInt())
               : OptionalLong.empty();
       return new Domain(
-          path, List.of(), first.room(), first.room() / want.podsPerUnit(level), cost);
+          path, List.of(), first.room(), first.room() / goal.podsPerUnit(level), cost);
     }
-    List<Domain> children = of(members, level + 1, want);
+    List<Domain> children = of(members, level + 1, goal);
     long room = children.stream().mapToLong(Domain::room).sum();
-    boolean sameUnit = want.podsPerUnit(level) == want.podsPerUnit(level + 1);
+    boolean sameUnit = goal.podsPerUnit(level) == goal.podsPerUnit(level + 1);
     return new Domain(
         path,
         children,
         room,
         sameUnit
             ? children.stream().mapToLong(Domain::units).sum()
-            : room / want.podsPerUnit(level),
+            : room / goal.podsPerUnit(level),
         children.stream().flatMapToLong(child -> child.leaderCost.stream()).min());
   }
 }

@@ -5,10 +5,10 @@ import static java.util.Objects.requireNonNull;
 import dev.berth.core.facts.Assignment;
 import dev.berth.core.facts.PodRules;
 import dev.berth.core.facts.Slot;
-import dev.berth.core.fit.Causes;
-import dev.berth.core.fit.Fit;
-import dev.berth.core.fit.Trial;
-import dev.berth.core.ledger.NodeAccount;
+import dev.berth.core.fit.FilterFailures;
+import dev.berth.core.fit.NodeFilter;
+import dev.berth.core.fit.Simulation;
+import dev.berth.core.ledger.NodeState;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.HashMap;
@@ -36,26 +36,32 @@ final class SetSearch {
   }
 
   private final Site site;
-  private final Trial trial;
-  private final Rooms rooms;
-  private final @Nullable Rooms leader;
-  private final Want want;
-  private final Map<String, NodeAccount> nodes = new HashMap<>();
+  private final Simulation simulation;
+  private final HostCapacity rooms;
+  private final @Nullable HostCapacity leader;
+  private final TopologyGoal goal;
+  private final Map<String, NodeState> nodes = new HashMap<>();
 
-  SetSearch(Site site, Trial trial, Rooms rooms, @Nullable Rooms leader, Want want) {
+  SetSearch(
+      Site site,
+      Simulation simulation,
+      HostCapacity rooms,
+      @Nullable HostCapacity leader,
+      TopologyGoal goal) {
     this.site = site;
-    this.trial = trial;
+    this.simulation = simulation;
     this.rooms = rooms;
     this.leader = leader;
-    this.want = new Want(want.mode(), want.level(), want.count(), want.slices(), leader != null);
+    this.goal =
+        new TopologyGoal(goal.mode(), goal.level(), goal.count(), goal.slices(), leader != null);
   }
 
-  Result among(Collection<NodeAccount> candidates) {
-    Causes causes = new Causes();
-    Map<Host, NodeAccount> usable = rooms.hosts(candidates, leader, causes);
+  Result among(Collection<NodeState> candidates) {
+    FilterFailures causes = new FilterFailures();
+    Map<Host, NodeState> usable = rooms.hosts(candidates, leader, causes);
     usable.forEach((host, node) -> nodes.put(host.name(), node));
     List<Host> hosts = List.copyOf(usable.keySet());
-    Topology.Choice choice = site.topology().choose(hosts, want);
+    Topology.Choice choice = site.topology().choose(hosts, goal);
     if (choice instanceof Topology.Choice.NoRoom noRoom) {
       return new Result.NoRoom(
           noRoom.message()
@@ -71,13 +77,13 @@ final class SetSearch {
     for (int cap = 1; found == null && cap <= MAX_CAP; cap++) {
       int most = cap;
       List<Host> capped = hosts.stream().map(host -> host.atMost(most)).toList();
-      found = search(capped, site.topology().choose(capped, want));
+      found = search(capped, site.topology().choose(capped, goal));
     }
     return found != null
         ? found
         : new Result.NoRoom(
             "there is room for its %d pods, and Berth found no way to seat them that keeps their affinity and spread rules"
-                .formatted(want.count()));
+                .formatted(goal.count()));
   }
 
   private Result.@Nullable Found search(List<Host> all, Topology.Choice first) {
@@ -86,26 +92,26 @@ final class SetSearch {
     for (int i = 0;
         i < MAX_CHOICES_PER_CAP && choice instanceof Topology.Choice.Seated seated;
         i++) {
-      int mark = trial.mark();
+      int mark = simulation.mark();
       Map<String, Integer> fitting = keepRules(seated);
-      if (fitting.values().stream().mapToInt(Integer::intValue).sum() == want.count()) {
+      if (fitting.values().stream().mapToInt(Integer::intValue).sum() == goal.count()) {
         Result.Found found = seat(seated);
         if (found == null) {
-          trial.backTo(mark);
+          simulation.backTo(mark);
         }
         return found;
       }
-      Fit fit = rooms.freshFit();
+      NodeFilter filter = rooms.freshFilter();
       hosts =
           hosts.stream()
               .map(
                   host ->
-                      fit.checkNeighbours(node(host.name()).node()) == null
+                      filter.checkNeighbours(node(host.name()).node()) == null
                           ? host
                           : host.atMost(fitting.getOrDefault(host.name(), 0)))
               .toList();
-      trial.backTo(mark);
-      choice = site.topology().choose(hosts, want);
+      simulation.backTo(mark);
+      choice = site.topology().choose(hosts, goal);
     }
     return null;
   }
@@ -114,7 +120,7 @@ final class SetSearch {
   private Map<String, Integer> keepRules(Topology.Choice.Seated seated) {
     String leaderHost = seated.leaderHost();
     if (leader != null && leaderHost != null) {
-      trial.reside(leader.pod(), node(leaderHost).name());
+      simulation.reside(leader.pod(), node(leaderHost).name());
     }
     boolean ruled =
         !rooms.pod().demand().podRules().equals(PodRules.NONE)
@@ -125,8 +131,8 @@ final class SetSearch {
       for (Assignment.Domain domain : seated.hosts().domains()) {
         String host = domain.values().get(0);
         if (fitting.getOrDefault(host, 0) < domain.count()
-            && (!ruled || rooms.freshFit().checkNeighbours(node(host).node()) == null)) {
-          trial.reside(rooms.pod(), node(host).name());
+            && (!ruled || rooms.freshFilter().checkNeighbours(node(host).node()) == null)) {
+          simulation.reside(rooms.pod(), node(host).name());
           fitting.merge(host, 1, Integer::sum);
           progress = true;
         }
@@ -151,12 +157,12 @@ final class SetSearch {
     return leader != null && first == null ? null : new Result.Found(slots, first);
   }
 
-  private @Nullable Slot take(Rooms of, String host) {
+  private @Nullable Slot take(HostCapacity of, String host) {
     List<String> groups = of.take(node(host), site.groupIds());
     return groups == null ? null : new Slot(node(host).name(), host, groups, false);
   }
 
-  private NodeAccount node(String host) {
+  private NodeState node(String host) {
     return requireNonNull(nodes.get(host));
   }
 }

@@ -5,8 +5,8 @@ import dev.berth.core.facts.Demand;
 import dev.berth.core.facts.Slot;
 import dev.berth.core.facts.SlotSet;
 import dev.berth.core.fit.Cluster;
-import dev.berth.core.ledger.Chain;
-import dev.berth.core.ledger.NodeAccount;
+import dev.berth.core.ledger.NodeState;
+import dev.berth.core.ledger.Quota;
 import java.util.List;
 import java.util.function.BiFunction;
 import java.util.function.Supplier;
@@ -22,7 +22,7 @@ public record Site(
     Cluster cluster,
     Topology topology,
     boolean limitsMemory,
-    Chain budgets,
+    Quota budgets,
     BiFunction<Demand, String, List<Charge>> price,
     Supplier<String> groupIds) {
   public Site withoutBudgets() {
@@ -30,7 +30,7 @@ public record Site(
         cluster,
         topology,
         limitsMemory,
-        new Chain(budgets.namespace(), List.of(), null),
+        new Quota(budgets.namespace(), List.of(), null),
         price,
         groupIds);
   }
@@ -41,7 +41,7 @@ public record Site(
 
   /** A node's value at each level, widest first; null if it lacks one or is gone. */
   public @Nullable List<String> path(String name) {
-    NodeAccount node = cluster.ledger().node(name);
+    NodeState node = cluster.ledger().node(name);
     if (node == null || !node.node().labels().keySet().containsAll(topology.levels())) {
       return null;
     }

@@ -25,17 +25,17 @@ public record Topology(List<String> levels) {
     record NoRoom(String message) implements Choice {}
   }
 
-  /** Chooses for a set that has no {@link Want#problem}. Hostnames must be distinct. */
-  public Choice choose(List<Host> hosts, Want want) {
-    List<Domain> top = Domain.of(hosts, 0, want);
-    List<Fill.Part> parts = start(top, want);
+  /** Chooses for a set that has no {@link TopologyGoal#problem}. Hostnames must be distinct. */
+  public Choice choose(List<Host> hosts, TopologyGoal goal) {
+    List<Domain> top = Domain.of(hosts, 0, goal);
+    List<Fill.Part> parts = start(top, goal);
     if (parts.isEmpty()) {
-      return new Choice.NoRoom(explain(top, want));
+      return new Choice.NoRoom(explain(top, goal));
     }
     for (int level = parts.get(0).domain().level(); level < levels.size() - 1; level++) {
-      parts = descend(parts, level, want);
+      parts = descend(parts, level, goal);
     }
-    int podsPerUnit = want.podsPerUnit(levels.size() - 1);
+    int podsPerUnit = goal.podsPerUnit(levels.size() - 1);
     List<Assignment.Domain> seated =
         parts.stream()
             .filter(part -> part.units() > 0)
@@ -55,17 +55,17 @@ public record Topology(List<String> levels) {
   }
 
   /** The domains to descend from; none if the set does not fit. */
-  private List<Fill.Part> start(List<Domain> top, Want want) {
-    long need = want.count() / want.podsPerUnit(0);
-    boolean leader = want.withLeader();
-    if (want.mode() == Want.Mode.UNCONSTRAINED) {
-      List<Domain> list = want.slices() == null ? Domain.at(top, levels.size() - 1) : top;
+  private List<Fill.Part> start(List<Domain> top, TopologyGoal goal) {
+    long need = goal.count() / goal.podsPerUnit(0);
+    boolean leader = goal.withLeader();
+    if (goal.mode() == TopologyGoal.Mode.UNCONSTRAINED) {
+      List<Domain> list = goal.slices() == null ? Domain.at(top, levels.size() - 1) : top;
       return whole(list, need, false)
           .orElseGet(
               () -> Fill.covers(list, need, false) ? Fill.smallestFirst(list, need) : List.of());
     }
-    boolean required = want.mode() == Want.Mode.REQUIRED;
-    for (int level = want.level(); level >= (required ? want.level() : 0); level--) {
+    boolean required = goal.mode() == TopologyGoal.Mode.REQUIRED;
+    for (int level = goal.level(); level >= (required ? goal.level() : 0); level--) {
       Optional<List<Fill.Part>> found = whole(Domain.at(top, level), need, leader);
       if (found.isPresent()) {
         return found.get();
@@ -83,46 +83,46 @@ public record Topology(List<String> levels) {
    * Down to the slice level the children of all chosen domains are pooled. Below, each keeps its
    * slices.
    */
-  private static List<Fill.Part> descend(List<Fill.Part> parts, int level, Want want) {
-    Want.Slices slices = want.slices();
+  private static List<Fill.Part> descend(List<Fill.Part> parts, int level, TopologyGoal goal) {
+    TopologyGoal.Slices slices = goal.slices();
     if (slices != null && level >= slices.level()) {
       return parts.stream()
           .flatMap(
               part ->
-                  fill(part.domain().children(), part.units() * want.podsPerUnit(level), want)
+                  fill(part.domain().children(), part.units() * goal.podsPerUnit(level), goal)
                       .stream())
           .toList();
     }
     return fill(
         Domain.children(parts.stream().map(Fill.Part::domain).toList()),
-        want.count() / want.podsPerUnit(level),
-        want);
+        goal.count() / goal.podsPerUnit(level),
+        goal);
   }
 
-  private static List<Fill.Part> fill(List<Domain> domains, long need, Want want) {
-    return want.mode() == Want.Mode.UNCONSTRAINED
+  private static List<Fill.Part> fill(List<Domain> domains, long need, TopologyGoal goal) {
+    return goal.mode() == TopologyGoal.Mode.UNCONSTRAINED
         ? Fill.smallestFirst(domains, need)
-        : Fill.fewest(domains, need, want.withLeader());
+        : Fill.fewest(domains, need, goal.withLeader());
   }
 
-  private String explain(List<Domain> top, Want want) {
-    Want.Slices slices = want.slices();
+  private String explain(List<Domain> top, TopologyGoal goal) {
+    TopologyGoal.Slices slices = goal.slices();
     String needs =
         "needs "
-            + want.count()
-            + (want.count() == 1 ? " pod" : " pods")
-            + (want.withLeader() ? " and a leader" : "")
+            + goal.count()
+            + (goal.count() == 1 ? " pod" : " pods")
+            + (goal.withLeader() ? " and a leader" : "")
             + (slices == null
                 ? ""
                 : ", in slices of %d per %s,".formatted(slices.size(), noun(slices.level())));
-    boolean required = want.mode() == Want.Mode.REQUIRED;
-    String where = required ? " in one " + noun(want.level()) : " in all";
-    List<Domain> domains = Domain.at(top, required ? want.level() : 0);
+    boolean required = goal.mode() == TopologyGoal.Mode.REQUIRED;
+    String where = required ? " in one " + noun(goal.level()) : " in all";
+    List<Domain> domains = Domain.at(top, required ? goal.level() : 0);
     Optional<Domain> best =
         domains.stream()
-            .filter(domain -> domain.usable(want.withLeader()) >= 0)
+            .filter(domain -> domain.usable(goal.withLeader()) >= 0)
             .min(
-                Comparator.comparingLong((Domain domain) -> -domain.usable(want.withLeader()))
+                Comparator.comparingLong((Domain domain) -> -domain.usable(goal.withLeader()))
                     .thenComparing(Domain.MOST_UNITS));
     if (best.isEmpty()) {
       return needs
@@ -135,14 +135,14 @@ public record Topology(List<String> levels) {
               needs,
               where,
               last(best.get().path()),
-              best.get().usable(want.withLeader()) * want.podsPerUnit(0));
+              best.get().usable(goal.withLeader()) * goal.podsPerUnit(0));
     }
     long displaced =
-        want.withLeader()
+        goal.withLeader()
             ? top.stream().flatMapToLong(domain -> domain.leaderCost().stream()).min().orElse(0)
             : 0;
     return "%s%s; the cluster has room for %d"
-        .formatted(needs, where, (Fill.total(top) - displaced) * want.podsPerUnit(0));
+        .formatted(needs, where, (Fill.total(top) - displaced) * goal.podsPerUnit(0));
   }
 
   /** A level as people call it: "rack" for {@code berth.dev/rack}. */

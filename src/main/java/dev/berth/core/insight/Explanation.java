@@ -1,6 +1,6 @@
 package dev.berth.core.insight;
 
-import dev.berth.core.facts.Notice;
+import dev.berth.core.facts.WaitingCondition;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
@@ -22,12 +22,13 @@ public record Explanation(
     int aheadCount,
     List<Overview.Wait> ahead,
     List<String> remedies) {
-  public static Explanation brief(String subject, String state, @Nullable Notice notice) {
+  public static Explanation brief(
+      String subject, String state, @Nullable WaitingCondition condition) {
     return new Explanation(
         subject,
         state,
-        notice == null ? "" : notice.reason(),
-        notice == null ? "" : notice.message(),
+        condition == null ? "" : condition.reason(),
+        condition == null ? "" : condition.message(),
         List.of(),
         0,
         List.of(),

@@ -5,10 +5,10 @@ import dev.berth.core.facts.Resources;
 import dev.berth.core.fit.Cluster;
 import dev.berth.core.ledger.BudgetAccount;
 import dev.berth.core.ledger.Budgets;
-import dev.berth.core.ledger.Chain;
 import dev.berth.core.ledger.ClassAccount;
 import dev.berth.core.ledger.Ledger;
-import dev.berth.core.ledger.NodeAccount;
+import dev.berth.core.ledger.NodeState;
+import dev.berth.core.ledger.Quota;
 import dev.berth.core.ledger.Sums;
 import java.math.BigDecimal;
 import java.math.RoundingMode;
@@ -32,7 +32,7 @@ public final class Totals {
             spec ->
                 pools.put(
                     spec.name(), new Overview.Pool(spec.name(), spec.resource(), 0, 0, 0, 0, 0)));
-    for (NodeAccount node : cluster.ledger().nodes()) {
+    for (NodeState node : cluster.ledger().nodes()) {
       for (String resource : gpuResources) {
         long capacity = node.node().allocatable().get(resource);
         if (capacity > 0) {
@@ -64,7 +64,7 @@ public final class Totals {
   /** By node, for those that have any. */
   public static Map<String, Long> unhealthyGpus(Ledger ledger, Set<String> gpuResources) {
     Map<String, Long> byNode = new TreeMap<>();
-    for (NodeAccount node : ledger.nodes()) {
+    for (NodeState node : ledger.nodes()) {
       Sums.add(byNode, node.name(), node.node().unhealthy(gpuResources));
     }
     return byNode;
@@ -76,14 +76,14 @@ public final class Totals {
   }
 
   public static List<Overview.Budget> budgets(Budgets budgets) {
-    Function<Chain, List<String>> fromTop =
-        chain -> {
+    Function<Quota, List<String>> fromTop =
+        quota -> {
           List<String> names = new ArrayList<>();
-          chain.budgets().forEach(each -> names.add(0, each.spec().name()));
+          quota.budgets().forEach(each -> names.add(0, each.spec().name()));
           return names;
         };
     return budgets.names().stream()
-        .map(budgets::chain)
+        .map(budgets::quota)
         .sorted(Comparator.comparing(fromTop, Assignment.VALUE_ORDER))
         .map(Totals::budget)
         .toList();
@@ -101,13 +101,13 @@ public final class Totals {
         .toPlainString();
   }
 
-  private static Overview.Budget budget(Chain chain) {
-    BudgetAccount own = chain.budgets().get(0);
-    Chain.Fault fault = chain.fault();
+  private static Overview.Budget budget(Quota quota) {
+    BudgetAccount own = quota.budgets().get(0);
+    Quota.Fault fault = quota.fault();
     return new Overview.Budget(
         own.spec().name(),
         own.spec().parent(),
-        chain.budgets().size() - 1,
+        quota.budgets().size() - 1,
         fault == null ? null : fault.message(),
         own.limits().all().stream()
             .map(

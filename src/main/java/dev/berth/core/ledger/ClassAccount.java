@@ -62,7 +62,7 @@ public final class ClassAccount {
     return Collections.unmodifiableCollection(byFree.tailSet(new Serving("", units, 0), true));
   }
 
-  void update(String name, @Nullable NodeAccount node, List<String> selecting) {
+  void update(String name, @Nullable NodeState node, List<String> selecting) {
     Serving before = byNode.remove(name);
     if (before != null) {
       byFree.remove(before);

@@ -43,7 +43,7 @@ public final class Classes {
         accounts.values().stream()
             .map(account -> account.spec().resource())
             .collect(Collectors.toUnmodifiableSet());
-    for (NodeAccount node : ledger.nodes()) {
+    for (NodeState node : ledger.nodes()) {
       assign(node.name());
       changes.opened(node.name());
     }
@@ -53,7 +53,7 @@ public final class Classes {
 
   /** Works out anew which classes select a node that changed or went. */
   public void assign(String name) {
-    NodeAccount node = ledger.node(name);
+    NodeState node = ledger.node(name);
     Map<String, List<String>> byResource = new HashMap<>();
     for (ClassAccount account : accounts.values()) {
       ClassSpec spec = account.spec();

@@ -18,9 +18,9 @@ import org.jspecify.annotations.Nullable;
 public final class Ledger {
   private final Resources reservationCost;
   private final Changes changes;
-  private final Map<String, Holding> holdings = new HashMap<>();
-  private final Map<String, NodeAccount> accounts = new HashMap<>();
-  private final Map<String, NodeAccount> nodes = new LinkedHashMap<>();
+  private final Map<String, Usage> usages = new HashMap<>();
+  private final Map<String, NodeState> accounts = new HashMap<>();
+  private final Map<String, NodeState> nodes = new LinkedHashMap<>();
   private final Budgets budgets;
   private final NodeNumbers numbers = new NodeNumbers();
   private long revision;
@@ -35,24 +35,24 @@ public final class Ledger {
   }
 
   /** The nodes that exist. */
-  public Collection<NodeAccount> nodes() {
+  public Collection<NodeState> nodes() {
     return Collections.unmodifiableCollection(nodes.values());
   }
 
-  public @Nullable NodeAccount node(String name) {
+  public @Nullable NodeState node(String name) {
     return nodes.get(name);
   }
 
   /** The nodes that may take what they could not when the change counter stood at this. */
-  public List<NodeAccount> openedSince(long stamp) {
+  public List<NodeState> openedSince(long stamp) {
     return changes.nodesOpenedSince(stamp).stream()
         .map(nodes::get)
         .filter(Objects::nonNull)
         .toList();
   }
 
-  public @Nullable Group group(String node, String id) {
-    NodeAccount account = accounts.get(node);
+  public @Nullable SharedGpu group(String node, String id) {
+    NodeState account = accounts.get(node);
     return account == null ? null : account.group(id);
   }
 
@@ -80,7 +80,7 @@ public final class Ledger {
   }
 
   public void putNode(NodeFact node) {
-    NodeAccount account = account(node.name());
+    NodeState account = account(node.name());
     account.describe(node);
     nodes.put(node.name(), account);
     numbers.add(account);
@@ -90,7 +90,7 @@ public final class Ledger {
   }
 
   public void removeNode(String name) {
-    NodeAccount account = nodes.remove(name);
+    NodeState account = nodes.remove(name);
     if (account != null) {
       account.describe(null);
       numbers.remove(name);
@@ -101,8 +101,8 @@ public final class Ledger {
     }
   }
 
-  public @Nullable Holding holding(String holder) {
-    return holdings.get(holder);
+  public @Nullable Usage usage(String holder) {
+    return usages.get(holder);
   }
 
   /**
@@ -110,31 +110,31 @@ public final class Ledger {
    */
   public Ledger vacated() {
     Ledger vacated = new Ledger(reservationCost, new Changes());
-    for (NodeAccount node : nodes.values()) {
+    for (NodeState node : nodes.values()) {
       vacated.putNode(node.node());
-      vacated.hold(node.name(), Holding.onNode(node.name(), node.lasting()));
+      vacated.hold(node.name(), Usage.onNode(node.name(), node.lasting()));
     }
     return vacated;
   }
 
   /** Sets what a holder holds; null for nothing. */
-  public void hold(String holder, @Nullable Holding holding) {
-    Holding before = holding == null ? holdings.remove(holder) : holdings.put(holder, holding);
-    if (Objects.equals(before, holding)) {
+  public void hold(String holder, @Nullable Usage usage) {
+    Usage before = usage == null ? usages.remove(holder) : usages.put(holder, usage);
+    if (Objects.equals(before, usage)) {
       return;
     }
     revision += changes.quiet() ? 0 : 1;
-    if (before == null || holding == null || !before.charges().equals(holding.charges())) {
-      charge(holding, 1);
+    if (before == null || usage == null || !before.charges().equals(usage.charges())) {
+      charge(usage, 1);
       charge(before, -1);
     }
-    if (!sharedGpus(holder, before).equals(sharedGpus(holder, holding))) {
-      countShares(holder, holding, 1);
+    if (!sharedGpus(holder, before).equals(sharedGpus(holder, usage))) {
+      countShares(holder, usage, 1);
       countShares(holder, before, -1);
     }
     // Adding first keeps a group from seeming empty, or unreserved, in between.
-    if (holding != null) {
-      add(holding, 1);
+    if (usage != null) {
+      add(usage, 1);
     }
     if (before != null) {
       add(before, -1);
@@ -143,28 +143,28 @@ public final class Ledger {
 
   /** Keeps further sharers out of a group whose reservation failed. */
   public void close(String node, String id) {
-    Group group = group(node, id);
+    SharedGpu group = group(node, id);
     if (group != null) {
       group.close();
       numbers.changed(node);
     }
   }
 
-  private void charge(@Nullable Holding holding, int sign) {
-    if (holding != null) {
-      holding.charges().forEach(charge -> budgets.add(holding.tenant(), charge, sign));
+  private void charge(@Nullable Usage usage, int sign) {
+    if (usage != null) {
+      usage.charges().forEach(charge -> budgets.add(usage.tenant(), charge, sign));
     }
   }
 
-  private void countShares(String holder, @Nullable Holding holding, int sign) {
-    if (holding != null) {
-      sharedGpus(holder, holding).forEach(gpu -> budgets.addShare(holding.tenant(), gpu, sign));
+  private void countShares(String holder, @Nullable Usage usage, int sign) {
+    if (usage != null) {
+      sharedGpus(holder, usage).forEach(gpu -> budgets.addShare(usage.tenant(), gpu, sign));
     }
   }
 
   /** A share whose GPU has yet to be chosen counts as if it had one to itself. */
-  private static List<String> sharedGpus(String holder, @Nullable Holding holding) {
-    if (holding == null || !(holding.stake() instanceof Stake.Uses uses)) {
+  private static List<String> sharedGpus(String holder, @Nullable Usage usage) {
+    if (usage == null || !(usage.deviceUse() instanceof DeviceUse.Uses uses)) {
       return List.of();
     }
     return !uses.groups().isEmpty()
@@ -177,26 +177,26 @@ public final class Ledger {
     listeners.forEach(listener -> listener.accept(node));
   }
 
-  private void add(Holding holding, int sign) {
-    String node = holding.node();
+  private void add(Usage usage, int sign) {
+    String node = usage.node();
     if (node == null) {
       return;
     }
-    NodeAccount account = account(node);
-    account.add(holding, sign);
+    NodeState account = account(node);
+    account.add(usage, sign);
     tell(node);
     // A new sharer can make room too: it opens a group that others may join.
-    if ((sign < 0 || holding.stake() != null) && nodes.containsKey(node)) {
+    if ((sign < 0 || usage.deviceUse() != null) && nodes.containsKey(node)) {
       changes.opened(node);
     }
     dropIfUnused(account);
   }
 
-  private NodeAccount account(String node) {
-    return accounts.computeIfAbsent(node, name -> new NodeAccount(name, reservationCost));
+  private NodeState account(String node) {
+    return accounts.computeIfAbsent(node, name -> new NodeState(name, reservationCost));
   }
 
-  private void dropIfUnused(NodeAccount account) {
+  private void dropIfUnused(NodeState account) {
     if (account.isUnused()) {
       accounts.remove(account.name());
     }

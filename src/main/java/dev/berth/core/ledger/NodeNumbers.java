@@ -13,7 +13,7 @@ import org.jspecify.annotations.Nullable;
 /** Numbers the nodes densely, and counts the changes to each, so that others can keep arrays. */
 public final class NodeNumbers {
   private final Map<String, Integer> byName = new HashMap<>();
-  private final List<@Nullable NodeAccount> nodes = new ArrayList<>();
+  private final List<@Nullable NodeState> nodes = new ArrayList<>();
   private final Deque<Integer> unused = new ArrayDeque<>();
   private int[] versions = new int[16];
 
@@ -27,7 +27,7 @@ public final class NodeNumbers {
     return nodes.size();
   }
 
-  public @Nullable NodeAccount node(int number) {
+  public @Nullable NodeState node(int number) {
     return nodes.get(number);
   }
 
@@ -49,7 +49,7 @@ public final class NodeNumbers {
     return places[one] < places[other];
   }
 
-  void add(NodeAccount node) {
+  void add(NodeState node) {
     if (!byName.containsKey(node.name())) {
       if (unused.isEmpty()) {
         unused.push(nodes.size());

@@ -4,8 +4,8 @@ import dev.berth.core.facts.Demand;
 import dev.berth.core.facts.Resources;
 import dev.berth.core.facts.Share;
 import dev.berth.core.fit.Room;
-import dev.berth.core.ledger.Group;
-import dev.berth.core.ledger.NodeAccount;
+import dev.berth.core.ledger.NodeState;
+import dev.berth.core.ledger.SharedGpu;
 import java.util.Comparator;
 import java.util.List;
 
@@ -17,14 +17,14 @@ public final class BestFit implements Policy {
   /** The published baseline weighs CPU and GPUs equally, as parts of a node of this size. */
   private static final double NODE_CPU = 128_000;
 
-  private static final double NODE_GPU = 8 * Cards.WHOLE;
+  private static final double NODE_GPU = 8 * FreeGpus.WHOLE;
 
   @Override
   public Offer offer(Room room, Demand demand) {
-    NodeAccount node = room.node();
+    NodeState node = room.node();
     Share share = demand.share();
     long mib = node.gpus().mib();
-    List<Group> joined =
+    List<SharedGpu> joined =
         room.joinable().stream()
             .sorted(Comparator.comparing(group -> group.room(mib)))
             .limit(share == null ? 0 : share.devices())
@@ -36,20 +36,20 @@ public final class BestFit implements Policy {
   }
 
   /** In thousandths: the node's GPUs after the pod, or the other devices that it asks for. */
-  static double devicesLeft(NodeAccount node, Demand demand) {
+  static double devicesLeft(NodeState node, Demand demand) {
     Share share = demand.share();
     Resources requests = demand.requests();
     if (share != null || requests.get(Resources.GPU) > 0 || !requests.hasDevices()) {
       long taken =
           share != null
               ? share.charge(node.gpus().mib())
-              : requests.get(Resources.GPU) * Cards.WHOLE;
-      return (double) (Cards.of(node).idle() - taken);
+              : requests.get(Resources.GPU) * FreeGpus.WHOLE;
+      return (double) (FreeGpus.of(node).idle() - taken);
     }
     return requests.amounts().keySet().stream()
         .filter(resource -> resource.contains("/"))
         .mapToDouble(
-            resource -> (double) (node.free(resource) - requests.get(resource)) * Cards.WHOLE)
+            resource -> (double) (node.free(resource) - requests.get(resource)) * FreeGpus.WHOLE)
         .sum();
   }
 }

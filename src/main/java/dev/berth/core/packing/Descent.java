@@ -6,8 +6,8 @@ import dev.berth.core.facts.Demand;
 import dev.berth.core.facts.Resources;
 import dev.berth.core.facts.Share;
 import dev.berth.core.fit.Room;
-import dev.berth.core.ledger.Group;
-import dev.berth.core.ledger.NodeAccount;
+import dev.berth.core.ledger.NodeState;
+import dev.berth.core.ledger.SharedGpu;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
@@ -20,38 +20,39 @@ abstract class Descent implements Policy {
   private static final double GRAIN = 1e4;
 
   /** What a node would waste, in thousandths of a GPU. */
-  abstract double cost(NodeAccount node, Cards cards);
+  abstract double cost(NodeState node, FreeGpus cards);
 
   /** How a rise in cost ranks. */
-  abstract Offer.Score score(double rise, Cards before, Cards after);
+  abstract Offer.Score score(double rise, FreeGpus before, FreeGpus after);
 
   @Override
   public Offer offer(Room room, Demand demand) {
-    NodeAccount node = room.node();
+    NodeState node = room.node();
     Share share = demand.share();
     Resources requests = demand.requests();
     int whole = (int) Math.min(requests.get(Resources.GPU), Integer.MAX_VALUE);
     if (share == null && whole == 0 && requests.hasDevices()) {
       return FOR_OTHER_DEVICES.offer(room, demand);
     }
-    Cards before = Cards.of(node);
+    FreeGpus before = FreeGpus.of(node);
     double cost = cost(node, before);
     if (share == null) {
-      Cards after = before.after(requests, Cards.WHOLE, new int[0], whole);
+      FreeGpus after = before.after(requests, FreeGpus.WHOLE, new int[0], whole);
       return new Offer(node, List.of(), score(rise(node, cost, after), before, after));
     }
     long mib = node.gpus().mib();
-    int milli = Cards.milli(share, mib);
-    List<Group> groups = new ArrayList<>(room.joinable());
+    int milli = FreeGpus.milli(share, mib);
+    List<SharedGpu> groups = new ArrayList<>(room.joinable());
     groups.sort(Comparator.comparingInt(group -> group.milliLeft(mib)));
     // Each run of neighbours in that order is tried, with unused GPUs coming last.
     Offer best = null;
     for (int first = 0; first <= groups.size(); first++) {
-      List<Group> joined = groups.subList(first, Math.min(groups.size(), first + share.devices()));
+      List<SharedGpu> joined =
+          groups.subList(first, Math.min(groups.size(), first + share.devices()));
       int opened = share.devices() - joined.size();
       if (opened <= room.openable()) {
         int[] rooms = joined.stream().mapToInt(group -> group.milliLeft(mib)).toArray();
-        Cards after = before.after(requests, milli, rooms, opened);
+        FreeGpus after = before.after(requests, milli, rooms, opened);
         Offer offer = new Offer(node, joined, score(rise(node, cost, after), before, after));
         best = best == null || offer.compareTo(best) < 0 ? offer : best;
       }
@@ -59,7 +60,7 @@ abstract class Descent implements Policy {
     return requireNonNull(best);
   }
 
-  private double rise(NodeAccount node, double cost, Cards after) {
+  private double rise(NodeState node, double cost, FreeGpus after) {
     // Adding zero turns a negative zero into the other.
     return Math.rint((cost(node, after) - cost) * GRAIN) / GRAIN + 0.0;
   }

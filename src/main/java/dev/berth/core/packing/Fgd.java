@@ -2,9 +2,9 @@ package dev.berth.core.packing;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.berth.core.facts.Mix;
+import dev.berth.core.facts.DemandHistogram;
 import dev.berth.core.fit.Cluster;
-import dev.berth.core.ledger.NodeAccount;
+import dev.berth.core.ledger.NodeState;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
@@ -15,7 +15,7 @@ public final class Fgd extends Descent {
   /** The commonest shapes that make up this part of all pods are the typical ones. */
   private static final double TYPICAL = 0.95;
 
-  private @Nullable Demands typical;
+  private @Nullable HistogramIndex typical;
 
   @Override
   public boolean learns() {
@@ -23,27 +23,27 @@ public final class Fgd extends Descent {
   }
 
   @Override
-  public void prepare(List<Mix.Entry> mix, Cluster cluster) {
-    double wanted = TYPICAL * Learner.total(mix);
-    List<Mix.Entry> commonest = new ArrayList<>();
-    for (Mix.Entry entry :
-        mix.stream().sorted(Comparator.comparingDouble(each -> -each.weight())).toList()) {
+  public void prepare(List<DemandHistogram.Entry> histogram, Cluster cluster) {
+    double wanted = TYPICAL * HistogramLearner.total(histogram);
+    List<DemandHistogram.Entry> commonest = new ArrayList<>();
+    for (DemandHistogram.Entry entry :
+        histogram.stream().sorted(Comparator.comparingDouble(each -> -each.weight())).toList()) {
       if (wanted > 0) {
         commonest.add(entry);
         wanted -= entry.weight();
       }
     }
-    typical = new Demands(commonest, cluster);
+    typical = new HistogramIndex(commonest, cluster);
   }
 
   @Override
-  double cost(NodeAccount node, Cards cards) {
+  double cost(NodeState node, FreeGpus cards) {
     return requireNonNull(typical).on(node).fragmentation(cards);
   }
 
   /** The paper's score is a whole number, and its many ties are part of its result. */
   @Override
-  Offer.Score score(double rise, Cards before, Cards after) {
-    return new Offer.Score(100 - Math.floor(100 / (1 + Math.exp(rise / Cards.WHOLE))), 0);
+  Offer.Score score(double rise, FreeGpus before, FreeGpus after) {
+    return new Offer.Score(100 - Math.floor(100 / (1 + Math.exp(rise / FreeGpus.WHOLE))), 0);
   }
 }

@@ -2,8 +2,8 @@ package dev.berth.core.packing;
 
 import dev.berth.core.facts.Demand;
 import dev.berth.core.facts.Share;
-import dev.berth.core.ledger.Group;
-import dev.berth.core.ledger.NodeAccount;
+import dev.berth.core.ledger.NodeState;
+import dev.berth.core.ledger.SharedGpu;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
@@ -14,7 +14,7 @@ import java.util.function.Supplier;
  *
  * @param joined the existing groups that it takes; its other devices get new groups
  */
-public record Offer(NodeAccount node, List<Group> joined, Score score)
+public record Offer(NodeState node, List<SharedGpu> joined, Score score)
     implements Comparable<Offer> {
 
   /** Two costs. The second breaks ties in the first. */

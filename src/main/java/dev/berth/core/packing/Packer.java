@@ -1,14 +1,14 @@
 package dev.berth.core.packing;
 
 import dev.berth.core.facts.Demand;
-import dev.berth.core.facts.Mix;
+import dev.berth.core.facts.DemandHistogram;
 import dev.berth.core.facts.Share;
 import dev.berth.core.fit.Cluster;
-import dev.berth.core.fit.Fit;
+import dev.berth.core.fit.NodeFilter;
 import dev.berth.core.fit.Room;
 import dev.berth.core.ledger.Changes;
-import dev.berth.core.ledger.NodeAccount;
 import dev.berth.core.ledger.NodeNumbers;
+import dev.berth.core.ledger.NodeState;
 import java.util.Arrays;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -34,8 +34,8 @@ public final class Packer {
   private final Policy policy;
   private final Cluster cluster;
   private final Map<Demand, Scores> scores = new LinkedHashMap<>(16, 0.75f, true);
-  private Learner learner = new Learner(Mix.NONE);
-  private @Nullable List<Mix.Entry> prepared;
+  private HistogramLearner learner = new HistogramLearner(DemandHistogram.NONE);
+  private @Nullable List<DemandHistogram.Entry> prepared;
   private boolean tied;
   private long nodesPrepared;
   private long rulesScored;
@@ -45,16 +45,16 @@ public final class Packer {
     this.cluster = cluster;
   }
 
-  public Mix mix() {
-    return learner.mix();
+  public DemandHistogram histogram() {
+    return learner.histogram();
   }
 
-  public List<Mix.Entry> active() {
+  public List<DemandHistogram.Entry> active() {
     return learner.active();
   }
 
-  public void startFrom(Mix mix) {
-    learner = new Learner(mix);
+  public void startFrom(DemandHistogram histogram) {
+    learner = new HistogramLearner(histogram);
   }
 
   /** Returns whether the policy has a use for it. A share of memory needs its GPU's size. */
@@ -84,7 +84,7 @@ public final class Packer {
    * The best node for a demand, of those that pass the checks which depend on it and the node
    * alone. Null if none does.
    */
-  public @Nullable NodeAccount best(Demand demand, Fit fit) {
+  public @Nullable NodeState best(Demand demand, NodeFilter filter) {
     Policy ready = policy();
     NodeNumbers nodes = cluster.ledger().numbers();
     Scores kept = scoresFor(demand.ofNodeAlone(), nodes.size());
@@ -92,9 +92,9 @@ public final class Packer {
     for (int number = 0; number < nodes.size(); number++) {
       if (kept.versions[number] != nodes.version(number)) {
         kept.versions[number] = nodes.version(number);
-        NodeAccount node = nodes.node(number);
+        NodeState node = nodes.node(number);
         Offer.Score score =
-            node != null && fit.checkAlone(node) instanceof Room room
+            node != null && filter.checkAlone(node) instanceof Room room
                 ? ready.offer(room, demand).score()
                 : null;
         kept.first[number] = score == null ? Double.POSITIVE_INFINITY : score.first();
@@ -115,7 +115,7 @@ public final class Packer {
   }
 
   private Scores scoresFor(Demand demand, int nodes) {
-    long rules = cluster.changes().of(Changes.Topic.CLASSES) + cluster.bars().revision();
+    long rules = cluster.changes().of(Changes.Topic.CLASSES) + cluster.backoff().revision();
     if (rules != rulesScored) {
       rulesScored = rules;
       scores.clear();

@@ -1,7 +1,7 @@
 package dev.berth.core.packing;
 
 import dev.berth.core.facts.Demand;
-import dev.berth.core.facts.Mix;
+import dev.berth.core.facts.DemandHistogram;
 import dev.berth.core.fit.Cluster;
 import dev.berth.core.fit.Room;
 import java.util.List;
@@ -22,7 +22,7 @@ public interface Policy {
   }
 
   /** Takes in a mix, or a change to the nodes that its pods may be tied to. */
-  default void prepare(List<Mix.Entry> mix, Cluster cluster) {}
+  default void prepare(List<DemandHistogram.Entry> histogram, Cluster cluster) {}
 
   /** The policies by the name that the configuration uses. */
   static Map<String, Supplier<Policy>> byName() {

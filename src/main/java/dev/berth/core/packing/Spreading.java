@@ -4,8 +4,8 @@ import dev.berth.core.facts.Demand;
 import dev.berth.core.facts.Resources;
 import dev.berth.core.facts.Share;
 import dev.berth.core.fit.Room;
-import dev.berth.core.ledger.Group;
-import dev.berth.core.ledger.NodeAccount;
+import dev.berth.core.ledger.NodeState;
+import dev.berth.core.ledger.SharedGpu;
 import java.util.Comparator;
 import java.util.List;
 
@@ -13,12 +13,12 @@ import java.util.List;
 public final class Spreading implements Policy {
   @Override
   public Offer offer(Room room, Demand demand) {
-    NodeAccount node = room.node();
+    NodeState node = room.node();
     Share share = demand.share();
     long mib = node.gpus().mib();
-    List<Group> joined =
+    List<SharedGpu> joined =
         room.joinable().stream()
-            .sorted(Comparator.comparing((Group group) -> group.room(mib)).reversed())
+            .sorted(Comparator.comparing((SharedGpu group) -> group.room(mib)).reversed())
             .limit(share == null ? 0 : Math.max(0, share.devices() - room.openable()))
             .toList();
     return new Offer(

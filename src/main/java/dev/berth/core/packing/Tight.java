@@ -2,10 +2,10 @@ package dev.berth.core.packing;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.berth.core.facts.Mix;
+import dev.berth.core.facts.DemandHistogram;
 import dev.berth.core.facts.Resources;
 import dev.berth.core.fit.Cluster;
-import dev.berth.core.ledger.NodeAccount;
+import dev.berth.core.ledger.NodeState;
 import java.util.BitSet;
 import java.util.HashMap;
 import java.util.List;
@@ -25,9 +25,9 @@ public final class Tight extends Descent {
   /** A gap on a shared GPU is lost for good, while the other estimates can still come right. */
   private static final double GAP_WEIGHT = 2;
 
-  private @Nullable Demands demands;
+  private @Nullable HistogramIndex demands;
   private final Map<BitSet, Double> scarcities = new HashMap<>();
-  private List<Mix.Entry> mix = List.of();
+  private List<DemandHistogram.Entry> histogram = List.of();
 
   /**
    * By entry of the mix, what its pods would take of the nodes that they accept, in a full cluster.
@@ -35,7 +35,7 @@ public final class Tight extends Descent {
   private double[] pressures = new double[0];
 
   /** By the thousandths that are free on a shared GPU, what will be left of them in the end. */
-  private final double[] leftOver = new double[Cards.WHOLE + 1];
+  private final double[] leftOver = new double[FreeGpus.WHOLE + 1];
 
   private double cpuPerMilli;
   private double memoryPerMilli;
@@ -46,26 +46,26 @@ public final class Tight extends Descent {
   }
 
   @Override
-  public void prepare(List<Mix.Entry> entries, Cluster cluster) {
-    mix = entries;
-    Demands laidOut = new Demands(entries, cluster);
+  public void prepare(List<DemandHistogram.Entry> entries, Cluster cluster) {
+    histogram = entries;
+    HistogramIndex laidOut = new HistogramIndex(entries, cluster);
     demands = laidOut;
     double gpu = sum(each -> (double) each.shape().gpuMilli());
     cpuPerMilli = gpu == 0 ? 0 : sum(each -> (double) each.shape().cpu()) / gpu;
-    memoryPerMilli = gpu == 0 ? 0 : sum(Mix.Entry::memory) / gpu;
+    memoryPerMilli = gpu == 0 ? 0 : sum(DemandHistogram.Entry::memory) / gpu;
     fillLeftOver();
     scarcities.clear();
     pressures = new double[entries.size()];
     if (laidOut.anyTied() && gpu > 0) {
       double[] reach = new double[entries.size()];
       double all = 0;
-      for (NodeAccount node : cluster.ledger().nodes()) {
+      for (NodeState node : cluster.ledger().nodes()) {
         long gpus = node.node().allocatable().get(Resources.GPU);
         all += (double) gpus;
         laidOut.on(node).takes.stream().forEach(i -> reach[i] += (double) gpus);
       }
       for (int i = 0; i < reach.length; i++) {
-        Mix.Entry entry = entries.get(i);
+        DemandHistogram.Entry entry = entries.get(i);
         boolean scarce = reach[i] > 0 && reach[i] < all;
         pressures[i] =
             scarce ? entry.weight() * (double) entry.shape().gpuMilli() / gpu * all / reach[i] : 0;
@@ -74,8 +74,8 @@ public final class Tight extends Descent {
   }
 
   @Override
-  double cost(NodeAccount node, Cards cards) {
-    Demands.Usable usable = requireNonNull(demands).on(node);
+  double cost(NodeState node, FreeGpus cards) {
+    HistogramIndex.Usable usable = requireNonNull(demands).on(node);
     double idle = (double) cards.idle();
     double gaps = 0;
     for (int part : cards.parts) {
@@ -97,7 +97,7 @@ public final class Tight extends Descent {
    * GPU.
    */
   @Override
-  Offer.Score score(double rise, Cards before, Cards after) {
+  Offer.Score score(double rise, FreeGpus before, FreeGpus after) {
     double idle = (double) before.idle();
     return new Offer.Score(
         rise, after.idle() < before.idle() ? idle : idle / (double) Math.max(1, after.cpu));
@@ -112,12 +112,12 @@ public final class Tight extends Descent {
   }
 
   private void fillLeftOver() {
-    double total = Learner.total(mix);
+    double total = HistogramLearner.total(histogram);
     Map<Integer, Double> sizes = new TreeMap<>();
-    mix.stream()
+    histogram.stream()
         .filter(each -> each.shape().milli() > 0)
         .forEach(each -> sizes.merge(each.shape().milli(), each.weight() / total, Double::sum));
-    for (int room = 1; room <= Cards.WHOLE; room++) {
+    for (int room = 1; room <= FreeGpus.WHOLE; room++) {
       double waste = END * room;
       double weight = END;
       for (Map.Entry<Integer, Double> size : sizes.entrySet()) {
@@ -131,8 +131,8 @@ public final class Tight extends Descent {
   }
 
   /** Over the pods that use GPUs. */
-  private double sum(ToDoubleFunction<Mix.Entry> amount) {
-    return mix.stream()
+  private double sum(ToDoubleFunction<DemandHistogram.Entry> amount) {
+    return histogram.stream()
         .filter(each -> each.shape().cards() > 0)
         .mapToDouble(each -> each.weight() * amount.applyAsDouble(each))
         .sum();

@@ -5,10 +5,10 @@ import dev.berth.core.facts.ClaimEntry;
 import dev.berth.core.facts.ClaimFact;
 import dev.berth.core.facts.ClaimStatus;
 import dev.berth.core.facts.Key;
-import dev.berth.core.facts.Notice;
 import dev.berth.core.facts.Reason;
 import dev.berth.core.facts.Ref;
 import dev.berth.core.facts.VmFact;
+import dev.berth.core.facts.WaitingCondition;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.HashMap;
@@ -29,12 +29,12 @@ final class Attachments {
   }
 
   /** Attaches each of the user's claims that is free. */
-  void attach(User user) {
+  void attach(ClaimUser user) {
     if (!user.starting()) {
       return;
     }
     for (int entry = 0; entry < user.keys.size(); entry++) {
-      Claim claim = parts.book().get(user.keys.get(entry));
+      Claim claim = parts.cache().get(user.keys.get(entry));
       if (claim != null
           && !claim.busy()
           && claim.status().user() == null
@@ -54,12 +54,12 @@ final class Attachments {
   }
 
   /** Asks for each claim of a template that does not exist yet. Returns whether there was one. */
-  boolean createTemplates(User user) {
+  boolean createTemplates(ClaimUser user) {
     boolean creating = false;
     for (int entry = 0; entry < user.keys.size(); entry++) {
       Key key = user.keys.get(entry);
       if (user.use().entries().get(entry) instanceof ClaimEntry.Template template
-          && parts.book().get(key) == null) {
+          && parts.cache().get(key) == null) {
         creating = true;
         claims
             .repeats()
@@ -81,14 +81,15 @@ final class Attachments {
   }
 
   /** What keeps a user from having all its claims, other than one that is about to be made. */
-  @Nullable Notice obstacle(User user) {
-    List<Notice> found = new ArrayList<>();
+  @Nullable WaitingCondition obstacle(ClaimUser user) {
+    List<WaitingCondition> found = new ArrayList<>();
     for (int entry = 0; entry < user.keys.size(); entry++) {
       Key key = user.keys.get(entry);
-      Claim claim = parts.book().get(key);
-      Notice notice = claim != null ? refusal(user, entry, claim) : absence(user, entry, key);
-      if (notice != null) {
-        found.add(notice);
+      Claim claim = parts.cache().get(key);
+      WaitingCondition condition =
+          claim != null ? refusal(user, entry, claim) : absence(user, entry, key);
+      if (condition != null) {
+        found.add(condition);
       }
     }
     return found.stream()
@@ -96,7 +97,7 @@ final class Attachments {
         .orElse(null);
   }
 
-  private @Nullable Notice absence(User user, int entry, Key key) {
+  private @Nullable WaitingCondition absence(ClaimUser user, int entry, Key key) {
     if (user.use().entries().get(entry) instanceof ClaimEntry.Named) {
       return Reason.CLAIM_MISSING.because("claim " + key.name() + " does not exist");
     }
@@ -104,7 +105,7 @@ final class Attachments {
     return failure == null ? null : Reason.writeFailed(failure);
   }
 
-  private @Nullable Notice refusal(User user, int entry, Claim claim) {
+  private @Nullable WaitingCondition refusal(ClaimUser user, int entry, Claim claim) {
     ClaimFact fact = claim.fact();
     String name = "claim " + claim.ref().name();
     boolean template = user.use().entries().get(entry) instanceof ClaimEntry.Template;
@@ -129,9 +130,9 @@ final class Attachments {
   }
 
   /** If two users each had one of the two claims that both need, neither would ever start. */
-  private boolean yields(User user, Claim free) {
+  private boolean yields(ClaimUser user, Claim free) {
     return user.keys.stream()
-        .map(parts.book()::get)
+        .map(parts.cache()::get)
         .filter(Objects::nonNull)
         .map(claim -> parts.users().get(claim.status().user()))
         .anyMatch(

@@ -7,8 +7,8 @@ import dev.berth.core.facts.PodFact;
  *
  * @param version the pod's resourceVersion, on which its release is conditional
  */
-public record Attempt(long id, PodFact pod, String version, Decision.Placed placed) {
+public record Attempt(long id, PodFact pod, String version, Placement placement) {
   Attempt at(String latestVersion) {
-    return new Attempt(id, pod, latestVersion, placed);
+    return new Attempt(id, pod, latestVersion, placement);
   }
 }

@@ -2,14 +2,14 @@ package dev.berth.core.placement;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.berth.core.facts.Notice;
 import dev.berth.core.facts.Reason;
 import dev.berth.core.facts.Resources;
-import dev.berth.core.ledger.Group;
-import dev.berth.core.ledger.Holding;
+import dev.berth.core.facts.WaitingCondition;
+import dev.berth.core.ledger.DeviceUse;
 import dev.berth.core.ledger.Ledger;
-import dev.berth.core.ledger.Stake;
-import dev.berth.core.placement.Tracked.Stage;
+import dev.berth.core.ledger.SharedGpu;
+import dev.berth.core.ledger.Usage;
+import dev.berth.core.placement.PodState.Stage;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.HashMap;
@@ -33,14 +33,14 @@ final class Attempts {
 
   private final Parts parts;
   private final ReleaseMarks marks;
-  private final Consumer<Tracked> changed;
-  private final Map<Long, Tracked> inFlight = new HashMap<>();
+  private final Consumer<PodState> changed;
+  private final Map<Long, PodState> inFlight = new HashMap<>();
 
   /** The namespaces in which a release has lately been written. */
   private final Set<String> moving = new HashSet<>();
 
   /** Starts with none. {@code changed} is told of each pod whose holding may have changed. */
-  Attempts(Parts parts, ReleaseMarks marks, Consumer<Tracked> changed) {
+  Attempts(Parts parts, ReleaseMarks marks, Consumer<PodState> changed) {
     this.parts = parts;
     this.marks = marks;
     this.changed = changed;
@@ -50,7 +50,7 @@ final class Attempts {
     return inFlight.size();
   }
 
-  void begin(Tracked pod, Decision.Placed placed) {
+  void begin(PodState pod, Placement placed) {
     Attempt attempt = new Attempt(start(pod), pod.fact, pod.version, placed);
     pod.attempt = attempt;
     if (placed.groups().isEmpty()) {
@@ -68,7 +68,7 @@ final class Attempts {
   }
 
   /** Undoes what an earlier process left on a pod that it did not release. */
-  void cleanUp(Tracked pod) {
+  void cleanUp(PodState pod) {
     start(pod);
     // The rest gives the watch time to show that the labels are gone.
     pod.failed = true;
@@ -76,7 +76,7 @@ final class Attempts {
   }
 
   /** Takes in a pod's new state. */
-  void observe(Tracked pod) {
+  void observe(PodState pod) {
     Attempt attempt = pod.attempt;
     if (pod.resting) {
       stopTimer(pod);
@@ -99,7 +99,7 @@ final class Attempts {
     }
   }
 
-  void end(Tracked pod) {
+  void end(PodState pod) {
     if (pod.fact.scheduling().release() != null) {
       noteProgress(pod.fact.ref().namespace());
     }
@@ -115,7 +115,7 @@ final class Attempts {
   }
 
   void apply(Outcome.OfAttempt outcome) {
-    Tracked pod = inFlight.get(outcome.attempt());
+    PodState pod = inFlight.get(outcome.attempt());
     if (pod == null) {
       return;
     }
@@ -135,7 +135,7 @@ final class Attempts {
       pod.fact = marks.correct(pod, pod.fact);
       observe(pod);
     } else if (outcome instanceof Outcome.NotReserved failure) {
-      notReserved(requireNonNull(attempt.placed().node()), failure.group(), failure.cause());
+      notReserved(requireNonNull(attempt.placement().node()), failure.group(), failure.cause());
       undo(pod, attempt);
     } else {
       blame(pod, outcome);
@@ -154,34 +154,39 @@ final class Attempts {
         .ledger()
         .hold(
             GROUP_HOLDER + group,
-            new Holding(
-                node, Resources.NONE, List.of(), new Stake.Opens(List.of(group)), "", List.of()));
+            new Usage(
+                node,
+                Resources.NONE,
+                List.of(),
+                new DeviceUse.Opens(List.of(group)),
+                "",
+                List.of()));
   }
 
   /** Whether a group that something is counted in will take no sharer. */
   boolean closed(String node, String id) {
-    Group group = parts.cluster().ledger().group(node, id);
+    SharedGpu group = parts.cluster().ledger().group(node, id);
     return group == null || group.closed() || parts.rosters().closed(id);
   }
 
-  private void prepared(Tracked pod, Attempt attempt, Map<String, String> annotations) {
-    String node = requireNonNull(attempt.placed().node());
-    for (String id : attempt.placed().groups()) {
+  private void prepared(PodState pod, Attempt attempt, Map<String, String> annotations) {
+    String node = requireNonNull(attempt.placement().node());
+    for (String id : attempt.placement().groups()) {
       if (closed(node, id)) {
         notReserved(node, id, "the reservation pod ended");
         undo(pod, attempt);
         return;
       }
     }
-    if (parts.chooser().stillStands(attempt.pod(), node)) {
-      parts.avoidance().reservationWorked(node);
+    if (parts.podPlanner().stillStands(attempt.pod(), node)) {
+      parts.backoffTimers().reservationWorked(node);
       release(pod, attempt, annotations);
     } else {
       undo(pod, attempt);
     }
   }
 
-  private void release(Tracked pod, Attempt attempt, Map<String, String> annotations) {
+  private void release(PodState pod, Attempt attempt, Map<String, String> annotations) {
     pod.stage = Stage.RELEASING;
     explainIfSlow(pod, parts.timers().now());
     parts.out().accept(new Command.Release(attempt.at(pod.version), annotations, pod.since));
@@ -189,42 +194,42 @@ final class Attempts {
 
   void notReserved(String node, String id, String cause) {
     Ledger ledger = parts.cluster().ledger();
-    Group group = ledger.group(node, id);
+    SharedGpu group = ledger.group(node, id);
     ledger.close(node, id);
     // A group that worked and was then lost says nothing about the node's next reservation.
     if ((group == null || !group.established()) && ledger.node(node) != null) {
-      parts.avoidance().reservationFailed(node, cause);
+      parts.backoffTimers().reservationFailed(node, cause);
     }
   }
 
-  private void blame(Tracked pod, Outcome outcome) {
+  private void blame(PodState pod, Outcome outcome) {
     if (outcome instanceof Outcome.Failed failure) {
       pod.failed = true;
-      Notice notice = Reason.writeFailed(failure.cause());
-      pod.writeFailed(notice, parts.timers().now());
-      parts.notices().show(pod.fact.ref(), notice);
+      WaitingCondition condition = Reason.writeFailed(failure.cause());
+      pod.writeFailed(condition, parts.timers().now());
+      parts.conditions().show(pod.fact.ref(), condition);
     } else if (outcome instanceof Outcome.Outdated) {
       // The live pod is ahead of the watch. The rest ends when the watch catches up.
       pod.failed |= pod.attempt != null && pod.fact.stillAsksAs(pod.attempt.pod());
     }
   }
 
-  private void undo(Tracked pod, Attempt attempt) {
-    if (attempt.placed().groups().isEmpty()) {
+  private void undo(PodState pod, Attempt attempt) {
+    if (attempt.placement().groups().isEmpty()) {
       finish(pod);
     } else {
       rollBack(pod);
     }
   }
 
-  private void rollBack(Tracked pod) {
+  private void rollBack(PodState pod) {
     pod.stage = Stage.ROLLING_BACK;
     parts
         .out()
         .accept(new Command.RollBack(pod.work, pod.attempt == null ? pod.fact : pod.attempt.pod()));
   }
 
-  private void finish(Tracked pod) {
+  private void finish(PodState pod) {
     end(pod);
     if (pod.failed) {
       pod.failed = false;
@@ -242,13 +247,13 @@ final class Attempts {
     }
   }
 
-  private long start(Tracked pod) {
+  private long start(PodState pod) {
     pod.work = parts.rosters().newAttemptId();
     inFlight.put(pod.work, pod);
     return pod.work;
   }
 
-  private void stopTimer(Tracked pod) {
+  private void stopTimer(PodState pod) {
     parts.timers().cancel(pod.timer);
     pod.timer = null;
     pod.resting = false;
@@ -265,7 +270,7 @@ final class Attempts {
   }
 
   /** Explaining each pod of a large gang would slow its release. An earlier failure says more. */
-  private void explainIfSlow(Tracked pod, Instant began) {
+  private void explainIfSlow(PodState pod, Instant began) {
     pod.timer =
         parts
             .timers()
@@ -277,7 +282,7 @@ final class Attempts {
                     explainIfSlow(pod, began);
                   } else if (pod.writeFailure == null && pod.fact.awaitsRelease()) {
                     parts
-                        .notices()
+                        .conditions()
                         .show(
                             pod.fact.ref(),
                             Reason.RELEASING.because(
@@ -287,13 +292,14 @@ final class Attempts {
   }
 
   private void tellSlow(Attempt attempt) {
-    int count = attempt.placed().groups().size();
+    int count = attempt.placement().groups().size();
     parts
-        .notices()
+        .conditions()
         .show(
             attempt.pod().ref(),
             Reason.RESERVING.because(
                 "waiting for %s on node %s to be reserved"
-                    .formatted(count == 1 ? "1 GPU" : count + " GPUs", attempt.placed().node())));
+                    .formatted(
+                        count == 1 ? "1 GPU" : count + " GPUs", attempt.placement().node())));
   }
 }

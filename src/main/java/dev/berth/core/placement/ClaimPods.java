@@ -1,14 +1,14 @@
 package dev.berth.core.placement;
 
 import dev.berth.core.claims.Claim;
-import dev.berth.core.claims.Gate;
-import dev.berth.core.claims.Problem;
-import dev.berth.core.facts.Notice;
+import dev.berth.core.claims.ClaimPodPlanner;
+import dev.berth.core.claims.NodeProblem;
 import dev.berth.core.facts.PodFact;
 import dev.berth.core.facts.Reason;
 import dev.berth.core.facts.Rejection;
 import dev.berth.core.facts.VmFact;
-import dev.berth.core.ledger.NodeAccount;
+import dev.berth.core.facts.WaitingCondition;
+import dev.berth.core.ledger.NodeState;
 import dev.berth.core.placement.Waiter.Rank;
 import dev.berth.core.placement.Waiter.Turn;
 import java.util.List;
@@ -31,7 +31,7 @@ final class ClaimPods {
     this.attempts = attempts;
   }
 
-  void queue(User user) {
+  void queue(ClaimUser user) {
     if (user.vmi != null && !user.keys.isEmpty()) {
       parts
           .waiters()
@@ -40,12 +40,12 @@ final class ClaimPods {
                   Rank.of(Turn.ATTACHMENT, user.ref, user.vmi.created()),
                   () -> attachments.attach(user)));
     }
-    for (Tracked pod : user.pods.values()) {
+    for (PodState pod : user.pods.values()) {
       PodFact fact = pod.fact;
       if (fact.awaitsRelease()
           && pod.idle()
           && parts.users().hasClaims(fact)
-          && Chooser.obstacle(fact) == null) {
+          && PodPlanner.obstacle(fact) == null) {
         // Under the pod's uid, so that it leaves the queue as any other pod does.
         Rank rank = Rank.of(fact, true);
         parts.waiters().put(new Task(rank, () -> serve(user, pod)));
@@ -65,8 +65,8 @@ final class ClaimPods {
    * Returns false if it is the cluster that the pod waits for. A change to a claim brings it back
    * too.
    */
-  private boolean serve(User user, Tracked pod) {
-    Notice obstacle = obstacle(user);
+  private boolean serve(ClaimUser user, PodState pod) {
+    WaitingCondition obstacle = obstacle(user);
     if (obstacle == null) {
       attachments.attach(user);
       boolean creating = attachments.createTemplates(user);
@@ -82,35 +82,33 @@ final class ClaimPods {
     }
     List<Claim> busy =
         user.keys.stream()
-            .map(parts.book()::get)
+            .map(parts.cache()::get)
             .filter(claim -> claim != null && claim.busy())
             .toList();
     if (!busy.isEmpty() || members.size() < user.keys.size()) {
       busy.stream()
-          .map(Claim::notice)
+          .map(Claim::condition)
           .filter(Reason.WRITE_FAILED::isOf)
           .findFirst()
           .ifPresent(failure -> tell(user, pod.fact, List.of(), failure));
       return true;
     }
-    Gate.Ruling ruling = claims.gate(user, pod.fact, members).decide();
-    if (ruling instanceof Gate.Ruling.Wait wait) {
-      tell(user, pod.fact, members, wait.notice());
+    ClaimPodPlanner.Ruling ruling = claims.gate(user, pod.fact, members).decide();
+    if (ruling instanceof ClaimPodPlanner.Ruling.Wait wait) {
+      tell(user, pod.fact, members, wait.condition());
       return false;
     }
-    String node = ((Gate.Ruling.Go) ruling).node();
+    String node = ((ClaimPodPlanner.Ruling.Go) ruling).node();
     writes.place(members, node);
     // The claims are written first. When that is confirmed, the pod is decided again.
     if (members.stream().noneMatch(Claim::unwritten)) {
       attempts.begin(
-          pod,
-          new Decision.Placed(
-              node, List.of(), 1, parts.holdings().charges(pod.fact.demand(), node)));
+          pod, new Placement(node, List.of(), 1, parts.usages().charges(pod.fact.demand(), node)));
     }
     return true;
   }
 
-  private static @Nullable Notice obstacle(User user) {
+  private static @Nullable WaitingCondition obstacle(ClaimUser user) {
     if (!user.starting()) {
       return Reason.VMI_NOT_FOUND.because(
           user.ref.phrase()
@@ -120,24 +118,25 @@ final class ClaimPods {
     return invalid == null ? null : Reason.INVALID_REQUEST.because(invalid);
   }
 
-  private void tell(User user, PodFact pod, List<Claim> members, Notice notice) {
+  private void tell(ClaimUser user, PodFact pod, List<Claim> members, WaitingCondition condition) {
     // The watch on VMIs may be a moment behind that on pods, which is worth no Event.
-    boolean news = parts.notices().show(pod.ref(), notice) && !Reason.VMI_NOT_FOUND.isOf(notice);
+    boolean news =
+        parts.conditions().show(pod.ref(), condition) && !Reason.VMI_NOT_FOUND.isOf(condition);
     if (news && user.isVmi()) {
-      parts.out().accept(new Command.Announce(user.ref, notice.reason(), notice.message()));
+      parts.out().accept(new Command.Announce(user.ref, condition.reason(), condition.message()));
     }
     members.stream()
         .filter(claim -> !claim.busy() || claim.unwritten())
-        .forEach(claim -> writes.explain(claim, notice));
+        .forEach(claim -> writes.explain(claim, condition));
   }
 
   /**
    * The rejection is stored before the pod is deleted, or its successor would come straight back.
    */
-  private void refused(User user, PodFact pod) {
+  private void refused(ClaimUser user, PodFact pod) {
     List<Claim> members = claims.attachedTo(user);
     String pin = pod.scheduling().pin();
-    NodeAccount node = pin == null ? null : parts.cluster().ledger().node(pin);
+    NodeState node = pin == null ? null : parts.cluster().ledger().node(pin);
     String refusal = pod.refusal();
     if (node == null
         || refusal == null
@@ -145,8 +144,8 @@ final class ClaimPods {
         || !members.stream()
             .allMatch(
                 claim ->
-                    node.name().equals(claim.status().heldOn())
-                        && claims.losses().problem(claim) == Problem.NONE)) {
+                    node.name().equals(claim.status().boundTo())
+                        && claims.losses().problem(claim) == NodeProblem.NONE)) {
       user.refusedPod = null;
       return;
     }
@@ -160,12 +159,14 @@ final class ClaimPods {
     if (user.isVmi() ? vm != null && vm.replacesFailedVmi() : pod.controller() != null) {
       parts
           .out()
-          .accept(new Command.Evict(pod.ref(), new Grounds.Refused(), Refusals.describe(pod)));
+          .accept(
+              new Command.Evict(
+                  pod.ref(), new EvictionCause.Refused(), SchedulerRefusals.describe(pod)));
     }
   }
 
   /** Returns whether the API server has the rejection wherever it belongs. */
-  private boolean storeRejection(User user, List<Claim> members, String node, String refusal) {
+  private boolean storeRejection(ClaimUser user, List<Claim> members, String node, String refusal) {
     Rejection rejection =
         members.stream()
             .flatMap(claim -> claims.rejections().current(claim.status().rejections()).stream())
@@ -179,7 +180,9 @@ final class ClaimPods {
                 ? status
                 : status.withRejections(plus(status.rejections(), rejection)));
     members.forEach(
-        claim -> writes.explain(claim, Reason.NODE_REJECTED.because(Gate.describe(rejection))));
+        claim ->
+            writes.explain(
+                claim, Reason.NODE_REJECTED.because(ClaimPodPlanner.describe(rejection))));
     // Template claims end with their VMI, so the VM remembers for the next ones.
     VmFact vm =
         members.stream().anyMatch(claim -> claim.fact().template())

@@ -3,12 +3,12 @@ package dev.berth.core.placement;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.berth.core.claims.Claim;
-import dev.berth.core.claims.ClaimBook;
+import dev.berth.core.claims.ClaimCache;
 import dev.berth.core.facts.ClaimFact;
 import dev.berth.core.facts.ClaimPhase;
 import dev.berth.core.facts.ClaimStatus;
-import dev.berth.core.facts.Notice;
 import dev.berth.core.facts.Reason;
+import dev.berth.core.facts.WaitingCondition;
 import dev.berth.core.ledger.Sums;
 import java.time.Instant;
 import java.time.temporal.ChronoUnit;
@@ -30,7 +30,7 @@ import org.jspecify.annotations.Nullable;
  */
 final class ClaimWrites {
   private final Parts parts;
-  private final ClaimBook book;
+  private final ClaimCache cache;
   private final Consumer<Claim> changed;
   private final Map<Claim, Set<Claim>> batches = new LinkedHashMap<>();
   private final Set<Claim> toExplain = new LinkedHashSet<>();
@@ -40,7 +40,7 @@ final class ClaimWrites {
   /** Starts with none. {@code changed} is told of each claim whose state changes here. */
   ClaimWrites(Parts parts, Consumer<Claim> changed) {
     this.parts = parts;
-    this.book = parts.book();
+    this.cache = parts.cache();
     this.changed = changed;
   }
 
@@ -74,7 +74,7 @@ final class ClaimWrites {
   void place(List<Claim> members, String node) {
     List<Claim> heldFirst =
         members.stream()
-            .sorted(Comparator.comparing(claim -> !claim.status().phase().held()))
+            .sorted(Comparator.comparing(claim -> !claim.status().phase().bound()))
             .toList();
     decide(heldFirst, status -> status.placedOn(node, now()));
     members.forEach(claim -> explain(claim, null));
@@ -85,16 +85,16 @@ final class ClaimWrites {
     stage(claim, claim.status(), false, new LinkedHashSet<>());
   }
 
-  void explain(Claim claim, @Nullable Notice notice) {
-    book.explain(claim, notice);
+  void explain(Claim claim, @Nullable WaitingCondition condition) {
+    cache.explain(claim, condition);
     toExplain.add(claim);
   }
 
   /** Ends any wait of a held claim, except that for a node which is still rejected. */
   void settle(Claim claim) {
     boolean rejected =
-        Reason.NODE_REJECTED.isOf(claim.notice()) && !claim.status().rejections().isEmpty();
-    if (claim.notice() != null && !rejected) {
+        Reason.NODE_REJECTED.isOf(claim.condition()) && !claim.status().rejections().isEmpty();
+    if (claim.condition() != null && !rejected) {
       explain(claim, null);
     }
   }
@@ -116,21 +116,21 @@ final class ClaimWrites {
     for (Claim claim : Sums.take(toExplain)) {
       // A write in flight carries the condition, and its end brings the claim back here.
       if (known(claim) && !(claim.busy() && claim.unwritten())) {
-        parts.notices().set(claim.ref(), claim.notice(), claim.fact().stored().generation());
+        parts.conditions().set(claim.ref(), claim.condition(), claim.fact().stored().generation());
       }
     }
   }
 
   void apply(Outcome.ClaimsWritten outcome) {
     List<Claim> members = requireNonNullElse(inFlight.remove(outcome.id()), List.of());
-    outcome.latest().stream().filter(fact -> book.get(fact.uid()) != null).forEach(this::store);
+    outcome.latest().stream().filter(fact -> cache.get(fact.uid()) != null).forEach(this::store);
     for (Claim claim : members) {
       if (outcome.gone().contains(claim.ref().uid())) {
         remove(claim);
       }
       if (known(claim)) {
-        book.setBusy(claim, false);
-        book.decide(claim, claim.fact().status(), claim.fact().isProtected());
+        cache.setBusy(claim, false);
+        cache.decide(claim, claim.fact().status(), claim.fact().isProtected());
         ended(claim, outcome.failure());
       }
     }
@@ -138,9 +138,9 @@ final class ClaimWrites {
 
   /** Takes in a claim as the API server has it. */
   void store(ClaimFact fact) {
-    Claim claim = book.store(fact);
+    Claim claim = cache.store(fact);
     if (claim != null) {
-      parts.notices().observe(claim.ref(), fact.waiting());
+      parts.conditions().observe(claim.ref(), fact.waiting());
       // A condition can land after its wait has ended.
       toExplain.add(claim);
       changed.accept(claim);
@@ -149,21 +149,21 @@ final class ClaimWrites {
 
   void remove(Claim claim) {
     if (known(claim)) {
-      book.remove(claim);
-      parts.notices().forget(claim.ref());
+      cache.remove(claim);
+      parts.conditions().forget(claim.ref());
       changed.accept(claim);
     }
   }
 
   boolean known(Claim claim) {
-    return claim.equals(book.get(claim.ref().uid()));
+    return claim.equals(cache.get(claim.ref().uid()));
   }
 
   private void stage(Claim claim, ClaimStatus status, boolean protect, Set<Claim> batch) {
     if (claim.busy()) {
       throw new IllegalStateException("claim " + claim.ref() + " is being written");
     }
-    book.decide(claim, status, protect);
+    cache.decide(claim, status, protect);
     for (Claim member : List.copyOf(batches.getOrDefault(claim, Set.of(claim)))) {
       batch.add(member);
       batches.put(member, batch);
@@ -174,32 +174,34 @@ final class ClaimWrites {
   private void send(List<Claim> members) {
     List<Command.ClaimWrite> writes = new ArrayList<>();
     for (Claim claim : members) {
-      book.setBusy(claim, true);
+      cache.setBusy(claim, true);
       changed.accept(claim);
-      parts.notices().carried(claim.ref(), claim.notice(), claim.fact().stored().generation());
+      parts
+          .conditions()
+          .carried(claim.ref(), claim.condition(), claim.fact().stored().generation());
       writes.add(
-          new Command.ClaimWrite(claim.fact(), claim.status(), claim.protect(), claim.notice()));
+          new Command.ClaimWrite(claim.fact(), claim.status(), claim.protect(), claim.condition()));
     }
     inFlight.put(++lastId, members);
     parts.out().accept(new Command.WriteClaims(lastId, writes));
   }
 
   private void ended(Claim claim, @Nullable String failure) {
-    int failures = book.countFailure(claim, failure != null);
+    int failures = cache.countFailure(claim, failure != null);
     changed.accept(claim);
     if (failure == null) {
-      parts.notices().repair(claim.ref());
+      parts.conditions().repair(claim.ref());
       toExplain.add(claim);
       return;
     }
-    book.setBusy(claim, true);
+    cache.setBusy(claim, true);
     explain(claim, Reason.writeFailed(failure));
     parts
         .timers()
         .after(
             Timers.rest(failures),
             () -> {
-              book.setBusy(claim, false);
+              cache.setBusy(claim, false);
               explain(claim, null);
               changed.accept(claim);
             });

@@ -4,17 +4,17 @@ import dev.berth.core.facts.BindFact;
 import dev.berth.core.facts.ClaimEntry;
 import dev.berth.core.facts.ClaimFact;
 import dev.berth.core.facts.ClaimStatus;
+import dev.berth.core.facts.DemandHistogram;
 import dev.berth.core.facts.DeviceInjection;
 import dev.berth.core.facts.GangFact;
 import dev.berth.core.facts.GangRecord;
 import dev.berth.core.facts.Key;
-import dev.berth.core.facts.Mix;
 import dev.berth.core.facts.NodeFact;
-import dev.berth.core.facts.Notice;
 import dev.berth.core.facts.PodFact;
 import dev.berth.core.facts.Ref;
 import dev.berth.core.facts.Rejection;
 import dev.berth.core.facts.Report;
+import dev.berth.core.facts.WaitingCondition;
 import dev.berth.core.sharing.Roster;
 import java.time.Instant;
 import java.util.List;
@@ -63,7 +63,7 @@ public sealed interface Command {
       implements ForUngating {}
 
   /** Give a Workload's pod this node selector, and remove Kueue's topology gate. */
-  record Seat(PodFact pod, String version, Map<String, String> selector, Instant gatedSince)
+  record AssignDomain(PodFact pod, String version, Map<String, String> selector, Instant gatedSince)
       implements ForUngating {}
 
   /**
@@ -91,7 +91,7 @@ public sealed interface Command {
   record StandBack(List<String> holders) implements ForBinding {}
 
   /** Delete a pod, a VMI or a claim, if the grounds still hold. */
-  record Evict(Ref subject, Grounds grounds, String why) implements Command {}
+  record Evict(Ref subject, EvictionCause grounds, String why) implements Command {}
 
   /**
    * Set the {@code Waiting} condition of a pod or a claim, or remove it if the notice is null.
@@ -99,7 +99,11 @@ public sealed interface Command {
    * @param newReason whether this is worth an Event
    */
   record Explain(
-      Ref subject, @Nullable Notice notice, boolean newReason, Instant since, long generation)
+      Ref subject,
+      @Nullable WaitingCondition condition,
+      boolean newReason,
+      Instant since,
+      long generation)
       implements ForStatus {}
 
   /** Record a Warning Event. */
@@ -113,7 +117,8 @@ public sealed interface Command {
    *
    * @param base the claim as it was decided on; if it has changed since, nothing is written
    */
-  record ClaimWrite(ClaimFact base, ClaimStatus status, boolean protect, @Nullable Notice notice) {}
+  record ClaimWrite(
+      ClaimFact base, ClaimStatus status, boolean protect, @Nullable WaitingCondition condition) {}
 
   /**
    * Make or replace a GPUGang, or delete it if the record is null.
@@ -130,7 +135,7 @@ public sealed interface Command {
   record RestoreMarks(PodFact pod) implements ForStatus {}
 
   /** Keep what has been learnt about the pods that come. */
-  record StoreMix(Mix mix) implements ForStatus {}
+  record StoreHistogram(DemandHistogram histogram) implements ForStatus {}
 
   /** Make the claim of one of a VMI's templates. */
   record CreateClaim(Ref vmi, Key claim, ClaimEntry.Template template) implements ForStatus {}

@@ -3,9 +3,9 @@ package dev.berth.core.placement;
 import dev.berth.core.facts.GangFact;
 import dev.berth.core.facts.GangRecord;
 import dev.berth.core.facts.Key;
-import dev.berth.core.facts.Notice;
 import dev.berth.core.facts.Owner;
 import dev.berth.core.facts.PodFact;
+import dev.berth.core.facts.WaitingCondition;
 import java.time.Instant;
 import java.util.Comparator;
 import java.util.HashSet;
@@ -21,7 +21,7 @@ final class Gang {
   final Slots slots;
 
   /** Its unfinished pods. */
-  final Set<Tracked> pods = new LinkedHashSet<>();
+  final Set<PodState> pods = new LinkedHashSet<>();
 
   /** Null for plain pods. */
   final @Nullable Owner owner;
@@ -31,7 +31,7 @@ final class Gang {
   int size;
   boolean released;
   String domain = "";
-  @Nullable Notice notice;
+  @Nullable WaitingCondition condition;
 
   /** Whether it should have a GPUGang. */
   boolean recorded;
@@ -73,7 +73,7 @@ final class Gang {
   }
 
   /** The pods that are not leaving, oldest first. */
-  List<Tracked> staying() {
+  List<PodState> staying() {
     return pods.stream()
         .filter(pod -> !pod.fact.terminating())
         .sorted(Comparator.comparing(pod -> pod.fact, PodFact.oldestFirst()))
@@ -81,7 +81,7 @@ final class Gang {
   }
 
   /** The pods that have no decision yet, oldest first. */
-  List<Tracked> waiting() {
+  List<PodState> waiting() {
     return pods.stream()
         .filter(pod -> pod.fact.awaitsRelease() && pod.assumed() == null)
         .sorted(Comparator.comparing(pod -> pod.fact, PodFact.oldestFirst()))
@@ -100,7 +100,7 @@ final class Gang {
 
   @Nullable GangRecord record(List<String> hold) {
     return recorded
-        ? new GangRecord(owner, size, released, domain, notice, slots.sets(), hold)
+        ? new GangRecord(owner, size, released, domain, condition, slots.sets(), hold)
         : null;
   }
 }

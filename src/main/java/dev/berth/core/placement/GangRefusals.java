@@ -2,9 +2,9 @@ package dev.berth.core.placement;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.berth.core.facts.Notice;
 import dev.berth.core.facts.PodFact;
 import dev.berth.core.facts.Reason;
+import dev.berth.core.facts.WaitingCondition;
 import java.time.Duration;
 import java.util.Comparator;
 import java.util.List;
@@ -26,31 +26,31 @@ final class GangRefusals {
   }
 
   /** The member whose release has been failing for longest. */
-  static Optional<Tracked> failing(Gang gang) {
+  static Optional<PodState> failing(Gang gang) {
     return gang.pods.stream()
         .filter(GangRefusals::isFailing)
         .min(
-            Comparator.comparing((Tracked pod) -> pod.failingSince)
+            Comparator.comparing((PodState pod) -> pod.failingSince)
                 .thenComparing(pod -> pod.fact, PodFact.oldestFirst()));
   }
 
-  static boolean isFailing(Tracked pod) {
+  static boolean isFailing(PodState pod) {
     return pod.writeFailure != null && pod.fact.awaitsRelease();
   }
 
   /** The members that have been released, or are being released with no failure so far. */
-  static List<Tracked> released(Gang gang) {
+  static List<PodState> released(Gang gang) {
     return gang.staying().stream()
         .filter(pod -> gang.slots.seated(pod) && !isFailing(pod))
         .toList();
   }
 
   /** Takes the others back if the member's failure has lasted. Returns what the gang is to say. */
-  Notice act(Gang gang, Tracked member) {
-    Notice cause = GangPlacing.becauseOf(member, requireNonNull(member.writeFailure));
-    List<Tracked> released = released(gang);
+  WaitingCondition act(Gang gang, PodState member) {
+    WaitingCondition cause = PendingGangs.becauseOf(member, requireNonNull(member.writeFailure));
+    List<PodState> released = released(gang);
     boolean lasts =
-        Reason.RELEASE_REFUSED.isOf(gang.notice)
+        Reason.RELEASE_REFUSED.isOf(gang.condition)
             || !parts
                 .timers()
                 .now()
@@ -62,7 +62,7 @@ final class GangRefusals {
     if (!lasts || member.fact.created().isAfter(released.get(0).fact.created().plus(SAME_START))) {
       return cause;
     }
-    Grounds grounds = new Grounds.GangRefused(member.fact.ref(), released.size());
+    EvictionCause grounds = new EvictionCause.GangRefused(member.fact.ref(), released.size());
     released.stream()
         .map(pod -> pod.fact)
         .filter(pod -> pod.controller() != null)

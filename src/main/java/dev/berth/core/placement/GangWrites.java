@@ -5,7 +5,7 @@ import static java.util.Objects.requireNonNull;
 import dev.berth.core.facts.Change;
 import dev.berth.core.facts.GangFact;
 import dev.berth.core.facts.GangRecord;
-import dev.berth.core.facts.Notice;
+import dev.berth.core.facts.WaitingCondition;
 import dev.berth.core.ledger.Sums;
 import java.time.Duration;
 import java.time.Instant;
@@ -61,7 +61,7 @@ final class GangWrites {
     gang.failures = outcome.failure() == null ? 0 : gang.failures + 1;
     if (written != null) {
       store(gang, written);
-      announce(written, base == null ? null : base.record().notice());
+      announce(written, base == null ? null : base.record().condition());
     } else if (outcome.failure() == null) {
       gang.stored = null;
     }
@@ -102,10 +102,12 @@ final class GangWrites {
     }
   }
 
-  private void announce(GangFact written, @Nullable Notice before) {
-    Notice notice = written.record().notice();
-    if (notice != null && (before == null || !before.reason().equals(notice.reason()))) {
-      parts.out().accept(new Command.Announce(written.ref(), notice.reason(), notice.message()));
+  private void announce(GangFact written, @Nullable WaitingCondition before) {
+    WaitingCondition condition = written.record().condition();
+    if (condition != null && (before == null || !before.reason().equals(condition.reason()))) {
+      parts
+          .out()
+          .accept(new Command.Announce(written.ref(), condition.reason(), condition.message()));
     }
   }
 }

@@ -7,11 +7,11 @@ import dev.berth.core.facts.Change;
 import dev.berth.core.facts.GangKind;
 import dev.berth.core.facts.GangMarks;
 import dev.berth.core.facts.Key;
-import dev.berth.core.facts.Notice;
 import dev.berth.core.facts.Owner;
 import dev.berth.core.facts.OwnerFact;
 import dev.berth.core.facts.Reason;
 import dev.berth.core.facts.SlotSet;
+import dev.berth.core.facts.WaitingCondition;
 import dev.berth.core.ledger.Sums;
 import java.time.Duration;
 import java.time.Instant;
@@ -32,7 +32,7 @@ final class Gangs {
 
   private final Function<Key, Slots> newSlots;
   private final Timers timers;
-  private final Notices notices;
+  private final Conditions conditions;
   private final Owners owners = new Owners();
 
   private final Map<Key, Gang> gangs = new HashMap<>();
@@ -40,15 +40,15 @@ final class Gangs {
   private final Index<String, Gang> byNode = new Index<>();
 
   /** By namespace, the pods whose owner is not known yet. */
-  private final Index<String, Tracked> orphans = new Index<>();
+  private final Index<String, PodState> orphans = new Index<>();
 
   private final Set<Gang> changed = new LinkedHashSet<>();
   private boolean kueueInstalled;
 
-  Gangs(Function<Key, Slots> newSlots, Timers timers, Notices notices) {
+  Gangs(Function<Key, Slots> newSlots, Timers timers, Conditions conditions) {
     this.newSlots = newSlots;
     this.timers = timers;
-    this.notices = notices;
+    this.conditions = conditions;
   }
 
   Collection<Gang> all() {
@@ -83,7 +83,7 @@ final class Gangs {
   }
 
   /** Takes in a pod's new state, or its end. */
-  void setPod(Tracked pod, boolean present) {
+  void setPod(PodState pod, boolean present) {
     GangMarks marks = present && !pod.fact.finished() ? pod.decidedOn().gang() : null;
     marks = marks != null && marks.queued() && kueueInstalled ? null : marks;
     if (pod.marks != null && !pod.marks.equals(marks)) {
@@ -168,15 +168,15 @@ final class Gangs {
   }
 
   /** Says why a gang waits, on it and on each waiting pod that has no reason of its own. */
-  void tell(Gang gang, Notice notice) {
-    gang.notice = notice;
+  void tell(Gang gang, WaitingCondition condition) {
+    gang.condition = condition;
     gang.recorded = true;
     gang.waiting().stream()
-        .filter(Tracked::ready)
-        .forEach(pod -> notices.show(pod.fact.ref(), notice));
+        .filter(PodState::ready)
+        .forEach(pod -> conditions.show(pod.fact.ref(), condition));
   }
 
-  private void join(Tracked pod, GangMarks marks) {
+  private void join(PodState pod, GangMarks marks) {
     String namespace = pod.fact.ref().namespace();
     OwnerFact owner = marks.kind() == GangKind.PLAIN ? null : owners.of(namespace, marks);
     boolean orphan = owner == null && marks.kind() != GangKind.PLAIN;
@@ -194,7 +194,7 @@ final class Gangs {
     }
   }
 
-  private void leave(Tracked pod) {
+  private void leave(PodState pod) {
     orphans.set(pod.fact.ref().namespace(), pod, false);
     timers.at("owner/" + pod.fact.uid(), Optional.empty(), () -> {});
     Gang gang = pod.gang;
@@ -206,9 +206,9 @@ final class Gangs {
     }
   }
 
-  private void tellOrphan(Tracked pod, GangMarks marks) {
+  private void tellOrphan(PodState pod, GangMarks marks) {
     if (pod.fact.awaitsRelease() && pod.ready()) {
-      notices.show(
+      conditions.show(
           pod.fact.ref(),
           Reason.OWNER_NOT_READY.because(
               "its gang is defined by the %s %s, which does not exist, does not control this pod, or cannot be read by Berth"

@@ -4,7 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import dev.berth.core.facts.Resources;
 import dev.berth.core.ledger.Ledger;
-import dev.berth.core.ledger.NodeAccount;
+import dev.berth.core.ledger.NodeState;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.LinkedHashMap;
@@ -13,28 +13,28 @@ import java.util.Map;
 import java.util.Set;
 
 /** Chooses the nodes to keep for one waiter: those of the domain that lacks the fewest GPUs. */
-record HoldSearch(Ledger ledger, Starving.Search search) {
+record HoldSearch(Ledger ledger, HoldCandidate.Search search) {
   /**
    * What to keep on each node; nothing if the waiter would not fit even if all running work ended.
    *
    * @param open the nodes that may be kept, as they would then be
    * @param held the nodes of its hold so far, which it leaves only for better ones
    */
-  Map<String, Resources> best(List<NodeAccount> open, List<String> held) {
+  Map<String, Resources> best(List<NodeState> open, List<String> held) {
     Set<String> names = Set.copyOf(held);
-    List<NodeAccount> own = open.stream().filter(node -> names.contains(node.name())).toList();
-    Map<String, Resources> best = own.isEmpty() ? Map.of() : search.fit(own);
-    Map<Object, List<NodeAccount>> domains = new LinkedHashMap<>();
-    for (NodeAccount node :
+    List<NodeState> own = open.stream().filter(node -> names.contains(node.name())).toList();
+    Map<String, Resources> best = own.isEmpty() ? Map.of() : search.filter(own);
+    Map<Object, List<NodeState>> domains = new LinkedHashMap<>();
+    for (NodeState node :
         open.stream()
-            .sorted(Comparator.comparingLong(this::busy).thenComparing(NodeAccount::name))
+            .sorted(Comparator.comparingLong(this::busy).thenComparing(NodeState::name))
             .toList()) {
       Object domain = search.domain(node);
       if (domain != null) {
         domains.computeIfAbsent(domain, unused -> new ArrayList<>()).add(node);
       }
     }
-    for (List<NodeAccount> domain : domains.values()) {
+    for (List<NodeState> domain : domains.values()) {
       Map<String, Resources> needs = leastBusy(domain);
       if (!needs.isEmpty() && (best.isEmpty() || lack(needs) < lack(best))) {
         best = needs;
@@ -44,13 +44,13 @@ record HoldSearch(Ledger ledger, Starving.Search search) {
   }
 
   /** The fit among the fewest of a domain's nodes, which are sorted by how busy they are. */
-  private Map<String, Resources> leastBusy(List<NodeAccount> domain) {
-    Map<String, Resources> needs = search.fit(domain);
+  private Map<String, Resources> leastBusy(List<NodeState> domain) {
+    Map<String, Resources> needs = search.filter(domain);
     int tooFew = 0;
     int enough = domain.size();
     while (!needs.isEmpty() && enough - tooFew > 1) {
       int middle = (tooFew + enough) / 2;
-      Map<String, Resources> found = search.fit(domain.subList(0, middle));
+      Map<String, Resources> found = search.filter(domain.subList(0, middle));
       if (found.isEmpty()) {
         tooFew = middle;
       } else {
@@ -61,7 +61,7 @@ record HoldSearch(Ledger ledger, Starving.Search search) {
     return needs;
   }
 
-  private long busy(NodeAccount vacated) {
+  private long busy(NodeState vacated) {
     return vacated.free(search.resource()) - free(vacated.name());
   }
 

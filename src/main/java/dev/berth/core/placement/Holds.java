@@ -2,12 +2,12 @@ package dev.berth.core.placement;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.berth.core.facts.Notice;
 import dev.berth.core.facts.Reason;
 import dev.berth.core.facts.Resources;
+import dev.berth.core.facts.WaitingCondition;
 import dev.berth.core.fit.Cluster;
 import dev.berth.core.insight.Totals;
-import dev.berth.core.ledger.NodeAccount;
+import dev.berth.core.ledger.NodeState;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.Collections;
@@ -37,11 +37,11 @@ final class Holds {
           Reason.CAPACITY, Reason.HELD_FOR_OTHER, Reason.NODE_AFFINITY, Reason.NODE_REJECTED);
 
   private static final class Entry {
-    Starving waiter;
+    HoldCandidate waiter;
     Timers.@Nullable Timer timer;
     List<String> nodes = List.of();
 
-    Entry(Starving waiter) {
+    Entry(HoldCandidate waiter) {
       this.waiter = waiter;
     }
   }
@@ -78,7 +78,7 @@ final class Holds {
   }
 
   /** Takes up a stored hold. It is checked before anything is decided. */
-  void restore(Starving waiter, List<String> nodes) {
+  void restore(HoldCandidate waiter, List<String> nodes) {
     Entry entry = new Entry(waiter);
     entry.nodes = nodes;
     entries.put(waiter.rank().id(), entry);
@@ -86,29 +86,29 @@ final class Holds {
   }
 
   /** Takes in why a waiter waits, and adds to that what is kept for it. */
-  Notice waits(Starving waiter, Notice notice) {
+  WaitingCondition waits(HoldCandidate waiter, WaitingCondition condition) {
     String id = waiter.rank().id();
-    if (FOR_ROOM.stream().noneMatch(reason -> reason.isOf(notice))) {
+    if (FOR_ROOM.stream().noneMatch(reason -> reason.isOf(condition))) {
       if (!nodes(id).isEmpty()) {
         // Not now: the waiters are being gone through.
         timers.after(Duration.ZERO, () -> waiter.holds(nodes(id)));
       }
       forget(id);
-      return notice;
+      return condition;
     }
     Entry entry = entries.get(id);
     if (entry == null) {
       Entry fresh = new Entry(waiter);
       fresh.timer = timers.after(holdAfter, () -> becameOverdue(fresh));
       entries.put(id, fresh);
-      return notice;
+      return condition;
     }
     entry.waiter = waiter;
     return entry.nodes.isEmpty()
-        ? notice
-        : new Notice(
-            notice.reason(),
-            notice.message()
+        ? condition
+        : new WaitingCondition(
+            condition.reason(),
+            condition.message()
                 + "; GPUs that are freed on "
                 + named(entry.nodes)
                 + " are kept for it");
@@ -180,10 +180,10 @@ final class Holds {
   }
 
   private void review(Entry entry, Waiter.Rank rank, Cluster vacated) {
-    Starving.Search search = entry.waiter.search(vacated);
+    HoldCandidate.Search search = entry.waiter.search(vacated);
     Map<String, Resources> needs = Map.of();
     if (search != null) {
-      List<NodeAccount> open =
+      List<NodeState> open =
           vacated.ledger().nodes().stream()
               .filter(node -> !holders.containsKey(pool(node.name(), search)))
               .toList();
@@ -198,7 +198,7 @@ final class Holds {
     }
   }
 
-  private String pool(String node, Starving.Search search) {
+  private String pool(String node, HoldCandidate.Search search) {
     return Totals.poolOf(cluster, node, search.resource());
   }
 

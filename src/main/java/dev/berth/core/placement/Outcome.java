@@ -73,6 +73,7 @@ public sealed interface Outcome {
    *     it is not
    * @param failure why the write failed; null also if the pod had changed or gone
    */
-  record SeatEnded(String pod, @Nullable Map<String, String> selector, @Nullable String failure)
+  record DomainAssigned(
+      String pod, @Nullable Map<String, String> selector, @Nullable String failure)
       implements Outcome {}
 }

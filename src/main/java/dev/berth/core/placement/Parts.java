@@ -1,8 +1,8 @@
 package dev.berth.core.placement;
 
-import dev.berth.core.claims.ClaimBook;
+import dev.berth.core.claims.ClaimCache;
 import dev.berth.core.fit.Cluster;
-import dev.berth.core.gangs.Shapes;
+import dev.berth.core.gangs.PodSets;
 import dev.berth.core.gangs.Site;
 import dev.berth.core.packing.Packer;
 import dev.berth.core.packing.Policy;
@@ -12,64 +12,64 @@ import java.util.function.Supplier;
 
 /** What the pieces of placement share. */
 record Parts(
-    Rules rules,
+    SchedulerConfig rules,
     Cluster cluster,
-    Holdings holdings,
-    Chooser chooser,
-    Waiters waiters,
+    PodUsages usages,
+    PodPlanner podPlanner,
+    SchedulingQueue waiters,
     Timers timers,
-    Notices notices,
+    Conditions conditions,
     Rosters rosters,
-    Avoidance avoidance,
-    ClaimBook book,
-    Users users,
+    BackoffTimers backoffTimers,
+    ClaimCache cache,
+    ClaimUsers users,
     Prepaid prepaid,
-    Quotas quotas,
+    ResourceQuotas quotas,
     Workloads workloads,
     WorkloadCharges workloadCharges,
     Gangs gangs,
     Holds holds,
-    Learning learning,
+    HistogramUpdates learning,
     GpuOperator gpuOperator,
     Supplier<String> groupIds,
     Consumer<Command> out) {
 
   static Parts of(
-      Rules rules,
+      SchedulerConfig rules,
       Policy policy,
       InstantSource clock,
       Supplier<String> groupIds,
       Consumer<Command> out) {
     Cluster cluster = Cluster.empty(rules.reservationCost());
     Timers timers = new Timers(clock);
-    Holdings holdings = new Holdings(rules, cluster);
+    PodUsages usages = new PodUsages(rules, cluster);
     Workloads workloads = new Workloads();
-    WorkloadCharges workloadCharges = new WorkloadCharges(workloads, holdings, cluster);
+    WorkloadCharges workloadCharges = new WorkloadCharges(workloads, usages, cluster);
     Packer packer = new Packer(policy, cluster);
-    Notices notices = new Notices(out, clock);
+    Conditions conditions = new Conditions(out, clock);
     Rosters rosters = new Rosters(rules);
-    ClaimBook book = new ClaimBook(cluster.ledger(), cluster.classes());
-    Users users = new Users();
+    ClaimCache cache = new ClaimCache(cluster.ledger(), cluster.classes());
+    ClaimUsers users = new ClaimUsers();
     cluster.ledger().budgets().setDefault(rules.defaultBudget());
     return new Parts(
         rules,
         cluster,
-        holdings,
-        new Chooser(cluster, rules, packer, workloadCharges, groupIds),
-        new Waiters(cluster),
+        usages,
+        new PodPlanner(cluster, rules, packer, workloadCharges, groupIds),
+        new SchedulingQueue(cluster),
         timers,
-        notices,
+        conditions,
         rosters,
-        new Avoidance(cluster.bars(), rules, timers),
-        book,
+        new BackoffTimers(cluster.backoff(), rules, timers),
+        cache,
         users,
-        new Prepaid(users, book),
-        new Quotas(),
+        new Prepaid(users, cache),
+        new ResourceQuotas(),
         workloads,
         workloadCharges,
-        new Gangs(key -> new Slots(key, cluster.ledger(), holdings, rosters), timers, notices),
+        new Gangs(key -> new Slots(key, cluster.ledger(), usages, rosters), timers, conditions),
         new Holds(cluster, timers, rules.holdAfter()),
-        new Learning(packer, timers, out),
+        new HistogramUpdates(packer, timers, out),
         new GpuOperator(),
         groupIds,
         out);
@@ -80,16 +80,16 @@ record Parts(
         cluster,
         rules.topology(),
         rules.limitsMemory(),
-        cluster.ledger().budgets().chain(gang.key.namespace()),
-        holdings::charges,
+        cluster.ledger().budgets().quota(gang.key.namespace()),
+        usages::charges,
         groupIds);
   }
 
   /** What a gang's pods and owner ask for now. It must have a pod that is staying. */
-  Shapes.Reading shapeOf(Gang gang) {
-    return Shapes.of(
+  PodSets.Reading shapeOf(Gang gang) {
+    return PodSets.of(
         rules.topology(),
         gangs.owner(gang),
-        gang.staying().stream().map(Tracked::decidedOn).toList());
+        gang.staying().stream().map(PodState::decidedOn).toList());
   }
 }

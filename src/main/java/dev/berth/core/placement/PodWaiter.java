@@ -2,16 +2,16 @@ package dev.berth.core.placement;
 
 import dev.berth.core.facts.Demand;
 import dev.berth.core.facts.KueueMarks;
-import dev.berth.core.facts.Notice;
 import dev.berth.core.facts.Owner;
 import dev.berth.core.facts.PodFact;
-import dev.berth.core.ledger.NodeAccount;
+import dev.berth.core.facts.WaitingCondition;
+import dev.berth.core.ledger.NodeState;
 import java.util.Collection;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /** A gated pod that names no claim. */
-record PodWaiter(Rank rank, Object line, Tracked pod, Parts parts, Attempts attempts)
+record PodWaiter(Rank rank, Object line, PodState pod, Parts parts, Attempts attempts)
     implements Waiter {
   private record Shape(
       String namespace,
@@ -23,7 +23,7 @@ record PodWaiter(Rank rank, Object line, Tracked pod, Parts parts, Attempts atte
       int priority,
       List<String> hold) {}
 
-  static PodWaiter of(Tracked pod, Parts parts, Attempts attempts) {
+  static PodWaiter of(PodState pod, Parts parts, Attempts attempts) {
     PodFact fact = pod.fact;
     return new PodWaiter(
         Rank.of(fact, false),
@@ -42,11 +42,11 @@ record PodWaiter(Rank rank, Object line, Tracked pod, Parts parts, Attempts atte
   }
 
   @Override
-  public Decision.@Nullable Waits attempt(@Nullable Collection<NodeAccount> only) {
+  public Decision.@Nullable Waits attempt(@Nullable Collection<NodeState> only) {
     Decision decision =
-        parts.chooser().decide(pod.fact, only != null ? only : parts.cluster().ledger().nodes());
+        parts.podPlanner().decide(pod.fact, only != null ? only : parts.cluster().ledger().nodes());
     parts.learning().learn(pod, decision);
-    if (decision instanceof Decision.Placed placed) {
+    if (decision instanceof Placement placed) {
       attempts.begin(pod, placed);
       return null;
     }
@@ -67,17 +67,17 @@ record PodWaiter(Rank rank, Object line, Tracked pod, Parts parts, Attempts atte
   }
 
   @Override
-  public Decision.@Nullable Waits attemptLeast(Collection<NodeAccount> nodes) {
-    return parts.chooser().refusal(pod.fact.devicesOnly(), nodes);
+  public Decision.@Nullable Waits attemptLeast(Collection<NodeState> nodes) {
+    return parts.podPlanner().refusal(pod.fact.devicesOnly(), nodes);
   }
 
   @Override
-  public void tell(Notice notice) {
+  public void tell(WaitingCondition condition) {
     boolean large = StarvingPod.resource(parts, pod.fact).isPresent();
     parts
-        .notices()
+        .conditions()
         .show(
             pod.fact.ref(),
-            large ? parts.holds().waits(new StarvingPod(parts, this), notice) : notice);
+            large ? parts.holds().waits(new StarvingPod(parts, this), condition) : condition);
   }
 }

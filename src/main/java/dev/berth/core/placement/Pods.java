@@ -1,18 +1,18 @@
 package dev.berth.core.placement;
 
-import dev.berth.core.claims.Covers;
+import dev.berth.core.claims.ClaimCoverage;
 import dev.berth.core.claims.Index;
 import dev.berth.core.facts.BindFact;
 import dev.berth.core.facts.Change;
 import dev.berth.core.facts.Key;
-import dev.berth.core.facts.Notice;
 import dev.berth.core.facts.PodFact;
 import dev.berth.core.facts.PodSeen;
 import dev.berth.core.facts.Reason;
 import dev.berth.core.facts.Ref;
+import dev.berth.core.facts.WaitingCondition;
 import dev.berth.core.fit.Cluster;
 import dev.berth.core.fit.Neighbours;
-import dev.berth.core.ledger.Holding;
+import dev.berth.core.ledger.Usage;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -24,35 +24,35 @@ import org.jspecify.annotations.Nullable;
 final class Pods {
   private final Parts parts;
   private final Cluster cluster;
-  private final Holdings holdings;
+  private final PodUsages usages;
   private final Attempts attempts;
-  private final Refusals refusals;
-  private final Waiters waiters;
-  private final Index<String, Tracked> chargedByNode = new Index<>();
-  private final Map<String, Tracked> pods = new HashMap<>();
+  private final SchedulerRefusals refusals;
+  private final SchedulingQueue waiters;
+  private final Index<String, PodState> chargedByNode = new Index<>();
+  private final Map<String, PodState> pods = new HashMap<>();
 
   /** Those of other schedulers, for a BindRequest that names its pod and is not owned by it. */
-  private final Index<Key, Tracked> foreign = new Index<>();
+  private final Index<Key, PodState> foreign = new Index<>();
 
-  private final Binds binds;
+  private final BindRequests binds;
   private final ReleaseMarks marks;
 
   Pods(Parts parts) {
     this.parts = parts;
     cluster = parts.cluster();
-    holdings = parts.holdings();
-    refusals = new Refusals(parts);
+    usages = parts.usages();
+    refusals = new SchedulerRefusals(parts);
     waiters = parts.waiters();
     marks = new ReleaseMarks(parts);
     attempts = new Attempts(parts, marks, this::reconcile);
-    binds = new Binds(parts, attempts, this::podOf, this::account);
+    binds = new BindRequests(parts, attempts, this::podOf, this::account);
   }
 
-  Map<String, Tracked> byUid() {
+  Map<String, PodState> byUid() {
     return pods;
   }
 
-  Binds binds() {
+  BindRequests binds() {
     return binds;
   }
 
@@ -82,7 +82,7 @@ final class Pods {
     List.copyOf(pods.values()).forEach(this::reconcile);
   }
 
-  private @Nullable Tracked podOf(BindFact request) {
+  private @Nullable PodState podOf(BindFact request) {
     String uid = request.podUid();
     return (uid == null ? foreign.get(request.pod()).stream() : Stream.ofNullable(pods.get(uid)))
         .filter(pod -> request.isFor(pod.fact))
@@ -91,11 +91,11 @@ final class Pods {
   }
 
   private void seen(PodSeen seen) {
-    Tracked pod = pods.get(seen.uid());
+    PodState pod = pods.get(seen.uid());
     PodFact fact = pod == null ? seen.pod() : marks.correct(pod, seen.pod());
     boolean changed = pod == null || !pod.fact.equals(fact);
     if (pod == null) {
-      pod = new Tracked(fact, parts.timers().now());
+      pod = new PodState(fact, parts.timers().now());
       pods.put(fact.uid(), pod);
       // One that already says why it waits was seen by an earlier process.
       pod.learnt = seen.waiting() != null;
@@ -111,7 +111,7 @@ final class Pods {
       }
     }
     pod.version = seen.version();
-    parts.notices().observe(fact.ref(), seen.waiting());
+    parts.conditions().observe(fact.ref(), seen.waiting());
     if (changed) {
       pod.fact = fact;
       attempts.observe(pod);
@@ -131,7 +131,7 @@ final class Pods {
       // It may have come and gone unseen, while someone waits for it.
       seen(last);
     }
-    Tracked pod = pods.remove(fact.uid());
+    PodState pod = pods.remove(fact.uid());
     if (pod != null) {
       attempts.end(pod);
       marks.forget(pod);
@@ -139,7 +139,7 @@ final class Pods {
       binds.podGone(fact);
       waiters.remove(fact.uid());
       refusals.close(fact.uid());
-      parts.notices().forget(fact.ref());
+      parts.conditions().forget(fact.ref());
       parts.rosters().remove(fact.uid());
       hold(pod, null, null);
       parts.workloads().setPod(pod, false);
@@ -147,11 +147,11 @@ final class Pods {
       parts.prepaid().setPod(pod, false);
       parts.holds().forget(fact.uid());
       cluster.neighbours().put(fact.uid(), null);
-      cluster.bars().setScalingPod(fact.uid(), false);
+      cluster.backoff().setScalingPod(fact.uid(), false);
     }
   }
 
-  void reconcile(Tracked pod) {
+  void reconcile(PodState pod) {
     PodFact fact = pod.fact;
     account(pod);
     queue(pod);
@@ -163,62 +163,62 @@ final class Pods {
     clearNoticeIfDone(fact);
   }
 
-  private void account(Tracked pod) {
+  private void account(PodState pod) {
     PodFact fact = pod.fact;
     Attempt assumed = pod.assumed();
-    Holding holding;
+    Usage usage;
     BindFact request = binds.underWay(fact);
     if (assumed == null && request != null) {
-      holding = holdings.requested(fact, request);
+      usage = usages.requested(fact, request);
       // The request keeps its groups. Labels that the pod has already do not make it a sharer.
       parts.rosters().remove(fact.uid());
     } else if (assumed == null) {
-      holding = holdings.of(fact);
+      usage = usages.of(fact);
       parts.rosters().enrol(fact);
     } else {
-      holding = holdings.assumed(assumed.pod(), assumed.placed());
+      usage = usages.assumed(assumed.pod(), assumed.placement());
       parts.rosters().enrol(assumed);
     }
-    hold(pod, pod.decidedOn().user(), holding);
+    hold(pod, pod.decidedOn().user(), usage);
     parts.workloads().setPod(pod, true);
     parts.gangs().setPod(pod, true);
     parts.prepaid().setPod(pod, true);
-    String node = holding == null ? null : holding.node();
+    String node = usage == null ? null : usage.node();
     cluster.neighbours().put(fact.uid(), node == null ? null : Neighbours.Resident.of(fact, node));
     if (fact.ref().namespace().equals(parts.rules().scaleAdjustNamespace())) {
-      cluster.bars().setScalingPod(fact.uid(), fact.scheduling().unscheduled());
+      cluster.backoff().setScalingPod(fact.uid(), fact.scheduling().unscheduled());
     }
   }
 
   /** The pod of a user goes into the ledger by way of its claims' cover. */
-  private void hold(Tracked pod, @Nullable Ref user, @Nullable Holding holding) {
+  private void hold(PodState pod, @Nullable Ref user, @Nullable Usage usage) {
     String uid = pod.fact.uid();
-    Covers covers = parts.book().covers();
+    ClaimCoverage covers = parts.cache().covers();
     if (pod.user != null && !pod.user.equals(user)) {
       covers.hold(pod.user.uid(), uid, null);
       parts.users().setPod(pod.user, pod, false);
     }
     pod.user = user;
     if (user == null) {
-      cluster.ledger().hold(uid, holding);
+      cluster.ledger().hold(uid, usage);
     } else {
-      covers.hold(user.uid(), uid, holding);
+      covers.hold(user.uid(), uid, usage);
       parts.users().setPod(user, pod, true);
     }
     chargedByNode.set(pod.chargedOn, pod, false);
-    pod.chargedOn = holding == null || holding.charges().isEmpty() ? null : holding.node();
+    pod.chargedOn = usage == null || usage.charges().isEmpty() ? null : usage.node();
     chargedByNode.set(pod.chargedOn, pod, true);
   }
 
-  private void queue(Tracked pod) {
+  private void queue(PodState pod) {
     PodFact fact = pod.fact;
     waiters.remove(fact.uid());
     if (fact.awaitsRelease() && pod.idle()) {
-      Notice obstacle = Chooser.obstacle(fact);
+      WaitingCondition obstacle = PodPlanner.obstacle(fact);
       if (fact.scheduling().isNative() && !fact.sharing().groups().isEmpty()) {
         attempts.cleanUp(pod);
       } else if (obstacle != null) {
-        parts.notices().show(fact.ref(), obstacle);
+        parts.conditions().show(fact.ref(), obstacle);
       } else if (pod.marks == null && !parts.users().hasClaims(fact)) {
         waiters.put(PodWaiter.of(pod, parts, attempts));
         return;
@@ -229,7 +229,7 @@ final class Pods {
 
   private void clearNoticeIfDone(PodFact fact) {
     if (!fact.awaitsRelease() && !refusals.isOverdue(fact.uid())) {
-      parts.notices().clear(fact.ref());
+      parts.conditions().clear(fact.ref());
     }
   }
 }

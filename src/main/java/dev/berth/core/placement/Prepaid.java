@@ -1,12 +1,12 @@
 package dev.berth.core.placement;
 
-import dev.berth.core.claims.ClaimBook;
+import dev.berth.core.claims.ClaimCache;
 import dev.berth.core.claims.Index;
 import dev.berth.core.facts.Charge;
-import dev.berth.core.facts.Notice;
 import dev.berth.core.facts.Reason;
 import dev.berth.core.facts.Ref;
-import dev.berth.core.ledger.Chain;
+import dev.berth.core.facts.WaitingCondition;
+import dev.berth.core.ledger.Quota;
 import java.util.Comparator;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
@@ -17,17 +17,17 @@ import org.jspecify.annotations.Nullable;
  * what paid for it.
  */
 final class Prepaid {
-  private final Users users;
-  private final ClaimBook book;
-  private final Index<String, Tracked> byNamespace = new Index<>();
+  private final ClaimUsers users;
+  private final ClaimCache cache;
+  private final Index<String, PodState> byNamespace = new Index<>();
 
-  Prepaid(Users users, ClaimBook book) {
+  Prepaid(ClaimUsers users, ClaimCache cache) {
     this.users = users;
-    this.book = book;
+    this.cache = cache;
   }
 
   /** Takes in a pod's new state, or its end. */
-  void setPod(Tracked pod, boolean present) {
+  void setPod(PodState pod, boolean present) {
     byNamespace.set(
         pod.fact.ref().namespace(),
         pod,
@@ -41,12 +41,12 @@ final class Prepaid {
    * @param charges all that the pod would cost by itself
    * @param earlier what is being granted together with it
    */
-  @Nullable Notice refuse(Chain chain, List<Charge> charges, List<Charge> earlier) {
-    return chain
+  @Nullable WaitingCondition refuse(Quota quota, List<Charge> charges, List<Charge> earlier) {
+    return quota
         .exceeded(charges, earlier)
         .flatMap(
             limit ->
-                byNamespace.get(chain.namespace()).stream()
+                byNamespace.get(quota.namespace()).stream()
                     .filter(this::isOutside)
                     .min(Comparator.comparing(pod -> pod.fact.ref().key()))
                     .map(
@@ -57,15 +57,15 @@ final class Prepaid {
         .orElse(null);
   }
 
-  private boolean isOutside(Tracked pod) {
+  private boolean isOutside(PodState pod) {
     Ref user = pod.user;
     if (user == null) {
       return pod.gang == null || !pod.gang.slots.seated(pod);
     }
-    return !users.live(user) || (users.hasClaims(pod.fact) && book.usedBy(user.uid()).isEmpty());
+    return !users.live(user) || (users.hasClaims(pod.fact) && cache.usedBy(user.uid()).isEmpty());
   }
 
-  private String origin(Tracked pod) {
+  private String origin(PodState pod) {
     Ref user = pod.user;
     return user == null
         ? "a slot that it has left"

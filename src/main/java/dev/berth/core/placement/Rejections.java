@@ -74,7 +74,7 @@ final class Rejections {
 
   /** Ends all rejections of a node. Returns the claims that had one. */
   List<Claim> forgive(String node) {
-    List<Claim> claims = parts.book().rejecting(node);
+    List<Claim> claims = parts.cache().rejecting(node);
     claims.forEach(claim -> forgive(claim.status().rejections(), node));
     for (String uid : vmsByNode.get(node)) {
       VmFact vm = parts.users().vm(uid);

@@ -13,7 +13,7 @@ import java.util.Set;
 final class ReleaseMarks {
   private final Parts parts;
   private final Repeats repeats;
-  private final Set<Tracked> altered = new HashSet<>();
+  private final Set<PodState> altered = new HashSet<>();
 
   ReleaseMarks(Parts parts) {
     this.parts = parts;
@@ -27,7 +27,7 @@ final class ReleaseMarks {
 
   /** The pod as it is once this attempt's release is on it. */
   static PodFact decided(PodFact pod, Attempt attempt) {
-    Decision.Placed placed = attempt.placed();
+    Placement placed = attempt.placement();
     return marked(
         pod,
         new Scheduling.Release(placed.node(), placed.charges()),
@@ -36,7 +36,7 @@ final class ReleaseMarks {
   }
 
   /** The fact to count, given what the watch shows. */
-  PodFact correct(Tracked pod, PodFact shown) {
+  PodFact correct(PodState pod, PodFact shown) {
     PodFact meant = shown.scheduling().gated() || shown.finished() ? shown : meant(pod, shown);
     if (meant.equals(shown)) {
       altered.remove(pod);
@@ -55,14 +55,14 @@ final class ReleaseMarks {
     return meant;
   }
 
-  void forget(Tracked pod) {
+  void forget(PodState pod) {
     altered.remove(pod);
   }
 
-  private static PodFact meant(Tracked pod, PodFact shown) {
+  private static PodFact meant(PodState pod, PodFact shown) {
     Attempt attempt = pod.attempt;
     if (attempt != null) {
-      return pod.stage == Tracked.Stage.RELEASED ? decided(shown, attempt) : shown;
+      return pod.stage == PodState.Stage.RELEASED ? decided(shown, attempt) : shown;
     }
     Scheduling.Release release = pod.fact.scheduling().release();
     return release == null ? shown : marked(shown, release, pod.fact.sharing().groups(), pod.fact);
@@ -78,7 +78,7 @@ final class ReleaseMarks {
         released.membership());
   }
 
-  private void restore(Tracked pod, PodFact meant) {
+  private void restore(PodState pod, PodFact meant) {
     repeats.give(
         meant.uid(),
         new Command.RestoreMarks(meant),

@@ -30,13 +30,13 @@ final class Rosters {
       Roster.@Nullable Sharer sharer,
       Roster.@Nullable Reservation reservation) {}
 
-  private final Rules rules;
+  private final SchedulerConfig rules;
   private final Map<String, Members> groups = new HashMap<>();
   private final Map<String, Membership> memberships = new HashMap<>();
   private final Set<String> changed = new LinkedHashSet<>();
   private long lastAttemptId;
 
-  Rosters(Rules rules) {
+  Rosters(SchedulerConfig rules) {
     this.rules = rules;
   }
 
@@ -45,7 +45,7 @@ final class Rosters {
   }
 
   void enrol(Attempt attempt) {
-    enrol(attempt.pod().uid(), attempt.placed().groups(), attempt.id());
+    enrol(attempt.pod().uid(), attempt.placement().groups(), attempt.id());
   }
 
   /** Keeps groups for a pod that is being placed, or for a gang's slot. */

@@ -3,21 +3,21 @@ package dev.berth.core.placement;
 import static java.util.Objects.requireNonNull;
 
 import dev.berth.core.facts.NodeFact;
-import dev.berth.core.facts.Notice;
 import dev.berth.core.facts.OwnerFact;
 import dev.berth.core.facts.PodFact;
 import dev.berth.core.facts.Reason;
 import dev.berth.core.facts.SlotSet;
-import dev.berth.core.fit.Fit;
-import dev.berth.core.fit.Misfit;
+import dev.berth.core.facts.WaitingCondition;
+import dev.berth.core.fit.FilterFailure;
+import dev.berth.core.fit.NodeFilter;
 import dev.berth.core.fit.Volumes;
-import dev.berth.core.gangs.Planner;
+import dev.berth.core.gangs.GangPlanner;
+import dev.berth.core.gangs.PodSet;
+import dev.berth.core.gangs.PodSets;
 import dev.berth.core.gangs.Position;
-import dev.berth.core.gangs.Repairs;
-import dev.berth.core.gangs.SetShape;
-import dev.berth.core.gangs.Shapes;
 import dev.berth.core.gangs.Site;
-import dev.berth.core.ledger.NodeAccount;
+import dev.berth.core.gangs.SlotRepair;
+import dev.berth.core.ledger.NodeState;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.LinkedHashMap;
@@ -51,15 +51,16 @@ final class SlotHosts {
    * Why a slot's host has failed, if it has. A sick host has not while a pod of the gang runs
    * there.
    */
-  @Nullable Notice failure(Slots.Cell cell) {
+  @Nullable WaitingCondition failure(Slots.State cell) {
     String name = cell.slot.node();
-    NodeAccount node = parts.cluster().ledger().node(name);
+    NodeState node = parts.cluster().ledger().node(name);
     if (node == null) {
       return Reason.HOST_FAILED.because(
           name.isEmpty() ? "a slot has no host yet" : "host " + name + " is gone");
     }
     PodFact sample = sample(cell.position.set());
-    Misfit sick = sample == null ? null : fit(sample, any -> true).checkHealth(node.node());
+    FilterFailure sick =
+        sample == null ? null : filter(sample, any -> true).checkHealth(node.node());
     boolean inUse =
         sick != null
             && gang.slots.on(name).stream()
@@ -74,17 +75,17 @@ final class SlotHosts {
   }
 
   /** Why the scheduler would not bind a pod in its slot, though the host has not failed. */
-  @Nullable Notice misfit(Slots.Cell cell, PodFact pod) {
+  @Nullable WaitingCondition failure(Slots.State cell, PodFact pod) {
     Volumes.Reach reach = parts.cluster().volumes().reach(pod);
     if (reach instanceof Volumes.Reach.Unknown unknown) {
       return Reason.VOLUME_NOT_READY.because(unknown.why());
     }
-    Misfit misfit =
-        fit(pod, ((Volumes.Reach.Nodes) reach).allowed())
+    FilterFailure failure =
+        filter(pod, ((Volumes.Reach.Nodes) reach).allowed())
             .checkSlot(
                 requireNonNull(parts.cluster().ledger().node(cell.slot.node())),
                 pod.demand().requests().minus(cell.demand.requests()));
-    return misfit == null ? null : on(cell.slot.node(), misfit);
+    return failure == null ? null : on(cell.slot.node(), failure);
   }
 
   /**
@@ -93,37 +94,37 @@ final class SlotHosts {
    * @param causes why each must move; where there is no other place, that is added
    * @return whether any moved
    */
-  boolean move(Map<Slots.Cell, Notice> causes, Map<Slots.Cell, Tracked> offers) {
+  boolean move(Map<Slots.State, WaitingCondition> causes, Map<Slots.State, PodState> offers) {
     Site site = parts.site(gang);
     Set<Position> moving =
         causes.keySet().stream().map(cell -> cell.position).collect(Collectors.toSet());
-    Repairs repairs = new Repairs(site, gang.slots.sets(), moving);
+    SlotRepair repairs = new SlotRepair(site, gang.slots.sets(), moving);
     Set<Position> tried = new HashSet<>();
-    for (Slots.Cell first : List.copyOf(causes.keySet())) {
-      SetShape shape = tried.contains(first.position) ? null : shape(site, first, offers);
+    for (Slots.State first : List.copyOf(causes.keySet())) {
+      PodSet shape = tried.contains(first.position) ? null : shape(site, first, offers);
       if (shape == null) {
         continue;
       }
-      List<Position> unit = repairs.unitOf(first.position, shape.want());
+      List<Position> unit = repairs.unitOf(first.position, shape.goal());
       tried.addAll(unit);
-      List<Slots.Cell> cells = unit.stream().map(gang.slots::at).toList();
-      Map<String, @Nullable SetShape> shapes = new LinkedHashMap<>();
+      List<Slots.State> cells = unit.stream().map(gang.slots::at).toList();
+      Map<String, @Nullable PodSet> shapes = new LinkedHashMap<>();
       cells.forEach(
           cell -> shapes.computeIfAbsent(cell.position.set(), n -> shape(site, cell, offers)));
       if (!cells.stream().allMatch(cell -> shapes.containsKey(cell.position.set()))) {
         continue;
       }
-      Planner.Plan plan =
+      GangPlanner.Plan plan =
           repairs.mend(
               unit,
               shapes.values().stream().filter(Objects::nonNull).toList(),
               cells.stream().map(cell -> cell.holder).toList());
-      if (plan instanceof Planner.Plan.Made made && !made.sets().equals(gang.slots.sets())) {
+      if (plan instanceof GangPlanner.Plan.Made made && !made.sets().equals(gang.slots.sets())) {
         parts.gangs().assign(gang, made.sets());
         gang.domain = site.describe(made.sets());
         return true;
       }
-      if (plan instanceof Planner.Plan.Refused refused) {
+      if (plan instanceof GangPlanner.Plan.Refused refused) {
         cells.forEach(
             cell ->
                 causes.computeIfPresent(
@@ -132,28 +133,28 @@ final class SlotHosts {
                         Reason.HOST_FAILED.because(
                             cause.message()
                                 + ", and there is no replacement: "
-                                + refused.notice().message())));
+                                + refused.condition().message())));
       }
     }
     return false;
   }
 
-  private @Nullable SetShape shape(Site site, Slots.Cell cell, Map<Slots.Cell, Tracked> offers) {
-    Tracked waiting = offers.get(cell);
+  private @Nullable PodSet shape(Site site, Slots.State cell, Map<Slots.State, PodState> offers) {
+    PodState waiting = offers.get(cell);
     PodFact pod = waiting != null ? waiting.fact : sample(cell.position.set());
-    return pod == null ? null : Shapes.of(site.topology(), set(cell.position.set()), pod);
+    return pod == null ? null : PodSets.of(site.topology(), set(cell.position.set()), pod);
   }
 
   private Optional<PodFact> findSample(String name) {
     OwnerFact owner = parts.gangs().owner(gang);
     OwnerFact.Part part = owner == null ? null : owner.part(name);
-    Predicate<Tracked> own = pod -> Shapes.setOf(pod.decidedOn(), owner).equals(name);
+    Predicate<PodState> own = pod -> PodSets.setOf(pod.decidedOn(), owner).equals(name);
     return Stream.of(
             gang.waiting().stream().filter(own),
             gang.slots.of(set(name)).stream().flatMap(cell -> Stream.ofNullable(cell.pod)),
             gang.pods.stream().filter(own))
         .flatMap(pods -> pods)
-        .map(Tracked::decidedOn)
+        .map(PodState::decidedOn)
         .findFirst()
         .or(() -> Optional.ofNullable(part == null ? null : part.template()))
         // One pod's volumes say nothing about where another can go.
@@ -167,11 +168,11 @@ final class SlotHosts {
         .orElseThrow();
   }
 
-  private Fit fit(PodFact pod, Predicate<NodeFact> mountable) {
-    return new Fit(pod, parts.cluster(), mountable, parts.rules().limitsMemory());
+  private NodeFilter filter(PodFact pod, Predicate<NodeFact> mountable) {
+    return new NodeFilter(pod, parts.cluster(), mountable, parts.rules().limitsMemory());
   }
 
-  private static Notice on(String node, Misfit misfit) {
-    return Reason.HOST_FAILED.because("host " + node + " " + misfit.ofOne());
+  private static WaitingCondition on(String node, FilterFailure failure) {
+    return Reason.HOST_FAILED.because("host " + node + " " + failure.ofOne());
   }
 }

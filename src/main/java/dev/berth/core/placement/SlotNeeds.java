@@ -4,8 +4,8 @@ import dev.berth.core.facts.Charge;
 import dev.berth.core.facts.GangKind;
 import dev.berth.core.facts.OwnerFact;
 import dev.berth.core.facts.SlotSet;
-import dev.berth.core.gangs.SetShape;
-import dev.berth.core.gangs.Shapes;
+import dev.berth.core.gangs.PodSet;
+import dev.berth.core.gangs.PodSets;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
@@ -24,8 +24,8 @@ final class SlotNeeds {
     }
     List<Charge> charges =
         gang.slots.cells().stream()
-            .flatMap(cell -> Stream.ofNullable(parts.cluster().ledger().holding(cell.holder)))
-            .flatMap(holding -> holding.charges().stream())
+            .flatMap(cell -> Stream.ofNullable(parts.cluster().ledger().usage(cell.holder)))
+            .flatMap(usage -> usage.charges().stream())
             .toList();
     if (parts.site(gang).budgets().exceeded(charges, List.of()).isPresent()) {
       return true;
@@ -34,7 +34,7 @@ final class SlotNeeds {
     if (owner == null && gang.owner != null) {
       return false;
     }
-    if (!(parts.shapeOf(gang) instanceof Shapes.Reading.Whole whole)) {
+    if (!(parts.shapeOf(gang) instanceof PodSets.Reading.Whole whole)) {
       return !gang.released;
     }
     return whole.sets().size() != gang.slots.sets().size()
@@ -44,21 +44,21 @@ final class SlotNeeds {
   }
 
   /** The vacant slots that no pod will need again. */
-  static List<Slots.Cell> spare(Gang gang, @Nullable OwnerFact owner) {
-    List<Slots.Cell> spare = new ArrayList<>();
+  static List<Slots.State> spare(Gang gang, @Nullable OwnerFact owner) {
+    List<Slots.State> spare = new ArrayList<>();
     for (SlotSet set : gang.slots.sets()) {
       OwnerFact.Part part = owner == null ? null : owner.part(set.name());
       if (part == null || part.needed() >= set.slots().size() || isSizedByPods(owner)) {
         continue;
       }
-      List<Slots.Cell> live = gang.slots.of(set).stream().filter(c -> !c.slot.done()).toList();
-      Predicate<Slots.Cell> finished = cell -> part.doneRanks().contains(cell.position.rank());
+      List<Slots.State> live = gang.slots.of(set).stream().filter(c -> !c.slot.done()).toList();
+      Predicate<Slots.State> finished = cell -> part.doneRanks().contains(cell.position.rank());
       // The Job can count a pod as done before the watch shows it so.
       long ending = live.stream().filter(finished).filter(cell -> !cell.vacant()).count();
       live.stream()
-          .filter(Slots.Cell::vacant)
+          .filter(Slots.State::vacant)
           .sorted(
-              Comparator.comparing((Slots.Cell cell) -> !finished.test(cell))
+              Comparator.comparing((Slots.State cell) -> !finished.test(cell))
                   .thenComparing(cell -> -cell.position.rank()))
           .limit(Math.max(0, live.size() - part.needed() - ending))
           .forEach(spare::add);
@@ -66,7 +66,7 @@ final class SlotNeeds {
     return spare;
   }
 
-  private static boolean serves(SlotSet set, SetShape shape, @Nullable OwnerFact owner) {
+  private static boolean serves(SlotSet set, PodSet shape, @Nullable OwnerFact owner) {
     OwnerFact.Part part = owner == null || isSizedByPods(owner) ? null : owner.part(set.name());
     long live = set.slots().stream().filter(slot -> !slot.done()).count();
     return set.name().equals(shape.name())

@@ -3,14 +3,14 @@ package dev.berth.core.placement;
 import static java.util.Objects.requireNonNull;
 
 import dev.berth.core.facts.Assignment;
-import dev.berth.core.facts.Notice;
 import dev.berth.core.facts.OwnerFact;
 import dev.berth.core.facts.PodFact;
 import dev.berth.core.facts.Reason;
 import dev.berth.core.facts.SlotSet;
-import dev.berth.core.gangs.Shapes;
+import dev.berth.core.facts.WaitingCondition;
+import dev.berth.core.gangs.PodSets;
 import dev.berth.core.ranks.Member;
-import dev.berth.core.ranks.Seating;
+import dev.berth.core.ranks.RankAssigner;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.HashMap;
@@ -27,10 +27,10 @@ import org.jspecify.annotations.Nullable;
 final class SlotOffers {
   private static final String NODE = "node";
 
-  final Map<Slots.Cell, Tracked> offers = new LinkedHashMap<>();
+  final Map<Slots.State, PodState> offers = new LinkedHashMap<>();
 
   /** Why each other waiting pod gets none. */
-  final Map<Tracked, Notice> held = new LinkedHashMap<>();
+  final Map<PodState, WaitingCondition> held = new LinkedHashMap<>();
 
   /** By set, why its pods' labels were not followed. */
   final Map<String, String> unranked = new LinkedHashMap<>();
@@ -41,8 +41,8 @@ final class SlotOffers {
   SlotOffers(Gang gang, @Nullable OwnerFact owner) {
     this.slots = gang.slots;
     this.owner = owner;
-    Map<String, List<Tracked>> bySet = new HashMap<>();
-    for (Tracked pod : gang.waiting()) {
+    Map<String, List<PodState>> bySet = new HashMap<>();
+    for (PodState pod : gang.waiting()) {
       SlotSet set = setFor(pod.fact);
       if (set == null) {
         held.put(pod, changed("the pod asks for more than its slot holds, or for something else"));
@@ -56,14 +56,14 @@ final class SlotOffers {
   }
 
   private @Nullable SlotSet setFor(PodFact pod) {
-    String name = Shapes.setOf(pod, owner);
+    String name = PodSets.setOf(pod, owner);
     OwnerFact.Part part = owner == null ? null : owner.part(name);
     PodFact template = part == null ? null : part.template();
     return slots.sets().stream()
         .filter(
             set ->
                 set.name().equals(name)
-                    || (owner == null && slots.of(set).stream().anyMatch(Slots.Cell::vacant)))
+                    || (owner == null && slots.of(set).stream().anyMatch(Slots.State::vacant)))
         .filter(set -> set.covers(pod.demand()) || grewOnAdmission(set, pod, template))
         .min(
             Comparator.comparing(
@@ -84,36 +84,37 @@ final class SlotOffers {
   }
 
   /** A pod that is ending keeps its slot and not its rank, which its successor already has. */
-  private void seat(SlotSet set, List<Tracked> waiting) {
-    List<Slots.Cell> cells = slots.of(set);
-    Map<Member, Tracked> members = new LinkedHashMap<>();
+  private void seat(SlotSet set, List<PodState> waiting) {
+    List<Slots.State> cells = slots.of(set);
+    Map<Member, PodState> members = new LinkedHashMap<>();
     Stream.concat(
             cells.stream().filter(cell -> !isEnding(cell)).flatMap(c -> Stream.ofNullable(c.pod)),
             waiting.stream())
         .forEach(pod -> members.put(member(pod), pod));
-    Seating.Plan plan =
-        new Seating.Plan(
+    RankAssigner.Plan plan =
+        new RankAssigner.Plan(
             assignment(cells.stream()),
             cells.size(),
             set.indexing(),
             set.offset(),
             assignment(cells.stream().filter(cell -> !cell.slot.done() && !isEnding(cell))));
-    Seating.Result result = Seating.of(plan, List.copyOf(members.keySet()), domain -> true);
+    RankAssigner.Result result =
+        RankAssigner.of(plan, List.copyOf(members.keySet()), domain -> true);
     if (result.unranked() != null) {
       unranked.put(set.name(), result.unranked());
     }
-    Set<Tracked> left = new LinkedHashSet<>(waiting);
+    Set<PodState> left = new LinkedHashSet<>(waiting);
     result
         .seats()
         .forEach(
             (member, domain) -> {
-              Tracked pod = requireNonNull(members.get(member));
+              PodState pod = requireNonNull(members.get(member));
               if (offerOn(domain.get(0), set, pod)) {
                 left.remove(pod);
               }
             });
-    for (Tracked pod : left) {
-      Optional<Slots.Cell> any = cells.stream().filter(this::isFree).findFirst();
+    for (PodState pod : left) {
+      Optional<Slots.State> any = cells.stream().filter(this::isFree).findFirst();
       if (any.isPresent()) {
         offers.put(any.get(), pod);
       } else {
@@ -131,8 +132,8 @@ final class SlotOffers {
   /**
    * Returns whether that settles the pod: it has a slot on the node, or must wait for one there.
    */
-  private boolean offerOn(String node, SlotSet set, Tracked pod) {
-    List<Slots.Cell> there =
+  private boolean offerOn(String node, SlotSet set, PodState pod) {
+    List<Slots.State> there =
         Stream.concat(Stream.ofNullable(slots.ofRank(set, pod.fact)), slots.on(node).stream())
             .filter(cell -> cell.slot.node().equals(node) && cell.position.set().equals(set.name()))
             .filter(cell -> isFree(cell) || isEnding(cell))
@@ -140,12 +141,12 @@ final class SlotOffers {
     if (there.isEmpty()) {
       return false;
     }
-    Slots.Cell own = slots.ofRank(set, pod.fact);
-    Slots.Cell cell =
+    Slots.State own = slots.ofRank(set, pod.fact);
+    Slots.State cell =
         own != null && there.contains(own) && !unranked.containsKey(set.name())
             ? own
             : there.stream().filter(this::isFree).findFirst().orElse(there.get(0));
-    Tracked leaving = cell.pod;
+    PodState leaving = cell.pod;
     if (leaving == null) {
       offers.put(cell, pod);
     } else {
@@ -158,15 +159,15 @@ final class SlotOffers {
     return true;
   }
 
-  private boolean isFree(Slots.Cell cell) {
+  private boolean isFree(Slots.State cell) {
     return cell.vacant() && !offers.containsKey(cell);
   }
 
-  private static boolean isEnding(Slots.Cell cell) {
+  private static boolean isEnding(Slots.State cell) {
     return cell.pod != null && cell.pod.fact.terminating();
   }
 
-  private static Member member(Tracked pod) {
+  private static Member member(PodState pod) {
     String node = pod.node();
     return new Member(
         pod.fact.ref(),
@@ -176,13 +177,13 @@ final class SlotOffers {
         node == null);
   }
 
-  private static Assignment assignment(Stream<Slots.Cell> cells) {
+  private static Assignment assignment(Stream<Slots.State> cells) {
     return new Assignment(
         List.of(NODE),
         cells.map(cell -> new Assignment.Domain(List.of(cell.slot.node()), 1)).toList());
   }
 
-  private static Notice changed(String cause) {
+  private static WaitingCondition changed(String cause) {
     return Reason.GANG_CHANGED.because(
         cause + "; the gang is placed afresh once none of its released pods is left");
   }

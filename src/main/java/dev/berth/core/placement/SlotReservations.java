@@ -6,7 +6,7 @@ import java.util.Map;
 
 /** Reserves the shared GPUs of a gang's slots, which may have no pods yet. */
 final class SlotReservations {
-  private record Asked(Gang gang, Slots.Cell cell) {}
+  private record Asked(Gang gang, Slots.State cell) {}
 
   private final Parts parts;
   private final Attempts attempts;
@@ -18,7 +18,7 @@ final class SlotReservations {
   }
 
   /** Returns whether a slot has all its GPUs, and asks for them if nobody has. */
-  boolean ensure(Gang gang, Slots.Cell cell) {
+  boolean ensure(Gang gang, Slots.State cell) {
     Slot slot = cell.slot;
     if (!slot.groups().isEmpty() && !cell.asked) {
       cell.asked = true;
@@ -30,7 +30,7 @@ final class SlotReservations {
   }
 
   /** Whether a slot has a group that will take no sharer. */
-  boolean lost(Slots.Cell cell) {
+  boolean lost(Slots.State cell) {
     return cell.slot.groups().stream().anyMatch(id -> attempts.closed(cell.slot.node(), id));
   }
 
@@ -40,7 +40,7 @@ final class SlotReservations {
     if (asked == null) {
       return false;
     }
-    Slots.Cell cell = asked.cell();
+    Slots.State cell = asked.cell();
     cell.reserved = outcome instanceof Outcome.Prepared;
     // A slot that has been given up cancels its reserve, which says nothing about the node.
     if (!cell.reserved && asked.gang().slots.on(cell.slot.node()).contains(cell)) {

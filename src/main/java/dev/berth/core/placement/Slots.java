@@ -10,8 +10,8 @@ import dev.berth.core.facts.PodFact;
 import dev.berth.core.facts.Slot;
 import dev.berth.core.facts.SlotSet;
 import dev.berth.core.gangs.Position;
-import dev.berth.core.ledger.Holding;
 import dev.berth.core.ledger.Ledger;
+import dev.berth.core.ledger.Usage;
 import dev.berth.core.ranks.Member;
 import dev.berth.core.ranks.Ranks;
 import java.util.ArrayList;
@@ -34,7 +34,7 @@ import org.jspecify.annotations.Nullable;
  */
 final class Slots {
   /** One slot, with what is known of it. */
-  static final class Cell {
+  static final class State {
     final Position position;
     final String holder;
     final Demand demand;
@@ -43,11 +43,11 @@ final class Slots {
     /** The id under which its groups are reserved and kept. */
     final long attempt;
 
-    @Nullable Tracked pod;
+    @Nullable PodState pod;
     boolean asked;
     boolean reserved;
 
-    Cell(Position position, String holder, Demand demand, Slot slot, long attempt) {
+    State(Position position, String holder, Demand demand, Slot slot, long attempt) {
       this.position = position;
       this.holder = holder;
       this.demand = demand;
@@ -62,18 +62,18 @@ final class Slots {
 
   private final Key gang;
   private final Ledger ledger;
-  private final Holdings holdings;
+  private final PodUsages usages;
   private final Rosters rosters;
 
   private List<SlotSet> sets = List.of();
-  private Map<Position, Cell> cells = new LinkedHashMap<>();
-  private Map<String, List<Cell>> byNode = Map.of();
-  private final Map<Tracked, Cell> seats = new HashMap<>();
+  private Map<Position, State> cells = new LinkedHashMap<>();
+  private Map<String, List<State>> byNode = Map.of();
+  private final Map<PodState, State> seats = new HashMap<>();
 
-  Slots(Key gang, Ledger ledger, Holdings holdings, Rosters rosters) {
+  Slots(Key gang, Ledger ledger, PodUsages usages, Rosters rosters) {
     this.gang = gang;
     this.ledger = ledger;
-    this.holdings = holdings;
+    this.usages = usages;
     this.rosters = rosters;
   }
 
@@ -81,15 +81,15 @@ final class Slots {
     return sets;
   }
 
-  Collection<Cell> cells() {
+  Collection<State> cells() {
     return cells.values();
   }
 
-  List<Cell> of(SlotSet set) {
+  List<State> of(SlotSet set) {
     return cells.values().stream().filter(cell -> cell.position.set().equals(set.name())).toList();
   }
 
-  List<Cell> on(String node) {
+  List<State> on(String node) {
     return byNode.getOrDefault(node, List.of());
   }
 
@@ -97,11 +97,11 @@ final class Slots {
     return byNode.keySet();
   }
 
-  Cell at(Position position) {
+  State at(Position position) {
     return requireNonNull(cells.get(position));
   }
 
-  boolean seated(Tracked pod) {
+  boolean seated(PodState pod) {
     return seats.containsKey(pod);
   }
 
@@ -110,7 +110,7 @@ final class Slots {
   }
 
   /** The slot of a pod's own rank, if its labels give it one in this set. */
-  @Nullable Cell ofRank(SlotSet set, PodFact pod) {
+  @Nullable State ofRank(SlotSet set, PodFact pod) {
     Member alone = new Member(pod.ref(), pod.labels(), Map.of(), false, false);
     return Ranks.of(set.indexing(), set.slots().size(), set.offset(), List.of(alone)).stream()
         .map(rank -> at(new Position(set.name(), rank.intValue())))
@@ -119,7 +119,7 @@ final class Slots {
   }
 
   /** The sets, with some slots changed. */
-  List<SlotSet> edited(Collection<Cell> changed, UnaryOperator<Slot> change) {
+  List<SlotSet> edited(Collection<State> changed, UnaryOperator<Slot> change) {
     Map<String, List<Slot>> slots = new HashMap<>();
     sets.forEach(set -> slots.put(set.name(), new ArrayList<>(set.slots())));
     changed.forEach(
@@ -130,15 +130,15 @@ final class Slots {
   }
 
   /** Replaces the slots. Those that stay as they were keep their pods. */
-  void assign(List<SlotSet> next, Collection<Tracked> pods) {
-    Map<Position, Cell> before = cells;
+  void assign(List<SlotSet> next, Collection<PodState> pods) {
+    Map<Position, State> before = cells;
     sets = List.copyOf(next);
     cells = new LinkedHashMap<>();
     for (SlotSet set : sets) {
       for (int rank = 0; rank < set.slots().size(); rank++) {
         Position position = new Position(set.name(), rank);
         Slot slot = set.slots().get(rank);
-        Cell old = before.get(position);
+        State old = before.get(position);
         boolean same = old != null && old.slot.equals(slot) && old.demand.equals(set.demand());
         cells.put(position, same ? requireNonNull(before.remove(position)) : open(position, set));
       }
@@ -151,18 +151,18 @@ final class Slots {
   }
 
   /** Puts a pod into a slot, just before its release is begun. */
-  void seat(Tracked pod, Cell cell) {
+  void seat(PodState pod, State cell) {
     cell.pod = pod;
     seats.put(pod, cell);
   }
 
   /** Takes in a pod's new state, or its end. */
-  void setPod(Tracked pod, boolean present) {
-    Cell before = seats.remove(pod);
+  void setPod(PodState pod, boolean present) {
+    State before = seats.remove(pod);
     if (before != null) {
       before.pod = null;
     }
-    Cell cell = !present ? null : before != null && isIn(pod, before) ? before : find(pod);
+    State cell = !present ? null : before != null && isIn(pod, before) ? before : find(pod);
     if (cell != null) {
       seat(pod, cell);
       account(cell);
@@ -178,7 +178,7 @@ final class Slots {
   }
 
   /** The slot that a released pod is in. No mark on the pod says so: its node and groups do. */
-  private @Nullable Cell find(Tracked pod) {
+  private @Nullable State find(PodState pod) {
     String node = pod.node();
     if (node == null) {
       return null;
@@ -205,26 +205,26 @@ final class Slots {
         .orElse(null);
   }
 
-  private static boolean isIn(Tracked pod, Cell cell) {
+  private static boolean isIn(PodState pod, State cell) {
     return cell.slot.node().equals(pod.node()) && cell.slot.groups().equals(pod.groups());
   }
 
-  private Cell open(Position position, SlotSet set) {
+  private State open(Position position, SlotSet set) {
     long attempt = rosters.newAttemptId();
     Slot slot = set.slots().get(position.rank());
-    Cell cell = new Cell(position, "slot/" + attempt, set.demand(), slot, attempt);
+    State cell = new State(position, "slot/" + attempt, set.demand(), slot, attempt);
     rosters.enrol(cell.holder, slot.groups(), attempt);
     account(cell);
     return cell;
   }
 
-  private void close(Cell cell) {
+  private void close(State cell) {
     seats.remove(cell.pod);
     rosters.remove(cell.holder);
     ledger.hold(cell.holder, null);
   }
 
-  private void account(Cell cell) {
+  private void account(State cell) {
     String node = cell.slot.node();
     Demand rest =
         cell.pod == null
@@ -235,8 +235,8 @@ final class Slots {
     ledger.hold(
         cell.holder,
         holds
-            ? Holding.ahead(
-                rest, node, cell.slot.groups(), gang.namespace(), holdings.charges(rest, node))
+            ? Usage.ahead(
+                rest, node, cell.slot.groups(), gang.namespace(), usages.charges(rest, node))
             : null);
   }
 }

@@ -5,12 +5,12 @@ import dev.berth.core.facts.Resources;
 import dev.berth.core.facts.Slot;
 import dev.berth.core.facts.SlotSet;
 import dev.berth.core.fit.Cluster;
-import dev.berth.core.gangs.Planner;
-import dev.berth.core.gangs.SetShape;
-import dev.berth.core.gangs.Shapes;
+import dev.berth.core.gangs.GangPlanner;
+import dev.berth.core.gangs.PodSet;
+import dev.berth.core.gangs.PodSets;
 import dev.berth.core.gangs.Site;
-import dev.berth.core.gangs.Want;
-import dev.berth.core.ledger.NodeAccount;
+import dev.berth.core.gangs.TopologyGoal;
+import dev.berth.core.ledger.NodeState;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
@@ -20,7 +20,7 @@ import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /** A gang that needs GPUs. */
-record StarvingGang(Parts parts, Gang gang) implements Starving {
+record StarvingGang(Parts parts, Gang gang) implements HoldCandidate {
   @Override
   public Waiter.Rank rank() {
     return gang.rank();
@@ -37,10 +37,10 @@ record StarvingGang(Parts parts, Gang gang) implements Starving {
   }
 
   @Nullable Search search(Site site) {
-    if (gang.staying().isEmpty() || !(parts.shapeOf(gang) instanceof Shapes.Reading.Whole whole)) {
+    if (gang.staying().isEmpty() || !(parts.shapeOf(gang) instanceof PodSets.Reading.Whole whole)) {
       return null;
     }
-    List<SetShape> sets =
+    List<PodSet> sets =
         whole.sets().stream().map(set -> set.askedBy(gang.id(), rank().priority())).toList();
     Optional<String> resource =
         sets.stream()
@@ -48,9 +48,9 @@ record StarvingGang(Parts parts, Gang gang) implements Starving {
             .map(Charge::resource)
             .findFirst();
     // Sets that are bound to domains of their own can only be searched for everywhere.
-    Want want = sets.get(0).want();
+    TopologyGoal goal = sets.get(0).goal();
     boolean together =
-        want.mode() == Want.Mode.REQUIRED
+        goal.mode() == TopologyGoal.Mode.REQUIRED
             && (sets.size() == 1 || (sets.size() == 2 && sets.get(0).group() != null));
     return resource.isEmpty()
         ? null
@@ -61,14 +61,15 @@ record StarvingGang(Parts parts, Gang gang) implements Starving {
           }
 
           @Override
-          public @Nullable Object domain(NodeAccount node) {
+          public @Nullable Object domain(NodeState node) {
             List<String> path = site.path(node.name());
-            return path == null ? null : path.subList(0, together ? want.level() + 1 : 0);
+            return path == null ? null : path.subList(0, together ? goal.level() + 1 : 0);
           }
 
           @Override
-          public Map<String, Resources> fit(List<NodeAccount> nodes) {
-            return Planner.plan(site, sets, nodes, List.of()) instanceof Planner.Plan.Made made
+          public Map<String, Resources> filter(List<NodeState> nodes) {
+            return GangPlanner.plan(site, sets, nodes, List.of())
+                    instanceof GangPlanner.Plan.Made made
                 ? needs(made.sets())
                 : Map.of();
           }

@@ -5,10 +5,10 @@ import dev.berth.core.facts.PodFact;
 import dev.berth.core.facts.Resources;
 import dev.berth.core.facts.Share;
 import dev.berth.core.fit.Cluster;
-import dev.berth.core.fit.Fit;
+import dev.berth.core.fit.NodeFilter;
 import dev.berth.core.fit.Room;
 import dev.berth.core.fit.Volumes;
-import dev.berth.core.ledger.NodeAccount;
+import dev.berth.core.ledger.NodeState;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
@@ -16,7 +16,7 @@ import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
 /** A pod that needs several GPUs on one node. */
-record StarvingPod(Parts parts, PodWaiter waiter) implements Starving {
+record StarvingPod(Parts parts, PodWaiter waiter) implements HoldCandidate {
   /** The resource of which a pod needs more than one GPU, if there is one. */
   static Optional<String> resource(Parts parts, PodFact pod) {
     Demand demand = pod.demand();
@@ -24,7 +24,7 @@ record StarvingPod(Parts parts, PodWaiter waiter) implements Starving {
     return share != null
         ? Optional.of(Resources.GPU).filter(gpu -> share.devices() > 1)
         : demand.requests().amounts().entrySet().stream()
-            .filter(request -> request.getValue() > 1 && parts.holdings().isGpu(request.getKey()))
+            .filter(request -> request.getValue() > 1 && parts.usages().isGpu(request.getKey()))
             .map(Map.Entry::getKey)
             .min(Comparator.naturalOrder());
   }
@@ -47,9 +47,8 @@ record StarvingPod(Parts parts, PodWaiter waiter) implements Starving {
         || !(vacated.volumes().reach(pod) instanceof Volumes.Reach.Nodes reach)) {
       return null;
     }
-    Fit fit = new Fit(pod, vacated, reach.allowed(), parts.rules().limitsMemory());
-    Spending spending =
-        new Spending(pod, parts.cluster(), parts.holdings(), parts.workloadCharges());
+    NodeFilter filter = new NodeFilter(pod, vacated, reach.allowed(), parts.rules().limitsMemory());
+    PodQuota spending = new PodQuota(pod, parts.cluster(), parts.usages(), parts.workloadCharges());
     Share share = pod.demand().share();
     Resources needs =
         pod.demand()
@@ -62,14 +61,14 @@ record StarvingPod(Parts parts, PodWaiter waiter) implements Starving {
       }
 
       @Override
-      public Object domain(NodeAccount node) {
+      public Object domain(NodeState node) {
         return node.name();
       }
 
       @Override
-      public Map<String, Resources> fit(List<NodeAccount> nodes) {
-        NodeAccount node = nodes.get(0);
-        return fit.check(node) instanceof Room
+      public Map<String, Resources> filter(List<NodeState> nodes) {
+        NodeState node = nodes.get(0);
+        return filter.check(node) instanceof Room
                 && spending.refuseOn(node) == null
                 && spending.refuseAnywhere() == null
                 && spending.refuseShares(List.of()) == null
@@ -81,7 +80,7 @@ record StarvingPod(Parts parts, PodWaiter waiter) implements Starving {
 
   @Override
   public void holds(List<String> nodes) {
-    Tracked pod = waiter.pod();
+    PodState pod = waiter.pod();
     parts
         .out()
         .accept(new Command.StoreHold(pod.fact.ref(), nodes.isEmpty() ? null : nodes.get(0)));

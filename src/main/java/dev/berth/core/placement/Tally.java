@@ -1,9 +1,9 @@
 package dev.berth.core.placement;
 
-import dev.berth.core.facts.Notice;
 import dev.berth.core.facts.Reason;
-import dev.berth.core.fit.Causes;
-import dev.berth.core.fit.Misfit;
+import dev.berth.core.facts.WaitingCondition;
+import dev.berth.core.fit.FilterFailure;
+import dev.berth.core.fit.FilterFailures;
 import dev.berth.core.ledger.Changes;
 import java.util.EnumSet;
 import java.util.Set;
@@ -11,17 +11,17 @@ import org.jspecify.annotations.Nullable;
 
 /** Counts why nodes turned a pod down, and makes a wait of that. */
 final class Tally {
-  private final Causes causes = new Causes();
+  private final FilterFailures causes = new FilterFailures();
   private boolean roomOutOfReach;
-  private @Nullable Notice overBudget;
+  private @Nullable WaitingCondition overBudget;
 
-  void add(Misfit misfit) {
-    causes.add(misfit);
+  void add(FilterFailure failure) {
+    causes.add(failure);
   }
 
   /** Counts a node that has room, and on which the pod would cost more than it may. */
-  void overBudget(Notice refusal) {
-    add(new Misfit(Misfit.Kind.OVER_BUDGET, ""));
+  void overBudget(WaitingCondition refusal) {
+    add(new FilterFailure(FilterFailure.Kind.OVER_BUDGET, ""));
     if (overBudget == null || refusal.message().compareTo(overBudget.message()) < 0) {
       overBudget = refusal;
     }
@@ -39,26 +39,26 @@ final class Tally {
         "0 of %d nodes fit: %s"
             .formatted(
                 causes.nodes(), causes.nodes() == 0 ? "the cluster has no nodes" : causes.phrase());
-    Notice notice =
+    WaitingCondition condition =
         overBudget == null
             ? reason().because(message)
-            : new Notice(overBudget.reason(), overBudget.message() + "; " + message);
-    return new Decision.Waits(notice, awaits);
+            : new WaitingCondition(overBudget.reason(), overBudget.message() + "; " + message);
+    return new Decision.Waits(condition, awaits);
   }
 
   private Reason reason() {
-    if (causes.has(Misfit.Kind.KEPT)) {
+    if (causes.has(FilterFailure.Kind.KEPT)) {
       return Reason.HELD_FOR_OTHER;
     }
     if (roomOutOfReach
         || causes.has(
-            Misfit.Kind.VOLUME,
-            Misfit.Kind.AFFINITY,
-            Misfit.Kind.ANTI_AFFINITY,
-            Misfit.Kind.SPREAD)) {
+            FilterFailure.Kind.VOLUME,
+            FilterFailure.Kind.AFFINITY,
+            FilterFailure.Kind.ANTI_AFFINITY,
+            FilterFailure.Kind.SPREAD)) {
       return Reason.NODE_AFFINITY;
     }
-    return causes.has(Misfit.Kind.REFUSED, Misfit.Kind.RESERVATION_FAILED)
+    return causes.has(FilterFailure.Kind.REFUSED, FilterFailure.Kind.RESERVATION_FAILED)
         ? Reason.NODE_REJECTED
         : Reason.CAPACITY;
   }

@@ -1,10 +1,10 @@
 package dev.berth.core.placement;
 
 import dev.berth.core.facts.Key;
-import dev.berth.core.facts.Notice;
 import dev.berth.core.facts.PodFact;
 import dev.berth.core.facts.Ref;
-import dev.berth.core.ledger.NodeAccount;
+import dev.berth.core.facts.WaitingCondition;
+import dev.berth.core.ledger.NodeState;
 import java.time.Instant;
 import java.util.Collection;
 import java.util.Comparator;
@@ -64,7 +64,7 @@ interface Waiter {
    * Why not even that much could be had on these nodes; null if it could, or if that is not known.
    * It changes nothing.
    */
-  default Decision.@Nullable Waits attemptLeast(Collection<NodeAccount> nodes) {
+  default Decision.@Nullable Waits attemptLeast(Collection<NodeState> nodes) {
     return null;
   }
 
@@ -73,8 +73,8 @@ interface Waiter {
    *
    * @param only the only nodes worth looking at, or null for all
    */
-  Decision.@Nullable Waits attempt(@Nullable Collection<NodeAccount> only);
+  Decision.@Nullable Waits attempt(@Nullable Collection<NodeState> only);
 
   /** Shows why it waits. */
-  void tell(Notice notice);
+  void tell(WaitingCondition condition);
 }

@@ -9,8 +9,8 @@ import dev.berth.core.facts.PodFact;
 import dev.berth.core.facts.WorkloadFact;
 import dev.berth.core.fit.Cluster;
 import dev.berth.core.ledger.Changes;
-import dev.berth.core.ledger.Holding;
 import dev.berth.core.ledger.Ledger;
+import dev.berth.core.ledger.Usage;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -30,17 +30,17 @@ final class WorkloadCharges {
 
   /** How many pods of each set are still to come, and where the oldest released one is. */
   private record Standing(
-      WorkloadFact workload, Map<String, Integer> missing, @Nullable Tracked first) {}
+      WorkloadFact workload, Map<String, Integer> missing, @Nullable PodState first) {}
 
   private final Workloads workloads;
-  private final Holdings holdings;
+  private final PodUsages usages;
   private final Ledger ledger;
   private final Changes changes;
   private final Map<Key, Standing> standings = new HashMap<>();
 
-  WorkloadCharges(Workloads workloads, Holdings holdings, Cluster cluster) {
+  WorkloadCharges(Workloads workloads, PodUsages usages, Cluster cluster) {
     this.workloads = workloads;
-    this.holdings = holdings;
+    this.usages = usages;
     ledger = cluster.ledger();
     changes = cluster.changes();
   }
@@ -54,7 +54,7 @@ final class WorkloadCharges {
     }
     standings.compute(key, (unused, old) -> standing);
     List<Charge> rest = standing == null ? List.of() : heldRest(standing);
-    ledger.hold("workload/" + key, rest.isEmpty() ? null : Holding.ofTenant(key.namespace(), rest));
+    ledger.hold("workload/" + key, rest.isEmpty() ? null : Usage.ofTenant(key.namespace(), rest));
   }
 
   boolean awaitsPodGroup(PodFact pod) {
@@ -73,7 +73,7 @@ final class WorkloadCharges {
     if (standing == null) {
       return new Bill(own, List.of());
     }
-    Tracked first = standing.first();
+    PodState first = standing.first();
     Map<String, Integer> after = new HashMap<>(standing.missing());
     after.computeIfPresent(Workloads.setOf(pod), (set, missing) -> Math.max(0, missing - 1));
     List<Charge> rest =
@@ -89,9 +89,9 @@ final class WorkloadCharges {
 
   private Standing standing(WorkloadFact workload) {
     Map<String, Integer> missing = new HashMap<>();
-    Tracked first = null;
+    PodState first = null;
     for (WorkloadFact.PodSet set : workload.sets()) {
-      NavigableSet<Tracked> released = workloads.released(workload.podsKey(), set.name());
+      NavigableSet<PodState> released = workloads.released(workload.podsKey(), set.name());
       missing.put(set.name(), Math.max(0, set.needed() - released.size()));
       first = first == null && !released.isEmpty() ? released.first() : first;
     }
@@ -99,7 +99,7 @@ final class WorkloadCharges {
   }
 
   private List<Charge> heldRest(Standing standing) {
-    Tracked first = standing.first();
+    PodState first = standing.first();
     return first == null
         ? List.of()
         : rest(standing.workload(), standing.missing(), first.fact, priceBeside(first));
@@ -108,12 +108,12 @@ final class WorkloadCharges {
   /**
    * Kueue gives a set one kind of node, so the rest is priced as if it went beside the first pod.
    */
-  private Function<Demand, List<Charge>> priceBeside(Tracked first) {
+  private Function<Demand, List<Charge>> priceBeside(PodState first) {
     String node = first.chargedOn;
     return demand ->
         node == null
-            ? holdings.charges(demand, 1, resource -> List.of())
-            : holdings.charges(demand, node);
+            ? usages.charges(demand, 1, resource -> List.of())
+            : usages.charges(demand, node);
   }
 
   private static List<Charge> rest(

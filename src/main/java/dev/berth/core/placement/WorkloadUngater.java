@@ -6,14 +6,14 @@ import static java.util.Objects.requireNonNullElse;
 import dev.berth.core.facts.Assignment;
 import dev.berth.core.facts.Key;
 import dev.berth.core.facts.KueueMarks;
-import dev.berth.core.facts.Notice;
 import dev.berth.core.facts.ObjectKind;
 import dev.berth.core.facts.Reason;
+import dev.berth.core.facts.WaitingCondition;
 import dev.berth.core.facts.WorkloadFact;
-import dev.berth.core.ledger.NodeAccount;
+import dev.berth.core.ledger.NodeState;
 import dev.berth.core.ranks.Member;
+import dev.berth.core.ranks.RankAssigner;
 import dev.berth.core.ranks.Ranks;
-import dev.berth.core.ranks.Seating;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.Collections;
@@ -53,7 +53,7 @@ final class WorkloadUngater {
 
   private final Parts parts;
   private final Workloads workloads;
-  private final Map<String, Tracked> inFlight = new HashMap<>();
+  private final Map<String, PodState> inFlight = new HashMap<>();
   private final Map<Key, Set<String>> warned = new HashMap<>();
 
   WorkloadUngater(Parts parts) {
@@ -80,8 +80,8 @@ final class WorkloadUngater {
     }
   }
 
-  void apply(Outcome.SeatEnded outcome) {
-    Tracked pod = inFlight.remove(outcome.pod());
+  void apply(Outcome.DomainAssigned outcome) {
+    PodState pod = inFlight.remove(outcome.pod());
     KueueMarks marks = pod == null ? null : pod.fact.kueue();
     if (pod == null || marks == null) {
       return;
@@ -107,10 +107,10 @@ final class WorkloadUngater {
     if (workload == null || !workloads.anyUnseated(key)) {
       return;
     }
-    Map<String, List<Tracked>> bySet = workloads.podsBySet(key);
+    Map<String, List<PodState>> bySet = workloads.podsBySet(key);
     List<Instant> deadlines = new ArrayList<>();
     for (WorkloadFact.PodSet set : workload.sets()) {
-      List<Tracked> pods = bySet.getOrDefault(set.name(), List.of());
+      List<PodState> pods = bySet.getOrDefault(set.name(), List.of());
       if (pods.stream().anyMatch(WorkloadUngater::waits)) {
         seatSet(workload, set, pods, deadlines);
       }
@@ -124,7 +124,10 @@ final class WorkloadUngater {
   }
 
   private void seatSet(
-      WorkloadFact workload, WorkloadFact.PodSet set, List<Tracked> pods, List<Instant> deadlines) {
+      WorkloadFact workload,
+      WorkloadFact.PodSet set,
+      List<PodState> pods,
+      List<Instant> deadlines) {
     String written = marks(pods.get(0)).indexOffset();
     OptionalInt offset = written == null ? OptionalInt.of(0) : Ranks.integer(written);
     Assignment assignment = set.assignment();
@@ -139,17 +142,17 @@ final class WorkloadUngater {
     if (assignment == null) {
       return;
     }
-    Map<Member, Tracked> members = new LinkedHashMap<>();
+    Map<Member, PodState> members = new LinkedHashMap<>();
     pods.forEach(pod -> members.put(member(pod), pod));
-    Seating.Plan plan =
-        new Seating.Plan(
+    RankAssigner.Plan plan =
+        new RankAssigner.Plan(
             assignment,
             set.count(),
             set.indexing(),
             (long) offset.getAsInt() + workload.groupOffset(set),
             assignment);
-    Seating.Result result =
-        Seating.of(plan, List.copyOf(members.keySet()), healthy(workload, assignment));
+    RankAssigner.Result result =
+        RankAssigner.of(plan, List.copyOf(members.keySet()), healthy(workload, assignment));
     if (result.unranked() != null) {
       warn(workload, "Unranked", set, "is placed without regard to rank: " + result.unranked());
     }
@@ -162,17 +165,17 @@ final class WorkloadUngater {
     result
         .held()
         .forEach(
-            (member, notice) -> {
-              Tracked pod = requireNonNull(members.get(member));
+            (member, condition) -> {
+              PodState pod = requireNonNull(members.get(member));
               seat(pod).releasableSince = null;
-              tell(pod, notice);
+              tell(pod, condition);
             });
   }
 
   /**
    * A pod that is not due yet keeps its slot for this pass, so the choice is the same when it is.
    */
-  private void release(Tracked pod, Map<String, String> domain, List<Instant> deadlines) {
+  private void release(PodState pod, Map<String, String> domain, List<Instant> deadlines) {
     Seat seat = seat(pod);
     Instant now = parts.timers().now();
     seat.releasableSince = requireNonNullElse(seat.releasableSince, now);
@@ -188,7 +191,7 @@ final class WorkloadUngater {
     seat.assumed = Map.copyOf(selector);
     workloads.seatChanged(pod);
     inFlight.put(pod.fact.uid(), pod);
-    parts.out().accept(new Command.Seat(pod.fact, pod.version, seat.assumed, pod.since));
+    parts.out().accept(new Command.AssignDomain(pod.fact, pod.version, seat.assumed, pod.since));
   }
 
   /** Kueue lists failed nodes by name, and domains by the hostname label, which can differ. */
@@ -196,7 +199,7 @@ final class WorkloadUngater {
     int level = assignment.levels().indexOf(HOSTNAME);
     Set<String> failed = new HashSet<>();
     for (String name : workload.unhealthyNodes()) {
-      NodeAccount node = parts.cluster().ledger().node(name);
+      NodeState node = parts.cluster().ledger().node(name);
       failed.add(node == null ? name : node.node().labels().getOrDefault(HOSTNAME, name));
     }
     return domain -> level < 0 || !failed.contains(domain.get(level));
@@ -214,15 +217,17 @@ final class WorkloadUngater {
     }
   }
 
-  private void tell(Tracked pod, Notice notice) {
+  private void tell(PodState pod, WaitingCondition condition) {
     Seat seat = seat(pod);
-    if (!seat.told.equals(notice.reason())) {
-      seat.told = notice.reason();
-      parts.out().accept(new Command.Announce(pod.fact.ref(), notice.reason(), notice.message()));
+    if (!seat.told.equals(condition.reason())) {
+      seat.told = condition.reason();
+      parts
+          .out()
+          .accept(new Command.Announce(pod.fact.ref(), condition.reason(), condition.message()));
     }
   }
 
-  private static Member member(Tracked pod) {
+  private static Member member(PodState pod) {
     KueueMarks marks = marks(pod);
     Map<String, String> assumed = marks.gated() ? seat(pod).assumed : null;
     return new Member(
@@ -233,19 +238,19 @@ final class WorkloadUngater {
         waits(pod));
   }
 
-  static boolean waits(Tracked pod) {
+  static boolean waits(PodState pod) {
     KueueMarks marks = pod.fact.kueue();
     return marks != null && marks.gated() && !pod.fact.terminating() && seat(pod).assumed == null;
   }
 
-  private static Seat seat(Tracked pod) {
+  private static Seat seat(PodState pod) {
     if (pod.seat == null) {
       pod.seat = new Seat();
     }
     return pod.seat;
   }
 
-  private static KueueMarks marks(Tracked pod) {
+  private static KueueMarks marks(PodState pod) {
     return requireNonNull(pod.fact.kueue());
   }
 }

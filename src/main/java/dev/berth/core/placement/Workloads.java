@@ -27,7 +27,7 @@ import org.jspecify.annotations.Nullable;
 final class Workloads {
   private final Map<String, WorkloadFact> admitted = new HashMap<>();
   private final Index<Key, WorkloadFact> byKey = new Index<>();
-  private static final Comparator<Tracked> OLDEST_FIRST =
+  private static final Comparator<PodState> OLDEST_FIRST =
       Comparator.comparing(pod -> pod.fact, PodFact.oldestFirst());
 
   /** One pod set of one Workload. */
@@ -38,10 +38,10 @@ final class Workloads {
   /**
    * Kept up to date, so that a change to one pod of a large Workload costs no pass over the others.
    */
-  private final Map<Part, NavigableSet<Tracked>> released = new HashMap<>();
+  private final Map<Part, NavigableSet<PodState>> released = new HashMap<>();
 
-  private final Index<Key, Tracked> unseated = new Index<>();
-  private final Index<Key, Tracked> pods = new Index<>();
+  private final Index<Key, PodState> unseated = new Index<>();
+  private final Index<Key, PodState> pods = new Index<>();
   private final Set<Key> changed = new LinkedHashSet<>();
   private boolean podGroupsServed;
 
@@ -59,7 +59,7 @@ final class Workloads {
   }
 
   /** Takes in a pod's new state, or its end. */
-  void setPod(Tracked pod, boolean present) {
+  void setPod(PodState pod, boolean present) {
     Key key = present && !pod.fact.finished() ? keyOf(pod.fact) : null;
     Part part = key == null ? null : new Part(key, setOf(pod.fact));
     Part before =
@@ -82,7 +82,7 @@ final class Workloads {
   }
 
   /** Takes in that a pod has been given a domain, or has lost it. */
-  void seatChanged(Tracked pod) {
+  void seatChanged(PodState pod) {
     Part part = partOfPod.get(pod.fact.uid());
     if (part != null) {
       unseated.set(part.workload(), pod, WorkloadUngater.waits(pod));
@@ -95,7 +95,7 @@ final class Workloads {
   }
 
   /** The unfinished pods of a set that Berth has released or is releasing, oldest first. */
-  NavigableSet<Tracked> released(Key key, String set) {
+  NavigableSet<PodState> released(Key key, String set) {
     return released.getOrDefault(new Part(key, set), Collections.emptyNavigableSet());
   }
 
@@ -135,7 +135,7 @@ final class Workloads {
   }
 
   /** The unfinished pods, by the name of their set, oldest first. */
-  Map<String, List<Tracked>> podsBySet(Key key) {
+  Map<String, List<PodState>> podsBySet(Key key) {
     return pods.get(key).stream()
         .sorted(OLDEST_FIRST)
         .collect(Collectors.groupingBy(pod -> setOf(pod.fact)));

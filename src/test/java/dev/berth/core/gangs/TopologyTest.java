@@ -1,8 +1,8 @@
 package dev.berth.core.gangs;
 
-import static dev.berth.core.gangs.Want.Mode.PREFERRED;
-import static dev.berth.core.gangs.Want.Mode.REQUIRED;
-import static dev.berth.core.gangs.Want.Mode.UNCONSTRAINED;
+import static dev.berth.core.gangs.TopologyGoal.Mode.PREFERRED;
+import static dev.berth.core.gangs.TopologyGoal.Mode.REQUIRED;
+import static dev.berth.core.gangs.TopologyGoal.Mode.UNCONSTRAINED;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.berth.core.gangs.Topology.Choice;
@@ -47,8 +47,8 @@ class TopologyTest {
       and else the smallest gaps                  | UNCONSTRAINED | 0 | 5 | 1xa:4 1xb:1 2yc:2 2yd:0 2ye:3 | b:1 c:2 e:2
       """)
   void aSetIsKeptAsCloseAsItAsks(
-      String rule, Want.Mode mode, int level, int count, String hosts, String expected) {
-    assertThat(choose(hosts, new Want(mode, level, count, null, false)))
+      String rule, TopologyGoal.Mode mode, int level, int count, String hosts, String expected) {
+    assertThat(choose(hosts, new TopologyGoal(mode, level, count, null, false)))
         .as(rule)
         .isEqualTo(expected);
   }
@@ -64,8 +64,10 @@ class TopologyTest {
       UNCONSTRAINED | 2 | 1xa:8 1yb:5 2zc:16            | a:4 b:4
       """)
   void aSliceStaysInOneDomainOfItsLevel(
-      Want.Mode mode, int sliceLevel, String hosts, String expected) {
-    assertThat(choose(hosts, new Want(mode, 0, 8, new Want.Slices(sliceLevel, 4), false)))
+      TopologyGoal.Mode mode, int sliceLevel, String hosts, String expected) {
+    assertThat(
+            choose(
+                hosts, new TopologyGoal(mode, 0, 8, new TopologyGoal.Slices(sliceLevel, 4), false)))
         .isEqualTo(expected);
   }
 
@@ -81,32 +83,32 @@ class TopologyTest {
       1xa:9                     | needs 4 pods and a leader in one rack; no host has room for the leader
       """)
   void aLeaderSharesItsWorkersDomain(String hosts, String expected) {
-    assertThat(choose(hosts, new Want(REQUIRED, 1, 4, null, true))).isEqualTo(expected);
+    assertThat(choose(hosts, new TopologyGoal(REQUIRED, 1, 4, null, true))).isEqualTo(expected);
   }
 
   @Test
   void whatNoTopologyCouldSatisfyIsNamed() {
-    assertThat(new Want(REQUIRED, 1, 0, null, false).problem())
+    assertThat(new TopologyGoal(REQUIRED, 1, 0, null, false).problem())
         .get()
         .asString()
         .contains("below 1");
-    assertThat(new Want(REQUIRED, 1, 6, new Want.Slices(2, 4), false).problem())
+    assertThat(new TopologyGoal(REQUIRED, 1, 6, new TopologyGoal.Slices(2, 4), false).problem())
         .get()
         .asString()
         .contains("does not divide");
-    assertThat(new Want(REQUIRED, 1, 6, new Want.Slices(2, 0), false).problem())
+    assertThat(new TopologyGoal(REQUIRED, 1, 6, new TopologyGoal.Slices(2, 0), false).problem())
         .get()
         .asString()
         .contains("does not divide");
-    assertThat(new Want(PREFERRED, 1, 4, new Want.Slices(0, 2), false).problem())
+    assertThat(new TopologyGoal(PREFERRED, 1, 4, new TopologyGoal.Slices(0, 2), false).problem())
         .get()
         .asString()
         .contains("wider");
-    assertThat(new Want(UNCONSTRAINED, 0, 4, null, true).problem())
+    assertThat(new TopologyGoal(UNCONSTRAINED, 0, 4, null, true).problem())
         .get()
         .asString()
         .contains("leader");
-    assertThat(TOPOLOGY.choose(List.of(), new Want(REQUIRED, 1, 1, null, false)))
+    assertThat(TOPOLOGY.choose(List.of(), new TopologyGoal(REQUIRED, 1, 1, null, false)))
         .isEqualTo(new Choice.NoRoom("needs 1 pod in one rack; no host is usable"));
   }
 
@@ -116,11 +118,11 @@ class TopologyTest {
     Map<Boolean, Integer> outcomes = new HashMap<>();
     for (int round = 0; round < 5000; round++) {
       List<Host> hosts = randomHosts(random);
-      Want want = randomWant(random);
-      Choice choice = TOPOLOGY.choose(hosts, want);
+      TopologyGoal goal = randomWant(random);
+      Choice choice = TOPOLOGY.choose(hosts, goal);
       assertThat(choice instanceof Choice.Seated)
-          .as("%s on %s", want, hosts)
-          .isEqualTo(anyPlacement(hosts, want, new int[hosts.size()], 0));
+          .as("%s on %s", goal, hosts)
+          .isEqualTo(anyPlacement(hosts, goal, new int[hosts.size()], 0));
       if (choice instanceof Choice.Seated seated) {
         int[] counts = new int[hosts.size()];
         List<String> names = hosts.stream().map(Host::name).toList();
@@ -131,10 +133,10 @@ class TopologyTest {
         assertThat(
                 valid(
                     hosts,
-                    want,
+                    goal,
                     counts,
                     seated.leaderHost() == null ? -1 : names.indexOf(seated.leaderHost())))
-            .as("%s for %s on %s", seated, want, hosts)
+            .as("%s for %s on %s", seated, goal, hosts)
             .isTrue();
       }
       outcomes.merge(choice instanceof Choice.Seated, 1, Integer::sum);
@@ -142,21 +144,21 @@ class TopologyTest {
     assertThat(outcomes.values()).hasSize(2).allMatch(count -> count > 1000);
   }
 
-  private static boolean anyPlacement(List<Host> hosts, Want want, int[] counts, int next) {
+  private static boolean anyPlacement(List<Host> hosts, TopologyGoal goal, int[] counts, int next) {
     if (next == hosts.size()) {
       return IntStream.range(-1, hosts.size())
-          .anyMatch(leader -> valid(hosts, want, counts, leader));
+          .anyMatch(leader -> valid(hosts, goal, counts, leader));
     }
     for (counts[next] = 0; counts[next] <= hosts.get(next).room(); counts[next]++) {
-      if (anyPlacement(hosts, want, counts, next + 1)) {
+      if (anyPlacement(hosts, goal, counts, next + 1)) {
         return true;
       }
     }
     return false;
   }
 
-  private static boolean valid(List<Host> hosts, Want want, int[] counts, int leader) {
-    if (Arrays.stream(counts).sum() != want.count() || want.withLeader() != (leader >= 0)) {
+  private static boolean valid(List<Host> hosts, TopologyGoal goal, int[] counts, int leader) {
+    if (Arrays.stream(counts).sum() != goal.count() || goal.withLeader() != (leader >= 0)) {
       return false;
     }
     Set<List<String>> domains = new HashSet<>();
@@ -167,15 +169,15 @@ class TopologyTest {
         return false;
       }
       if (counts[i] > 0 || i == leader) {
-        domains.add(host.path().subList(0, want.level() + 1));
+        domains.add(host.path().subList(0, goal.level() + 1));
       }
-      if (want.slices() != null) {
+      if (goal.slices() != null) {
         perSliceDomain.merge(
-            host.path().subList(0, want.slices().level() + 1), counts[i], Integer::sum);
+            host.path().subList(0, goal.slices().level() + 1), counts[i], Integer::sum);
       }
     }
-    return (want.mode() != REQUIRED || domains.size() == 1)
-        && perSliceDomain.values().stream().allMatch(pods -> pods % want.slices().size() == 0);
+    return (goal.mode() != REQUIRED || domains.size() == 1)
+        && perSliceDomain.values().stream().allMatch(pods -> pods % goal.slices().size() == 0);
   }
 
   private static List<Host> randomHosts(Random random) {
@@ -191,24 +193,26 @@ class TopologyTest {
     return hosts;
   }
 
-  private static Want randomWant(Random random) {
+  private static TopologyGoal randomWant(Random random) {
     while (true) {
-      Want.Slices slices =
-          random.nextBoolean() ? null : new Want.Slices(random.nextInt(3), 1 + random.nextInt(3));
-      Want want =
-          new Want(
+      TopologyGoal.Slices slices =
+          random.nextBoolean()
+              ? null
+              : new TopologyGoal.Slices(random.nextInt(3), 1 + random.nextInt(3));
+      TopologyGoal goal =
+          new TopologyGoal(
               List.of(REQUIRED, PREFERRED, UNCONSTRAINED).get(random.nextInt(3)),
               random.nextInt(3),
               1 + random.nextInt(8),
               slices,
               random.nextInt(3) == 0);
-      if (want.problem().isEmpty()) {
-        return want;
+      if (goal.problem().isEmpty()) {
+        return goal;
       }
     }
   }
 
-  private static String choose(String written, Want want) {
+  private static String choose(String written, TopologyGoal goal) {
     List<Host> hosts = new ArrayList<>();
     for (String host : written.split(" ", -1)) {
       String[] rooms = host.substring(4).split("/", 2);
@@ -220,7 +224,7 @@ class TopologyTest {
               Integer.parseInt(rooms[0]),
               beside));
     }
-    Choice choice = TOPOLOGY.choose(hosts, want);
+    Choice choice = TOPOLOGY.choose(hosts, goal);
     if (choice instanceof Choice.Seated seated) {
       return seated.hosts().domains().stream()
               .map(domain -> domain.values().get(0) + ":" + domain.count())

@@ -25,11 +25,11 @@ class AlteredReleasesTest extends GangWorld {
     assertThat(fates("p", 2)).isEqualTo("a Capacity");
     assertThat(world.reservations()).hasSize(1);
     assertThat(announced()).containsExactly("ReleaseAltered");
-    assertThat(world.placer.summary().alteredPods()).isOne();
+    assertThat(world.scheduler.summary().alteredPods()).isOne();
 
     world.webhook = pod -> {};
     pass(Duration.ofSeconds(10));
-    assertThat(world.placer.summary().alteredPods()).isZero();
+    assertThat(world.scheduler.summary().alteredPods()).isZero();
     world.restart().settle();
     assertThat(fates("p", 2)).isEqualTo("a Capacity");
   }
@@ -64,7 +64,8 @@ class AlteredReleasesTest extends GangWorld {
     assertThat(world.logged(Command.Explain.class))
         .singleElement()
         .matches(
-            each -> each.subject().name().equals("stuck") && Reason.RELEASING.isOf(each.notice()));
+            each ->
+                each.subject().name().equals("stuck") && Reason.RELEASING.isOf(each.condition()));
   }
 
   @Test
@@ -102,7 +103,7 @@ class AlteredReleasesTest extends GangWorld {
 
     assertThat(evicted()).isEmpty();
     assertThat(stored().phase()).isEqualTo("Released");
-    assertThat(stored().notice().message()).contains("pod next: denied");
+    assertThat(stored().condition().message()).contains("pod next: denied");
   }
 
   private GangRecord stored() {

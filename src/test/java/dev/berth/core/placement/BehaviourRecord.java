@@ -57,13 +57,14 @@ public final class BehaviourRecord {
   }
 
   private void ask(World world) {
-    Survey survey = world.survey();
-    Overview status = survey.overview();
+    ClusterSnapshot snapshot = world.snapshot();
+    Overview status = snapshot.overview();
     add(status);
     status
         .waiting()
         .forEach(
-            each -> add(survey.explain(each.kind(), new Key(each.namespace(), each.name()), true)));
+            each ->
+                add(snapshot.explain(each.kind(), new Key(each.namespace(), each.name()), true)));
   }
 
   private void add(Object value) {

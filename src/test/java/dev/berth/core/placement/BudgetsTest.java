@@ -10,7 +10,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.berth.api.Names;
 import dev.berth.core.facts.Charge;
 import dev.berth.core.facts.ClassSpec;
-import dev.berth.core.ledger.Chain;
+import dev.berth.core.ledger.Quota;
 import dev.berth.kube.BerthFacts;
 import dev.berth.testing.Custom;
 import java.util.List;
@@ -61,7 +61,7 @@ class BudgetsTest extends ClaimWorld {
   @Test
   void aShareOfSeveralDevicesIsChargedForEach() {
     given(budget("team").limit("total", 1), pod("p").fraction("0.6").devices(2));
-    assertThat(world.notice("p").message())
+    assertThat(world.condition("p").message())
         .startsWith("1.2 GPUs of nvidia.com/gpu would exceed total in budget team");
   }
 
@@ -162,7 +162,7 @@ class BudgetsTest extends ClaimWorld {
     given(pod("q").gpus(1).spec("schedulerName: other"));
     assertThat(budgetStatus("team").used())
         .isEqualTo(Map.of("class/x", "2", "class/y", "2", "total", "2"));
-    assertThat(world.notice("q").reason()).isEqualTo("Budget");
+    assertThat(world.condition("q").reason()).isEqualTo("Budget");
 
     world.store.edit("p", pod -> pod.getSpec().setNodeName("a"));
     settle();
@@ -234,13 +234,13 @@ class BudgetsTest extends ClaimWorld {
         budget("raw").limit(RAW, 9),
         budget("over").limit("total", 1),
         budget("open"));
-    Function<String, Chain> chain = world.placer.ledger().budgets()::chain;
-    assertThat(chain.apply("team").remaining(x)).hasValue(3000);
-    assertThat(chain.apply("over").remaining(x)).hasValue(0);
-    assertThat(chain.apply("raw").remaining(x)).hasValue(0);
-    assertThat(chain.apply("team").remaining(vgpu)).hasValue(0);
-    assertThat(chain.apply("team").remaining(null)).hasValue(0);
-    assertThat(chain.apply("open").remaining(x)).isEmpty();
+    Function<String, Quota> quota = world.scheduler.ledger().budgets()::quota;
+    assertThat(quota.apply("team").remaining(x)).hasValue(3000);
+    assertThat(quota.apply("over").remaining(x)).hasValue(0);
+    assertThat(quota.apply("raw").remaining(x)).hasValue(0);
+    assertThat(quota.apply("team").remaining(vgpu)).hasValue(0);
+    assertThat(quota.apply("team").remaining(null)).hasValue(0);
+    assertThat(quota.apply("open").remaining(x)).isEmpty();
   }
 
   private static Custom limits(String name, String pairs) {

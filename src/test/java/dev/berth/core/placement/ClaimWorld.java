@@ -156,7 +156,7 @@ class ClaimWorld {
 
   /** The node that a pod was released to, or the reason that it waits. */
   String fate(String pod) {
-    return world.pin(pod) != null ? world.pin(pod) : world.notice(pod).reason();
+    return world.pin(pod) != null ? world.pin(pod) : world.condition(pod).reason();
   }
 
   Report.OfClass classStatus(String name) {

@@ -145,7 +145,7 @@ final class CustomStore {
             setStatus(
                 claim,
                 BerthJson.claimStatus(
-                    write.status(), BerthJson.waiting(write.notice(), Instant.EPOCH, 1)));
+                    write.status(), BerthJson.waiting(write.condition(), Instant.EPOCH, 1)));
             claim
                 .getMetadata()
                 .setFinalizers(now.stored().finalizersWith(ClaimFact.FINALIZER, write.protect()));
@@ -181,7 +181,7 @@ final class CustomStore {
                   claim,
                   BerthJson.claimStatus(
                       BerthFacts.claim(claim).status(),
-                      BerthJson.waiting(explain.notice(), explain.since(), 1))));
+                      BerthJson.waiting(explain.condition(), explain.since(), 1))));
     } else if (command instanceof Command.Publish publish) {
       edit(publish.subject(), object -> setStatus(object, BerthJson.report(publish.report())));
     } else if (command instanceof Command.SetFinalizers set) {

@@ -130,7 +130,7 @@ class GangWorld extends ClaimWorld {
   }
 
   long charged() {
-    return world.placer.ledger().budgets().charged("team").getOrDefault("total", 0L);
+    return world.scheduler.ledger().budgets().charged("team").getOrDefault("total", 0L);
   }
 
   List<String> announced() {

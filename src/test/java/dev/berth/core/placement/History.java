@@ -15,9 +15,9 @@ import dev.berth.api.Names;
 import dev.berth.core.facts.ClaimFact;
 import dev.berth.core.facts.Reason;
 import dev.berth.core.facts.Resources;
-import dev.berth.core.ledger.Group;
 import dev.berth.core.ledger.Limits;
-import dev.berth.core.ledger.NodeAccount;
+import dev.berth.core.ledger.NodeState;
+import dev.berth.core.ledger.SharedGpu;
 import dev.berth.kube.GangJson;
 import dev.berth.kube.KubeVirtFacts;
 import dev.berth.testing.Custom;
@@ -282,7 +282,7 @@ final class History extends ClaimWorld {
       Attempt attempt = prepare.attempt();
       world.answer(
           command,
-          new Outcome.NotReserved(attempt.id(), attempt.placed().groups().get(0), "timed out"));
+          new Outcome.NotReserved(attempt.id(), attempt.placement().groups().get(0), "timed out"));
     } else if (command instanceof Command.Reserve slot) {
       world.answer(
           command, new Outcome.NotReserved(slot.attempt(), slot.groups().get(0), "timed out"));
@@ -308,7 +308,7 @@ final class History extends ClaimWorld {
   }
 
   private void checkAtRest() {
-    Placer fresh = world.recount();
+    Scheduler fresh = world.recount();
     // Rosters only repeat what is known, and deletions are asked for until a test's hand does them.
     Predicate<Command> repeated =
         command ->
@@ -320,9 +320,9 @@ final class History extends ClaimWorld {
     fresh.work(Integer.MAX_VALUE);
     List<Command> commands = fresh.drain();
     // A group whose reservation failed stays closed, which a new process cannot know.
-    if (world.placer.ledger().nodes().stream()
+    if (world.scheduler.ledger().nodes().stream()
         .flatMap(node -> node.groups().stream())
-        .noneMatch(Group::closed)) {
+        .noneMatch(SharedGpu::closed)) {
       // Nor can it know since when a node has been short, if no claim there records that.
       boolean anyShort =
           fresh.ledger().nodes().stream().anyMatch(node -> node.free(Resources.GPU) < 0);
@@ -332,10 +332,10 @@ final class History extends ClaimWorld {
               repeated
                   .or(this::onlyRewords)
                   .or(command -> anyShort && command instanceof Command.Publish));
-      assertThat(sums(world.placer)).isEqualTo(sums(fresh));
+      assertThat(sums(world.scheduler)).isEqualTo(sums(fresh));
       covered.add("recount");
     }
-    assertThat(world.placer.summary().attemptsInFlight()).isZero();
+    assertThat(world.scheduler.summary().attemptsInFlight()).isZero();
     // The checker takes a gated pod for a member by one label, which a tenant's other labels
     // override.
     assertThat(
@@ -347,18 +347,18 @@ final class History extends ClaimWorld {
             name ->
                 covered.add(GangJson.read(custom.get(CustomStore.GANG, name)).record().phase()));
     for (String name : store.pods.keySet()) {
-      assertThat(world.notice(name) != null)
+      assertThat(world.condition(name) != null)
           .as("%s has a condition", name)
           .isEqualTo(world.fact(name).awaitsRelease());
     }
     for (String name : custom.names(CLAIM)) {
       ClaimFact claim = stored(name);
-      assertThat(claim.status().phase().held() || claim.terminating() || claim.waiting() != null)
+      assertThat(claim.status().phase().bound() || claim.terminating() || claim.waiting() != null)
           .as("%s says why it waits", name)
           .isTrue();
       covered.add(claim.status().phase().label());
     }
-    covered.addAll(world.placer.summary().waitingByReason().keySet());
+    covered.addAll(world.scheduler.summary().waitingByReason().keySet());
     world.log.forEach(command -> covered.add(command.getClass().getSimpleName()));
   }
 
@@ -367,13 +367,13 @@ final class History extends ClaimWorld {
     if (command instanceof Command.Explain explain) {
       return editor.isPresent()
           && !explain.newReason()
-          && Reason.HOST_FAILED.isOf(explain.notice());
+          && Reason.HOST_FAILED.isOf(explain.condition());
     }
     return editor.isPresent()
         && command instanceof Command.WriteGang write
         && write.base() != null
         && write.record() != null
-        && Reason.HOST_FAILED.isOf(write.record().notice())
+        && Reason.HOST_FAILED.isOf(write.record().condition())
         && write.base().record().sets().equals(write.record().sets());
   }
 
@@ -388,18 +388,18 @@ final class History extends ClaimWorld {
     assertThat(world.reservations()).isEmpty();
     assertThat(custom.names(CLAIM)).isEmpty();
     assertThat(custom.names(CustomStore.GANG)).isEmpty();
-    assertThat(world.placer.ledger().nodes())
+    assertThat(world.scheduler.ledger().nodes())
         .allMatch(
             node ->
                 node.used(Resources.PODS) + node.used(Resources.GPU) == 0
                     && node.groups().isEmpty());
     assertThat(TENANTS)
-        .allMatch(tenant -> world.placer.ledger().budgets().charged(tenant).isEmpty());
+        .allMatch(tenant -> world.scheduler.ledger().budgets().charged(tenant).isEmpty());
   }
 
-  private static Map<String, Object> sums(Placer placer) {
-    Map<String, Object> sums = new TreeMap<>(Map.of("classes", placer.summary().classes()));
-    for (NodeAccount node : placer.ledger().nodes()) {
+  private static Map<String, Object> sums(Scheduler scheduler) {
+    Map<String, Object> sums = new TreeMap<>(Map.of("classes", scheduler.summary().classes()));
+    for (NodeState node : scheduler.ledger().nodes()) {
       List<String> groups =
           node.groups().stream()
               .map(group -> group.id() + "=" + group.room(1000).stripTrailingZeros())
@@ -412,7 +412,7 @@ final class History extends ClaimWorld {
               node.used(Resources.PODS),
               groups));
     }
-    TENANTS.forEach(tenant -> sums.put(tenant, placer.ledger().budgets().charged(tenant)));
+    TENANTS.forEach(tenant -> sums.put(tenant, scheduler.ledger().budgets().charged(tenant)));
     return sums;
   }
 

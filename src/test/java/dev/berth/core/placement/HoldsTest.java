@@ -43,7 +43,7 @@ class HoldsTest extends GangWorld {
     assertThat(fate("early")).isEqualTo("a1x");
     pass(HOLD_AFTER);
     assertThat(record().hold()).containsExactly("a1x");
-    assertThat(world.notice("g0").message())
+    assertThat(world.condition("g0").message())
         .endsWith("GPUs that are freed on node a1x are kept for it");
     for (int i = 1; i < 8; i++) {
       given(pod("small" + i).gpus(1));

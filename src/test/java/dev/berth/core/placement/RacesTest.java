@@ -7,9 +7,9 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.berth.api.KaiNames;
 import dev.berth.core.facts.Change;
 import dev.berth.core.facts.NodeFact;
-import dev.berth.core.facts.Notice;
 import dev.berth.core.facts.PodSeen;
 import dev.berth.core.facts.Resources;
+import dev.berth.core.facts.WaitingCondition;
 import dev.berth.testing.TestPod;
 import io.fabric8.kubernetes.api.model.PodCondition;
 import io.fabric8.kubernetes.api.model.PodConditionBuilder;
@@ -29,7 +29,7 @@ class RacesTest {
     world.answer(release, new Outcome.Released(release.attempt().id()));
 
     world.add(pod("q").gpus(1)).settle();
-    assertThat(world.notice("q").reason()).isEqualTo("Capacity");
+    assertThat(world.condition("q").reason()).isEqualTo("Capacity");
   }
 
   @Test
@@ -38,8 +38,8 @@ class RacesTest {
     Command.Release release = world.next(Command.Release.class);
     world.answer(release, new Outcome.Failed(release.attempt().id(), "denied")).settle();
     assertThat(world.pin("q")).isEqualTo("a");
-    assertThat(world.notice("p"))
-        .isEqualTo(new Notice("WriteFailed", "denied; Berth will try again"));
+    assertThat(world.condition("p"))
+        .isEqualTo(new WaitingCondition("WriteFailed", "denied; Berth will try again"));
 
     assertThat(world.add(node("b", 1)).pass(Duration.ofSeconds(1)).settle().pin("p"))
         .isEqualTo("b");
@@ -50,7 +50,8 @@ class RacesTest {
     world.add(node("a", 1)).add(pod("p").gpus(1)).settle().restart();
     world.add(pod("q").gpus(1)).settle();
     assertThat(world.pin("q")).isNull();
-    assertThat(world.placer.ledger().budgets().charged("team")).containsEntry(Resources.GPU, 1000L);
+    assertThat(world.scheduler.ledger().budgets().charged("team"))
+        .containsEntry(Resources.GPU, 1000L);
   }
 
   @Test
@@ -68,7 +69,7 @@ class RacesTest {
     world.add(node("a", 1)).settle();
 
     world.pending.add(late);
-    assertThat(world.settle().notice("p")).isNull();
+    assertThat(world.settle().condition("p")).isNull();
   }
 
   @Test
@@ -85,7 +86,7 @@ class RacesTest {
     world.restart().settle();
     assertThat(world.logged(Command.Explain.class))
         .singleElement()
-        .matches(explain -> explain.subject().name().equals("p") && explain.notice() == null);
+        .matches(explain -> explain.subject().name().equals("p") && explain.condition() == null);
   }
 
   @Test
@@ -125,12 +126,12 @@ class RacesTest {
   void aFailedReservationBarsTheNodeForLongerEachTime() {
     world.silentNodes.add("a");
     world.add(node("a", 2)).add(pod("p").fraction("0.5")).settle();
-    assertThat(world.pass(Duration.ofSeconds(2)).settle().notice("p").reason())
+    assertThat(world.pass(Duration.ofSeconds(2)).settle().condition("p").reason())
         .isEqualTo("Reserving");
     timeOut();
-    assertThat(world.notice("p"))
+    assertThat(world.condition("p"))
         .isEqualTo(
-            new Notice(
+            new WaitingCondition(
                 "NodeRejected", "0 of 1 nodes fit: 1 lately failed to reserve a GPU (timed out)"));
     assertThat(world.reservations()).isEmpty();
 
@@ -160,14 +161,14 @@ class RacesTest {
     world.answer(prepare, new Outcome.Prepared(prepare.attempt().id()));
     List.copyOf(world.pending).forEach(world::carryOut);
     assertThat(world.logged(Command.Release.class)).hasSize(1);
-    assertThat(world.notice("whole").message()).contains("the sharers of a lost GPU");
+    assertThat(world.condition("whole").message()).contains("the sharers of a lost GPU");
 
     world.settle();
     assertThat(world.store.pods).doesNotContainKey("sharer");
     assertThat(world.pin("whole")).isEqualTo("a");
     assertThat(world.fact("joining").sharing().groups())
         .hasSize(1)
-        .isNotEqualTo(prepare.attempt().placed().groups());
+        .isNotEqualTo(prepare.attempt().placement().groups());
   }
 
   @Test
@@ -233,10 +234,11 @@ class RacesTest {
 
     world.pass(Duration.ofSeconds(1)).settle();
     assertThat(world.logged(Command.Evict.class)).hasSize(1);
-    assertThat(world.notice("p").message()).contains("refuses node a", "no volume slots");
+    assertThat(world.condition("p").message()).contains("refuses node a", "no volume slots");
 
     world.store.deletePod("p");
-    assertThat(world.add(owned("next")).settle().notice("next").reason()).isEqualTo("NodeRejected");
+    assertThat(world.add(owned("next")).settle().condition("next").reason())
+        .isEqualTo("NodeRejected");
     assertThat(world.pass(Duration.ofMinutes(10)).settle().pin("next")).isEqualTo("a");
   }
 
@@ -246,11 +248,11 @@ class RacesTest {
     refuse("p");
     world.settle().pass(Duration.ofSeconds(30)).settle();
     assertThat(world.logged(Command.Evict.class)).isEmpty();
-    assertThat(world.notice("p").reason()).isEqualTo("NodeRejected");
+    assertThat(world.condition("p").reason()).isEqualTo("NodeRejected");
     assertThat(world.add(pod("q").gpus(1)).settle().pin("q")).isEqualTo("b");
 
     world.store.edit("p", pod -> pod.getSpec().setNodeName("a"));
-    assertThat(world.settle().notice("p")).isNull();
+    assertThat(world.settle().condition("p")).isNull();
   }
 
   @Test
@@ -268,7 +270,7 @@ class RacesTest {
     world
         .answer(
             prepare,
-            new Outcome.NotReserved(attempt.id(), attempt.placed().groups().get(0), "timed out"))
+            new Outcome.NotReserved(attempt.id(), attempt.placement().groups().get(0), "timed out"))
         .settle();
   }
 

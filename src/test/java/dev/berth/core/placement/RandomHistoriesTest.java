@@ -39,7 +39,7 @@ class RandomHistoriesTest {
             "HeldForOther",
             "NodeAffinity",
             "VolumeNotReady",
-            "Seat",
+            "AssignDomain",
             "Bind");
   }
 

@@ -230,7 +230,7 @@ class RelocationTest extends ClaimWorld {
     assertThat(state("c")).isEqualTo("Lost a Capacity");
     assertThat(stored("c").status().user()).isNotNull();
     assertThat(budgetStatus("team").used()).containsEntry("total", "1");
-    assertThat(world.placer.ledger().node("a").used(Resources.GPU))
+    assertThat(world.scheduler.ledger().node("a").used(Resources.GPU))
         .as("the pod is loose there")
         .isEqualTo(1);
 

@@ -45,7 +45,7 @@ class StockNodesTest {
     if (cause == null) {
       assertThat(world.pin("half")).isEqualTo("a");
     } else {
-      assertThat(world.notice("half").message()).contains(cause);
+      assertThat(world.condition("half").message()).contains(cause);
     }
   }
 
@@ -54,7 +54,7 @@ class StockNodesTest {
     world.add(node("a", 2)).add(pod("first").fraction("0.3")).settle();
 
     world.add(node("a", 1).unhealthy(1)).add(pod("second").fraction("0.3")).settle();
-    assertThat(world.notice("second").message()).contains("has an unhealthy GPU");
+    assertThat(world.condition("second").message()).contains("has an unhealthy GPU");
 
     world.add(node("b", 1)).settle();
     assertThat(world.pin("second")).isEqualTo("b");

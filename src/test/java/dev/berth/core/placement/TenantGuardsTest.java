@@ -10,7 +10,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.berth.api.GangNames;
 import dev.berth.api.Names;
 import dev.berth.core.facts.BudgetsMissing;
-import dev.berth.kube.QuotaFacts;
+import dev.berth.kube.ResourceQuotaFacts;
 import dev.berth.testing.TestPod;
 import dev.berth.testing.Yaml;
 import io.fabric8.kubernetes.api.model.GenericKubernetesResource;
@@ -91,7 +91,7 @@ class TenantGuardsTest extends GangWorld {
     given(member("g", 2, 2).gpus(1));
 
     assertThat(fate("g2")).isEqualTo("Budget");
-    assertThat(world.notice("g2").message())
+    assertThat(world.condition("g2").message())
         .contains("pod g0 still holds the GPUs of a slot that it has left");
   }
 
@@ -113,7 +113,7 @@ class TenantGuardsTest extends GangWorld {
     job(4, IN_RACK);
     given(ofJob("j0", 0));
 
-    assertThat(world.notice("j0").message())
+    assertThat(world.condition("j0").message())
         .startsWith("the gang needs 4 pods, and ResourceQuota q allows 1;");
     assertThat(charged()).isZero();
 
@@ -158,7 +158,7 @@ class TenantGuardsTest extends GangWorld {
             "{parallelism: 3, template: %s}".formatted(template(IN_RACK, 1)));
     given(from(other, other.get("spec", "template"), "k0"));
 
-    assertThat(world.notice("k0").message()).contains("allows 4, of which other gangs need 4");
+    assertThat(world.condition("k0").message()).contains("allows 4, of which other gangs need 4");
   }
 
   @Test
@@ -204,7 +204,7 @@ class TenantGuardsTest extends GangWorld {
             .add(pod("p").memory(80).devices(8))
             .settle();
 
-    assertThat(least.placer.ledger().budgets().charged("team")).containsEntry("total", 800L);
+    assertThat(least.scheduler.ledger().budgets().charged("team")).containsEntry("total", 800L);
   }
 
   @Test
@@ -221,7 +221,8 @@ class TenantGuardsTest extends GangWorld {
 
     assertThat(Stream.of("a1", "a2", "b", "c").map(capped::pin))
         .containsExactly("a", null, "a", "a");
-    assertThat(capped.notice("a2").message()).contains("in budget team (default): the limit is 1");
+    assertThat(capped.condition("a2").message())
+        .contains("in budget team (default): the limit is 1");
 
     capped.store.deletePod("a1");
     assertThat(capped.settle().pin("a2")).isEqualTo("a");
@@ -248,7 +249,7 @@ class TenantGuardsTest extends GangWorld {
         pod -> pod.getMetadata().getLabels().putAll(huge.build().getMetadata().getLabels()));
     given(huge);
 
-    assertThat(world.notice("huge").message()).contains("the limit is 128 KiB");
+    assertThat(world.condition("huge").message()).contains("the limit is 128 KiB");
     assertThat(world.fact("runs").labels()).hasSize(64);
     assertThat(charged()).isEqualTo(1000);
   }
@@ -259,7 +260,7 @@ class TenantGuardsTest extends GangWorld {
 
   private void quota(String spec) {
     world.store.put(
-        QuotaFacts.read(
+        ResourceQuotaFacts.read(
             Yaml.as(
                 Yaml.json(
                     "{metadata: {name: q, namespace: team, uid: q}, spec: %s}".formatted(spec)),

@@ -126,7 +126,7 @@ class WorkloadsTest {
     world.add(indexed("i", "2", "1")).settle().store.deletePod("p0");
     world.add(member("w", "main", "next").labelled("i", "2")).settle();
     assertThat(hosts()).isEqualTo("b c");
-    assertThat(world.logged(Command.Seat.class)).hasSize(3);
+    assertThat(world.logged(Command.AssignDomain.class)).hasSize(3);
   }
 
   @Test
@@ -295,7 +295,7 @@ class WorkloadsTest {
     admit(workload("w").set("main", "a:1 b:1"));
     world.add(member("w", "main", "z")).hear();
     world.add(member("w", "main", "y"), member("w", "main", "x")).hear();
-    assertThat(world.logged(Command.Seat.class))
+    assertThat(world.logged(Command.AssignDomain.class))
         .extracting(seat -> seat.selector().get(HOST))
         .containsExactly("a", "b");
   }
@@ -303,14 +303,17 @@ class WorkloadsTest {
   @Test
   void ifKueueWinsAPodItsChoiceStandsAndAFailedPatchIsTriedAgain() {
     admit(workload("w").set("main", "a:1 b:1"));
-    Command.Seat lost = world.add(member("w", "main", "p")).hear().next(Command.Seat.class);
-    world.answer(lost, new Outcome.SeatEnded(lost.pod().uid(), Map.of(HOST, "b"), null));
-    Command.Seat second = world.add(member("w", "main", "q")).hear().next(Command.Seat.class);
+    Command.AssignDomain lost =
+        world.add(member("w", "main", "p")).hear().next(Command.AssignDomain.class);
+    world.answer(lost, new Outcome.DomainAssigned(lost.pod().uid(), Map.of(HOST, "b"), null));
+    Command.AssignDomain second =
+        world.add(member("w", "main", "q")).hear().next(Command.AssignDomain.class);
     assertThat(second.selector()).containsEntry(HOST, "a");
 
-    world.answer(second, new Outcome.SeatEnded(second.pod().uid(), null, "denied"));
+    world.answer(second, new Outcome.DomainAssigned(second.pod().uid(), null, "denied"));
     assertThat(world.pending).isEmpty();
-    assertThat(world.pass(Duration.ofSeconds(1)).decide().next(Command.Seat.class).selector())
+    assertThat(
+            world.pass(Duration.ofSeconds(1)).decide().next(Command.AssignDomain.class).selector())
         .containsEntry(HOST, "a");
   }
 
@@ -336,7 +339,7 @@ class WorkloadsTest {
             member("v", "main", "v1").gpus(1))
         .settle()
         .restart();
-    assertThat(world.notice("v0").message())
+    assertThat(world.condition("v0").message())
         .startsWith(
             "3 GPUs of nvidia.com/gpu would exceed total in budget team: the limit is 5, and 3 are in use");
 
@@ -348,7 +351,7 @@ class WorkloadsTest {
         .settle();
     assertThat(Stream.of("w0", "w1", "w2", "v0", "v1", "rival").map(world::pin))
         .containsExactly("a", "a", "a", null, null, null);
-    assertThat(world.placer.ledger().budgets().charged("team")).containsEntry("total", 3000L);
+    assertThat(world.scheduler.ledger().budgets().charged("team")).containsEntry("total", 3000L);
 
     Stream.of("w0", "w1", "w2").forEach(world.store::deletePod);
     assertThat(Stream.of("v0", "v1").map(world.settle()::pin)).containsOnly("a");

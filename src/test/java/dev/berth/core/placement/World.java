@@ -9,11 +9,11 @@ import dev.berth.api.Names;
 import dev.berth.config.Settings;
 import dev.berth.core.facts.BindFact;
 import dev.berth.core.facts.Change;
-import dev.berth.core.facts.MixFact;
-import dev.berth.core.facts.Notice;
+import dev.berth.core.facts.HistogramFact;
 import dev.berth.core.facts.ObjectKind;
 import dev.berth.core.facts.PodFact;
 import dev.berth.core.facts.Ref;
+import dev.berth.core.facts.WaitingCondition;
 import dev.berth.core.sharing.Reserved;
 import dev.berth.core.sharing.Roster;
 import dev.berth.core.sharing.SharingNames;
@@ -66,13 +66,13 @@ final class World {
   /** What another admission webhook does to each release. */
   Consumer<Pod> webhook = pod -> {};
 
-  Placer placer;
+  Scheduler scheduler;
 
   private static final Settings DEFAULTS = Settings.load(null, List.of(TestNode.LEVELS));
 
   World(String... assignments) {
     settings = assignments.length == 0 ? DEFAULTS : Settings.load(null, List.of(assignments));
-    placer = newPlacer();
+    scheduler = newScheduler();
   }
 
   World add(TestNode... nodes) {
@@ -119,13 +119,13 @@ final class World {
 
   void hear(Queue<Change> watch, int count) {
     for (int i = 0; i < count; i++) {
-      placer.apply(watch.remove());
+      scheduler.apply(watch.remove());
     }
   }
 
   World decide() {
-    assertThat(placer.work(100_000)).as("work left after 100,000 steps").isFalse();
-    for (Command command : placer.drain()) {
+    assertThat(scheduler.work(100_000)).as("work left after 100,000 steps").isFalse();
+    for (Command command : scheduler.drain()) {
       log.add(command);
       if (command instanceof Command.RosterChanged changed) {
         rosters.put(changed.roster().group(), changed.roster());
@@ -147,21 +147,21 @@ final class World {
     rosters.clear();
     opened.clear();
     store.unheard.clear();
-    placer = newPlacer();
-    store.list().forEach(placer::apply);
+    scheduler = newScheduler();
+    store.list().forEach(scheduler::apply);
     return decide();
   }
 
   /** A placer that has seen only the cluster as it is now. */
-  Placer recount() {
-    Placer fresh = newPlacer();
+  Scheduler recount() {
+    Scheduler fresh = newScheduler();
     store.list().forEach(fresh::apply);
     return fresh;
   }
 
   /** The cluster as {@code status} and {@code why} would read it now. */
-  Survey survey() {
-    return new Survey(
+  ClusterSnapshot snapshot() {
+    return new ClusterSnapshot(
         store.list().stream().map(Change::fact).toList(), settings.rules(), settings::policy, now);
   }
 
@@ -180,7 +180,7 @@ final class World {
   /** Ends a command with an outcome, and no effect on the cluster. */
   World answer(Command command, Outcome outcome) {
     pending.remove(command);
-    placer.apply(outcome);
+    scheduler.apply(outcome);
     return decide();
   }
 
@@ -191,7 +191,8 @@ final class World {
     }
     if (command instanceof Command.Prepare prepare) {
       Attempt attempt = prepare.attempt();
-      return reserve(command, attempt.id(), attempt.placed().node(), attempt.placed().groups());
+      return reserve(
+          command, attempt.id(), attempt.placement().node(), attempt.placement().groups());
     }
     if (command instanceof Command.Reserve slot) {
       return reserve(command, slot.attempt(), slot.node(), slot.groups());
@@ -203,7 +204,7 @@ final class World {
           undo.pod().ref(),
           pod -> pod.getMetadata().getLabels().keySet().removeIf(PodSharing::isGroupLabel));
       answer(command, new Outcome.RolledBack(undo.attempt()));
-    } else if (command instanceof Command.Seat seat) {
+    } else if (command instanceof Command.AssignDomain seat) {
       edit(
           seat.pod().ref(),
           pod -> {
@@ -214,7 +215,7 @@ final class World {
           });
       answer(
           command,
-          new Outcome.SeatEnded(
+          new Outcome.DomainAssigned(
               seat.pod().uid(),
               store.find(seat.pod().ref()).isPresent() ? seat.selector() : null,
               null));
@@ -222,9 +223,9 @@ final class World {
       endBind(bind, bind.pod() != null && store.find(bind.pod().ref()).isPresent());
     } else if (command instanceof Command.WriteGang write) {
       answer(command, store.custom.write(write));
-    } else if (command instanceof Command.StoreMix learnt) {
+    } else if (command instanceof Command.StoreHistogram learnt) {
       pending.remove(command);
-      store.put(new MixFact("mix", learnt.mix()));
+      store.put(new HistogramFact("mix", learnt.histogram()));
     } else if (command instanceof Command.RestoreMarks restore) {
       pending.remove(command);
       edit(
@@ -244,7 +245,7 @@ final class World {
       pending.remove(command);
       if (command instanceof Command.Explain explain
           && explain.subject().kind() == ObjectKind.POD) {
-        edit(explain.subject(), pod -> setWaiting(pod, explain.notice()));
+        edit(explain.subject(), pod -> setWaiting(pod, explain.condition()));
       } else {
         store.custom.carryOut(command);
       }
@@ -279,7 +280,7 @@ final class World {
     return fact(pod).scheduling().pin();
   }
 
-  Notice notice(String pod) {
+  WaitingCondition condition(String pod) {
     return PodFacts.seen(store.pods.get(pod)).waiting();
   }
 
@@ -346,7 +347,7 @@ final class World {
     reservations().stream()
         .filter(name -> fact(name).sharing().groups().contains(group))
         .forEach(store::deletePod);
-    placer.apply(new Outcome.GroupRetired(group));
+    scheduler.apply(new Outcome.GroupRetired(group));
   }
 
   private boolean reserve(Command command, long attempt, String node, List<String> groups) {
@@ -396,17 +397,17 @@ final class World {
     return command instanceof Command.Publish publish ? publish.subject() : null;
   }
 
-  private static void setWaiting(Pod pod, Notice notice) {
+  private static void setWaiting(Pod pod, WaitingCondition condition) {
     List<PodCondition> conditions = pod.getStatus().getConditions();
-    conditions.removeIf(condition -> condition.getType().equals(Names.WAITING));
-    if (notice != null) {
+    conditions.removeIf(each -> each.getType().equals(Names.WAITING));
+    if (condition != null) {
       conditions.add(
           new PodCondition(
-              null, null, notice.message(), null, notice.reason(), "True", Names.WAITING));
+              null, null, condition.message(), null, condition.reason(), "True", Names.WAITING));
     }
   }
 
-  private Placer newPlacer() {
-    return new Placer(settings.rules(), settings.policy(), () -> now, () -> "g" + ++groupIds);
+  private Scheduler newScheduler() {
+    return new Scheduler(settings.rules(), settings.policy(), () -> now, () -> "g" + ++groupIds);
   }
 }

@@ -33,9 +33,9 @@ class SharingTest {
   })
   void gpuMemoryIsRoundedDownToHundredsOfMib(String label, long mib, boolean known) {
     assertThat(
-            SharedGpus.of(
+            GpuLabels.of(
                 NodeFact.healthy("a", Map.of("nvidia.com/gpu.memory", label), Resources.NONE)))
-        .isEqualTo(new SharedGpus(mib, known, null));
+        .isEqualTo(new GpuLabels(mib, known, null));
   }
 
   @ParameterizedTest

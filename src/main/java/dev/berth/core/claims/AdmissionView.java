@@ -1,0 +1,86 @@
+package dev.berth.core.claims;
+
+import dev.berth.core.facts.ClassSpec;
+import dev.berth.core.facts.WaitingCondition;
+import dev.berth.core.fit.Cluster;
+import dev.berth.core.ledger.ClassAccount;
+import dev.berth.core.ledger.Quota;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * What the webhook needs to know from the ledger.
+ *
+ * @param budgeted whether the namespace has a budget
+ * @param permitted the host devices that KubeVirt allows, or null for any
+ * @param largestNode by resource of the classes asked about, the most that any node has
+ * @param warning why an order for the first of those classes would wait
+ */
+public record AdmissionView(
+    Set<String> gpuResources,
+    boolean budgeted,
+    boolean entitled,
+    @Nullable Set<String> permitted,
+    Map<String, Long> largestNode,
+    @Nullable String warning,
+    boolean kueueInstalled) {
+
+  /** A question about a namespace, and about ordering {@code count} GPUs if that is above zero. */
+  public record Inquiry(String namespace, List<ClassSpec> classes, int count) {
+    public static Inquiry about(String namespace) {
+      return new Inquiry(namespace, List.of(), 0);
+    }
+  }
+
+  public static AdmissionView of(
+      Inquiry inquiry,
+      Cluster cluster,
+      Set<String> gpuResources,
+      @Nullable Set<String> permitted,
+      boolean kueueInstalled) {
+    Quota quota = cluster.ledger().budgets().quota(inquiry.namespace());
+    Map<String, Long> largest = new HashMap<>();
+    if (inquiry.count() == 0) {
+      for (ClassSpec gpuClass : inquiry.classes()) {
+        cluster
+            .ledger()
+            .nodes()
+            .forEach(
+                node ->
+                    largest.merge(
+                        gpuClass.resource(),
+                        node.node().allocatable().get(gpuClass.resource()),
+                        Math::max));
+      }
+    }
+    String warning =
+        inquiry.count() == 0
+            ? null
+            : warning(quota, inquiry.classes().get(0), inquiry.count(), cluster);
+    return new AdmissionView(
+        gpuResources,
+        !quota.isOpen(),
+        quota.entitled(),
+        permitted,
+        Map.copyOf(largest),
+        warning,
+        kueueInstalled);
+  }
+
+  private static @Nullable String warning(
+      Quota quota, ClassSpec gpuClass, int count, Cluster cluster) {
+    WaitingCondition refusal = Orders.refusal(quota, gpuClass.name(), gpuClass, count, List.of());
+    if (refusal != null) {
+      long left = quota.remaining(gpuClass).orElse(0) / 1000;
+      return refusal.message() + (left > 0 && left < count ? "; there is budget for " + left : "");
+    }
+    ClassAccount account = cluster.classes().account(gpuClass.name());
+    return account == null || count <= account.maxFreePerNode()
+        ? null
+        : "class %s has %d GPUs free, and at most %d on one node"
+            .formatted(gpuClass.name(), account.free(), account.maxFreePerNode());
+  }
+}

@@ -1,0 +1,130 @@
+package dev.berth.core.claims;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.berth.core.fit.Cluster;
+import dev.berth.core.ledger.ClassAccount;
+import dev.berth.core.ledger.Classes;
+import dev.berth.core.ledger.Ledger;
+import dev.berth.core.ledger.NodeState;
+import dev.berth.core.ledger.Sums;
+import java.util.Comparator;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.StringJoiner;
+import java.util.TreeMap;
+import java.util.function.Predicate;
+
+/** Finds a node for a set of claims: the one that has most of it already, else the fullest. */
+public final class ClaimNodePicker {
+  private final Ledger ledger;
+  private final Classes classes;
+  private final NodeLosses losses;
+
+  public ClaimNodePicker(Cluster cluster, NodeLosses losses) {
+    this.ledger = cluster.ledger();
+    this.classes = cluster.classes();
+    this.losses = losses;
+  }
+
+  public Optional<String> pick(List<Claim> set) {
+    return pick(set, set, node -> true);
+  }
+
+  /**
+   * The best node that fits the set and is allowed.
+   *
+   * @param company the claims whose nodes are preferred
+   */
+  public Optional<String> pick(List<Claim> set, List<Claim> company, Predicate<NodeState> allowed) {
+    Map<String, Long> unitsByClass = new TreeMap<>();
+    set.forEach(claim -> Sums.add(unitsByClass, claim.className(), claim.count()));
+    List<ClassAccount> accounts =
+        unitsByClass.keySet().stream().map(classes::account).filter(Objects::nonNull).toList();
+    if (accounts.isEmpty() || accounts.size() < unitsByClass.size()) {
+      return Optional.empty();
+    }
+    Predicate<String> fits =
+        node -> fits(set, accounts, node) && allowed.test(requireNonNull(ledger.node(node)));
+    Comparator<String> fullest =
+        Comparator.comparingLong((String node) -> free(accounts, node)).thenComparing(node -> node);
+
+    Map<String, Long> present = new HashMap<>();
+    company.stream()
+        .filter(claim -> claim.status().phase().bound())
+        .forEach(claim -> Sums.add(present, requireNonNull(claim.status().node()), claim.count()));
+    Optional<String> home =
+        present.keySet().stream()
+            .filter(fits)
+            .min(
+                Comparator.comparingLong((String node) -> -present.getOrDefault(node, 0L))
+                    .thenComparing(fullest));
+    if (home.isPresent()) {
+      return home;
+    }
+    ClassAccount first = accounts.get(0);
+    Optional<String> best = Optional.empty();
+    for (ClassAccount.Serving serving :
+        first.withFree(unitsByClass.getOrDefault(first.spec().name(), 0L))) {
+      // Free units only grow from here, so no later node can be fuller.
+      if (best.isPresent()
+          && (accounts.size() == 1 || serving.free() > free(accounts, best.get()))) {
+        break;
+      }
+      if (fits.test(serving.node())
+          && (best.isEmpty() || fullest.compare(serving.node(), best.get()) < 0)) {
+        best = Optional.of(serving.node());
+      }
+    }
+    return best;
+  }
+
+  /** Says that no node has room for a set, with the numbers. */
+  public String noRoom(List<Claim> set) {
+    Map<String, Long> unitsByClass = new TreeMap<>();
+    set.forEach(claim -> Sums.add(unitsByClass, claim.className(), claim.count()));
+    StringJoiner needs = new StringJoiner(" and ", "no node can hold ", "");
+    unitsByClass.forEach(
+        (name, units) -> {
+          ClassAccount account = classes.account(name);
+          String state =
+              account == null
+                  ? "which does not exist"
+                  : "of which one node has at most " + account.maxFreePerNode() + " free";
+          needs.add(
+              "%d %s of class %s, %s".formatted(units, units == 1 ? "GPU" : "GPUs", name, state));
+        });
+    return needs.toString();
+  }
+
+  private boolean fits(List<Claim> set, List<ClassAccount> accounts, String node) {
+    for (ClassAccount account : accounts) {
+      ClassAccount.Serving serving = account.on(node);
+      long needed = 0;
+      for (Claim claim : set) {
+        needed +=
+            claim.className().equals(account.spec().name())
+                    && !node.equals(claim.status().boundTo())
+                ? claim.count()
+                : 0;
+      }
+      if (serving == null
+          || serving.free() < needed
+          || losses.lost(node, account.spec().resource())) {
+        return false;
+      }
+    }
+    return set.stream().noneMatch(claim -> claim.status().rejects(node));
+  }
+
+  private static long free(List<ClassAccount> accounts, String node) {
+    return accounts.stream()
+        .map(account -> account.on(node))
+        .filter(Objects::nonNull)
+        .mapToLong(ClassAccount.Serving::free)
+        .sum();
+  }
+}

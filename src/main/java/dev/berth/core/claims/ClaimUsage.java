@@ -1,0 +1,57 @@
+package dev.berth.core.claims;
+
+import dev.berth.core.facts.ClaimPhase;
+import dev.berth.core.facts.ClaimStatus;
+import dev.berth.core.facts.ClassSpec;
+import dev.berth.core.facts.Ref;
+import dev.berth.core.facts.Rejection;
+import java.util.Set;
+import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * What a claim takes. While a change is unwritten it takes what both its old and its new status do,
+ * so nothing is placed on units that the change has yet to free.
+ *
+ * @param resource null while its class is missing
+ * @param nodes where it takes units
+ * @param near those, and the node that it was lost on
+ * @param user whose pods its units stand in for
+ */
+record ClaimUsage(
+    String className,
+    @Nullable String resource,
+    int count,
+    Set<String> nodes,
+    Set<String> near,
+    boolean charged,
+    @Nullable String user,
+    ClaimPhase phase,
+    Set<String> rejected) {
+
+  static ClaimUsage of(Claim claim, @Nullable ClassSpec gpuClass) {
+    ClaimStatus stored = claim.fact.status();
+    ClaimStatus decided = claim.status;
+    // Once Berth has let go of it, only others' finalizers keep it.
+    boolean over = claim.fact.terminating() && !claim.fact.isProtected() && stored.user() == null;
+    Ref user = stored.user() != null ? stored.user() : decided.user();
+    return new ClaimUsage(
+        claim.className(),
+        gpuClass == null ? null : gpuClass.resource(),
+        claim.count(),
+        over ? Set.of() : present(stored.boundTo(), decided.boundTo()),
+        present(stored.node(), decided.node()),
+        !over && (stored.phase().charged() || decided.phase().charged()),
+        user == null ? null : user.uid(),
+        decided.phase(),
+        decided.rejections().stream().map(Rejection::node).collect(Collectors.toUnmodifiableSet()));
+  }
+
+  private static Set<String> present(@Nullable String first, @Nullable String second) {
+    if (first == null || second == null || first.equals(second)) {
+      String only = first != null ? first : second;
+      return only == null ? Set.of() : Set.of(only);
+    }
+    return Set.of(first, second);
+  }
+}

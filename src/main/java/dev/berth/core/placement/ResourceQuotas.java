@@ -1,0 +1,91 @@
+package dev.berth.core.placement;
+
+import dev.berth.core.facts.Change;
+import dev.berth.core.facts.Quantities;
+import dev.berth.core.facts.Reason;
+import dev.berth.core.facts.ResourceQuotaFact;
+import dev.berth.core.facts.Resources;
+import dev.berth.core.facts.Selector;
+import dev.berth.core.facts.WaitingCondition;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.TreeMap;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
+
+/** The ResourceQuotas, and whether they let a gang's missing pods be created. */
+final class ResourceQuotas {
+  private final Map<String, Map<String, ResourceQuotaFact>> byNamespace = new HashMap<>();
+
+  void apply(Change change, ResourceQuotaFact quota) {
+    Map<String, ResourceQuotaFact> own =
+        byNamespace.computeIfAbsent(quota.key().namespace(), unused -> new TreeMap<>());
+    change.applyTo(own, quota.key().name(), quota);
+    if (own.isEmpty()) {
+      byNamespace.remove(quota.key().namespace());
+    }
+  }
+
+  /** What a gang's slots stand for. */
+  static Resources slotsOf(Gang gang) {
+    return gang.slots.cells().stream()
+        .filter(cell -> !cell.slot.done())
+        .map(cell -> cell.demand.requests())
+        .reduce(Resources.NONE, Resources::plus);
+  }
+
+  /**
+   * Why a gang may have no slots: it lacks pods, and a quota could not hold them all.
+   *
+   * @param whole what all its pods request
+   * @param others the gangs whose slots use up the same quotas
+   */
+  @Nullable WaitingCondition refuse(
+      Gang gang, Supplier<Resources> whole, Supplier<List<Gang>> others) {
+    Map<String, ResourceQuotaFact> quotas = byNamespace.get(gang.key.namespace());
+    if (quotas == null) {
+      return null;
+    }
+    Resources own = whole.get();
+    if (gang.staying().size() >= own.get(Resources.PODS)) {
+      return null;
+    }
+    for (ResourceQuotaFact quota : quotas.values()) {
+      if (counts(quota, gang)) {
+        Resources taken =
+            others.get().stream()
+                .filter(other -> counts(quota, other))
+                .map(ResourceQuotas::slotsOf)
+                .reduce(Resources.NONE, Resources::plus);
+        for (Map.Entry<String, Long> hard : new TreeMap<>(quota.hard()).entrySet()) {
+          String resource = hard.getKey();
+          if (own.get(resource) > 0 && own.get(resource) + taken.get(resource) > hard.getValue()) {
+            return tooSmall(quota, resource, own.get(resource), taken.get(resource));
+          }
+        }
+      }
+    }
+    return null;
+  }
+
+  private static boolean counts(ResourceQuotaFact quota, Gang gang) {
+    return quota.scopes().equals(Selector.ALL)
+        || (!gang.pods.isEmpty()
+            && gang.pods.stream().allMatch(pod -> quota.scopes().matches(pod.fact.quotaScopes())));
+  }
+
+  private static WaitingCondition tooSmall(
+      ResourceQuotaFact quota, String resource, long needed, long taken) {
+    return Reason.GANG_INCOMPLETE.because(
+        "the gang needs %s %s, and ResourceQuota %s allows %s%s; it keeps no slots for pods that cannot be created"
+            .formatted(
+                Quantities.ofUnits(resource, needed),
+                resource,
+                quota.key().name(),
+                Quantities.ofUnits(resource, quota.hard().getOrDefault(resource, 0L)),
+                taken == 0
+                    ? ""
+                    : ", of which other gangs need " + Quantities.ofUnits(resource, taken)));
+  }
+}
