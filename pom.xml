@@ -24,13 +24,14 @@
     <fabric8.version>8.0.0</fabric8.version>
     <jmh.version>1.37</jmh.version>
     <bench/>
+    <longRuns/>
     <main>dev.berth.bench.Bench</main>
     <image>berth:${project.version}</image>
     <!-- Any image with Java 17, sh, sleep, and glibc for the nvidia-smi that a node mounts. -->
     <image.base>eclipse-temurin:17-jre-noble</image.base>
     <errorprone.flags>-Xplugin:ErrorProne -XepDisableWarningsInGeneratedCode -XepExcludedPaths:.*/jmh_generated/.*</errorprone.flags>
     <!-- Test JVMs are short-lived and share the machine with a control plane. -->
-    <argLine>-XX:TieredStopAtLevel=1 -XX:+UseSerialGC -Xmx2g</argLine>
+    <argLine>-XX:TieredStopAtLevel=1 -XX:+UseSerialGC -Xmx2g ${longRuns}</argLine>
   </properties>
 
   <dependencyManagement>
@@ -255,7 +256,7 @@
         <version>3.6.1</version>
         <configuration>
           <!-- The seeded histories run long enough to gain from the optimising compiler. -->
-          <argLine>-XX:+UseParallelGC -Xmx2g</argLine>
+          <argLine>-XX:+UseParallelGC -Xmx2g ${longRuns}</argLine>
         </configuration>
       </plugin>
       <plugin>
@@ -264,8 +265,12 @@
         <configuration>
           <!-- The shaded jar holds every library again; tests that want the jar start it. -->
           <classesDirectory>${project.build.outputDirectory}</classesDirectory>
-          <!-- Each has a control plane of its own, and mostly waits for it. -->
+          <!-- Each has a control plane of its own. -->
           <forkCount>2</forkCount>
+          <environmentVariables>
+            <!-- The control planes collect garbage less often, and so leave more CPU. -->
+            <GOGC>400</GOGC>
+          </environmentVariables>
         </configuration>
         <executions>
           <execution>
@@ -332,6 +337,41 @@
               <version>1.28.0</version>
             </googleJavaFormat>
           </java>
+        </configuration>
+        <executions>
+          <execution>
+            <phase>pre-integration-test</phase>
+            <goals>
+              <goal>check</goal>
+            </goals>
+          </execution>
+        </executions>
+      </plugin>
+      <plugin>
+        <artifactId>maven-checkstyle-plugin</artifactId>
+        <version>3.6.0</version>
+        <dependencies>
+          <dependency>
+            <groupId>com.puppycrawl.tools</groupId>
+            <artifactId>checkstyle</artifactId>
+            <version>12.3.1</version>
+          </dependency>
+        </dependencies>
+        <configuration>
+          <!-- The sandbox manages processes, and is no part of the controller. -->
+          <excludes>**/sandbox/**</excludes>
+          <includeResources>false</includeResources>
+          <includeTestResources>false</includeTestResources>
+          <checkstyleRules>
+            <module name="Checker">
+              <module name="TreeWalker">
+                <module name="IllegalToken">
+                  <property name="tokens" value="LITERAL_SYNCHRONIZED"/>
+                  <message key="illegal.token" value="The controller has no mutex: order work by event-bus address."/>
+                </module>
+              </module>
+            </module>
+          </checkstyleRules>
         </configuration>
         <executions>
           <execution>
@@ -413,4 +453,46 @@
       </plugin>
     </plugins>
   </build>
+
+  <profiles>
+    <profile>
+      <!-- Prettier needs npm. Without that, the UI's format is not checked. -->
+      <id>prettier</id>
+      <activation>
+        <file>
+          <exists>/usr/bin/npm</exists>
+        </file>
+      </activation>
+      <build>
+        <plugins>
+          <plugin>
+            <groupId>com.diffplug.spotless</groupId>
+            <artifactId>spotless-maven-plugin</artifactId>
+            <configuration>
+              <formats>
+                <format>
+                  <includes>
+                    <include>src/main/resources/ui/*.js</include>
+                  </includes>
+                  <prettier>
+                    <prettierVersion>3.6.2</prettierVersion>
+                    <config>
+                      <printWidth>100</printWidth>
+                    </config>
+                  </prettier>
+                </format>
+              </formats>
+            </configuration>
+          </plugin>
+        </plugins>
+      </build>
+    </profile>
+    <profile>
+      <!-- The long runs: see docs/architecture.md. -->
+      <id>long</id>
+      <properties>
+        <longRuns>-Dhistories=2000 -DtenantHistories=2000 -Dfaults.pods=3500 -Dfaults.count=60 -Dnode.all</longRuns>
+      </properties>
+    </profile>
+  </profiles>
 </project>

@@ -1,25 +1,31 @@
 package dev.berth;
 
+import static com.tngtech.archunit.core.domain.JavaClass.Predicates.resideInAPackage;
 import static com.tngtech.archunit.lang.syntax.ArchRuleDefinition.classes;
 import static com.tngtech.archunit.lang.syntax.ArchRuleDefinition.noClasses;
-import static com.tngtech.archunit.lang.syntax.ArchRuleDefinition.noMethods;
+import static com.tngtech.archunit.library.Architectures.layeredArchitecture;
+import static com.tngtech.archunit.library.dependencies.SlicesRuleDefinition.slices;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.tngtech.archunit.core.domain.JavaClass;
 import com.tngtech.archunit.core.domain.JavaClasses;
-import com.tngtech.archunit.core.domain.JavaModifier;
 import com.tngtech.archunit.core.importer.ClassFileImporter;
 import com.tngtech.archunit.core.importer.ImportOption;
+import com.tngtech.archunit.library.Architectures.LayeredArchitecture;
 import java.time.Instant;
+import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
+import java.util.stream.Collectors;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 
-/** Holds the package table of {@code docs/architecture.md} true. */
+/** Holds the package tables of {@code docs/architecture.md} true. */
 class ArchitectureTest {
   private static final JavaClasses BERTH =
       new ClassFileImporter()
@@ -94,15 +100,9 @@ class ArchitectureTest {
         .check(BERTH);
   }
 
+  /** Checkstyle forbids {@code synchronized}, whose blocks cannot be seen from here. */
   @Test
-  void theControllerHasNoMutex() {
-    noMethods()
-        .that()
-        .areDeclaredInClassesThat()
-        .resideOutsideOfPackage("dev.berth.sandbox")
-        .should()
-        .haveModifier(JavaModifier.SYNCHRONIZED)
-        .check(BERTH);
+  void theControllerHasNoLock() {
     noClasses()
         .that()
         .resideOutsideOfPackage("dev.berth.sandbox")
@@ -110,6 +110,44 @@ class ArchitectureTest {
         .dependOnClassesThat()
         .resideInAPackage("java.util.concurrent.locks")
         .check(BERTH);
+  }
+
+  @ParameterizedTest
+  @CsvSource(
+      delimiter = '|',
+      textBlock =
+          """
+    core | model, model.cluster, model.pod, model.claim model.gang, ledger sharing topology, filter, score report, planning, queue, commands, pods, claims gangs workloads, scheduler, explain
+    kube | json, client, convert, manifests, calls
+    """)
+  void aLayerUsesOnlyThoseBeforeIt(String parent, String rows) {
+    LayeredArchitecture layers = layeredArchitecture().consideringOnlyDependenciesInLayers();
+    List<String> earlier = new ArrayList<>();
+    for (String row : rows.split(", ", -1)) {
+      List<String> names = List.of(row.split(" ", -1));
+      for (String name : names) {
+        layers = layers.layer(name).definedBy("dev.berth." + parent + "." + name);
+        layers =
+            earlier.isEmpty()
+                ? layers.whereLayer(name).mayNotAccessAnyLayer()
+                : layers.whereLayer(name).mayOnlyAccessLayers(earlier.toArray(String[]::new));
+      }
+      earlier.addAll(names);
+    }
+    layers
+        .ensureAllClassesAreContainedInArchitecture()
+        .check(BERTH.that(resideInAPackage("dev.berth." + parent + "..")));
+  }
+
+  @Test
+  void noPackageIsInACycleOrHasMoreThan25Classes() {
+    slices().matching("dev.berth.(**)").should().beFreeOfCycles().check(BERTH);
+    assertThat(
+            BERTH.stream()
+                .filter(
+                    type -> type.isTopLevelClass() && !type.getSimpleName().equals("package-info"))
+                .collect(Collectors.groupingBy(JavaClass::getPackageName, Collectors.counting())))
+        .allSatisfy((name, classes) -> assertThat(classes).as(name).isLessThanOrEqualTo(25));
   }
 
   private static String top(JavaClass type) {

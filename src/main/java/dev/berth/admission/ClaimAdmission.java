@@ -2,9 +2,8 @@ package dev.berth.admission;
 
 import dev.berth.api.Names;
 import dev.berth.core.claims.AdmissionView;
-import dev.berth.core.claims.Orders;
-import dev.berth.core.facts.ClassSpec;
-import dev.berth.kube.Trees;
+import dev.berth.core.model.cluster.ClassSpec;
+import dev.berth.kube.json.Trees;
 import io.smallrye.mutiny.Uni;
 import io.vertx.core.json.JsonObject;
 import java.util.List;
@@ -37,7 +36,7 @@ final class ClaimAdmission {
   }
 
   private Uni<Ruling> check(String namespace, ClassSpec gpuClass, int count) {
-    Optional<String> tooMany = Orders.overMaxCount(gpuClass, count);
+    Optional<String> tooMany = gpuClass.overMaxCount(count);
     if (tooMany.isPresent()) {
       return new Ruling.Refuse(tooMany.get()).now();
     }

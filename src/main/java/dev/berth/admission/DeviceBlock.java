@@ -1,9 +1,9 @@
 package dev.berth.admission;
 
 import dev.berth.api.KaiNames;
-import dev.berth.core.facts.Resources;
+import dev.berth.core.model.Resources;
 import dev.berth.core.sharing.FractionContainer;
-import dev.berth.kube.Fields;
+import dev.berth.kube.json.Fields;
 import io.vertx.core.json.JsonObject;
 import java.util.List;
 import java.util.Optional;

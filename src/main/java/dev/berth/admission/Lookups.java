@@ -2,10 +2,10 @@ package dev.berth.admission;
 
 import dev.berth.core.claims.AdmissionView;
 import dev.berth.core.claims.UserChecks;
-import dev.berth.core.facts.ClaimUse;
-import dev.berth.core.facts.ClassSpec;
-import dev.berth.core.facts.Ref;
-import dev.berth.core.facts.VmiFact;
+import dev.berth.core.model.Ref;
+import dev.berth.core.model.claim.VmiFact;
+import dev.berth.core.model.cluster.ClassSpec;
+import dev.berth.core.model.pod.ClaimUse;
 import io.smallrye.mutiny.Uni;
 import java.util.List;
 import java.util.Optional;

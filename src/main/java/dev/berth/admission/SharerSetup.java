@@ -1,16 +1,16 @@
 package dev.berth.admission;
 
 import dev.berth.api.KaiNames;
-import dev.berth.core.facts.DeviceInjection;
-import dev.berth.core.facts.SharedMaps;
-import dev.berth.core.facts.Toleration;
+import dev.berth.core.model.cluster.DeviceInjection;
+import dev.berth.core.model.cluster.Toleration;
+import dev.berth.core.model.pod.SharedMaps;
 import dev.berth.core.sharing.FractionContainer;
 import dev.berth.core.sharing.ShareRequest;
 import dev.berth.core.sharing.SharingNames;
-import dev.berth.kube.DeviceNames;
-import dev.berth.kube.Fields;
-import dev.berth.kube.Selectors;
-import dev.berth.kube.Trees;
+import dev.berth.kube.calls.DeviceNames;
+import dev.berth.kube.convert.Selectors;
+import dev.berth.kube.json.Fields;
+import dev.berth.kube.json.Trees;
 import io.vertx.core.json.JsonObject;
 import java.util.List;
 import java.util.Optional;

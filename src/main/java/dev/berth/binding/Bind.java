@@ -1,12 +1,12 @@
 package dev.berth.binding;
 
-import dev.berth.core.facts.BindFact;
-import dev.berth.core.facts.DeviceInjection;
-import dev.berth.core.facts.Key;
-import dev.berth.core.facts.NodeFact;
-import dev.berth.core.facts.PodFact;
-import dev.berth.kube.ApiException;
-import dev.berth.kube.Unis;
+import dev.berth.core.model.Key;
+import dev.berth.core.model.cluster.DeviceInjection;
+import dev.berth.core.model.cluster.NodeFact;
+import dev.berth.core.model.pod.BindFact;
+import dev.berth.core.model.pod.PodFact;
+import dev.berth.kube.client.ApiException;
+import dev.berth.kube.client.Unis;
 import io.smallrye.mutiny.Uni;
 import io.vertx.core.Future;
 import java.util.HashMap;

@@ -1,14 +1,14 @@
 package dev.berth.binding;
 
 import dev.berth.config.BinderSettings;
-import dev.berth.core.facts.BindFact;
-import dev.berth.core.facts.Ref;
-import dev.berth.core.facts.Report;
-import dev.berth.kube.ApiPaths;
-import dev.berth.kube.BerthJson;
-import dev.berth.kube.Call;
-import dev.berth.kube.Events;
-import dev.berth.kube.KubeApi;
+import dev.berth.core.model.Ref;
+import dev.berth.core.model.cluster.Report;
+import dev.berth.core.model.pod.BindFact;
+import dev.berth.kube.calls.Events;
+import dev.berth.kube.client.ApiPaths;
+import dev.berth.kube.client.Call;
+import dev.berth.kube.client.KubeApi;
+import dev.berth.kube.convert.BerthJson;
 import io.smallrye.mutiny.Uni;
 import io.vertx.core.json.JsonArray;
 import io.vertx.core.json.JsonObject;

@@ -1,13 +1,13 @@
 package dev.berth.binding;
 
-import static dev.berth.kube.Trees.at;
-import static dev.berth.kube.Trees.items;
-import static dev.berth.kube.Trees.string;
+import static dev.berth.kube.json.Trees.at;
+import static dev.berth.kube.json.Trees.items;
+import static dev.berth.kube.json.Trees.string;
 
-import dev.berth.kube.Fields;
-import dev.berth.kube.KaiFacts;
-import dev.berth.kube.KubeApi;
-import dev.berth.kube.Unis;
+import dev.berth.kube.client.KubeApi;
+import dev.berth.kube.client.Unis;
+import dev.berth.kube.convert.KaiFacts;
+import dev.berth.kube.json.Fields;
 import io.fabric8.kubernetes.api.model.Pod;
 import io.fabric8.kubernetes.api.model.PodResourceClaimStatus;
 import io.smallrye.mutiny.Uni;

@@ -1,16 +1,16 @@
 package dev.berth.binding;
 
-import static dev.berth.kube.Trees.at;
-import static dev.berth.kube.Trees.items;
-import static dev.berth.kube.Trees.string;
+import static dev.berth.kube.json.Trees.at;
+import static dev.berth.kube.json.Trees.items;
+import static dev.berth.kube.json.Trees.string;
 
-import dev.berth.core.facts.ObjectKind;
-import dev.berth.kube.ApiPaths;
-import dev.berth.kube.ApiType;
-import dev.berth.kube.Call;
-import dev.berth.kube.KubeApi;
-import dev.berth.kube.Reply;
-import dev.berth.kube.Unis;
+import dev.berth.core.model.ObjectKind;
+import dev.berth.kube.client.ApiPaths;
+import dev.berth.kube.client.ApiType;
+import dev.berth.kube.client.Call;
+import dev.berth.kube.client.KubeApi;
+import dev.berth.kube.client.Reply;
+import dev.berth.kube.client.Unis;
 import io.smallrye.mutiny.Uni;
 import io.vertx.core.json.JsonArray;
 import io.vertx.core.json.JsonObject;

@@ -3,12 +3,12 @@ package dev.berth.binding;
 import static java.util.Objects.requireNonNull;
 
 import dev.berth.api.KaiNames;
-import dev.berth.core.facts.Quantities;
-import dev.berth.core.sharing.GpuLabels;
-import dev.berth.kube.ApiPaths;
-import dev.berth.kube.Call;
-import dev.berth.kube.Fields;
-import dev.berth.kube.KubeApi;
+import dev.berth.core.model.Quantities;
+import dev.berth.core.model.cluster.GpuLabels;
+import dev.berth.kube.client.ApiPaths;
+import dev.berth.kube.client.Call;
+import dev.berth.kube.client.KubeApi;
+import dev.berth.kube.json.Fields;
 import io.smallrye.mutiny.Uni;
 import io.vertx.core.json.JsonObject;
 import java.math.BigDecimal;

@@ -1,15 +1,15 @@
 package dev.berth.binding;
 
-import static dev.berth.kube.Trees.at;
-import static dev.berth.kube.Trees.items;
-import static dev.berth.kube.Trees.string;
+import static dev.berth.kube.json.Trees.at;
+import static dev.berth.kube.json.Trees.items;
+import static dev.berth.kube.json.Trees.string;
 
-import dev.berth.core.facts.Key;
-import dev.berth.kube.ApiException;
-import dev.berth.kube.ApiPaths;
-import dev.berth.kube.ApiType;
-import dev.berth.kube.Call;
-import dev.berth.kube.KubeApi;
+import dev.berth.core.model.Key;
+import dev.berth.kube.client.ApiException;
+import dev.berth.kube.client.ApiPaths;
+import dev.berth.kube.client.ApiType;
+import dev.berth.kube.client.Call;
+import dev.berth.kube.client.KubeApi;
 import io.smallrye.mutiny.Uni;
 import io.vertx.core.json.JsonArray;
 import io.vertx.core.json.JsonObject;

@@ -4,9 +4,9 @@ import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.berth.api.KaiNames;
-import dev.berth.core.facts.SharedMaps;
-import dev.berth.kube.DeviceNames;
-import dev.berth.kube.SharedMapWriter;
+import dev.berth.core.model.pod.SharedMaps;
+import dev.berth.kube.calls.DeviceNames;
+import dev.berth.kube.calls.SharedMapWriter;
 import io.smallrye.mutiny.Uni;
 import java.util.OptionalLong;
 import org.jspecify.annotations.Nullable;

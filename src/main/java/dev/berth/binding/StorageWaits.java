@@ -1,8 +1,8 @@
 package dev.berth.binding;
 
-import dev.berth.core.claims.Index;
-import dev.berth.core.facts.Key;
-import dev.berth.kube.Unis;
+import dev.berth.core.model.Index;
+import dev.berth.core.model.Key;
+import dev.berth.kube.client.Unis;
 import io.smallrye.mutiny.Uni;
 import io.vertx.core.Promise;
 import io.vertx.core.Vertx;

@@ -1,15 +1,15 @@
 package dev.berth.binding;
 
-import static dev.berth.kube.Fields.list;
-import static dev.berth.kube.Fields.map;
-import static dev.berth.kube.Fields.text;
+import static dev.berth.kube.json.Fields.list;
+import static dev.berth.kube.json.Fields.map;
+import static dev.berth.kube.json.Fields.text;
 import static java.util.Objects.requireNonNullElse;
 
-import dev.berth.core.facts.NodeFact;
-import dev.berth.core.facts.NodeTerm;
-import dev.berth.core.facts.Selector;
-import dev.berth.kube.ClusterFacts;
-import dev.berth.kube.Selectors;
+import dev.berth.core.model.Selector;
+import dev.berth.core.model.cluster.NodeFact;
+import dev.berth.core.model.cluster.NodeTerm;
+import dev.berth.kube.convert.ClusterFacts;
+import dev.berth.kube.convert.Selectors;
 import io.fabric8.kubernetes.api.model.ObjectMeta;
 import io.fabric8.kubernetes.api.model.ObjectReference;
 import io.fabric8.kubernetes.api.model.PersistentVolume;

@@ -2,12 +2,12 @@ package dev.berth.bus;
 
 import dev.berth.config.KeyPem;
 import dev.berth.core.claims.AdmissionView;
-import dev.berth.core.facts.DeviceInjection;
-import dev.berth.core.facts.LeaseFact;
-import dev.berth.core.placement.Command;
-import dev.berth.core.placement.OperatorRequest;
-import dev.berth.core.placement.Outcome;
-import dev.berth.core.placement.Summary;
+import dev.berth.core.commands.Command;
+import dev.berth.core.commands.OperatorRequest;
+import dev.berth.core.commands.Outcome;
+import dev.berth.core.model.cluster.DeviceInjection;
+import dev.berth.core.model.cluster.LeaseFact;
+import dev.berth.core.report.Summary;
 import java.time.Duration;
 import java.util.List;
 import java.util.Optional;

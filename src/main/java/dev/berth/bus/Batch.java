@@ -1,6 +1,6 @@
 package dev.berth.bus;
 
-import dev.berth.core.facts.Change;
+import dev.berth.core.model.Change;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 

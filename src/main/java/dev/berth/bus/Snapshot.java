@@ -1,6 +1,6 @@
 package dev.berth.bus;
 
-import dev.berth.core.facts.Fact;
+import dev.berth.core.model.Fact;
 import java.util.List;
 import java.util.concurrent.TimeUnit;
 

@@ -2,7 +2,7 @@ package dev.berth.cli;
 
 import dev.berth.api.GpuProbe;
 import dev.berth.api.KaiNames;
-import dev.berth.kube.Connections;
+import dev.berth.kube.client.Connections;
 import io.fabric8.kubernetes.api.model.Pod;
 import io.fabric8.kubernetes.client.KubernetesClient;
 import io.fabric8.kubernetes.client.KubernetesClientException;

@@ -5,7 +5,7 @@ import static java.util.Objects.requireNonNullElse;
 import dev.berth.config.ConfigException;
 import dev.berth.config.Durations;
 import dev.berth.config.Settings;
-import dev.berth.kube.Jsons;
+import dev.berth.kube.json.Jsons;
 import dev.berth.plan.Table;
 import dev.berth.setup.Doctor;
 import dev.berth.setup.Finding;

@@ -3,8 +3,8 @@ package dev.berth.cli;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.berth.config.ConfigException;
-import dev.berth.kube.ApiException;
-import dev.berth.kube.InputException;
+import dev.berth.kube.client.ApiException;
+import dev.berth.kube.manifests.InputException;
 import dev.berth.plan.Listing;
 import dev.berth.sandbox.SandboxException;
 import java.io.PrintWriter;

@@ -2,14 +2,14 @@ package dev.berth.cli;
 
 import static java.util.Objects.requireNonNullElse;
 
-import dev.berth.core.facts.VmisKnown;
-import dev.berth.core.insight.Forecast;
-import dev.berth.kube.Document;
-import dev.berth.kube.HistogramJson;
-import dev.berth.kube.InputException;
-import dev.berth.kube.Jsons;
-import dev.berth.kube.Kinds;
-import dev.berth.kube.Scenario;
+import dev.berth.core.model.claim.VmisKnown;
+import dev.berth.core.report.Forecast;
+import dev.berth.kube.convert.HistogramJson;
+import dev.berth.kube.json.Jsons;
+import dev.berth.kube.manifests.Document;
+import dev.berth.kube.manifests.DocumentFacts;
+import dev.berth.kube.manifests.InputException;
+import dev.berth.kube.manifests.Scenario;
 import dev.berth.plan.Listing;
 import dev.berth.plan.ManifestFiles;
 import dev.berth.plan.Printing;
@@ -73,7 +73,7 @@ final class PlanCommand implements Callable<Integer> {
     if (offline) {
       List<String> published =
           added.stream()
-              .filter(each -> HistogramJson.TYPE.equals(Kinds.of(each)))
+              .filter(each -> HistogramJson.TYPE.equals(DocumentFacts.of(each)))
               .flatMap(each -> HistogramJson.settings(each.json()).stream())
               .toList();
       return plan(

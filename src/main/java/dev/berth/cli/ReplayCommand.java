@@ -1,8 +1,8 @@
 package dev.berth.cli;
 
-import dev.berth.core.packing.Policy;
-import dev.berth.core.placement.SchedulerConfig;
-import dev.berth.kube.InputException;
+import dev.berth.core.planning.SchedulerConfig;
+import dev.berth.core.score.Policy;
+import dev.berth.kube.manifests.InputException;
 import dev.berth.plan.Arrivals;
 import dev.berth.plan.Replay;
 import dev.berth.plan.ReplayPlot;

@@ -1,8 +1,8 @@
 package dev.berth.cli;
 
 import dev.berth.config.Settings;
-import dev.berth.core.facts.Key;
-import dev.berth.core.placement.SchedulerConfig;
+import dev.berth.core.model.Key;
+import dev.berth.core.planning.SchedulerConfig;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 

@@ -1,7 +1,7 @@
 package dev.berth.cli;
 
-import dev.berth.core.insight.Overview;
-import dev.berth.kube.Jsons;
+import dev.berth.core.report.Overview;
+import dev.berth.kube.json.Jsons;
 import dev.berth.plan.Listing;
 import dev.berth.plan.Printing;
 import java.time.Instant;

@@ -2,11 +2,11 @@ package dev.berth.cli;
 
 import static java.util.Objects.requireNonNullElse;
 
-import dev.berth.core.facts.Key;
-import dev.berth.core.insight.Explanation;
-import dev.berth.kube.Document;
-import dev.berth.kube.InputException;
-import dev.berth.kube.Jsons;
+import dev.berth.core.model.Key;
+import dev.berth.core.report.Explanation;
+import dev.berth.kube.json.Jsons;
+import dev.berth.kube.manifests.Document;
+import dev.berth.kube.manifests.InputException;
 import dev.berth.plan.Listing;
 import dev.berth.plan.Printing;
 import java.time.Instant;

@@ -1,7 +1,7 @@
 package dev.berth.config;
 
-import dev.berth.core.facts.Quantities;
-import dev.berth.core.facts.Resources;
+import dev.berth.core.model.Quantities;
+import dev.berth.core.model.Resources;
 import java.time.Duration;
 import java.util.Collections;
 import java.util.HashMap;

@@ -1,13 +1,13 @@
 package dev.berth.election;
 
 import dev.berth.config.Settings;
-import dev.berth.core.facts.Key;
-import dev.berth.core.facts.LeaseFact;
-import dev.berth.kube.Call;
-import dev.berth.kube.HistogramJson;
-import dev.berth.kube.KubeApi;
-import dev.berth.kube.Leases;
-import dev.berth.kube.Trees;
+import dev.berth.core.model.Key;
+import dev.berth.core.model.cluster.LeaseFact;
+import dev.berth.kube.calls.Leases;
+import dev.berth.kube.client.Call;
+import dev.berth.kube.client.KubeApi;
+import dev.berth.kube.convert.HistogramJson;
+import dev.berth.kube.json.Trees;
 import io.fabric8.kubernetes.api.model.GenericKubernetesResource;
 import io.smallrye.mutiny.Uni;
 import io.vertx.core.json.JsonObject;

@@ -1,7 +1,7 @@
 package dev.berth.intake;
 
-import dev.berth.core.facts.Stored;
-import dev.berth.kube.Pages;
+import dev.berth.core.model.Stored;
+import dev.berth.kube.calls.Pages;
 import io.fabric8.kubernetes.api.model.GenericKubernetesResource;
 import io.vertx.core.Future;
 import io.vertx.core.Promise;

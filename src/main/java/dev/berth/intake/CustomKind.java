@@ -1,24 +1,24 @@
 package dev.berth.intake;
 
 import dev.berth.bus.WatchProblem;
-import dev.berth.core.facts.Fact;
-import dev.berth.core.facts.Key;
-import dev.berth.core.facts.ObjectKind;
-import dev.berth.kube.ApiType;
-import dev.berth.kube.Trees;
+import dev.berth.core.model.Fact;
+import dev.berth.core.model.Key;
+import dev.berth.kube.client.ApiType;
+import dev.berth.kube.convert.Kind;
+import dev.berth.kube.json.Trees;
 import io.fabric8.kubernetes.api.model.GenericKubernetesResource;
+import io.fabric8.kubernetes.api.model.HasMetadata;
 import io.vertx.core.Future;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
-import java.util.function.Function;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** A kind whose CRD may be absent, or come and go. Its objects are watched while it is served. */
-final class CustomKind implements Source {
+final class CustomKind<T extends HasMetadata> implements Source {
 
   /** When a fact about a whole kind holds. */
   enum While {
@@ -29,52 +29,29 @@ final class CustomKind implements Source {
     MISSING
   }
 
-  /**
-   * How one kind is watched.
-   *
-   * @param olderVersions the versions to fall back on, if that of its type is not served
-   * @param essential whether nothing may be decided while its objects cannot be listed
-   */
-  record Plan(
-      ApiType type,
-      Function<GenericKubernetesResource, Fact> toFact,
-      boolean essential,
-      Map<While, Fact> markers,
-      List<String> olderVersions) {
-    static Plan essential(ObjectKind kind, Function<GenericKubernetesResource, Fact> toFact) {
-      return new Plan(ApiType.of(kind), toFact, true, Map.of(), List.of());
-    }
-
-    static Plan optional(
-        ApiType type, Function<GenericKubernetesResource, Fact> toFact, String... olderVersions) {
-      return new Plan(type, toFact, false, Map.of(), List.of(olderVersions));
-    }
-
-    Plan marking(While state, Fact marker) {
-      return new Plan(type, toFact, essential, Map.of(state, marker), olderVersions);
-    }
-  }
-
   /** What matters of a CRD. The version is the one to watch, or empty if there is none. */
   private record Definition(String version, boolean terminating) {}
 
-  private final Plan plan;
+  private final Kind<T> kind;
+  private final Map<While, Fact> markers;
   private final Loop loop;
   private final Target<Fact> facts;
   private final Runnable forgotten;
   private final Watch<GenericKubernetesResource, Definition> definition;
   private final Set<String> uids = new HashSet<>();
-  private @Nullable Watch<GenericKubernetesResource, Fact> objects;
+  private @Nullable Watch<T, Fact> objects;
 
   /** Watches nothing yet. {@code forgotten} runs when objects that may still exist are dropped. */
-  CustomKind(Plan plan, Loop loop, Target<Fact> facts, Runnable forgotten) {
-    this.plan = plan;
+  CustomKind(
+      Kind<T> kind, Map<While, Fact> markers, Loop loop, Target<Fact> facts, Runnable forgotten) {
+    this.kind = kind;
+    this.markers = markers;
     this.loop = loop;
     this.facts = facts;
     this.forgotten = forgotten;
     definition =
         new Watch<>(
-            Watched.named(ApiType.CRD, new Key("", plan.type().crdName())),
+            Watched.named(ApiType.CRD, new Key("", kind.type().crdName())),
             this::read,
             new Definitions(),
             loop);
@@ -120,10 +97,14 @@ final class CustomKind implements Source {
 
   /** A broken KubeVirt must not stop pods from being placed. */
   private boolean matters(Watch<?, ?> watch) {
-    return plan.essential() || !watch.failing();
+    return essential() || !watch.failing();
   }
 
-  private Optional<Watch<GenericKubernetesResource, Fact>> watch() {
+  private boolean essential() {
+    return kind.presence() == Kind.Presence.ESSENTIAL_CRD;
+  }
+
+  private Optional<Watch<T, Fact>> watch() {
     return Optional.ofNullable(objects);
   }
 
@@ -141,7 +122,7 @@ final class CustomKind implements Source {
             .map(each -> Trees.string(each, "name"))
             .toList();
     return new Definition(
-        Stream.concat(Stream.of(plan.type().version()), plan.olderVersions().stream())
+        Stream.concat(Stream.of(kind.type().version()), kind.olderVersions().stream())
             .filter(served::contains)
             .findFirst()
             .orElse(""),
@@ -151,8 +132,8 @@ final class CustomKind implements Source {
   private void follow(String version) {
     objects =
         new Watch<>(
-            Watched.all(plan.type().in(version)).decidedOn(plan.essential()),
-            plan.toFact(),
+            Watched.all(kind.type().in(version), kind.model()).decidedOn(essential()),
+            kind.toFact(),
             new Instances(),
             loop);
     objects.start();
@@ -178,7 +159,7 @@ final class CustomKind implements Source {
   }
 
   private void mark(While state, boolean holds) {
-    Fact marker = plan.markers().get(state);
+    Fact marker = markers.get(state);
     if (marker != null && holds) {
       facts.seen(marker);
     } else if (marker != null) {
@@ -253,7 +234,7 @@ final class CustomKind implements Source {
     /** Placement goes on without this kind, as if it had never been able to read it. */
     @Override
     public void refused() {
-      if (!plan.essential() && (known || !uids.isEmpty())) {
+      if (!essential() && (known || !uids.isEmpty())) {
         boolean decidedOn = known;
         known = false;
         forget();

@@ -1,7 +1,7 @@
 package dev.berth.intake;
 
-import dev.berth.core.facts.BudgetFact;
-import dev.berth.core.facts.Fact;
+import dev.berth.core.model.Fact;
+import dev.berth.core.model.cluster.BudgetFact;
 import java.time.Duration;
 import java.util.HashMap;
 import java.util.Map;

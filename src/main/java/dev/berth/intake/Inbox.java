@@ -1,9 +1,9 @@
 package dev.berth.intake;
 
 import dev.berth.bus.Snapshot;
-import dev.berth.core.facts.Change;
-import dev.berth.core.facts.Fact;
-import dev.berth.core.facts.LeaseFact;
+import dev.berth.core.model.Change;
+import dev.berth.core.model.Fact;
+import dev.berth.core.model.cluster.LeaseFact;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;

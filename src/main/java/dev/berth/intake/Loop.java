@@ -1,6 +1,6 @@
 package dev.berth.intake;
 
-import dev.berth.kube.Transport;
+import dev.berth.kube.client.Transport;
 import io.vertx.core.Context;
 import io.vertx.core.Future;
 import java.time.Duration;

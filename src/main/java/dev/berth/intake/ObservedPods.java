@@ -1,7 +1,7 @@
 package dev.berth.intake;
 
-import dev.berth.core.facts.Fact;
-import dev.berth.core.facts.ObservedPod;
+import dev.berth.core.model.Fact;
+import dev.berth.core.model.pod.ObservedPod;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 

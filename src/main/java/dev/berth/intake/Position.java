@@ -1,10 +1,10 @@
 package dev.berth.intake;
 
-import dev.berth.core.facts.Key;
-import dev.berth.kube.Call;
-import dev.berth.kube.Reply;
-import dev.berth.kube.Transport;
-import dev.berth.kube.Trees;
+import dev.berth.core.model.Key;
+import dev.berth.kube.client.Call;
+import dev.berth.kube.client.Reply;
+import dev.berth.kube.client.Transport;
+import dev.berth.kube.json.Trees;
 import org.jspecify.annotations.Nullable;
 
 /**

@@ -1,12 +1,12 @@
 package dev.berth.intake;
 
 import dev.berth.bus.WatchProblem;
-import dev.berth.core.facts.Key;
-import dev.berth.core.facts.Stored;
-import dev.berth.kube.Call;
-import dev.berth.kube.Fields;
-import dev.berth.kube.LeanJson;
-import dev.berth.kube.Pages;
+import dev.berth.core.model.Key;
+import dev.berth.core.model.Stored;
+import dev.berth.kube.calls.Pages;
+import dev.berth.kube.client.Call;
+import dev.berth.kube.json.Fields;
+import dev.berth.kube.json.LeanJson;
 import io.fabric8.kubernetes.api.model.HasMetadata;
 import io.fabric8.kubernetes.api.model.ObjectMeta;
 import io.fabric8.kubernetes.api.model.Status;

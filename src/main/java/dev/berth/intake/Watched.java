@@ -1,8 +1,8 @@
 package dev.berth.intake;
 
-import dev.berth.core.facts.Key;
-import dev.berth.kube.ApiType;
-import dev.berth.kube.Call;
+import dev.berth.core.model.Key;
+import dev.berth.kube.client.ApiType;
+import dev.berth.kube.client.Call;
 import io.fabric8.kubernetes.api.model.GenericKubernetesResource;
 import io.fabric8.kubernetes.api.model.HasMetadata;
 import java.util.function.Function;
@@ -19,10 +19,6 @@ record Watched<T extends HasMetadata>(
     String label, ApiType type, Class<T> model, @Nullable Key key, boolean decisions) {
   static <T extends HasMetadata> Watched<T> all(ApiType type, Class<T> model) {
     return new Watched<>(type.plural(), type, model, null, false);
-  }
-
-  static Watched<GenericKubernetesResource> all(ApiType type) {
-    return all(type, GenericKubernetesResource.class);
   }
 
   static Watched<GenericKubernetesResource> named(ApiType type, Key key) {

@@ -6,12 +6,12 @@ import dev.berth.bus.Batch;
 import dev.berth.bus.Bus;
 import dev.berth.bus.Duty;
 import dev.berth.config.Settings;
-import dev.berth.core.facts.Change;
-import dev.berth.core.facts.DeviceInjection;
-import dev.berth.core.placement.Command;
-import dev.berth.core.placement.Outcome;
-import dev.berth.core.placement.Scheduler;
-import dev.berth.core.placement.SchedulerConfig;
+import dev.berth.core.commands.Command;
+import dev.berth.core.commands.Outcome;
+import dev.berth.core.model.Change;
+import dev.berth.core.model.cluster.DeviceInjection;
+import dev.berth.core.planning.SchedulerConfig;
+import dev.berth.core.scheduler.Scheduler;
 import io.micrometer.core.instrument.MeterRegistry;
 import io.vertx.core.Future;
 import io.vertx.core.Promise;
@@ -82,7 +82,8 @@ public final class PlacementVerticle extends VerticleBase {
     bus.answer(Addresses.FACTS, this::take);
     bus.listen(Addresses.PAUSE, unused -> paused = true);
     bus.answer(
-        Addresses.OUTLOOK, inquiry -> built.future().map(nothing -> scheduler.outlook(inquiry)));
+        Addresses.OUTLOOK,
+        inquiry -> built.future().map(nothing -> scheduler.admissionView(inquiry)));
     bus.answer(
         Addresses.NUDGE,
         nudge -> {

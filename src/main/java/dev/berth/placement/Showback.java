@@ -4,7 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import dev.berth.core.ledger.Budgets;
 import dev.berth.core.ledger.Limits;
-import dev.berth.core.ledger.Sums;
+import dev.berth.core.model.Sums;
 import io.micrometer.core.instrument.FunctionCounter;
 import io.micrometer.core.instrument.MeterRegistry;
 import java.util.HashMap;

@@ -1,6 +1,6 @@
 package dev.berth.plan;
 
-import dev.berth.kube.InputException;
+import dev.berth.kube.manifests.InputException;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;

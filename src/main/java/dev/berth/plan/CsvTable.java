@@ -3,7 +3,7 @@ package dev.berth.plan;
 import de.siegmar.fastcsv.reader.CsvParseException;
 import de.siegmar.fastcsv.reader.CsvReader;
 import de.siegmar.fastcsv.reader.CsvRecord;
-import dev.berth.kube.InputException;
+import dev.berth.kube.manifests.InputException;
 import java.io.IOException;
 import java.math.BigDecimal;
 import java.nio.file.Path;

@@ -1,22 +1,22 @@
 package dev.berth.plan;
 
 import dev.berth.api.Names;
-import dev.berth.core.facts.BudgetsMissing;
-import dev.berth.core.facts.CrdInstalled;
-import dev.berth.core.facts.Fact;
-import dev.berth.core.facts.ObjectKind;
-import dev.berth.core.facts.VmisKnown;
-import dev.berth.kube.ApiPaths;
-import dev.berth.kube.ApiType;
-import dev.berth.kube.Call;
-import dev.berth.kube.Document;
-import dev.berth.kube.HistogramJson;
-import dev.berth.kube.Kinds;
-import dev.berth.kube.Pages;
-import dev.berth.kube.Reply;
-import dev.berth.kube.ResourceQuotaFacts;
-import dev.berth.kube.Transport;
-import dev.berth.kube.Trees;
+import dev.berth.core.model.CrdInstalled;
+import dev.berth.core.model.Fact;
+import dev.berth.core.model.ObjectKind;
+import dev.berth.core.model.claim.VmisKnown;
+import dev.berth.core.model.cluster.BudgetsMissing;
+import dev.berth.kube.calls.Pages;
+import dev.berth.kube.client.ApiPaths;
+import dev.berth.kube.client.ApiType;
+import dev.berth.kube.client.Call;
+import dev.berth.kube.client.Reply;
+import dev.berth.kube.client.Transport;
+import dev.berth.kube.convert.HistogramJson;
+import dev.berth.kube.convert.ResourceQuotaFacts;
+import dev.berth.kube.json.Trees;
+import dev.berth.kube.manifests.Document;
+import dev.berth.kube.manifests.DocumentFacts;
 import java.util.ArrayList;
 import java.util.List;
 
@@ -60,12 +60,12 @@ public record Listing(Transport transport) {
   /** All that placement decides on. */
   public List<Document> all() {
     List<Document> documents = new ArrayList<>();
-    for (ApiType type : Kinds.all()) {
+    for (ApiType type : DocumentFacts.all()) {
       if (!type.equals(HistogramJson.TYPE)) {
         documents.addAll(list(type, "", true));
       }
     }
-    documents.addAll(list(Kinds.PRIORITY_CLASS, "", false));
+    documents.addAll(list(DocumentFacts.PRIORITY_CLASS, "", false));
     Reply histogram =
         transport
             .send(Call.get(ApiPaths.object("v1", HistogramJson.TYPE.plural(), HistogramJson.KEY)))
@@ -78,7 +78,7 @@ public record Listing(Transport transport) {
 
   /** What a tenant may read of one namespace. */
   public List<Document> within(String namespace) {
-    return Kinds.all().stream()
+    return DocumentFacts.all().stream()
         .filter(type -> type.namespaced() && !type.equals(HistogramJson.TYPE))
         .flatMap(type -> list(type, namespace, type.equals(ApiType.of(ObjectKind.POD))).stream())
         .toList();

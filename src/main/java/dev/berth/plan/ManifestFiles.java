@@ -1,8 +1,8 @@
 package dev.berth.plan;
 
-import dev.berth.kube.Document;
-import dev.berth.kube.Documents;
-import dev.berth.kube.InputException;
+import dev.berth.kube.manifests.Document;
+import dev.berth.kube.manifests.Documents;
+import dev.berth.kube.manifests.InputException;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.UncheckedIOException;

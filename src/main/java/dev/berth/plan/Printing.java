@@ -1,9 +1,9 @@
 package dev.berth.plan;
 
-import dev.berth.core.insight.Explanation;
-import dev.berth.core.insight.Forecast;
-import dev.berth.core.insight.Overview;
-import dev.berth.core.insight.Totals;
+import dev.berth.core.report.Explanation;
+import dev.berth.core.report.Forecast;
+import dev.berth.core.report.Overview;
+import dev.berth.core.report.Totals;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.List;

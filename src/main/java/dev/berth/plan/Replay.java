@@ -1,9 +1,9 @@
 package dev.berth.plan;
 
 import dev.berth.config.Settings;
-import dev.berth.core.facts.Demand;
-import dev.berth.core.facts.PodFact;
-import dev.berth.core.placement.SchedulerConfig;
+import dev.berth.core.model.pod.Demand;
+import dev.berth.core.model.pod.PodFact;
+import dev.berth.core.planning.SchedulerConfig;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.HashSet;

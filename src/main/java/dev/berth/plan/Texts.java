@@ -1,6 +1,6 @@
 package dev.berth.plan;
 
-import dev.berth.kube.InputException;
+import dev.berth.kube.manifests.InputException;
 import java.io.IOException;
 import java.io.InputStream;
 import java.nio.ByteBuffer;

@@ -1,6 +1,6 @@
 package dev.berth.plan;
 
-import dev.berth.kube.InputException;
+import dev.berth.kube.manifests.InputException;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.HashSet;

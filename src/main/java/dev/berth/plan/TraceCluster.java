@@ -2,22 +2,22 @@ package dev.berth.plan;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.berth.core.facts.Demand;
-import dev.berth.core.facts.DemandHistogram;
-import dev.berth.core.facts.NodeFact;
-import dev.berth.core.facts.NodeRules;
-import dev.berth.core.facts.PodFact;
-import dev.berth.core.facts.PodRules;
-import dev.berth.core.facts.Requirement;
-import dev.berth.core.facts.Resources;
-import dev.berth.core.facts.Selector;
-import dev.berth.core.facts.Share;
-import dev.berth.core.packing.Fgd;
-import dev.berth.core.packing.HistogramLearner;
-import dev.berth.core.packing.Policy;
-import dev.berth.core.placement.Placement;
-import dev.berth.core.placement.SchedulerConfig;
-import dev.berth.core.placement.TraceScheduler;
+import dev.berth.core.explain.TraceScheduler;
+import dev.berth.core.ledger.Usage;
+import dev.berth.core.model.Requirement;
+import dev.berth.core.model.Resources;
+import dev.berth.core.model.Selector;
+import dev.berth.core.model.Share;
+import dev.berth.core.model.cluster.DemandHistogram;
+import dev.berth.core.model.cluster.NodeFact;
+import dev.berth.core.model.pod.Demand;
+import dev.berth.core.model.pod.NodeRules;
+import dev.berth.core.model.pod.PodFact;
+import dev.berth.core.model.pod.PodRules;
+import dev.berth.core.planning.SchedulerConfig;
+import dev.berth.core.score.Fgd;
+import dev.berth.core.score.HistogramLearner;
+import dev.berth.core.score.Policy;
 import java.math.BigDecimal;
 import java.util.ArrayList;
 import java.util.Collections;
@@ -71,7 +71,7 @@ final class TraceCluster {
 
   /** Null if the pod fits nowhere. */
   @Nullable Seat place(PodFact pod, boolean first) {
-    Placement placed = first ? scheduler.arrive(pod) : scheduler.retry(pod);
+    Usage placed = first ? scheduler.arrive(pod) : scheduler.retry(pod);
     if (placed == null) {
       return null;
     }

@@ -4,10 +4,10 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 
 import dev.berth.config.KeyPem;
-import dev.berth.kube.Fields;
-import dev.berth.kube.SelfSigned;
-import dev.berth.kube.Trees;
-import dev.berth.kube.Webhooks;
+import dev.berth.kube.calls.Webhooks;
+import dev.berth.kube.client.SelfSigned;
+import dev.berth.kube.json.Fields;
+import dev.berth.kube.json.Trees;
 import io.vertx.core.json.JsonObject;
 import java.time.Duration;
 import java.time.Instant;

@@ -1,6 +1,6 @@
 package dev.berth.reservation;
 
-import dev.berth.core.placement.Outcome;
+import dev.berth.core.commands.Outcome;
 
 /** A group's GPU could not be reserved. */
 final class NotReservedException extends RuntimeException {

@@ -1,15 +1,15 @@
 package dev.berth.reservation;
 
-import dev.berth.core.facts.PodFact;
-import dev.berth.core.facts.Ref;
-import dev.berth.core.facts.SharedMaps;
-import dev.berth.kube.ApiPaths;
-import dev.berth.kube.Call;
-import dev.berth.kube.Fields;
-import dev.berth.kube.KubeApi;
-import dev.berth.kube.PodFacts;
-import dev.berth.kube.PodSharing;
-import dev.berth.kube.SharedMapWriter;
+import dev.berth.core.model.Ref;
+import dev.berth.core.model.pod.PodFact;
+import dev.berth.core.model.pod.SharedMaps;
+import dev.berth.kube.calls.SharedMapWriter;
+import dev.berth.kube.client.ApiPaths;
+import dev.berth.kube.client.Call;
+import dev.berth.kube.client.KubeApi;
+import dev.berth.kube.convert.PodFacts;
+import dev.berth.kube.convert.PodSharing;
+import dev.berth.kube.json.Fields;
 import io.fabric8.kubernetes.api.model.Pod;
 import io.smallrye.mutiny.Uni;
 import io.vertx.core.json.JsonObject;

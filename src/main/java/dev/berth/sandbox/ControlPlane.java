@@ -9,6 +9,7 @@ import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Collections;
+import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -23,6 +24,7 @@ import java.util.function.Supplier;
 final class ControlPlane {
   private static final Duration PATIENCE = Duration.ofMinutes(2);
   private static final int PORT_ATTEMPTS = 3;
+  private static final String GOGC = "GOGC";
 
   /** One user stands for all simulated kubelets. */
   static final String KUBELET = "sandbox-kubelet";
@@ -41,11 +43,13 @@ final class ControlPlane {
 
   private final StateDir dir;
   private final Children children;
+  private final Map<String, String> goSettings;
   private final Map<String, Path> paths = new LinkedHashMap<>();
   private final List<Child> running = new CopyOnWriteArrayList<>();
   private final Map<String, Supplier<Child>> starters = new LinkedHashMap<>();
 
-  ControlPlane(StateDir dir, Children children, Programs programs) {
+  ControlPlane(StateDir dir, Children children, Programs programs, Map<String, String> env) {
+    goSettings = env.containsKey(GOGC) ? Map.of(GOGC, env.get(GOGC)) : Map.of();
     this.dir = dir;
     this.children = children;
     paths.put(Programs.ETCD, programs.find(Programs.ETCD));
@@ -239,7 +243,9 @@ final class ControlPlane {
 
     command.add(program(name).toString());
     command.addAll(List.of(flags));
-    starters.put(name, () -> children.start(name, command, env));
+    Map<String, String> whole = new HashMap<>(goSettings);
+    whole.putAll(env);
+    starters.put(name, () -> children.start(name, command, whole));
     launch(name);
   }
 

@@ -1,7 +1,7 @@
 package dev.berth.sandbox;
 
 import dev.berth.config.KeyPem;
-import dev.berth.kube.SelfSigned;
+import dev.berth.kube.client.SelfSigned;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;

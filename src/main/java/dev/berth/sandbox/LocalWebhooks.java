@@ -1,6 +1,6 @@
 package dev.berth.sandbox;
 
-import dev.berth.kube.Webhooks;
+import dev.berth.kube.calls.Webhooks;
 import io.fabric8.kubernetes.api.model.HasMetadata;
 import io.fabric8.kubernetes.api.model.admissionregistration.v1.MatchCondition;
 import io.fabric8.kubernetes.api.model.admissionregistration.v1.MutatingWebhookConfiguration;

@@ -11,7 +11,7 @@ import java.util.Map;
  * @param webhook whether the API server calls Berth's webhooks
  * @param gpuResources the resources whose pods go to the webhook
  * @param env stands in for the process environment: {@code PATH}, {@code BERTH_K8S_BIN}, {@code
- *     HOME} and {@code XDG_CACHE_HOME} are read
+ *     HOME} and {@code XDG_CACHE_HOME} are read, and {@code GOGC} is passed on to the control plane
  */
 public record SandboxOptions(
     Path dir, boolean webhook, List<String> gpuResources, Map<String, String> env) {

@@ -2,7 +2,7 @@ package dev.berth.sandbox;
 
 import dev.berth.api.GpuProbe;
 import dev.berth.api.KaiNames;
-import dev.berth.kube.Fields;
+import dev.berth.kube.json.Fields;
 import dev.berth.sandbox.Devices.Device;
 import io.fabric8.kubernetes.api.model.ConfigMap;
 import io.fabric8.kubernetes.api.model.Node;

@@ -1,12 +1,12 @@
 package dev.berth.setup;
 
-import dev.berth.core.facts.Key;
-import dev.berth.kube.ApiType;
-import dev.berth.kube.Call;
-import dev.berth.kube.Document;
-import dev.berth.kube.Pages;
-import dev.berth.kube.Reply;
-import dev.berth.kube.Transport;
+import dev.berth.core.model.Key;
+import dev.berth.kube.calls.Pages;
+import dev.berth.kube.client.ApiType;
+import dev.berth.kube.client.Call;
+import dev.berth.kube.client.Reply;
+import dev.berth.kube.client.Transport;
+import dev.berth.kube.manifests.Document;
 import io.vertx.core.json.JsonObject;
 import java.util.ArrayList;
 import java.util.List;

@@ -1,11 +1,11 @@
 package dev.berth.setup;
 
 import dev.berth.config.Settings;
-import dev.berth.core.facts.ObjectKind;
 import dev.berth.core.ledger.Limits;
-import dev.berth.kube.ApiType;
-import dev.berth.kube.Document;
-import dev.berth.kube.Trees;
+import dev.berth.core.model.ObjectKind;
+import dev.berth.kube.client.ApiType;
+import dev.berth.kube.json.Trees;
+import dev.berth.kube.manifests.Document;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.Stream;

@@ -1,13 +1,13 @@
 package dev.berth.setup;
 
 import dev.berth.config.Settings;
-import dev.berth.core.facts.NodeFact;
-import dev.berth.core.facts.ObjectKind;
-import dev.berth.core.facts.Resources;
-import dev.berth.core.sharing.GpuLabels;
-import dev.berth.kube.ApiType;
-import dev.berth.kube.Kinds;
-import dev.berth.kube.Trees;
+import dev.berth.core.model.ObjectKind;
+import dev.berth.core.model.Resources;
+import dev.berth.core.model.cluster.GpuLabels;
+import dev.berth.core.model.cluster.NodeFact;
+import dev.berth.kube.client.ApiType;
+import dev.berth.kube.json.Trees;
+import dev.berth.kube.manifests.DocumentFacts;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.function.Predicate;
@@ -28,8 +28,8 @@ record NodeChecks(List<NodeFact> gpuNodes, List<String> resources, Settings sett
             .distinct()
             .toList();
     List<NodeFact> nodes =
-        api.list(Kinds.NODE, each -> true).stream()
-            .map(each -> (NodeFact) Kinds.fact(each))
+        api.list(ApiType.of(ObjectKind.NODE), each -> true).stream()
+            .map(each -> (NodeFact) DocumentFacts.fact(each))
             .filter(
                 node ->
                     node.unhealthy(resources) > 0

@@ -2,10 +2,10 @@ package dev.berth.setup;
 
 import dev.berth.api.Names;
 import dev.berth.config.Settings;
-import dev.berth.kube.Call;
-import dev.berth.kube.Document;
-import dev.berth.kube.Reply;
-import dev.berth.kube.Trees;
+import dev.berth.kube.client.Call;
+import dev.berth.kube.client.Reply;
+import dev.berth.kube.json.Trees;
+import dev.berth.kube.manifests.Document;
 import io.vertx.core.json.JsonObject;
 import java.util.ArrayList;
 import java.util.List;

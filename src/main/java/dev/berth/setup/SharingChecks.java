@@ -2,16 +2,16 @@ package dev.berth.setup;
 
 import dev.berth.config.ReservationSettings;
 import dev.berth.config.Settings;
-import dev.berth.core.facts.ClusterPolicyFact;
-import dev.berth.core.facts.DeviceInjection;
-import dev.berth.core.facts.Key;
-import dev.berth.core.facts.ObjectKind;
-import dev.berth.core.facts.PodSeen;
-import dev.berth.kube.ApiType;
-import dev.berth.kube.ClusterPolicies;
-import dev.berth.kube.Kinds;
-import dev.berth.kube.Trees;
-import dev.berth.kube.Webhooks;
+import dev.berth.core.model.Key;
+import dev.berth.core.model.ObjectKind;
+import dev.berth.core.model.cluster.ClusterPolicyFact;
+import dev.berth.core.model.cluster.DeviceInjection;
+import dev.berth.core.model.pod.PodSeen;
+import dev.berth.kube.calls.Webhooks;
+import dev.berth.kube.client.ApiType;
+import dev.berth.kube.convert.ClusterPolicies;
+import dev.berth.kube.json.Trees;
+import dev.berth.kube.manifests.DocumentFacts;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
@@ -27,7 +27,7 @@ record SharingChecks(Api api, Settings settings) {
   List<Finding> findings() {
     Optional<DeviceInjection> operator =
         api.list(ClusterPolicies.TYPE, each -> true).stream()
-            .map(each -> (ClusterPolicyFact) Kinds.fact(each))
+            .map(each -> (ClusterPolicyFact) DocumentFacts.fact(each))
             .min(ClusterPolicyFact.OLDEST_FIRST)
             .map(ClusterPolicyFact::injection);
     DeviceInjection injection = settings.sharing().injection(operator.orElse(DeviceInjection.NONE));
@@ -43,7 +43,9 @@ record SharingChecks(Api api, Settings settings) {
               "upgrade the chart with --set createReservationAccount=true"));
       found.addAll(
           needed(
-              Kinds.PRIORITY_CLASS, new Key("", reservation.priorityClassName()), Shipped.INSTALL));
+              DocumentFacts.PRIORITY_CLASS,
+              new Key("", reservation.priorityClassName()),
+              Shipped.INSTALL));
       found.add(drains());
     }
     return found;
@@ -110,7 +112,7 @@ record SharingChecks(Api api, Settings settings) {
         api
             .list(ApiType.of(ObjectKind.POD), settings.reservation().namespace(), pod -> true)
             .stream()
-            .map(pod -> ((PodSeen) Kinds.fact(pod)).pod())
+            .map(pod -> ((PodSeen) DocumentFacts.fact(pod)).pod())
             .filter(
                 pod ->
                     !pod.sharing().groups().isEmpty()

@@ -2,11 +2,11 @@ package dev.berth.setup;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.berth.core.facts.Key;
-import dev.berth.kube.ApiType;
-import dev.berth.kube.Document;
-import dev.berth.kube.Documents;
-import dev.berth.kube.Webhooks;
+import dev.berth.core.model.Key;
+import dev.berth.kube.calls.Webhooks;
+import dev.berth.kube.client.ApiType;
+import dev.berth.kube.manifests.Document;
+import dev.berth.kube.manifests.Documents;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.UncheckedIOException;

@@ -2,22 +2,22 @@ package dev.berth.setup;
 
 import dev.berth.api.GpuProbe;
 import dev.berth.config.Settings;
-import dev.berth.core.facts.ObjectKind;
-import dev.berth.core.facts.PodFact;
-import dev.berth.core.facts.PodSeen;
-import dev.berth.core.facts.Reason;
-import dev.berth.core.facts.Ref;
-import dev.berth.core.facts.Resources;
-import dev.berth.core.facts.WaitingCondition;
-import dev.berth.kube.ApiException;
-import dev.berth.kube.ApiPaths;
-import dev.berth.kube.ApiType;
-import dev.berth.kube.Call;
-import dev.berth.kube.Document;
-import dev.berth.kube.Fields;
-import dev.berth.kube.Kinds;
-import dev.berth.kube.PodFacts;
-import dev.berth.kube.Transport;
+import dev.berth.core.model.ObjectKind;
+import dev.berth.core.model.Reason;
+import dev.berth.core.model.Ref;
+import dev.berth.core.model.Resources;
+import dev.berth.core.model.WaitingCondition;
+import dev.berth.core.model.pod.PodFact;
+import dev.berth.core.model.pod.PodSeen;
+import dev.berth.kube.client.ApiException;
+import dev.berth.kube.client.ApiPaths;
+import dev.berth.kube.client.ApiType;
+import dev.berth.kube.client.Call;
+import dev.berth.kube.client.Transport;
+import dev.berth.kube.convert.PodFacts;
+import dev.berth.kube.json.Fields;
+import dev.berth.kube.manifests.Document;
+import dev.berth.kube.manifests.DocumentFacts;
 import io.fabric8.kubernetes.api.model.ContainerStateWaiting;
 import io.fabric8.kubernetes.api.model.Pod;
 import io.vertx.core.json.JsonObject;
@@ -157,7 +157,7 @@ public final class Trial {
   private Map<String, String> reservedGpus() {
     Map<String, String> gpus = new HashMap<>();
     for (Document each : api.list(POD, settings.reservation().namespace(), pod -> true)) {
-      PodFact pod = ((PodSeen) Kinds.fact(each)).pod();
+      PodFact pod = ((PodSeen) DocumentFacts.fact(each)).pod();
       String gpuId = pod.sharing().report().gpuId();
       if (gpuId != null && !pod.finished() && !pod.terminating()) {
         pod.sharing().groups().forEach(group -> gpus.put(group, gpuId));

@@ -2,10 +2,10 @@ package dev.berth.setup;
 
 import dev.berth.api.GpuProbe;
 import dev.berth.config.Settings;
-import dev.berth.core.facts.Toleration;
+import dev.berth.core.model.cluster.Toleration;
 import dev.berth.core.sharing.ShareRequest;
-import dev.berth.kube.Fields;
-import dev.berth.kube.Selectors;
+import dev.berth.kube.convert.Selectors;
+import dev.berth.kube.json.Fields;
 import io.vertx.core.json.JsonArray;
 import io.vertx.core.json.JsonObject;
 import java.util.List;

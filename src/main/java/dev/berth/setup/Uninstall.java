@@ -2,22 +2,22 @@ package dev.berth.setup;
 
 import dev.berth.api.Names;
 import dev.berth.config.Settings;
-import dev.berth.core.facts.ClaimFact;
-import dev.berth.core.facts.ClassFact;
-import dev.berth.core.facts.Key;
-import dev.berth.core.facts.ObjectKind;
-import dev.berth.core.facts.PodSeen;
-import dev.berth.kube.ApiException;
-import dev.berth.kube.ApiPaths;
-import dev.berth.kube.ApiType;
-import dev.berth.kube.Call;
-import dev.berth.kube.Document;
-import dev.berth.kube.Kinds;
-import dev.berth.kube.Leases;
-import dev.berth.kube.Reply;
-import dev.berth.kube.Transport;
-import dev.berth.kube.Trees;
-import dev.berth.kube.Webhooks;
+import dev.berth.core.model.Key;
+import dev.berth.core.model.ObjectKind;
+import dev.berth.core.model.claim.ClaimFact;
+import dev.berth.core.model.cluster.ClassFact;
+import dev.berth.core.model.pod.PodSeen;
+import dev.berth.kube.calls.Leases;
+import dev.berth.kube.calls.Webhooks;
+import dev.berth.kube.client.ApiException;
+import dev.berth.kube.client.ApiPaths;
+import dev.berth.kube.client.ApiType;
+import dev.berth.kube.client.Call;
+import dev.berth.kube.client.Reply;
+import dev.berth.kube.client.Transport;
+import dev.berth.kube.json.Trees;
+import dev.berth.kube.manifests.Document;
+import dev.berth.kube.manifests.DocumentFacts;
 import io.vertx.core.json.JsonArray;
 import io.vertx.core.json.JsonObject;
 import java.util.ArrayList;
@@ -199,7 +199,7 @@ public final class Uninstall {
                       JsonObject.of(
                           "schedulingGates",
                           JsonArray.of(JsonObject.of("name", Names.GATE, "$patch", "delete")))))));
-      if (Kinds.fact(pod) instanceof PodSeen seen
+      if (DocumentFacts.fact(pod) instanceof PodSeen seen
           && seen.pod().scheduling().isNative()
           && seen.pod().demand().share() != null) {
         stuckSharers.add(pod.key().toString());

@@ -3,17 +3,19 @@ package dev.berth.status;
 import static java.util.Objects.requireNonNull;
 
 import dev.berth.api.Names;
-import dev.berth.core.facts.ObjectKind;
-import dev.berth.core.facts.PodFact;
-import dev.berth.core.facts.Ref;
-import dev.berth.core.facts.Report;
-import dev.berth.core.facts.WaitingCondition;
-import dev.berth.core.placement.Command;
-import dev.berth.kube.ApiPaths;
-import dev.berth.kube.BerthJson;
-import dev.berth.kube.Call;
-import dev.berth.kube.ReleaseJson;
-import dev.berth.kube.Terms;
+import dev.berth.core.commands.Command;
+import dev.berth.core.model.ObjectKind;
+import dev.berth.core.model.Ref;
+import dev.berth.core.model.WaitingCondition;
+import dev.berth.core.model.cluster.Report;
+import dev.berth.core.model.pod.PodFact;
+import dev.berth.kube.client.ApiPaths;
+import dev.berth.kube.client.Call;
+import dev.berth.kube.client.Terms;
+import dev.berth.kube.convert.BerthJson;
+import dev.berth.kube.convert.ReleaseJson;
+import dev.berth.kube.json.Fields;
+import dev.berth.kube.json.Jsons;
 import io.vertx.core.json.JsonArray;
 import io.vertx.core.json.JsonObject;
 import java.util.List;
@@ -30,10 +32,11 @@ final class StatusCalls {
     JsonObject metadata = JsonObject.of("uid", subject.uid());
     String path = ApiPaths.of(subject) + "/status";
     if (subject.kind() == ObjectKind.CLAIM) {
-      JsonArray conditions =
-          condition == null
-              ? null
-              : BerthJson.waiting(condition, explain.since(), explain.generation());
+      List<JsonObject> conditions =
+          Fields.nonEmpty(
+              BerthJson.waiting(condition, explain.since(), explain.generation()).stream()
+                  .map(Jsons::of)
+                  .toList());
       return Call.mergePatch(
           path,
           JsonObject.of("metadata", metadata, "status", JsonObject.of("conditions", conditions)));

@@ -1,7 +1,7 @@
 package dev.berth.status;
 
-import dev.berth.core.facts.Ref;
-import dev.berth.kube.Call;
+import dev.berth.core.model.Ref;
+import dev.berth.kube.client.Call;
 
 /**
  * What is still to be written about one object.

@@ -2,10 +2,10 @@ package dev.berth.status;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.berth.kube.Backlog;
-import dev.berth.kube.FairQueue;
-import dev.berth.kube.KubeApi;
-import dev.berth.kube.Reply;
+import dev.berth.kube.client.Backlog;
+import dev.berth.kube.client.FairQueue;
+import dev.berth.kube.client.KubeApi;
+import dev.berth.kube.client.Reply;
 import io.vertx.core.Vertx;
 import java.util.HashMap;
 import java.util.HashSet;

@@ -1,11 +1,11 @@
 package dev.berth.ungating;
 
-import dev.berth.core.facts.PodFact;
-import dev.berth.core.facts.Ref;
-import dev.berth.core.placement.Outcome;
-import dev.berth.kube.ApiPaths;
-import dev.berth.kube.Call;
-import dev.berth.kube.Terms;
+import dev.berth.core.commands.Outcome;
+import dev.berth.core.model.Ref;
+import dev.berth.core.model.pod.PodFact;
+import dev.berth.kube.client.ApiPaths;
+import dev.berth.kube.client.Call;
+import dev.berth.kube.client.Terms;
 import io.vertx.core.json.JsonArray;
 import io.vertx.core.json.JsonObject;
 import java.util.Optional;

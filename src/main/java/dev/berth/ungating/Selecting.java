@@ -1,12 +1,12 @@
 package dev.berth.ungating;
 
 import dev.berth.api.KueueNames;
-import dev.berth.core.facts.KueueMarks;
-import dev.berth.core.facts.PodFact;
-import dev.berth.core.facts.Ref;
-import dev.berth.core.placement.Command;
-import dev.berth.core.placement.Outcome;
-import dev.berth.kube.Call;
+import dev.berth.core.commands.Command;
+import dev.berth.core.commands.Outcome;
+import dev.berth.core.model.Ref;
+import dev.berth.core.model.pod.KueueMarks;
+import dev.berth.core.model.pod.PodFact;
+import dev.berth.kube.client.Call;
 import io.vertx.core.json.JsonObject;
 import java.util.Objects;
 import java.util.Optional;

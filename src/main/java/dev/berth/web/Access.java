@@ -1,11 +1,11 @@
 package dev.berth.web;
 
 import dev.berth.api.Names;
-import dev.berth.kube.ApiPaths;
-import dev.berth.kube.Call;
-import dev.berth.kube.Fields;
-import dev.berth.kube.KubeApi;
-import dev.berth.kube.Unis;
+import dev.berth.kube.client.ApiPaths;
+import dev.berth.kube.client.Call;
+import dev.berth.kube.client.KubeApi;
+import dev.berth.kube.client.Unis;
+import dev.berth.kube.json.Fields;
 import io.smallrye.mutiny.Uni;
 import io.vertx.core.Future;
 import io.vertx.core.buffer.Buffer;

@@ -2,7 +2,7 @@ package dev.berth.web;
 
 import dev.berth.bus.Bus;
 import dev.berth.config.Settings;
-import dev.berth.kube.KubeApi;
+import dev.berth.kube.client.KubeApi;
 import io.vertx.core.Vertx;
 import io.vertx.core.buffer.Buffer;
 import io.vertx.ext.web.Router;

@@ -5,7 +5,7 @@ import dev.berth.bus.Bus;
 import dev.berth.bus.Snapshot;
 import dev.berth.bus.WatchProblem;
 import dev.berth.config.Settings;
-import dev.berth.core.placement.ClusterSnapshot;
+import dev.berth.core.explain.ClusterSnapshot;
 import io.vertx.core.Future;
 import io.vertx.core.Promise;
 import io.vertx.core.Vertx;

@@ -1,6 +1,6 @@
 package dev.berth.web;
 
-import dev.berth.kube.Fields;
+import dev.berth.kube.json.Fields;
 import io.vertx.core.Handler;
 import io.vertx.core.http.Cookie;
 import io.vertx.core.http.CookieSameSite;

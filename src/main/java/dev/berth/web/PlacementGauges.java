@@ -1,8 +1,8 @@
 package dev.berth.web;
 
-import dev.berth.core.facts.Reason;
-import dev.berth.core.insight.Overview;
-import dev.berth.core.placement.Summary;
+import dev.berth.core.model.Reason;
+import dev.berth.core.report.Overview;
+import dev.berth.core.report.Summary;
 import io.micrometer.core.instrument.MeterRegistry;
 import io.micrometer.core.instrument.MultiGauge;
 import io.micrometer.core.instrument.Tags;

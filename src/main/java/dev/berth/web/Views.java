@@ -1,7 +1,7 @@
 package dev.berth.web;
 
-import dev.berth.core.insight.Overview;
-import dev.berth.kube.Jsons;
+import dev.berth.core.report.Overview;
+import dev.berth.kube.json.Jsons;
 import io.vertx.core.json.JsonArray;
 import io.vertx.core.json.JsonObject;
 import java.util.ArrayList;

@@ -1,8 +1,8 @@
 package dev.berth.bench;
 
-import dev.berth.core.facts.ObjectKind;
+import dev.berth.core.model.ObjectKind;
 import dev.berth.faults.Replica;
-import dev.berth.kube.ApiType;
+import dev.berth.kube.client.ApiType;
 import dev.berth.testing.OwnSandbox;
 import dev.berth.testing.Promises;
 import dev.berth.testing.SharedSandbox;

@@ -1,14 +1,14 @@
 package dev.berth.bench;
 
 import dev.berth.api.KaiNames;
-import dev.berth.core.facts.Key;
-import dev.berth.core.facts.ObjectKind;
-import dev.berth.core.facts.Ref;
-import dev.berth.kube.ApiPaths;
-import dev.berth.kube.ApiType;
-import dev.berth.kube.Call;
-import dev.berth.kube.Events;
-import dev.berth.kube.Trees;
+import dev.berth.core.model.Key;
+import dev.berth.core.model.ObjectKind;
+import dev.berth.core.model.Ref;
+import dev.berth.kube.calls.Events;
+import dev.berth.kube.client.ApiPaths;
+import dev.berth.kube.client.ApiType;
+import dev.berth.kube.client.Call;
+import dev.berth.kube.json.Trees;
 import io.fabric8.kubernetes.api.model.Pod;
 import io.smallrye.mutiny.Uni;
 import io.vertx.core.json.JsonArray;

@@ -2,21 +2,20 @@ package dev.berth.bench;
 
 import static dev.berth.testing.TestPod.pod;
 
-import dev.berth.config.Settings;
-import dev.berth.core.facts.Change;
-import dev.berth.core.facts.Charge;
-import dev.berth.core.facts.Indexing;
-import dev.berth.core.facts.PodFact;
-import dev.berth.core.facts.Resources;
-import dev.berth.core.fit.Cluster;
-import dev.berth.core.gangs.GangPlanner;
-import dev.berth.core.gangs.PodSet;
-import dev.berth.core.gangs.Site;
-import dev.berth.core.gangs.TopologyGoal;
+import dev.berth.core.filter.Cluster;
 import dev.berth.core.ledger.Usage;
-import dev.berth.kube.LeanJson;
-import dev.berth.kube.PodFacts;
-import dev.berth.testing.TestNode;
+import dev.berth.core.model.Change;
+import dev.berth.core.model.Holder;
+import dev.berth.core.model.Resources;
+import dev.berth.core.model.gang.Indexing;
+import dev.berth.core.model.pod.PodFact;
+import dev.berth.core.planning.Candidate;
+import dev.berth.core.planning.Plan;
+import dev.berth.core.planning.Planners;
+import dev.berth.core.topology.PodSet;
+import dev.berth.core.topology.TopologyGoal;
+import dev.berth.kube.convert.PodFacts;
+import dev.berth.kube.json.LeanJson;
 import dev.berth.testing.Yaml;
 import io.fabric8.kubernetes.api.model.Pod;
 import java.util.List;
@@ -166,47 +165,33 @@ public class CoreBenchmarks {
   /** 5,000 nodes, a third of them partly used. */
   @State(Scope.Benchmark)
   public static class Fleet {
-    Site site;
-    List<PodSet> gang;
+    Cluster cluster;
+    Candidate gang;
 
     @Setup
     public void fill() {
-      Cluster cluster = Cluster.empty(Resources.NONE);
-      IntStream.range(0, 5000).forEach(i -> cluster.apply(Change.seen(Core.host(i))));
+      Planners planners = new Core(5000).scheduler.planners();
+      cluster = planners.cluster();
       IntStream.range(0, 5000)
           .filter(i -> i % 3 == 0)
-          .forEach(
+          .mapToObj(
               i ->
-                  cluster
-                      .ledger()
-                      .hold(
-                          "pod" + i,
-                          Usage.onNode("n" + i, Resources.of(Resources.GPU, 1 + i % 8))));
-      site =
-          new Site(
-              cluster,
-              Settings.load(null, List.of(TestNode.LEVELS)).topology(),
-              false,
-              cluster.ledger().budgets().quota("team"),
-              (demand, node) -> List.of(Charge.of(Resources.GPU, List.of(), 8000)),
-              () -> "unused");
+                  Usage.onNode(
+                      "pod" + i, Holder.NOBODY, "n" + i, Resources.of(Resources.GPU, 1 + i % 8)))
+          .forEach(cluster.ledger()::put);
+      PodFact sample = Core.gated(pod("p").gpus(8));
+      TopologyGoal goal = new TopologyGoal(TopologyGoal.Mode.PREFERRED, 1, 1024, null, false);
       gang =
-          List.of(
-              new PodSet(
-                  "main",
-                  1024,
-                  new Indexing("rank", null, 0),
-                  0,
-                  Core.gated(pod("p").gpus(8)),
-                  new TopologyGoal(TopologyGoal.Mode.PREFERRED, 1, 1024, null, false),
-                  null));
+          planners.forGang(
+              sample.holder(),
+              List.of(
+                  new PodSet("main", 1024, new Indexing("rank", null, 0), 0, sample, goal, null)));
     }
   }
 
   /** Hosts for 1,024 pods of 8 GPUs, which prefer one rack. */
   @Benchmark
   public Object gangHosts(Fleet fleet) {
-    return (GangPlanner.Plan.Made)
-        GangPlanner.plan(fleet.site, fleet.gang, fleet.site.cluster().ledger().nodes(), List.of());
+    return (Plan) fleet.gang.plan(fleet.cluster, fleet.cluster.nodes());
   }
 }

@@ -5,8 +5,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.berth.faults.Front;
 import dev.berth.faults.Replica;
-import dev.berth.kube.ApiPaths;
-import dev.berth.kube.Call;
+import dev.berth.kube.client.ApiPaths;
+import dev.berth.kube.client.Call;
 import dev.berth.testing.OwnSandbox;
 import dev.berth.testing.TestPod;
 import dev.berth.testing.Yaml;

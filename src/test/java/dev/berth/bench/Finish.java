@@ -1,6 +1,6 @@
 package dev.berth.bench;
 
-import dev.berth.kube.Trees;
+import dev.berth.kube.json.Trees;
 import io.smallrye.mutiny.Uni;
 import io.vertx.core.json.JsonObject;
 import java.time.Duration;

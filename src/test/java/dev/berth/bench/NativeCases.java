@@ -2,11 +2,11 @@ package dev.berth.bench;
 
 import dev.berth.api.KaiNames;
 import dev.berth.api.Names;
-import dev.berth.core.facts.NodeTerm;
-import dev.berth.core.facts.Resources;
-import dev.berth.kube.ApiPaths;
-import dev.berth.kube.Call;
-import dev.berth.kube.Selectors;
+import dev.berth.core.model.Resources;
+import dev.berth.core.model.cluster.NodeTerm;
+import dev.berth.kube.client.ApiPaths;
+import dev.berth.kube.client.Call;
+import dev.berth.kube.convert.Selectors;
 import io.smallrye.mutiny.Uni;
 import io.vertx.core.json.JsonArray;
 import io.vertx.core.json.JsonObject;

@@ -1,6 +1,6 @@
 package dev.berth.bench;
 
-import dev.berth.core.placement.SchedulerConfig;
+import dev.berth.core.planning.SchedulerConfig;
 import dev.berth.plan.Arrivals;
 import dev.berth.plan.Replay;
 import dev.berth.plan.Trace;

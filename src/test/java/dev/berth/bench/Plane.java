@@ -2,12 +2,12 @@ package dev.berth.bench;
 
 import dev.berth.api.Names;
 import dev.berth.config.Settings;
-import dev.berth.kube.Call;
-import dev.berth.kube.Connections;
-import dev.berth.kube.KubeApi;
-import dev.berth.kube.Transport;
-import dev.berth.kube.Trees;
-import dev.berth.kube.Unis;
+import dev.berth.kube.client.Call;
+import dev.berth.kube.client.Connections;
+import dev.berth.kube.client.KubeApi;
+import dev.berth.kube.client.Transport;
+import dev.berth.kube.client.Unis;
+import dev.berth.kube.json.Trees;
 import dev.berth.testing.TestCluster;
 import dev.berth.testing.TestNode;
 import dev.berth.testing.Yaml;

@@ -1,11 +1,11 @@
 package dev.berth.bench;
 
 import dev.berth.api.Names;
-import dev.berth.core.facts.Resources;
+import dev.berth.core.model.Resources;
 import dev.berth.faults.Replica;
-import dev.berth.kube.ApiPaths;
-import dev.berth.kube.Call;
-import dev.berth.kube.Trees;
+import dev.berth.kube.client.ApiPaths;
+import dev.berth.kube.client.Call;
+import dev.berth.kube.json.Trees;
 import dev.berth.testing.TestNode;
 import dev.berth.testing.TestPod;
 import dev.berth.testing.Yaml;

@@ -1,11 +1,11 @@
 package dev.berth.bench;
 
 import dev.berth.api.KaiNames;
-import dev.berth.core.facts.Resources;
-import dev.berth.kube.ApiPaths;
-import dev.berth.kube.Call;
-import dev.berth.kube.Trees;
-import dev.berth.kube.Unis;
+import dev.berth.core.model.Resources;
+import dev.berth.kube.client.ApiPaths;
+import dev.berth.kube.client.Call;
+import dev.berth.kube.client.Unis;
+import dev.berth.kube.json.Trees;
 import io.smallrye.mutiny.Uni;
 import io.vertx.core.Promise;
 import io.vertx.core.json.JsonArray;

@@ -4,12 +4,12 @@ import static dev.berth.testing.TestWorkload.HOST;
 
 import dev.berth.api.GangNames;
 import dev.berth.api.KueueNames;
-import dev.berth.core.facts.Key;
-import dev.berth.core.facts.ObjectKind;
-import dev.berth.kube.ApiPaths;
-import dev.berth.kube.ApiType;
-import dev.berth.kube.Call;
-import dev.berth.kube.Trees;
+import dev.berth.core.model.Key;
+import dev.berth.core.model.ObjectKind;
+import dev.berth.kube.client.ApiPaths;
+import dev.berth.kube.client.ApiType;
+import dev.berth.kube.client.Call;
+import dev.berth.kube.json.Trees;
 import dev.berth.testing.TestWorkload;
 import dev.berth.testing.Yaml;
 import io.smallrye.mutiny.Uni;

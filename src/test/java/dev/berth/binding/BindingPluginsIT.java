@@ -4,7 +4,7 @@ import static dev.berth.testing.TestCluster.eventually;
 import static dev.berth.testing.TestNode.node;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.berth.kube.ApiType;
+import dev.berth.kube.client.ApiType;
 import dev.berth.testing.Calls;
 import dev.berth.testing.Custom;
 import dev.berth.testing.Fault;

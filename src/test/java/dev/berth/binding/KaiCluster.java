@@ -5,8 +5,8 @@ import static dev.berth.testing.TestPod.pod;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.berth.api.KaiNames;
-import dev.berth.core.facts.ObjectKind;
-import dev.berth.kube.ApiType;
+import dev.berth.core.model.ObjectKind;
+import dev.berth.kube.client.ApiType;
 import dev.berth.testing.Custom;
 import dev.berth.testing.Manifests;
 import dev.berth.testing.TestCluster;

@@ -11,7 +11,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.awaitility.Awaitility.await;
 
 import dev.berth.api.Names;
-import dev.berth.core.facts.ClassFact;
+import dev.berth.core.model.cluster.ClassFact;
 import dev.berth.sandbox.Sandbox;
 import dev.berth.testing.Custom;
 import dev.berth.testing.SharedSandbox;

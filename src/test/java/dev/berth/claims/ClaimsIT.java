@@ -10,7 +10,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.berth.api.Names;
-import dev.berth.core.facts.ClassFact;
+import dev.berth.core.model.cluster.ClassFact;
 import dev.berth.testing.Calls;
 import dev.berth.testing.Custom;
 import dev.berth.testing.Fault;

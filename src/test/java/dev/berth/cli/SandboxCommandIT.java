@@ -5,7 +5,7 @@ import static dev.berth.testing.TestNode.node;
 import static dev.berth.testing.TestPod.pod;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.berth.kube.Connections;
+import dev.berth.kube.client.Connections;
 import dev.berth.testing.Jar;
 import dev.berth.testing.Promises;
 import dev.berth.testing.TestCluster;

@@ -4,10 +4,10 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.berth.api.GangNames;
 import dev.berth.api.Names;
-import dev.berth.core.facts.PodFact;
-import dev.berth.core.facts.Quantities;
-import dev.berth.kube.MinDomains;
-import dev.berth.kube.PodFacts;
+import dev.berth.core.model.Quantities;
+import dev.berth.core.model.pod.PodFact;
+import dev.berth.kube.convert.MinDomains;
+import dev.berth.kube.convert.PodFacts;
 import dev.berth.testing.Custom;
 import dev.berth.testing.TestPod;
 import io.fabric8.kubernetes.api.model.Quantity;

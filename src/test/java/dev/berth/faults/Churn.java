@@ -5,8 +5,8 @@ import static org.awaitility.Awaitility.await;
 
 import dev.berth.api.KaiNames;
 import dev.berth.api.Names;
-import dev.berth.core.facts.ObjectKind;
-import dev.berth.kube.ApiType;
+import dev.berth.core.model.ObjectKind;
+import dev.berth.kube.client.ApiType;
 import dev.berth.testing.Custom;
 import dev.berth.testing.OwnSandbox;
 import dev.berth.testing.TestCluster;

@@ -4,7 +4,7 @@ import static dev.berth.testing.TestCluster.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.berth.api.Names;
-import dev.berth.kube.Connections;
+import dev.berth.kube.client.Connections;
 import dev.berth.sandbox.Sandbox;
 import dev.berth.sandbox.SandboxOptions;
 import dev.berth.testing.Cli;

@@ -5,8 +5,8 @@ import static dev.berth.testing.TestNode.node;
 import static dev.berth.testing.TestPod.pod;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.berth.core.facts.DemandHistogram;
-import dev.berth.kube.HistogramJson;
+import dev.berth.core.model.cluster.DemandHistogram;
+import dev.berth.kube.convert.HistogramJson;
 import dev.berth.testing.Cli;
 import dev.berth.testing.Custom;
 import dev.berth.testing.SharedSandbox;

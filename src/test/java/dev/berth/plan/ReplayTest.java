@@ -3,7 +3,7 @@ package dev.berth.plan;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
-import dev.berth.core.placement.SchedulerConfig;
+import dev.berth.core.planning.SchedulerConfig;
 import dev.berth.testing.Cli;
 import io.vertx.core.json.JsonObject;
 import java.io.IOException;

@@ -11,7 +11,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.berth.api.KaiNames;
 import dev.berth.api.Names;
-import dev.berth.kube.KubeApi;
+import dev.berth.kube.client.KubeApi;
 import dev.berth.testing.Calls;
 import dev.berth.testing.Fault;
 import dev.berth.testing.FaultProxy;

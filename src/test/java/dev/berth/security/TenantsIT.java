@@ -12,7 +12,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.berth.api.KaiNames;
 import dev.berth.api.Names;
-import dev.berth.kube.Connections;
+import dev.berth.kube.client.Connections;
 import dev.berth.testing.Custom;
 import dev.berth.testing.TestCluster;
 import dev.berth.testing.TestPod;

@@ -6,7 +6,7 @@ import static dev.berth.testing.TestPod.pod;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import dev.berth.kube.Connections;
+import dev.berth.kube.client.Connections;
 import dev.berth.testing.Chart;
 import dev.berth.testing.TestCluster;
 import dev.berth.testing.TestPod;

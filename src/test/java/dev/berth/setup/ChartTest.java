@@ -4,9 +4,9 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.berth.config.Settings;
-import dev.berth.kube.Document;
-import dev.berth.kube.Trees;
-import dev.berth.kube.Webhooks;
+import dev.berth.kube.calls.Webhooks;
+import dev.berth.kube.json.Trees;
+import dev.berth.kube.manifests.Document;
 import dev.berth.testing.Chart;
 import dev.berth.testing.Tools;
 import io.vertx.core.json.JsonObject;

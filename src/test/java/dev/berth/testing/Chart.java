@@ -1,7 +1,7 @@
 package dev.berth.testing;
 
-import dev.berth.kube.Document;
-import dev.berth.kube.Documents;
+import dev.berth.kube.manifests.Document;
+import dev.berth.kube.manifests.Documents;
 import java.util.List;
 import java.util.stream.Stream;
 

@@ -1,7 +1,7 @@
 package dev.berth.testing;
 
 import dev.berth.api.Names;
-import dev.berth.kube.ApiType;
+import dev.berth.kube.client.ApiType;
 import io.fabric8.kubernetes.api.model.GenericKubernetesResource;
 import io.fabric8.kubernetes.api.model.GenericKubernetesResourceList;
 import io.fabric8.kubernetes.api.model.ObjectMeta;

@@ -1,6 +1,8 @@
 package dev.berth.testing;
 
-import dev.berth.kube.Fields;
+import static dev.berth.testing.PromisesSnapshot.name;
+
+import dev.berth.kube.json.Fields;
 import io.fabric8.kubernetes.api.model.Pod;
 import java.util.Locale;
 import java.util.stream.Stream;

@@ -2,7 +2,7 @@ package dev.berth.testing;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.berth.core.facts.Key;
+import dev.berth.core.model.Key;
 import dev.berth.sandbox.Sandbox;
 import io.fabric8.kubernetes.api.model.HasMetadata;
 import io.fabric8.kubernetes.client.KubernetesClient;

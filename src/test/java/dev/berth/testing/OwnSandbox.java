@@ -1,7 +1,7 @@
 package dev.berth.testing;
 
-import dev.berth.kube.ApiType;
-import dev.berth.kube.Connections;
+import dev.berth.kube.client.ApiType;
+import dev.berth.kube.client.Connections;
 import dev.berth.sandbox.Sandbox;
 import dev.berth.sandbox.SandboxOptions;
 import io.fabric8.kubernetes.client.KubernetesClient;

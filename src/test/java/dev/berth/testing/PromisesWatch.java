@@ -13,6 +13,7 @@ import io.fabric8.kubernetes.client.Watcher;
 import io.fabric8.kubernetes.client.WatcherException;
 import io.fabric8.kubernetes.client.informers.SharedIndexInformer;
 import java.time.Duration;
+import java.util.Arrays;
 import java.util.Collection;
 import java.util.LinkedHashMap;
 import java.util.LinkedHashSet;
@@ -50,10 +51,22 @@ final class PromisesWatch implements Promises.Watcher {
     if (action == Watcher.Action.DELETED) {
       podsByUid.remove(pod.getMetadata().getUid());
     } else {
-      podsByUid.put(pod.getMetadata().getUid(), pod);
-      checkAfter(pod);
+      Pod before = podsByUid.put(pod.getMetadata().getUid(), pod);
+      if (before == null || !checkedParts(before).equals(checkedParts(pod))) {
+        checkAfter(pod);
+      }
     }
     seenRevision = revision(pod);
+  }
+
+  /** Of the fields that can change, those that {@link Promises#ALWAYS} reads. */
+  private static List<?> checkedParts(Pod pod) {
+    return Arrays.asList(
+        pod.getMetadata().getLabels(),
+        pod.getMetadata().getAnnotations(),
+        PromisesSnapshot.nodeOf(pod),
+        List.of("Succeeded", "Failed").contains(pod.getStatus().getPhase()),
+        pod.getStatus().getReason());
   }
 
   /** Nodes come by another watch, which may be behind: a pod is not blamed or excused for that. */

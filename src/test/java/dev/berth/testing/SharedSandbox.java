@@ -1,6 +1,6 @@
 package dev.berth.testing;
 
-import dev.berth.kube.Connections;
+import dev.berth.kube.client.Connections;
 import dev.berth.sandbox.Sandbox;
 import dev.berth.sandbox.SandboxOptions;
 import io.fabric8.kubernetes.client.KubernetesClient;

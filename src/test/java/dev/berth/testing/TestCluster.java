@@ -3,11 +3,12 @@ package dev.berth.testing;
 import static java.util.Objects.requireNonNullElse;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
+import static org.awaitility.pollinterval.IterativePollInterval.iterative;
 
 import dev.berth.api.Names;
 import dev.berth.cli.Controller;
 import dev.berth.config.Settings;
-import dev.berth.kube.HistogramJson;
+import dev.berth.kube.convert.HistogramJson;
 import dev.berth.sandbox.Sandbox;
 import io.fabric8.kubernetes.api.model.DeletionPropagation;
 import io.fabric8.kubernetes.api.model.Event;
@@ -26,6 +27,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
+import java.util.Collections;
 import java.util.Deque;
 import java.util.List;
 import java.util.Locale;
@@ -79,8 +81,13 @@ public final class TestCluster implements BeforeEachCallback, AfterEachCallback 
     return await()
         .atMost(Duration.ofSeconds(90))
         .pollDelay(Duration.ZERO)
-        .pollInterval(Duration.ofMillis(50))
+        .pollInterval(iterative(TestCluster::slower, Duration.ofMillis(20)))
         .pollInSameThread();
+  }
+
+  /** A long wait is for much work, from which frequent lists would take the CPU. */
+  private static Duration slower(Duration interval) {
+    return Collections.min(List.of(interval.multipliedBy(5).dividedBy(4), Duration.ofMillis(750)));
   }
 
   @Override

@@ -1,10 +1,11 @@
 package dev.berth.core.claims;
 
-import dev.berth.core.facts.ClassSpec;
-import dev.berth.core.facts.WaitingCondition;
-import dev.berth.core.fit.Cluster;
+import dev.berth.core.filter.Cluster;
 import dev.berth.core.ledger.ClassAccount;
 import dev.berth.core.ledger.Quota;
+import dev.berth.core.model.Blocker;
+import dev.berth.core.model.Charge;
+import dev.berth.core.model.cluster.ClassSpec;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -36,24 +37,17 @@ public record AdmissionView(
   }
 
   public static AdmissionView of(
-      Inquiry inquiry,
-      Cluster cluster,
-      Set<String> gpuResources,
-      @Nullable Set<String> permitted,
-      boolean kueueInstalled) {
-    Quota quota = cluster.ledger().budgets().quota(inquiry.namespace());
+      Inquiry inquiry, Cluster cluster, @Nullable Set<String> permitted, boolean kueueInstalled) {
+    Quota quota = cluster.quota(inquiry.namespace());
     Map<String, Long> largest = new HashMap<>();
     if (inquiry.count() == 0) {
       for (ClassSpec gpuClass : inquiry.classes()) {
         cluster
-            .ledger()
             .nodes()
             .forEach(
                 node ->
                     largest.merge(
-                        gpuClass.resource(),
-                        node.node().allocatable().get(gpuClass.resource()),
-                        Math::max));
+                        gpuClass.resource(), node.allocatable(gpuClass.resource()), Math::max));
       }
     }
     String warning =
@@ -61,9 +55,9 @@ public record AdmissionView(
             ? null
             : warning(quota, inquiry.classes().get(0), inquiry.count(), cluster);
     return new AdmissionView(
-        gpuResources,
-        !quota.isOpen(),
-        quota.entitled(),
+        cluster.pricing().gpuResources(),
+        !quota.chain().isEmpty(),
+        quota.chain().entitled(),
         permitted,
         Map.copyOf(largest),
         warning,
@@ -72,10 +66,11 @@ public record AdmissionView(
 
   private static @Nullable String warning(
       Quota quota, ClassSpec gpuClass, int count, Cluster cluster) {
-    WaitingCondition refusal = Orders.refusal(quota, gpuClass.name(), gpuClass, count, List.of());
+    Blocker refusal = quota.checkClaim(gpuClass, count, List.of());
     if (refusal != null) {
-      long left = quota.remaining(gpuClass).orElse(0) / 1000;
-      return refusal.message() + (left > 0 && left < count ? "; there is budget for " + left : "");
+      long left = quota.remaining(gpuClass).orElse(0) / Charge.WHOLE;
+      return refusal.condition().message()
+          + (left > 0 && left < count ? "; there is budget for " + left : "");
     }
     ClassAccount account = cluster.classes().account(gpuClass.name());
     return account == null || count <= account.maxFreePerNode()

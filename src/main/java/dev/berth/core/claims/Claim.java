@@ -1,10 +1,11 @@
 package dev.berth.core.claims;
 
-import dev.berth.core.facts.ClaimFact;
-import dev.berth.core.facts.ClaimPhase;
-import dev.berth.core.facts.ClaimStatus;
-import dev.berth.core.facts.Ref;
-import dev.berth.core.facts.WaitingCondition;
+import dev.berth.core.model.Holder;
+import dev.berth.core.model.Ref;
+import dev.berth.core.model.WaitingCondition;
+import dev.berth.core.model.claim.ClaimFact;
+import dev.berth.core.model.claim.ClaimPhase;
+import dev.berth.core.model.claim.ClaimStatus;
 import java.util.Comparator;
 import org.jspecify.annotations.Nullable;
 
@@ -34,45 +35,49 @@ public final class Claim {
   }
 
   /** Its status with every decision made so far, written or not. */
-  public ClaimStatus status() {
+  ClaimStatus status() {
     return status;
   }
 
   /** Whether it is to have Berth's finalizer. */
-  public boolean protect() {
+  boolean protect() {
     return protect;
   }
 
-  public @Nullable WaitingCondition condition() {
+  @Nullable WaitingCondition condition() {
     return condition;
   }
 
-  public Ref ref() {
+  Ref ref() {
     return fact.ref();
   }
 
-  public String className() {
+  Holder holder() {
+    return new Holder(ref(), 0);
+  }
+
+  String className() {
     return fact.className();
   }
 
-  public int count() {
+  int count() {
     return fact.count();
   }
 
   /**
    * Whether a write is in flight or resting after a failure. Nothing is decided for it meanwhile.
    */
-  public boolean busy() {
+  boolean busy() {
     return busy;
   }
 
   /** Whether a decision has yet to be written. */
-  public boolean unwritten() {
+  boolean unwritten() {
     return !status.equals(fact.status()) || protect != fact.isProtected();
   }
 
   /** Whether it is waiting to be placed for its own sake, and not for a user's. */
-  public boolean isOrder() {
+  boolean isPending() {
     return !status.phase().charged()
         && status.user() == null
         && !fact.template()
@@ -80,7 +85,7 @@ public final class Claim {
   }
 
   /** For example, "data is Bound on node-1". */
-  public String phrase() {
+  String phrase() {
     String phase =
         status.phase() == ClaimPhase.NEW ? ClaimPhase.PENDING.label() : status.phase().label();
     return ref().name() + " is " + phase + (status.node() == null ? "" : " on " + status.node());

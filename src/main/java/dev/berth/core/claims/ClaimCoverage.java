@@ -1,10 +1,10 @@
 package dev.berth.core.claims;
 
-import dev.berth.core.facts.Charge;
-import dev.berth.core.facts.Resources;
 import dev.berth.core.ledger.Ledger;
-import dev.berth.core.ledger.Sums;
 import dev.berth.core.ledger.Usage;
+import dev.berth.core.model.Charge;
+import dev.berth.core.model.Resources;
+import dev.berth.core.model.Sums;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.Collections;
@@ -16,14 +16,14 @@ import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Counts a claim and the pods that use it once. The ledger holds the claim whole, and of the pods
- * only what exceeds it. A user's pods share one cover, however many they are.
+ * Counts a claim and the pods that use it once. The ledger has the claim whole, and of the pods
+ * only what exceeds it. All of a user's pods together use up what its claims cover.
  */
-public final class ClaimCoverage {
+final class ClaimCoverage {
   private final Ledger ledger;
   private final Function<String, List<ClaimUsage>> claimsOf;
 
-  /** User, then pod, to all that the pod would hold without claims. */
+  /** User, then pod, to all that the pod would use without claims. */
   private final Map<String, Map<String, Usage>> pods = new HashMap<>();
 
   ClaimCoverage(Ledger ledger, Function<String, List<ClaimUsage>> claimsOf) {
@@ -31,12 +31,12 @@ public final class ClaimCoverage {
     this.claimsOf = claimsOf;
   }
 
-  /** Sets what one of a user's pods holds before its cover; null for nothing. */
-  public void hold(String user, String pod, @Nullable Usage gross) {
+  /** Sets what one of a user's pods uses before its claims are taken off; null for nothing. */
+  void set(String user, String pod, @Nullable Usage gross) {
     Map<String, Usage> own = pods.computeIfAbsent(user, unused -> new TreeMap<>());
     if (gross == null) {
       own.remove(pod);
-      ledger.hold(pod, null);
+      ledger.replace(pod, null);
     } else {
       own.put(pod, gross);
     }
@@ -46,8 +46,8 @@ public final class ClaimCoverage {
     spend(user);
   }
 
-  /** All that a user's pods hold, before their cover. */
-  public Collection<Usage> usages(String user) {
+  /** All that a user's pods use, before its claims are taken off. */
+  Collection<Usage> usages(String user) {
     return Collections.unmodifiableCollection(pods.getOrDefault(user, Map.of()).values());
   }
 
@@ -57,7 +57,7 @@ public final class ClaimCoverage {
     for (Charge charge : charges) {
       long covered = take(cover, charge.resource(), charge.milli());
       if (covered < charge.milli()) {
-        loose.add(charge.less(covered));
+        loose.add(charge.withMilli(charge.milli() - covered));
       }
     }
     return List.copyOf(loose);
@@ -84,14 +84,13 @@ public final class ClaimCoverage {
     for (ClaimUsage claim : claimsOf.apply(user)) {
       String resource = claim.resource();
       if (resource != null) {
-        Sums.add(forBudgets, resource, claim.charged() ? claim.count() * 1000L : 0);
+        Sums.add(forBudgets, resource, claim.charged() ? claim.charge().milli() : 0);
         claim.nodes().forEach(node -> Sums.add(onNodes, node, resource, claim.count()));
       }
     }
     own.forEach(
         (pod, gross) ->
-            ledger.hold(
-                pod,
+            ledger.put(
                 gross.with(
                     uncovered(gross.resources(), onNodes.getOrDefault(gross.node(), Map.of())),
                     uncovered(gross.charges(), forBudgets))));

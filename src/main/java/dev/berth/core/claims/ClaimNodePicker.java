@@ -2,12 +2,11 @@ package dev.berth.core.claims;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.berth.core.fit.Cluster;
+import dev.berth.core.filter.Cluster;
 import dev.berth.core.ledger.ClassAccount;
-import dev.berth.core.ledger.Classes;
-import dev.berth.core.ledger.Ledger;
 import dev.berth.core.ledger.NodeState;
-import dev.berth.core.ledger.Sums;
+import dev.berth.core.model.Sums;
+import java.util.Collection;
 import java.util.Comparator;
 import java.util.HashMap;
 import java.util.List;
@@ -17,21 +16,13 @@ import java.util.Optional;
 import java.util.StringJoiner;
 import java.util.TreeMap;
 import java.util.function.Predicate;
+import java.util.stream.Stream;
 
 /** Finds a node for a set of claims: the one that has most of it already, else the fullest. */
-public final class ClaimNodePicker {
-  private final Ledger ledger;
-  private final Classes classes;
-  private final NodeLosses losses;
+record ClaimNodePicker(Cluster cluster, NodeLosses losses) {
 
-  public ClaimNodePicker(Cluster cluster, NodeLosses losses) {
-    this.ledger = cluster.ledger();
-    this.classes = cluster.classes();
-    this.losses = losses;
-  }
-
-  public Optional<String> pick(List<Claim> set) {
-    return pick(set, set, node -> true);
+  Optional<String> pick(List<Claim> set) {
+    return pick(set, set, cluster.nodes(), node -> true);
   }
 
   /**
@@ -39,16 +30,22 @@ public final class ClaimNodePicker {
    *
    * @param company the claims whose nodes are preferred
    */
-  public Optional<String> pick(List<Claim> set, List<Claim> company, Predicate<NodeState> allowed) {
-    Map<String, Long> unitsByClass = new TreeMap<>();
-    set.forEach(claim -> Sums.add(unitsByClass, claim.className(), claim.count()));
+  Optional<String> pick(
+      List<Claim> set,
+      List<Claim> company,
+      Collection<NodeState> among,
+      Predicate<NodeState> allowed) {
+    Map<String, Long> unitsByClass = unitsByClass(set);
     List<ClassAccount> accounts =
-        unitsByClass.keySet().stream().map(classes::account).filter(Objects::nonNull).toList();
+        unitsByClass.keySet().stream()
+            .map(cluster.classes()::account)
+            .filter(Objects::nonNull)
+            .toList();
     if (accounts.isEmpty() || accounts.size() < unitsByClass.size()) {
       return Optional.empty();
     }
     Predicate<String> fits =
-        node -> fits(set, accounts, node) && allowed.test(requireNonNull(ledger.node(node)));
+        node -> fits(set, accounts, node) && allowed.test(requireNonNull(cluster.node(node)));
     Comparator<String> fullest =
         Comparator.comparingLong((String node) -> free(accounts, node)).thenComparing(node -> node);
 
@@ -56,19 +53,19 @@ public final class ClaimNodePicker {
     company.stream()
         .filter(claim -> claim.status().phase().bound())
         .forEach(claim -> Sums.add(present, requireNonNull(claim.status().node()), claim.count()));
-    Optional<String> home =
-        present.keySet().stream()
-            .filter(fits)
-            .min(
-                Comparator.comparingLong((String node) -> -present.getOrDefault(node, 0L))
-                    .thenComparing(fullest));
-    if (home.isPresent()) {
+    Comparator<String> mostPresent =
+        Comparator.comparingLong(node -> -present.getOrDefault(node, 0L));
+    boolean everywhere = among.size() == cluster.nodes().size();
+    Stream<String> first =
+        everywhere ? present.keySet().stream() : among.stream().map(NodeState::name);
+    Optional<String> home = first.filter(fits).min(mostPresent.thenComparing(fullest));
+    if (home.isPresent() || !everywhere) {
       return home;
     }
-    ClassAccount first = accounts.get(0);
+    ClassAccount any = accounts.get(0);
     Optional<String> best = Optional.empty();
     for (ClassAccount.Serving serving :
-        first.withFree(unitsByClass.getOrDefault(first.spec().name(), 0L))) {
+        any.withFree(unitsByClass.getOrDefault(any.spec().name(), 0L))) {
       // Free units only grow from here, so no later node can be fuller.
       if (best.isPresent()
           && (accounts.size() == 1 || serving.free() > free(accounts, best.get()))) {
@@ -83,13 +80,12 @@ public final class ClaimNodePicker {
   }
 
   /** Says that no node has room for a set, with the numbers. */
-  public String noRoom(List<Claim> set) {
-    Map<String, Long> unitsByClass = new TreeMap<>();
-    set.forEach(claim -> Sums.add(unitsByClass, claim.className(), claim.count()));
+  String noRoom(List<Claim> set) {
+    Map<String, Long> unitsByClass = unitsByClass(set);
     StringJoiner needs = new StringJoiner(" and ", "no node can hold ", "");
     unitsByClass.forEach(
         (name, units) -> {
-          ClassAccount account = classes.account(name);
+          ClassAccount account = cluster.classes().account(name);
           String state =
               account == null
                   ? "which does not exist"
@@ -98,6 +94,12 @@ public final class ClaimNodePicker {
               "%d %s of class %s, %s".formatted(units, units == 1 ? "GPU" : "GPUs", name, state));
         });
     return needs.toString();
+  }
+
+  private static Map<String, Long> unitsByClass(List<Claim> set) {
+    Map<String, Long> units = new TreeMap<>();
+    set.forEach(claim -> Sums.add(units, claim.className(), claim.count()));
+    return units;
   }
 
   private boolean fits(List<Claim> set, List<ClassAccount> accounts, String node) {

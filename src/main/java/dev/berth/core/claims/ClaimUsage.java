@@ -1,10 +1,14 @@
 package dev.berth.core.claims;
 
-import dev.berth.core.facts.ClaimPhase;
-import dev.berth.core.facts.ClaimStatus;
-import dev.berth.core.facts.ClassSpec;
-import dev.berth.core.facts.Ref;
-import dev.berth.core.facts.Rejection;
+import static java.util.Objects.requireNonNullElse;
+
+import dev.berth.core.model.Charge;
+import dev.berth.core.model.Ref;
+import dev.berth.core.model.claim.ClaimPhase;
+import dev.berth.core.model.claim.ClaimStatus;
+import dev.berth.core.model.claim.Rejection;
+import dev.berth.core.model.cluster.ClassSpec;
+import java.util.List;
 import java.util.Set;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
@@ -45,6 +49,11 @@ record ClaimUsage(
         user == null ? null : user.uid(),
         decided.phase(),
         decided.rejections().stream().map(Rejection::node).collect(Collectors.toUnmodifiableSet()));
+  }
+
+  /** What it costs while it is charged. */
+  Charge charge() {
+    return Charge.ofUnits(requireNonNullElse(resource, ""), List.of(className), count);
   }
 
   private static Set<String> present(@Nullable String first, @Nullable String second) {

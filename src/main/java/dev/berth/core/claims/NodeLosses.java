@@ -3,13 +3,13 @@ package dev.berth.core.claims;
 import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
-import dev.berth.core.facts.ClassSpec;
-import dev.berth.core.facts.NodeFact;
-import dev.berth.core.facts.Ref;
-import dev.berth.core.fit.Cluster;
+import dev.berth.core.filter.Cluster;
 import dev.berth.core.ledger.Classes;
 import dev.berth.core.ledger.Ledger;
 import dev.berth.core.ledger.NodeState;
+import dev.berth.core.model.Ref;
+import dev.berth.core.model.cluster.ClassSpec;
+import dev.berth.core.model.cluster.NodeFact;
 import java.time.Duration;
 import java.time.Instant;
 import java.time.InstantSource;
@@ -43,7 +43,7 @@ public final class NodeLosses {
   /** The nodes that are not ready or are short, whether or not the grace is over. */
   private final Set<String> troubled = new HashSet<>();
 
-  public NodeLosses(Cluster cluster, ClaimCache cache, Duration grace, InstantSource clock) {
+  NodeLosses(Cluster cluster, ClaimCache cache, Duration grace, InstantSource clock) {
     this.ledger = cluster.ledger();
     this.classes = cluster.classes();
     this.cache = cache;
@@ -52,7 +52,7 @@ public final class NodeLosses {
   }
 
   /** Takes in a change to a node's sums. Returns whether the node is, or just was, in trouble. */
-  public boolean review(String name) {
+  boolean review(String name) {
     NodeState node = ledger.node(name);
     Map<String, Instant> before = requireNonNullElse(shortSince.remove(name), Map.of());
     boolean was = troubled.remove(name);
@@ -82,7 +82,7 @@ public final class NodeLosses {
   }
 
   /** When the next grace on a node runs out, if one is running. */
-  public Optional<Instant> nextDeadline(String name) {
+  Optional<Instant> nextDeadline(String name) {
     NodeState node = ledger.node(name);
     return Stream.concat(
             Stream.ofNullable(node == null ? null : node.node().notReadySince()),
@@ -93,7 +93,7 @@ public final class NodeLosses {
   }
 
   /** What a claim should record about its node being short. */
-  public @Nullable Instant shortSince(Claim claim) {
+  @Nullable Instant shortSince(Claim claim) {
     String node = claim.status().boundTo();
     ClassSpec gpuClass = classes.spec(claim.className());
     return node == null || gpuClass == null
@@ -101,13 +101,13 @@ public final class NodeLosses {
         : shortSince.getOrDefault(node, Map.of()).get(gpuClass.resource());
   }
 
-  public boolean goneOrDown(String name) {
+  boolean goneOrDown(String name) {
     NodeState node = ledger.node(name);
     return node == null || overdue(node.node().notReadySince());
   }
 
   /** Whether a node is gone, down, or short of the resource. */
-  public boolean lost(String node, String resource) {
+  boolean lost(String node, String resource) {
     return goneOrDown(node) || overdue(shortSince.getOrDefault(node, Map.of()).get(resource));
   }
 
@@ -119,7 +119,7 @@ public final class NodeLosses {
       if (node != null && gpuClass.selects(node.node()) && lost(name, resource)) {
         boolean hasClaims =
             cache.near(name).stream().anyMatch(claim -> claim.className().equals(gpuClass.name()));
-        if (!goneOrDown(name) || hasClaims || node.node().allocatable().get(resource) > 0) {
+        if (!goneOrDown(name) || hasClaims || node.allocatable(resource) > 0) {
           return true;
         }
       }
@@ -127,7 +127,7 @@ public final class NodeLosses {
     return false;
   }
 
-  public NodeProblem problem(Claim claim) {
+  NodeProblem problem(Claim claim) {
     String name = claim.status().boundTo();
     if (name == null) {
       return NodeProblem.NONE;
@@ -154,7 +154,7 @@ public final class NodeLosses {
   }
 
   /** For example, "node a is cordoned". */
-  public String describe(Claim claim) {
+  String describe(Claim claim) {
     String node = requireNonNull(claim.status().node());
     NodeProblem problem = problem(claim);
     ClassSpec gpuClass = classes.spec(claim.className());
@@ -178,7 +178,7 @@ public final class NodeLosses {
    *
    * @param unscheduled whether a user has yet to start on a node
    */
-  public boolean mustLeave(Claim claim, Predicate<Ref> unscheduled) {
+  boolean mustLeave(Claim claim, Predicate<Ref> unscheduled) {
     return switch (problem(claim)) {
       case GONE, UNMATCHED -> true;
       case LOSS ->
@@ -187,12 +187,12 @@ public final class NodeLosses {
     };
   }
 
-  public boolean wantsToLeave(Claim claim) {
+  boolean wantsToLeave(Claim claim) {
     return problem(claim) == NodeProblem.CORDONED && !stays(claim);
   }
 
   /** The cordoned nodes to which a set's members tie it. With more than one, it can go nowhere. */
-  public Set<String> stayPins(List<Claim> set) {
+  Set<String> stayPins(List<Claim> set) {
     Set<String> pins = new TreeSet<>();
     for (Claim claim : set) {
       String name = claim.status().boundTo();

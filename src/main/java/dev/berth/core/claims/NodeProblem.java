@@ -1,7 +1,7 @@
 package dev.berth.core.claims;
 
 /** What is wrong with the node of a held claim. Only the first that applies counts. */
-public enum NodeProblem {
+enum NodeProblem {
   GONE("is gone"),
   LOSS("has lost its capacity"),
   UNMATCHED("no longer belongs to the class alone"),

@@ -1,8 +1,8 @@
 package dev.berth.core.claims;
 
-import dev.berth.core.facts.Reason;
-import dev.berth.core.facts.Ref;
-import dev.berth.core.facts.WaitingCondition;
+import dev.berth.core.model.Reason;
+import dev.berth.core.model.Ref;
+import dev.berth.core.model.WaitingCondition;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -10,7 +10,7 @@ import java.util.Optional;
 import java.util.function.Predicate;
 
 /** Decides where the members of a set that nobody is using should be. They go together. */
-public final class Relocation {
+record Relocation(NodeLosses losses, ClaimNodePicker picker, Predicate<Ref> unscheduled) {
   /** What becomes of the members. */
   public sealed interface Move {
     /** They are well where they are. */
@@ -27,18 +27,8 @@ public final class Relocation {
     record Nowhere(boolean lose, Map<Claim, WaitingCondition> conditions) implements Move {}
   }
 
-  private final NodeLosses losses;
-  private final ClaimNodePicker picker;
-  private final Predicate<Ref> unscheduled;
-
-  public Relocation(NodeLosses losses, ClaimNodePicker picker, Predicate<Ref> unscheduled) {
-    this.losses = losses;
-    this.picker = picker;
-    this.unscheduled = unscheduled;
-  }
-
   /** The members that this decides for: held or lost, with no user, and not being deleted. */
-  public static List<Claim> idle(List<Claim> set) {
+  static List<Claim> idle(List<Claim> set) {
     return set.stream()
         .filter(
             claim ->
@@ -48,7 +38,7 @@ public final class Relocation {
         .toList();
   }
 
-  public Move decide(List<Claim> set) {
+  Move decide(List<Claim> set) {
     List<Claim> idle = idle(set);
     Optional<Claim> lost =
         idle.stream().filter(claim -> !claim.status().phase().bound()).findFirst();

@@ -2,11 +2,12 @@ package dev.berth.core.claims;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.berth.core.facts.ClaimEntry;
-import dev.berth.core.facts.ClaimFact;
-import dev.berth.core.facts.ClassSpec;
-import dev.berth.core.facts.Ref;
-import dev.berth.core.facts.WaitingCondition;
+import dev.berth.core.ledger.Quota;
+import dev.berth.core.model.Blocker;
+import dev.berth.core.model.Ref;
+import dev.berth.core.model.claim.ClaimFact;
+import dev.berth.core.model.cluster.ClassSpec;
+import dev.berth.core.model.pod.ClaimEntry;
 import java.util.List;
 import java.util.Objects;
 import java.util.Optional;
@@ -71,7 +72,7 @@ public final class UserChecks {
     return entries.stream()
         .map(Entry::gpuClass)
         .filter(Objects::nonNull)
-        .flatMap(gpuClass -> Orders.overMaxCount(gpuClass, sum(entries, gpuClass)).stream())
+        .flatMap(gpuClass -> gpuClass.overMaxCount(sum(entries, gpuClass)).stream())
         .findFirst();
   }
 
@@ -83,9 +84,9 @@ public final class UserChecks {
         return Optional.of("claim " + named.claim() + " " + state);
       }
     } else if (wanted.entry() instanceof ClaimEntry.Template template) {
-      WaitingCondition unusable = Orders.unusable(template.className(), gpuClass);
+      Blocker unusable = Quota.checkClass(template.className(), gpuClass);
       if (unusable != null) {
-        return Optional.of(unusable.message());
+        return Optional.of(unusable.condition().message());
       }
       if (requireNonNull(gpuClass).vgpu() && !outlook.entitled()) {
         return Optional.of(

@@ -1,4 +1,4 @@
-/** The rules of claims: what they hold, where they may stay and where they go. */
+/** The life cycle of GPUClaims, and of the VMs and pods that use them. */
 @NullMarked
 package dev.berth.core.claims;
 

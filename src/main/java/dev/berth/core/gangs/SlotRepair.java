@@ -2,41 +2,42 @@ package dev.berth.core.gangs;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.berth.core.facts.Slot;
-import dev.berth.core.facts.SlotSet;
-import dev.berth.core.facts.WaitingCondition;
+import dev.berth.core.filter.Simulation;
 import dev.berth.core.ledger.NodeState;
+import dev.berth.core.ledger.Usage;
+import dev.berth.core.model.Holder;
+import dev.berth.core.model.WaitingCondition;
+import dev.berth.core.model.gang.Slot;
+import dev.berth.core.model.gang.SlotSet;
+import dev.berth.core.planning.Blocked;
+import dev.berth.core.planning.Plan;
+import dev.berth.core.planning.Planners;
+import dev.berth.core.planning.Result;
+import dev.berth.core.topology.PodSet;
+import dev.berth.core.topology.TopologyGoal;
 import java.util.ArrayList;
-import java.util.Collection;
 import java.util.HashMap;
 import java.util.Iterator;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.function.Predicate;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** Finds new hosts for some slots of a placed gang. The others stay where they are. */
-public final class SlotRepair {
-  private final Site site;
-  private final List<SlotSet> sets;
-  private final Set<Position> moving;
-
-  /** Prepares to move these slots. */
-  public SlotRepair(Site site, List<SlotSet> sets, Set<Position> moving) {
-    this.site = site;
-    this.sets = sets;
-    this.moving = moving;
-  }
+/**
+ * Finds new hosts for the {@code moving} slots of a placed gang. The others stay where they are.
+ */
+record SlotRepair(Planners planners, Holder gang, List<SlotSet> sets, Set<SlotId> moving) {
 
   /**
    * The slots that must move together with one: all of a set and its leader if none of them stays,
    * else those of its slice, or of its host.
    */
-  public List<Position> unitOf(Position first, TopologyGoal goal) {
+  List<SlotId> unitOf(SlotId first, TopologyGoal goal) {
     SlotSet set = set(first.set());
-    List<Position> family = family(set).flatMap(SlotRepair::positions).toList();
+    List<SlotId> family = family(set).flatMap(SlotRepair::positions).toList();
     if (moving.containsAll(family)) {
       return family;
     }
@@ -52,18 +53,41 @@ public final class SlotRepair {
   }
 
   /**
-   * Moves a unit.
+   * Plans new slots for a unit.
    *
    * @param shapes the shape of each set that has slots in the unit
-   * @param givenUp the holders of its slots
-   * @return all of the gang's sets, with the new slots in the places of the old
+   * @param givenUp the ledger entries of its slots
    */
-  public GangPlanner.Plan mend(List<Position> unit, List<PodSet> shapes, List<String> givenUp) {
-    Collection<NodeState> all = site.cluster().ledger().nodes();
-    PodSet shape = shapes.get(0);
-    if (unit.size() == family(set(shape.name())).flatMap(SlotRepair::positions).count()) {
-      return spliced(unit, GangPlanner.plan(site, shapes, all, givenUp));
+  Result plan(List<SlotId> unit, List<PodSet> shapes, List<String> givenUp) {
+    try (Simulation simulation = new Simulation(planners.cluster())) {
+      givenUp.forEach(simulation::remove);
+      return isFamily(unit)
+          ? planners.forGang(gang, shapes).plan(simulation, planners.cluster().nodes())
+          : planPart(simulation, unit, shapes.get(0));
     }
+  }
+
+  /** All of the gang's sets, with a unit's planned slots in the places of its old ones. */
+  List<SlotSet> spliced(List<SlotId> unit, List<PodSet> shapes, Plan plan) {
+    // A plan has its slots set after set, and a unit has them in the order of their ranks.
+    List<SlotId> inPlanOrder =
+        shapes.stream()
+            .flatMap(shape -> unit.stream().filter(id -> id.set().equals(shape.name())))
+            .toList();
+    Map<String, List<Slot>> slots = new HashMap<>();
+    sets.forEach(set -> slots.put(set.name(), new ArrayList<>(set.slots())));
+    Iterator<Usage> found = plan.usages().iterator();
+    inPlanOrder.forEach(
+        id -> requireNonNull(slots.get(id.set())).set(id.rank(), planners.slot(found.next())));
+    return sets.stream().map(set -> set.with(requireNonNull(slots.get(set.name())))).toList();
+  }
+
+  private boolean isFamily(List<SlotId> unit) {
+    return unit.size() == family(set(unit.get(0).set())).flatMap(SlotRepair::positions).count();
+  }
+
+  /** Part of a set goes as near to the rest as its goal asks. */
+  private Result planPart(Simulation simulation, List<SlotId> unit, PodSet shape) {
     TopologyGoal goal = shape.goal();
     TopologyGoal.Slices slices = goal.slices();
     List<String> near = anchor(family(set(shape.name())).flatMap(SlotRepair::positions));
@@ -89,62 +113,41 @@ public final class SlotRepair {
         part = new TopologyGoal(TopologyGoal.Mode.REQUIRED, level, unit.size(), null, false);
       }
     }
-    return spliced(unit, within(scopes, shape.wanting(part, null), givenUp));
+    return within(simulation, scopes, shape.withGoal(part, null));
   }
 
-  private GangPlanner.Plan within(List<List<String>> scopes, PodSet shape, List<String> givenUp) {
-    GangPlanner.Plan plan = null;
+  /** Tries each domain in turn. An empty path is the whole cluster. */
+  private Result within(Simulation simulation, List<List<String>> scopes, PodSet shape) {
+    Result result = null;
     for (List<String> scope : scopes) {
+      Predicate<List<String>> inScope = path -> path.subList(0, scope.size()).equals(scope);
       List<NodeState> nodes =
-          site.cluster().ledger().nodes().stream()
-              .filter(
-                  node -> {
-                    List<String> path = site.path(node.name());
-                    return path != null && path.subList(0, scope.size()).equals(scope);
-                  })
+          planners.cluster().nodes().stream()
+              .filter(node -> Stream.ofNullable(planners.path(node.name())).anyMatch(inScope))
               .toList();
-      plan = GangPlanner.plan(site, List.of(shape), nodes, givenUp);
-      if (plan instanceof GangPlanner.Plan.Made) {
+      result = planners.forGang(gang, List.of(shape)).plan(simulation, nodes);
+      if (!(result instanceof Blocked blocked)) {
         break;
       }
-      if (plan instanceof GangPlanner.Plan.Refused refused && !scope.isEmpty()) {
-        String domain = site.topology().noun(scope.size() - 1) + " " + scope.get(scope.size() - 1);
-        WaitingCondition condition = refused.condition();
-        plan =
-            new GangPlanner.Plan.Refused(
-                new WaitingCondition(
-                    condition.reason(),
-                    condition
-                        .message()
+      if (!scope.isEmpty()) {
+        String domain =
+            planners.topology().noun(scope.size() - 1) + " " + scope.get(scope.size() - 1);
+        WaitingCondition why = blocked.condition();
+        result =
+            new Blocked(
+                why.saying(
+                    why.message()
                         .replace(" in all; the cluster has", " in " + domain + ", which has")));
       }
     }
-    return requireNonNull(plan);
-  }
-
-  private GangPlanner.Plan spliced(List<Position> unit, GangPlanner.Plan plan) {
-    if (!(plan instanceof GangPlanner.Plan.Made made)) {
-      return plan;
-    }
-    Map<String, Iterator<Slot>> found = new HashMap<>();
-    made.sets().forEach(set -> found.put(set.name(), set.slots().iterator()));
-    List<SlotSet> all = new ArrayList<>();
-    for (SlotSet set : sets) {
-      List<Slot> slots = new ArrayList<>(set.slots());
-      unit.stream()
-          .filter(position -> position.set().equals(set.name()))
-          .forEach(
-              position -> slots.set(position.rank(), requireNonNull(found.get(set.name())).next()));
-      all.add(set.with(slots));
-    }
-    return new GangPlanner.Plan.Made(all);
+    return requireNonNull(result);
   }
 
   /** The path of the first of these slots that stays. */
-  private @Nullable List<String> anchor(Stream<Position> positions) {
+  private @Nullable List<String> anchor(Stream<SlotId> positions) {
     return positions
         .filter(position -> !moving.contains(position) && !slot(position).done())
-        .flatMap(position -> Stream.ofNullable(site.path(slot(position).node())))
+        .flatMap(position -> Stream.ofNullable(planners.path(slot(position).node())))
         .findFirst()
         .orElse(null);
   }
@@ -157,16 +160,16 @@ public final class SlotRepair {
                     || (set.group() != null && set.group().equals(other.group())));
   }
 
-  private static boolean sameSlice(Position one, Position other, TopologyGoal goal) {
+  private static boolean sameSlice(SlotId one, SlotId other, TopologyGoal goal) {
     TopologyGoal.Slices slices = goal.slices();
     return slices != null && one.rank() / slices.size() == other.rank() / slices.size();
   }
 
-  private static Stream<Position> positions(SlotSet set) {
-    return IntStream.range(0, set.slots().size()).mapToObj(rank -> new Position(set.name(), rank));
+  private static Stream<SlotId> positions(SlotSet set) {
+    return IntStream.range(0, set.slots().size()).mapToObj(rank -> new SlotId(set.name(), rank));
   }
 
-  private Slot slot(Position position) {
+  private Slot slot(SlotId position) {
     return set(position.set()).slots().get(position.rank());
   }
 
@@ -175,6 +178,6 @@ public final class SlotRepair {
   }
 
   private int hostLevel() {
-    return site.topology().levels().size() - 1;
+    return planners.topology().levels().size() - 1;
   }
 }

@@ -1,4 +1,4 @@
-/** Which hosts a set of pods gets, by network topology. */
+/** The life cycle of the gangs that Berth places. */
 @NullMarked
 package dev.berth.core.gangs;
 

@@ -1,6 +1,6 @@
 package dev.berth.core.ledger;
 
-import dev.berth.core.facts.BudgetSpec;
+import dev.berth.core.model.cluster.BudgetSpec;
 import java.util.HashMap;
 import java.util.Map;
 

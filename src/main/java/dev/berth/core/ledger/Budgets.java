@@ -1,7 +1,8 @@
 package dev.berth.core.ledger;
 
-import dev.berth.core.facts.BudgetSpec;
-import dev.berth.core.facts.Charge;
+import dev.berth.core.model.Charge;
+import dev.berth.core.model.Sums;
+import dev.berth.core.model.cluster.BudgetSpec;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.HashMap;
@@ -19,15 +20,15 @@ import org.jspecify.annotations.Nullable;
  * anew.
  */
 public final class Budgets {
-  private static final Quota.Fault CRD_MISSING =
-      new Quota.Fault(
+  private static final BudgetChain.Fault CRD_MISSING =
+      new BudgetChain.Fault(
           "MissingCRD",
           "the CRD gpubudgets.berth.dev is missing or has just come back, so no limit is known");
 
   private final Changes changes;
   private final Map<String, BudgetAccount> accounts = new HashMap<>();
   private final Map<String, Map<String, Long>> byTenant = new HashMap<>();
-  private final Map<String, Quota> chains = new HashMap<>();
+  private final Map<String, BudgetChain> chains = new HashMap<>();
   private final Set<String> changed = new LinkedHashSet<>();
   private final Set<String> changedTenants = new LinkedHashSet<>();
   private final Map<String, Map<String, Long>> sharesByTenant = new HashMap<>();
@@ -80,18 +81,18 @@ public final class Budgets {
     return names;
   }
 
-  public Quota quota(String namespace) {
+  public BudgetChain chain(String namespace) {
     rebuildIfEdited();
-    Quota quota = chains.get(namespace);
-    if (quota == null && !defaultLimits.isEmpty()) {
+    BudgetChain chain = chains.get(namespace);
+    if (chain == null && !defaultLimits.isEmpty()) {
       BudgetSpec own = new BudgetSpec(namespace + " (default)", null, defaultLimits, false);
-      quota = new Quota(namespace, List.of(new BudgetAccount(own)), null);
-      open(quota);
+      chain = new BudgetChain(namespace, List.of(new BudgetAccount(own)), null);
+      open(chain);
     }
-    List<BudgetAccount> budgets = quota == null ? List.of() : quota.budgets();
-    return quota != null && !missing
-        ? quota
-        : new Quota(namespace, budgets, missing ? CRD_MISSING : null);
+    List<BudgetAccount> budgets = chain == null ? List.of() : chain.budgets();
+    return chain != null && !missing
+        ? chain
+        : new BudgetChain(namespace, budgets, missing ? CRD_MISSING : null);
   }
 
   /**
@@ -115,47 +116,47 @@ public final class Budgets {
 
   void add(String tenant, Charge charge, int sign) {
     changedTenants.add(tenant);
-    Quota quota = edited ? null : chains.get(tenant);
+    BudgetChain chain = edited ? null : chains.get(tenant);
     for (String counter : Limits.counters(charge)) {
       Sums.add(byTenant, tenant, counter, sign * charge.milli());
-      if (quota != null) {
-        addTo(quota, counter, sign * charge.milli());
+      if (chain != null) {
+        addTo(chain, counter, sign * charge.milli());
       }
     }
-    noteIfFreed(quota, sign);
+    noteIfFreed(chain, sign);
   }
 
   /** Counts one share on a shared GPU. */
   void addShare(String tenant, String gpu, int sign) {
-    Quota quota = edited ? null : chains.get(tenant);
+    BudgetChain chain = edited ? null : chains.get(tenant);
     Sums.add(sharesByTenant, tenant, gpu, sign);
-    if (quota != null) {
-      for (BudgetAccount budget : quota.budgets()) {
+    if (chain != null) {
+      for (BudgetAccount budget : chain.budgets()) {
         Sums.add(budget.shares, gpu, sign);
         changed.add(budget.spec().name());
       }
     }
-    noteIfFreed(quota, sign);
+    noteIfFreed(chain, sign);
   }
 
-  private void noteIfFreed(@Nullable Quota quota, int sign) {
-    if (sign < 0 && quota != null) {
+  private void noteIfFreed(@Nullable BudgetChain chain, int sign) {
+    if (sign < 0 && chain != null) {
       changes.changed(Changes.Topic.BUDGETS);
     }
   }
 
   /** Starts to follow a chain, from what its namespace already holds. */
-  private void open(Quota quota) {
-    chains.put(quota.namespace(), quota);
-    charged(quota.namespace()).forEach((counter, milli) -> addTo(quota, counter, milli));
+  private void open(BudgetChain chain) {
+    chains.put(chain.namespace(), chain);
+    charged(chain.namespace()).forEach((counter, milli) -> addTo(chain, counter, milli));
     sharesByTenant
-        .getOrDefault(quota.namespace(), Map.of())
+        .getOrDefault(chain.namespace(), Map.of())
         .forEach(
-            (gpu, count) -> quota.budgets().forEach(budget -> Sums.add(budget.shares, gpu, count)));
+            (gpu, count) -> chain.budgets().forEach(budget -> Sums.add(budget.shares, gpu, count)));
   }
 
-  private void addTo(Quota quota, String counter, long milli) {
-    for (BudgetAccount budget : quota.budgets()) {
+  private void addTo(BudgetChain chain, String counter, long milli) {
+    for (BudgetAccount budget : chain.budgets()) {
       Sums.add(budget.used, counter, milli);
       changed.add(budget.spec().name());
     }
@@ -176,22 +177,22 @@ public final class Budgets {
   /**
    * A broken chain is still walked as far as it goes, so that sound budgets above count its use.
    */
-  private Quota walk(String namespace) {
+  private BudgetChain walk(String namespace) {
     Map<String, BudgetAccount> path = new LinkedHashMap<>();
-    List<Quota.Fault> faults = new ArrayList<>();
+    List<BudgetChain.Fault> faults = new ArrayList<>();
     String child = "";
     for (String name = namespace; name != null; ) {
       BudgetAccount budget = accounts.get(name);
       if (budget == null) {
         faults.add(
-            new Quota.Fault(
+            new BudgetChain.Fault(
                 "MissingParent",
                 "budget %s has the parent %s, which does not exist".formatted(child, name)));
         break;
       }
       if (path.put(name, budget) != null) {
         faults.add(
-            new Quota.Fault(
+            new BudgetChain.Fault(
                 "Cycle",
                 "the parents of budget %s form a cycle: budget %s has the parent %s"
                     .formatted(namespace, child, name)));
@@ -199,13 +200,13 @@ public final class Budgets {
       }
       if (budget.limits().problem() != null) {
         faults.add(
-            new Quota.Fault(
+            new BudgetChain.Fault(
                 "BadLimit", "budget %s has %s".formatted(name, budget.limits().problem())));
       }
       child = name;
       name = budget.spec().parent();
     }
-    return new Quota(
+    return new BudgetChain(
         namespace, List.copyOf(path.values()), faults.isEmpty() ? null : faults.get(0));
   }
 }

@@ -2,8 +2,10 @@ package dev.berth.core.ledger;
 
 import java.util.ArrayDeque;
 import java.util.Collection;
+import java.util.Collections;
 import java.util.Deque;
 import java.util.EnumMap;
+import java.util.EnumSet;
 import java.util.HashMap;
 import java.util.Map;
 import java.util.Set;
@@ -22,10 +24,12 @@ public final class Changes {
     BUDGETS,
     CLASSES,
     /** Whether new GPU groups may be opened at all. */
-    SCALING
+    SCALING;
+
+    public static final Set<Topic> ALL = Collections.unmodifiableSet(EnumSet.allOf(Topic.class));
   }
 
-  /** A node's latest opening, in a ring by stamp. Moving one costs the same in any cluster. */
+  /** When a node last gained room. It is an entry of a linked list, so moving it is O(1). */
   private static final class Opening {
     final String node;
     long stamp = Long.MIN_VALUE;
@@ -42,13 +46,13 @@ public final class Changes {
     }
   }
 
-  /** It joins the latest to the earliest, and is older than any stamp. */
+  /** Sentinel of the circular list of nodes, ordered by when each last gained room. */
   private final Opening end = new Opening("");
 
   private final Map<String, Opening> openings = new HashMap<>();
   private final Map<Topic, Long> topics = new EnumMap<>(Topic.class);
   private long now;
-  private boolean quiet;
+  private int simulations;
 
   public long now() {
     return now;
@@ -56,7 +60,7 @@ public final class Changes {
 
   /** Notes that a node may take what it could not before. */
   public void opened(String node) {
-    if (quiet) {
+    if (simulating()) {
       return;
     }
     Opening opening = openings.computeIfAbsent(node, Opening::new);
@@ -69,18 +73,18 @@ public final class Changes {
   }
 
   public void changed(Topic topic) {
-    if (!quiet) {
+    if (!simulating()) {
       topics.put(topic, ++now);
     }
   }
 
-  /** While quiet, changes are only tried out, and are not noted. */
-  public void setQuiet(boolean tryingOut) {
-    quiet = tryingOut;
+  /** Counts a simulation as opened (1) or closed (-1). While any is open, no change is noted. */
+  public void simulate(int sign) {
+    simulations += sign;
   }
 
-  boolean quiet() {
-    return quiet;
+  boolean simulating() {
+    return simulations > 0;
   }
 
   /** When a topic last changed. */
@@ -92,7 +96,7 @@ public final class Changes {
     return end.earlier.stamp > stamp;
   }
 
-  public Collection<String> nodesOpenedSince(long stamp) {
+  Collection<String> nodesOpenedSince(long stamp) {
     Deque<String> nodes = new ArrayDeque<>();
     for (Opening each = end.earlier; each.stamp > stamp; each = each.earlier) {
       nodes.addFirst(each.node);

@@ -1,7 +1,6 @@
 package dev.berth.core.ledger;
 
-import dev.berth.core.facts.ClassSpec;
-import dev.berth.core.facts.Resources;
+import dev.berth.core.model.cluster.ClassSpec;
 import java.util.Collection;
 import java.util.Collections;
 import java.util.Comparator;
@@ -76,12 +75,12 @@ public final class ClassAccount {
     if (selecting.size() > 1) {
       conflicts.add(name);
     } else if (spec.eligible(node.node())) {
-      boolean blocked = node.hasLostGroup() && spec.resource().equals(Resources.GPU);
+      boolean blocked = node.devices().blocked(spec.resource());
       Serving now =
           new Serving(
               name,
               blocked ? 0 : Math.max(0, node.free(spec.resource())),
-              node.node().allocatable().get(spec.resource()));
+              node.allocatable(spec.resource()));
       byNode.put(name, now);
       byFree.add(now);
       free += now.free();

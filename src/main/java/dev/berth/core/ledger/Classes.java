@@ -1,6 +1,7 @@
 package dev.berth.core.ledger;
 
-import dev.berth.core.facts.ClassSpec;
+import dev.berth.core.model.Sums;
+import dev.berth.core.model.cluster.ClassSpec;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.Collections;
@@ -74,7 +75,7 @@ public final class Classes {
     return account == null ? null : account.spec();
   }
 
-  public boolean isVgpu(String name) {
+  boolean isVgpu(String name) {
     ClassSpec spec = spec(name);
     return spec != null && spec.vgpu();
   }
@@ -98,6 +99,11 @@ public final class Classes {
   /** The classes with this resource name that select a node. More than one is a conflict. */
   public List<String> on(String node, String resource) {
     return selecting.getOrDefault(node, Map.of()).getOrDefault(resource, List.of());
+  }
+
+  /** The class of a node's GPUs, or their resource's name if they have none. */
+  public String poolOf(String node, String resource) {
+    return on(node, resource).stream().findFirst().orElse(resource);
   }
 
   /** Whether the class selects the node, and is in no conflict there. */

@@ -1,9 +1,9 @@
 package dev.berth.core.ledger;
 
-import dev.berth.core.facts.Share;
+import dev.berth.core.model.Share;
 import java.util.List;
 
-/** A holder's part in GPU groups. */
+/** A ledger entry's part in shared GPUs. */
 public sealed interface DeviceUse {
   List<String> groups();
 
@@ -22,6 +22,6 @@ public sealed interface DeviceUse {
    */
   record Reserves(List<String> groups, boolean live) implements DeviceUse {}
 
-  /** Stands for a reservation pod that may exist and not be known yet. */
+  /** Counts the GPU as taken while its reservation pod may exist but is not in the watch yet. */
   record Opens(List<String> groups) implements DeviceUse {}
 }

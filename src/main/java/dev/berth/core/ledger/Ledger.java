@@ -1,7 +1,9 @@
 package dev.berth.core.ledger;
 
-import dev.berth.core.facts.NodeFact;
-import dev.berth.core.facts.Resources;
+import dev.berth.core.model.Holder;
+import dev.berth.core.model.Index;
+import dev.berth.core.model.Resources;
+import dev.berth.core.model.cluster.NodeFact;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.Collections;
@@ -12,14 +14,19 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.function.Consumer;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** The one account of who holds what. Each update costs the size of that holding, never a scan. */
+/** The one record of who uses what. Each update costs the size of that entry, never a scan. */
 public final class Ledger {
   private final Resources reservationCost;
   private final Changes changes;
   private final Map<String, Usage> usages = new HashMap<>();
-  private final Map<String, NodeState> accounts = new HashMap<>();
+
+  /** By holder, the entries that have an id other than the holder's uid. */
+  private final Index<String, String> parts = new Index<>();
+
+  private final Map<String, NodeState> states = new HashMap<>();
   private final Map<String, NodeState> nodes = new LinkedHashMap<>();
   private final Budgets budgets;
   private final NodeNumbers numbers = new NodeNumbers();
@@ -51,9 +58,14 @@ public final class Ledger {
         .toList();
   }
 
-  public @Nullable SharedGpu group(String node, String id) {
-    NodeState account = accounts.get(node);
-    return account == null ? null : account.group(id);
+  public @Nullable SharedGpu sharedGpu(String node, String id) {
+    NodeState state = states.get(node);
+    return state == null ? null : state.devices().sharedGpu(id);
+  }
+
+  /** What one reservation pod takes from its node. */
+  public Resources reservationCost() {
+    return reservationCost;
   }
 
   /** Grows with each change to a holding. */
@@ -80,29 +92,36 @@ public final class Ledger {
   }
 
   public void putNode(NodeFact node) {
-    NodeState account = account(node.name());
-    account.describe(node);
-    nodes.put(node.name(), account);
-    numbers.add(account);
+    NodeState state = state(node.name());
+    state.describe(node);
+    nodes.put(node.name(), state);
+    numbers.add(state);
     nodeFacts++;
     changes.opened(node.name());
     tell(node.name());
   }
 
   public void removeNode(String name) {
-    NodeState account = nodes.remove(name);
-    if (account != null) {
-      account.describe(null);
+    NodeState state = nodes.remove(name);
+    if (state != null) {
+      state.describe(null);
       numbers.remove(name);
       nodeFacts++;
       changes.forget(name);
       tell(name);
-      dropIfUnused(account);
+      dropIfUnused(state);
     }
   }
 
-  public @Nullable Usage usage(String holder) {
-    return usages.get(holder);
+  public @Nullable Usage usage(String id) {
+    return usages.get(id);
+  }
+
+  public List<Usage> usagesOf(Holder holder) {
+    return Stream.concat(Stream.of(holder.uid()), parts.get(holder.uid()).stream())
+        .map(usages::get)
+        .filter(Objects::nonNull)
+        .toList();
   }
 
   /**
@@ -112,64 +131,72 @@ public final class Ledger {
     Ledger vacated = new Ledger(reservationCost, new Changes());
     for (NodeState node : nodes.values()) {
       vacated.putNode(node.node());
-      vacated.hold(node.name(), Usage.onNode(node.name(), node.lasting()));
+      vacated.put(Usage.onNode(node.name(), Holder.NOBODY, node.name(), node.lasting()));
     }
     return vacated;
   }
 
-  /** Sets what a holder holds; null for nothing. */
-  public void hold(String holder, @Nullable Usage usage) {
-    Usage before = usage == null ? usages.remove(holder) : usages.put(holder, usage);
+  public void put(Usage usage) {
+    replace(usage.id(), usage);
+  }
+
+  /** Sets the entry with this id; null removes it. */
+  public void replace(String id, @Nullable Usage usage) {
+    Usage before = usage == null ? usages.remove(id) : usages.put(id, usage);
     if (Objects.equals(before, usage)) {
       return;
     }
-    revision += changes.quiet() ? 0 : 1;
+    revision += changes.simulating() ? 0 : 1;
+    index(before, false);
+    index(usage, true);
     if (before == null || usage == null || !before.charges().equals(usage.charges())) {
       charge(usage, 1);
       charge(before, -1);
     }
-    if (!sharedGpus(holder, before).equals(sharedGpus(holder, usage))) {
-      countShares(holder, usage, 1);
-      countShares(holder, before, -1);
+    if (!sharedGpus(before).equals(sharedGpus(usage))) {
+      countShares(usage, 1);
+      countShares(before, -1);
     }
-    // Adding first keeps a group from seeming empty, or unreserved, in between.
-    if (usage != null) {
-      add(usage, 1);
-    }
-    if (before != null) {
-      add(before, -1);
-    }
+    // Adding first keeps a shared GPU from seeming empty, or unreserved, in between.
+    add(usage, 1);
+    add(before, -1);
   }
 
   /** Keeps further sharers out of a group whose reservation failed. */
   public void close(String node, String id) {
-    SharedGpu group = group(node, id);
+    SharedGpu group = sharedGpu(node, id);
     if (group != null) {
       group.close();
       numbers.changed(node);
     }
   }
 
-  private void charge(@Nullable Usage usage, int sign) {
-    if (usage != null) {
-      usage.charges().forEach(charge -> budgets.add(usage.tenant(), charge, sign));
+  private void index(@Nullable Usage usage, boolean present) {
+    if (usage != null && !usage.id().equals(usage.holder().uid())) {
+      parts.set(usage.holder().uid(), usage.id(), present);
     }
   }
 
-  private void countShares(String holder, @Nullable Usage usage, int sign) {
+  private void charge(@Nullable Usage usage, int sign) {
     if (usage != null) {
-      sharedGpus(holder, usage).forEach(gpu -> budgets.addShare(usage.tenant(), gpu, sign));
+      usage.charges().forEach(charge -> budgets.add(usage.holder().tenant(), charge, sign));
+    }
+  }
+
+  private void countShares(@Nullable Usage usage, int sign) {
+    if (usage != null) {
+      sharedGpus(usage).forEach(gpu -> budgets.addShare(usage.holder().tenant(), gpu, sign));
     }
   }
 
   /** A share whose GPU has yet to be chosen counts as if it had one to itself. */
-  private static List<String> sharedGpus(String holder, @Nullable Usage usage) {
+  private static List<String> sharedGpus(@Nullable Usage usage) {
     if (usage == null || !(usage.deviceUse() instanceof DeviceUse.Uses uses)) {
       return List.of();
     }
     return !uses.groups().isEmpty()
         ? uses.groups()
-        : IntStream.range(0, uses.share().devices()).mapToObj(i -> holder + "/" + i).toList();
+        : IntStream.range(0, uses.share().devices()).mapToObj(i -> usage.id() + "/" + i).toList();
   }
 
   private void tell(String node) {
@@ -177,28 +204,28 @@ public final class Ledger {
     listeners.forEach(listener -> listener.accept(node));
   }
 
-  private void add(Usage usage, int sign) {
-    String node = usage.node();
-    if (node == null) {
+  private void add(@Nullable Usage usage, int sign) {
+    String node = usage == null ? null : usage.node();
+    if (usage == null || node == null) {
       return;
     }
-    NodeState account = account(node);
-    account.add(usage, sign);
+    NodeState state = state(node);
+    state.add(usage, sign);
     tell(node);
     // A new sharer can make room too: it opens a group that others may join.
     if ((sign < 0 || usage.deviceUse() != null) && nodes.containsKey(node)) {
       changes.opened(node);
     }
-    dropIfUnused(account);
+    dropIfUnused(state);
   }
 
-  private NodeState account(String node) {
-    return accounts.computeIfAbsent(node, name -> new NodeState(name, reservationCost));
+  private NodeState state(String node) {
+    return states.computeIfAbsent(node, name -> new NodeState(name, reservationCost));
   }
 
-  private void dropIfUnused(NodeState account) {
-    if (account.isUnused()) {
-      accounts.remove(account.name());
+  private void dropIfUnused(NodeState state) {
+    if (state.isUnused()) {
+      states.remove(state.name());
     }
   }
 }

@@ -1,7 +1,7 @@
 package dev.berth.core.ledger;
 
-import dev.berth.core.facts.Charge;
-import dev.berth.core.facts.Quantities;
+import dev.berth.core.model.Charge;
+import dev.berth.core.model.Quantities;
 import java.math.BigDecimal;
 import java.util.ArrayList;
 import java.util.Collections;

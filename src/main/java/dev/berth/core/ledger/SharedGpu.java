@@ -89,7 +89,7 @@ public final class SharedGpu {
     return sharers + openers + reservations == 0;
   }
 
-  void close() {
+  public void close() {
     closed = true;
   }
 

@@ -1,53 +1,60 @@
 package dev.berth.core.ledger;
 
-import dev.berth.core.facts.Charge;
-import dev.berth.core.facts.Demand;
-import dev.berth.core.facts.HostPort;
-import dev.berth.core.facts.Resources;
-import dev.berth.core.facts.Share;
+import dev.berth.core.model.Charge;
+import dev.berth.core.model.Holder;
+import dev.berth.core.model.HostPort;
+import dev.berth.core.model.Resources;
+import dev.berth.core.model.Share;
+import dev.berth.core.model.pod.Demand;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /**
- * What one holder takes from a node and from its tenant. The ledger adds holdings up, and does not
- * care whether the holder is a pod or a decision that the API server has yet to show.
+ * One entry of the ledger: what a holder takes from a node and from its tenant's budgets.
  *
- * @param node where it takes room, or null while it only counts against its tenant
+ * @param id unique in the ledger. A pod's entry has the pod's uid.
+ * @param node null while it only counts against budgets
  */
 public record Usage(
+    String id,
+    Holder holder,
     @Nullable String node,
     Resources resources,
     List<HostPort> ports,
     @Nullable DeviceUse deviceUse,
-    String tenant,
     List<Charge> charges) {
-
-  public static Usage onNode(String node, Resources resources) {
-    return new Usage(node, resources, List.of(), null, "", List.of());
+  public static Usage onNode(String id, Holder holder, String node, Resources resources) {
+    return new Usage(id, holder, node, resources, List.of(), null, List.of());
   }
 
-  public static Usage ofTenant(String tenant, List<Charge> charges) {
-    return new Usage(null, Resources.NONE, List.of(), null, tenant, charges);
+  public static Usage onBudgets(String id, Holder holder, List<Charge> charges) {
+    return new Usage(id, holder, null, Resources.NONE, List.of(), null, charges);
   }
 
-  /** What a pod that has not been released yet will hold. */
-  public static Usage ahead(
+  /** What a pod with this demand will use once it is released. */
+  public static Usage planned(
+      String id,
+      Holder holder,
       Demand demand,
       @Nullable String node,
       List<String> groups,
-      String tenant,
       List<Charge> charges) {
     Share share = demand.share();
-    DeviceUse deviceUse = share == null ? null : new DeviceUse.Uses(groups, share, true, false);
-    return new Usage(node, demand.requests(), demand.hostPorts(), deviceUse, tenant, charges);
+    DeviceUse use = share == null ? null : new DeviceUse.Uses(groups, share, true, false);
+    return new Usage(id, holder, node, demand.requests(), demand.hostPorts(), use, charges);
   }
 
-  /** Whether waiting for GPU work to end will not free it: it is a claim's, or has no GPU. */
+  /** The ids of the shared GPUs that it is on. */
+  public List<String> groups() {
+    return deviceUse == null ? List.of() : deviceUse.groups();
+  }
+
+  /** Whether waiting for GPU pods to end will not free it: it is a claim's, or has no GPU. */
   boolean lasting() {
     return deviceUse == null && (!resources.hasDevices() || resources.get(Resources.PODS) == 0);
   }
 
   public Usage with(Resources otherResources, List<Charge> otherCharges) {
-    return new Usage(node, otherResources, ports, deviceUse, tenant, otherCharges);
+    return new Usage(id, holder, node, otherResources, ports, deviceUse, otherCharges);
   }
 }

@@ -1,4 +1,4 @@
-/** Who holds what, as running sums per node, GPU group and tenant. */
+/** Who uses what, as running sums per node, shared GPU, class and budget. */
 @NullMarked
 package dev.berth.core.ledger;
 

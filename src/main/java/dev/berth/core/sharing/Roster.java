@@ -1,8 +1,8 @@
 package dev.berth.core.sharing;
 
-import dev.berth.core.facts.GpuReport;
-import dev.berth.core.facts.PodFact;
-import dev.berth.core.facts.Ref;
+import dev.berth.core.model.Ref;
+import dev.berth.core.model.pod.GpuReport;
+import dev.berth.core.model.pod.PodFact;
 import java.util.List;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;

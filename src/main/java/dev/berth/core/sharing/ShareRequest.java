@@ -1,6 +1,6 @@
 package dev.berth.core.sharing;
 
-import dev.berth.core.facts.Share;
+import dev.berth.core.model.Share;
 
 /** What a pod's annotations ask for. The webhook and the controller read them the same way. */
 public sealed interface ShareRequest {

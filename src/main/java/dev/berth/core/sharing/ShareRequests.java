@@ -6,8 +6,8 @@ import static dev.berth.core.sharing.ShareRequest.FRACTION;
 import static dev.berth.core.sharing.ShareRequest.MEMORY;
 import static dev.berth.core.sharing.ShareRequest.MPS;
 
-import dev.berth.core.facts.Resources;
-import dev.berth.core.facts.Share;
+import dev.berth.core.model.Resources;
+import dev.berth.core.model.Share;
 import dev.berth.core.sharing.ShareRequest.Invalid;
 import java.math.BigDecimal;
 import java.util.List;
@@ -29,10 +29,6 @@ public final class ShareRequests {
   public record Containers(List<String> init, List<String> main, boolean limitWholeGpus) {}
 
   private ShareRequests() {}
-
-  public static boolean isFractional(Map<String, String> annotations) {
-    return annotations.containsKey(FRACTION) || annotations.containsKey(MEMORY);
-  }
 
   public static ShareRequest read(Map<String, String> annotations, Containers containers) {
     String fraction = annotations.get(FRACTION);

@@ -1,6 +1,6 @@
 package dev.berth.core.sharing;
 
-import dev.berth.core.facts.Digests;
+import dev.berth.core.model.Digests;
 import java.util.Locale;
 import java.util.random.RandomGenerator;
 import java.util.regex.Pattern;

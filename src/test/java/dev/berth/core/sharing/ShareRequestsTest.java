@@ -2,7 +2,7 @@ package dev.berth.core.sharing;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.berth.core.facts.Share;
+import dev.berth.core.model.Share;
 import java.math.BigDecimal;
 import java.util.List;
 import java.util.Map;

@@ -2,12 +2,13 @@ package dev.berth.core.sharing;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.berth.core.facts.Key;
-import dev.berth.core.facts.NodeFact;
-import dev.berth.core.facts.ObjectKind;
-import dev.berth.core.facts.Ref;
-import dev.berth.core.facts.Resources;
-import dev.berth.core.facts.Share;
+import dev.berth.core.model.Key;
+import dev.berth.core.model.ObjectKind;
+import dev.berth.core.model.Ref;
+import dev.berth.core.model.Resources;
+import dev.berth.core.model.Share;
+import dev.berth.core.model.cluster.GpuLabels;
+import dev.berth.core.model.cluster.NodeFact;
 import java.math.BigDecimal;
 import java.util.List;
 import java.util.Map;

@@ -1,0 +1,72 @@
+package dev.berth.core.claims;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.berth.core.filter.HeldCapacity;
+import dev.berth.core.filter.Simulation;
+import dev.berth.core.ledger.Changes;
+import dev.berth.core.ledger.NodeState;
+import dev.berth.core.ledger.Usage;
+import dev.berth.core.model.Blocker;
+import dev.berth.core.model.Holder;
+import dev.berth.core.model.Reason;
+import dev.berth.core.model.Resources;
+import dev.berth.core.model.cluster.ClassSpec;
+import dev.berth.core.planning.Blocked;
+import dev.berth.core.planning.Candidate;
+import dev.berth.core.planning.Plan;
+import dev.berth.core.planning.Result;
+import java.util.Collection;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+import java.util.function.Predicate;
+
+/**
+ * Plans for one claim that has no node.
+ *
+ * @param company the claims of its VM. Beside them, it will not have to move when the VM starts.
+ */
+record ClaimPlanner(Claim claim, List<Claim> company, ClaimNodePicker picker) implements Candidate {
+  private static final Set<Changes.Topic> FOR_ROOM = Set.of(Changes.Topic.CLASSES);
+
+  @Override
+  public Holder holder() {
+    return claim.holder();
+  }
+
+  @Override
+  public Result plan(Simulation on, Collection<NodeState> nodes) {
+    ClassSpec gpuClass = on.cluster().classes().spec(claim.className());
+    boolean paid = gpuClass != null && claim.status().phase().charged();
+    Blocker blocker =
+        paid
+            ? null
+            : on.quota(holder().tenant()).checkClaim(claim.className(), claim.count(), List.of());
+    if (blocker != null) {
+      return Blocked.byQuota(blocker);
+    }
+    String resource = requireNonNull(gpuClass).resource();
+    HeldCapacity held = on.cluster().held();
+    Predicate<NodeState> passesHolds =
+        node ->
+            node.free(resource) - held.against(holder(), node.name()).get(resource)
+                >= claim.count();
+    Optional<String> node = picker.pick(List.of(claim), company, nodes, passesHolds);
+    if (node.isPresent()) {
+      Usage usage =
+          Usage.onNode(holder().uid(), holder(), node.get(), Resources.of(resource, claim.count()));
+      return new Plan(
+          List.of(
+              usage.with(
+                  usage.resources(), paid ? List.of() : List.of(gpuClass.charge(claim.count())))));
+    }
+    return new Blocked(
+        picker.pick(List.of(claim), company, nodes, any -> true).isPresent()
+            ? Reason.HELD_FOR_OTHER.because(
+                "the free GPUs of class %s are kept for a larger workload which has waited long"
+                    .formatted(claim.className()))
+            : Reason.CAPACITY.because(picker.noRoom(List.of(claim))),
+        FOR_ROOM);
+  }
+}

@@ -1,0 +1,49 @@
+package dev.berth.core.claims;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.berth.core.ledger.NodeState;
+import dev.berth.core.model.WaitingCondition;
+import dev.berth.core.model.claim.Rejection;
+import dev.berth.core.planning.Blocked;
+import dev.berth.core.planning.Plan;
+import dev.berth.core.planning.Result;
+import dev.berth.core.queue.QueueOrder;
+import dev.berth.core.queue.QueueOrder.Place;
+import dev.berth.core.queue.QueueOrder.Stage;
+import dev.berth.core.queue.Waiter;
+import java.util.Collection;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/** A claim in the queue that waits for GPUs for its own sake, and not for a VM or a pod. */
+record ClaimWaiter(
+    Place place, Object equivalenceKey, Claim claim, ClaimPlanners planners, ClaimWrites writes)
+    implements Waiter {
+  private record Needs(String namespace, String className, int count, List<Rejection> rejections) {}
+
+  static ClaimWaiter of(Claim claim, ClaimPlanners planners, ClaimWrites writes) {
+    Needs needs =
+        new Needs(
+            claim.ref().namespace(), claim.className(), claim.count(), claim.status().rejections());
+    return new ClaimWaiter(
+        QueueOrder.of(Stage.NEW_DEMAND, claim.fact()), needs, claim, planners, writes);
+  }
+
+  /** Finding a node is one look-up, so it gains nothing from knowing which nodes have changed. */
+  @Override
+  public @Nullable Blocked attempt(Collection<NodeState> changed) {
+    Result result = planners.forClaim(claim).plan(planners.cluster(), planners.cluster().nodes());
+    if (result instanceof Plan plan) {
+      writes.place(List.of(claim), requireNonNull(plan.only().node()));
+      return null;
+    }
+    return (Blocked) result;
+  }
+
+  @Override
+  public void tell(WaitingCondition condition) {
+    writes.decide(claim, claim.status());
+    writes.explain(claim, condition);
+  }
+}

@@ -1,0 +1,155 @@
+package dev.berth.core.commands;
+
+import dev.berth.core.model.Ref;
+import dev.berth.core.model.Sums;
+import dev.berth.core.model.WaitingCondition;
+import java.time.Instant;
+import java.time.InstantSource;
+import java.util.HashMap;
+import java.util.Map;
+import java.util.Objects;
+import java.util.function.Consumer;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/** Keeps the {@code Waiting} condition of each pod and claim equal to what placement has to say. */
+public final class Conditions {
+  private static final class Entry {
+    /** False until a decision is made, so that a restart does not wipe what is there. */
+    boolean decided;
+
+    @Nullable WaitingCondition wanted;
+    @Nullable WaitingCondition shown;
+    Instant since = Instant.EPOCH;
+    long generation;
+
+    /** What the object says, or is about to. */
+    @Nullable WaitingCondition current() {
+      return decided ? wanted : shown;
+    }
+  }
+
+  private final Map<String, Entry> entries = new HashMap<>();
+  private final Consumer<Command> out;
+  private final InstantSource clock;
+
+  Conditions(Consumer<Command> out, InstantSource clock) {
+    this.out = out;
+    this.clock = clock;
+  }
+
+  /** Takes in the condition as the watch shows it. A late write of an old notice is undone here. */
+  public void observe(Ref subject, @Nullable WaitingCondition shown) {
+    Entry entry = entries.get(subject.uid());
+    if (!Objects.equals(entry == null ? null : entry.shown, shown)) {
+      entry(subject).shown = shown;
+      repair(subject);
+    }
+  }
+
+  /** Asks for the write again, if the object does not show what it should. */
+  public void repair(Ref subject) {
+    Entry entry = entries.get(subject.uid());
+    if (entry != null && entry.decided && !Objects.equals(entry.wanted, entry.shown)) {
+      write(subject, entry, false);
+    }
+    dropIfSettled(subject);
+  }
+
+  /** Returns whether the reason is a new one. */
+  public boolean show(Ref pod, WaitingCondition condition) {
+    return set(pod, condition, 0);
+  }
+
+  public void clear(Ref pod) {
+    set(pod, null, 0);
+  }
+
+  /** Sets or clears a notice. Returns whether its reason is a new one. */
+  public boolean set(Ref subject, @Nullable WaitingCondition condition, long generation) {
+    if (condition == null && !entries.containsKey(subject.uid())) {
+      return false;
+    }
+    Entry entry = entry(subject);
+    WaitingCondition before = entry.current();
+    boolean newReason = want(entry, condition, generation);
+    if (condition == null && entry.shown == null && before != null) {
+      out.accept(new Command.Retract(subject));
+    } else if (!Objects.equals(condition, before)) {
+      write(subject, entry, newReason);
+    }
+    dropIfSettled(subject);
+    return newReason;
+  }
+
+  /**
+   * Notes a notice that goes out as part of another write, which leaves only its Event to be made.
+   */
+  public void carried(Ref subject, @Nullable WaitingCondition condition, long generation) {
+    if (entries.containsKey(subject.uid())) {
+      out.accept(new Command.Retract(subject));
+    }
+    if (want(entry(subject), condition, generation) && condition != null) {
+      out.accept(new Command.Announce(subject, condition.reason(), condition.message()));
+    }
+    dropIfSettled(subject);
+  }
+
+  public void forget(Ref subject) {
+    if (entries.remove(subject.uid()) != null) {
+      out.accept(new Command.Retract(subject));
+    }
+  }
+
+  /** The condition as the watch shows it. */
+  public @Nullable WaitingCondition shown(String uid) {
+    Entry entry = entries.get(uid);
+    return entry == null ? null : entry.shown;
+  }
+
+  /** The uids of those that wait. */
+  public Stream<String> waiting() {
+    return entries.entrySet().stream()
+        .filter(each -> each.getValue().current() != null)
+        .map(Map.Entry::getKey);
+  }
+
+  /** How many objects wait, by reason. */
+  public Map<String, Long> countByReason() {
+    Map<String, Long> counts = new HashMap<>();
+    for (Entry entry : entries.values()) {
+      WaitingCondition condition = entry.current();
+      if (condition != null) {
+        Sums.add(counts, condition.reason(), 1);
+      }
+    }
+    return counts;
+  }
+
+  private boolean want(Entry entry, @Nullable WaitingCondition condition, long generation) {
+    WaitingCondition before = entry.current();
+    boolean newReason =
+        condition != null && (before == null || !before.reason().equals(condition.reason()));
+    if (newReason || !entry.decided) {
+      entry.since = clock.instant();
+    }
+    entry.decided = true;
+    entry.wanted = condition;
+    entry.generation = generation;
+    return newReason;
+  }
+
+  private void write(Ref subject, Entry entry, boolean newReason) {
+    out.accept(
+        new Command.Explain(subject, entry.wanted, newReason, entry.since, entry.generation));
+  }
+
+  private Entry entry(Ref subject) {
+    return entries.computeIfAbsent(subject.uid(), uid -> new Entry());
+  }
+
+  private void dropIfSettled(Ref subject) {
+    entries.computeIfPresent(
+        subject.uid(), (uid, entry) -> entry.wanted == null && entry.shown == null ? null : entry);
+  }
+}

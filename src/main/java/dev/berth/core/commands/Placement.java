@@ -1,0 +1,20 @@
+package dev.berth.core.commands;
+
+import dev.berth.core.ledger.Usage;
+import dev.berth.core.model.Charge;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Where a pod is released to, and what it costs there.
+ *
+ * @param node null if another scheduler chooses it
+ * @param groups the id of one shared GPU for each device of its share
+ * @param gpuMib the size of the node's GPUs
+ */
+public record Placement(
+    @Nullable String node, List<String> groups, long gpuMib, List<Charge> charges) {
+  public static Placement of(Usage usage, long gpuMib) {
+    return new Placement(usage.node(), usage.groups(), gpuMib, usage.charges());
+  }
+}

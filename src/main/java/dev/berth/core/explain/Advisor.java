@@ -1,0 +1,351 @@
+package dev.berth.core.explain;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.berth.core.filter.Cluster;
+import dev.berth.core.filter.FilterFailure;
+import dev.berth.core.filter.NodeFilter;
+import dev.berth.core.filter.Simulation;
+import dev.berth.core.filter.Volumes;
+import dev.berth.core.gangs.Gang;
+import dev.berth.core.ledger.NodeState;
+import dev.berth.core.ledger.Quota;
+import dev.berth.core.ledger.Usage;
+import dev.berth.core.model.Blocker.OverLimit;
+import dev.berth.core.model.Charge;
+import dev.berth.core.model.Holder;
+import dev.berth.core.model.ObjectKind;
+import dev.berth.core.model.Quantities;
+import dev.berth.core.model.Reason;
+import dev.berth.core.model.WaitingCondition;
+import dev.berth.core.model.claim.ClaimFact;
+import dev.berth.core.model.cluster.ClassSpec;
+import dev.berth.core.model.pod.PodFact;
+import dev.berth.core.planning.Candidate;
+import dev.berth.core.planning.HoldSearch;
+import dev.berth.core.planning.Plan;
+import dev.berth.core.planning.Result;
+import dev.berth.core.planning.VictimSearch;
+import dev.berth.core.report.Use;
+import dev.berth.core.scheduler.Scheduler;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.function.BiFunction;
+import java.util.function.BooleanSupplier;
+import java.util.function.Function;
+import java.util.function.Predicate;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/** Works out the smallest change that would let a waiter in. */
+final class Advisor {
+  private static final int MAX_NAMED = 8;
+
+  /** The reasons whose remedy needs no search. */
+  private static final Map<Reason, String> PLAIN =
+      Map.ofEntries(
+          Map.entry(Reason.CLASS_NOT_FOUND, "create that GPUClass, or name one that exists"),
+          Map.entry(Reason.CLASS_DELETED, "name another GPUClass"),
+          Map.entry(Reason.BUDGETS_UNAVAILABLE, "mend that budget, or install the missing CRD"),
+          Map.entry(Reason.NOT_ENTITLED, "set vgpu: true on those budgets"),
+          Map.entry(Reason.RAW_KEY, "give that budget a total, or a limit for the class"),
+          Map.entry(
+              Reason.SHARED_GPU_LIMIT,
+              "raise sharedGPUs in that budget, or end all its shares on one GPU"),
+          Map.entry(Reason.CLAIM_MISSING, "create that GPUClaim"),
+          Map.entry(Reason.CLAIM_IN_USE, "stop the claim's present user, or name another claim"),
+          Map.entry(Reason.CORDONED, "uncordon that node"),
+          Map.entry(Reason.VOLUME_NOT_READY, "have that PersistentVolumeClaim made and bound"),
+          Map.entry(Reason.OTHER_GATES, "have those gates removed by whatever set them"),
+          Map.entry(Reason.INVALID_REQUEST, "correct the pod, and create it again"),
+          Map.entry(Reason.INVALID_GANG, "correct the request, and create the pods again"),
+          Map.entry(
+              Reason.GANG_INCOMPLETE,
+              "create the missing pods, or raise the ResourceQuota that stops them"),
+          Map.entry(
+              Reason.GANG_CHANGED, "end the gang's released pods, so that it is placed afresh"),
+          Map.entry(
+              Reason.RELEASE_REFUSED,
+              "have the API server take that pod's release: the message names what refuses it"),
+          Map.entry(Reason.SLOT_IN_USE, "let the pod before it end"),
+          Map.entry(Reason.HOST_FAILED, "bring that host back, or free one in the same domain"),
+          Map.entry(Reason.OWNER_NOT_READY, "create or resume its owner"));
+
+  /** Who is in the way, and what to do. */
+  record Advice(List<Use> holders, List<String> changes) {
+    static final Advice NONE = new Advice(List.of(), List.of());
+
+    static Advice to(String change) {
+      return new Advice(List.of(), List.of(change));
+    }
+
+    Advice and(Advice other) {
+      return new Advice(
+          Stream.concat(holders.stream(), other.holders.stream()).distinct().toList(),
+          Stream.concat(changes.stream(), other.changes.stream()).toList());
+    }
+  }
+
+  /** A node on which a waiter would fit once some ledger entries have ended. */
+  private record Way(String node, List<Usage> victims, List<Charge> charges, long gpusLost) {}
+
+  private final Scheduler scheduler;
+  private final Cluster cluster;
+  private final Inventory inventory;
+
+  Advisor(Scheduler scheduler, Inventory inventory) {
+    this.scheduler = scheduler;
+    this.inventory = inventory;
+    cluster = scheduler.planners().cluster();
+  }
+
+  /** The claim is the waiter, if that is one. */
+  Optional<Advice> forReason(WaitingCondition condition, @Nullable ClaimFact claim) {
+    ClassSpec gpuClass = claim == null ? null : cluster.classes().spec(claim.className());
+    if (Reason.HELD_FOR_OTHER.isOf(condition)) {
+      String holders =
+          inventory.holds().entrySet().stream()
+              .filter(
+                  hold -> gpuClass == null || cluster.classes().matches(gpuClass, hold.getKey()))
+              .map(Map.Entry::getValue)
+              .distinct()
+              .sorted()
+              .collect(Collectors.joining(" and "));
+      return Optional.of(
+          Advice.to(
+              claim != null
+                  ? "let " + holders + " start first"
+                  : "give it a higher priority than " + holders + ", or let that start first"));
+    }
+    return PLAIN.entrySet().stream()
+        .filter(each -> each.getKey().isOf(condition))
+        .findFirst()
+        .map(each -> Advice.to(each.getValue()));
+  }
+
+  /** A volume that is not ready has its own advice, so it is left out here. */
+  Advice forPod(PodFact waiting) {
+    boolean volumesKnown = cluster.volumes().reach(waiting) instanceof Volumes.Reach.Nodes;
+    PodFact pod =
+        volumesKnown ? waiting : waiting.as(waiting.holder(), waiting.demand().mounting(List.of()));
+    Function<String, List<Charge>> price = node -> cluster.pricing().onNode(pod.demand(), node);
+    Optional<Way> way = easiest(pod.holder(), scheduler.planners().forPod(pod)::planNode, price);
+    Optional<Advice> ending =
+        way.map(found -> freeing(pod.holder(), found.victims(), found.charges()));
+    if (way.isPresent() && way.get().victims().isEmpty()) {
+      return ending.orElseThrow();
+    }
+    // A node that has room and is ruled out costs nobody their work.
+    NodeFilter filter = new NodeFilter(pod, cluster, cluster.volumes().reach(pod)::allows);
+    Predicate<Advice> uncordons = advice -> advice.changes().get(0).startsWith("uncordon");
+    Optional<Advice> opening =
+        cluster.nodes().stream()
+            .sorted(Comparator.comparing(NodeState::name))
+            .filter(filter::hasRoom)
+            .flatMap(
+                node ->
+                    toOpen(node, filter)
+                        .map(
+                            change ->
+                                Advice.to(change)
+                                    .and(
+                                        freeing(pod.holder(), List.of(), price.apply(node.name()))))
+                        .stream())
+            .min(Comparator.comparing(advice -> !uncordons.test(advice)));
+    if (opening.isPresent() && (ending.isEmpty() || uncordons.test(opening.get()))) {
+      return new Advice(ending.map(Advice::holders).orElse(List.of()), opening.get().changes());
+    }
+    return ending.orElse(
+        Advice.to(
+            "add a node that it fits, or ask for less: it fits none even if all their work ended"));
+  }
+
+  Advice forClaim(ClaimFact claim) {
+    ClassSpec gpuClass = cluster.classes().spec(claim.className());
+    if (gpuClass == null) {
+      return Advice.NONE;
+    }
+    Candidate candidate = scheduler.claims().candidate(claim);
+    List<Charge> charges =
+        claim.status().phase().charged() ? List.of() : List.of(gpuClass.charge(claim.count()));
+    Optional<Way> way = easiest(candidate.holder(), candidate::plan, node -> charges);
+    Advice room =
+        way.isPresent()
+            ? Advice.NONE
+            : Advice.to(
+                "add a ready node of class %s with %d GPUs, or order fewer"
+                    .formatted(gpuClass.name(), claim.count()));
+    return room.and(freeing(candidate.holder(), way.map(Way::victims).orElse(List.of()), charges));
+  }
+
+  Advice forGang(Gang gang) {
+    Candidate candidate = gang.placed() ? null : scheduler.gangs().candidate(gang);
+    if (candidate == null) {
+      return Advice.NONE;
+    }
+    try (Simulation simulation = Simulation.withoutBudgets(cluster)) {
+      if (candidate.plan(simulation, cluster.nodes()) instanceof Plan plan) {
+        return freeing(candidate.holder(), List.of(), plan.charges());
+      }
+      Plan vacated =
+          planVacated(candidate, false)
+              .or(() -> planVacated(candidate, true))
+              .orElse(new Plan(List.of()));
+      List<NodeState> nodes =
+          vacated.usages().stream()
+              .map(Usage::node)
+              .distinct()
+              .sorted()
+              .map(name -> requireNonNull(cluster.node(name)))
+              .toList();
+      return victims(simulation, nodes, () -> candidate.plan(simulation, nodes) instanceof Plan)
+          .map(victims -> freeing(candidate.holder(), victims, vacated.charges()))
+          .orElse(
+              Advice.to(
+                  "add hosts, or ask for fewer pods or a wider level: no domain could seat it even if all GPU work ended"));
+    }
+  }
+
+  /**
+   * Where a gang would get a hold. Its affinity may need the GPU pods, and its anti-affinity their
+   * end.
+   */
+  private Optional<Plan> planVacated(Candidate gang, boolean withoutGpuPods) {
+    try (Simulation vacated = Simulation.withoutBudgets(cluster.vacated())) {
+      cluster.nodes().stream()
+          .flatMap(inventory::on)
+          .filter(usage -> withoutGpuPods && milli(usage) > 0)
+          .forEach(usage -> vacated.setResident(usage.id(), null));
+      return gang.resourceToHold()
+          .map(
+              resource ->
+                  new HoldSearch(cluster, vacated, gang, resource).best(any -> true, Set.of()));
+    }
+  }
+
+  /** The node on which least must end, of those where fewest limits are exceeded. */
+  private Optional<Way> easiest(
+      Holder waiter,
+      BiFunction<Simulation, List<NodeState>, Result> planner,
+      Function<String, List<Charge>> price) {
+    Quota quota = cluster.quota(waiter.tenant());
+    List<Way> ways = new ArrayList<>();
+    try (Simulation simulation = Simulation.withoutBudgets(cluster)) {
+      for (NodeState node : cluster.nodes()) {
+        BooleanSupplier fits = () -> planner.apply(simulation, List.of(node)) instanceof Plan;
+        (fits.getAsBoolean()
+                ? Optional.of(List.<Usage>of())
+                : victims(simulation, List.of(node), fits))
+            .ifPresent(
+                victims ->
+                    ways.add(
+                        new Way(
+                            node.name(),
+                            victims,
+                            price.apply(node.name()),
+                            victims.stream().mapToLong(this::milli).sum())));
+      }
+    }
+    return ways.stream()
+        .min(
+            Comparator.comparing((Way way) -> !way.victims().isEmpty())
+                .thenComparingInt(way -> quota.overLimits(way.charges(), List.of()).size())
+                .thenComparingLong(Way::gpusLost)
+                .thenComparingInt(way -> way.victims().size())
+                .thenComparing(Way::node));
+  }
+
+  /** Claims are spared first, then pods with no GPU, then those with most GPUs. */
+  private Optional<List<Usage>> victims(
+      Simulation on, List<NodeState> nodes, BooleanSupplier fits) {
+    Comparator<Usage> order =
+        Comparator.comparing((Usage usage) -> usage.holder().ref().kind() != ObjectKind.CLAIM)
+            .thenComparing(usage -> milli(usage) > 0)
+            .thenComparingLong(usage -> -milli(usage))
+            .thenComparing(usage -> inventory.uses(usage).get(0), Use.BY_NAME);
+    return VictimSearch.least(
+        on, nodes.stream().flatMap(inventory::on).sorted(order).toList(), fits);
+  }
+
+  /** To end some victims, and to raise the limits that are still too low without them. */
+  private Advice freeing(Holder waiter, List<Usage> victims, List<Charge> charges) {
+    Advice advice = victims.isEmpty() ? Advice.NONE : ending(victims);
+    List<OverLimit> limits;
+    try (Simulation simulation = new Simulation(cluster)) {
+      victims.forEach(simulation::evict);
+      limits = simulation.quota(waiter.tenant()).overLimits(charges, List.of());
+    }
+    return limits.stream().map(this::raising).reduce(advice, Advice::and);
+  }
+
+  private Advice ending(List<Usage> victims) {
+    List<String> nodes =
+        victims.stream().map(usage -> requireNonNull(usage.node())).distinct().sorted().toList();
+    List<String> names = victims.stream().map(this::phrase).distinct().sorted().toList();
+    return new Advice(
+        nodes.stream()
+            .flatMap(node -> inventory.gpusOn(requireNonNull(cluster.node(node))))
+            .distinct()
+            .toList(),
+        List.of(
+            "end %s on %s %s"
+                .formatted(some(names), nodes.size() == 1 ? "node" : "nodes", some(nodes))));
+  }
+
+  private Advice raising(OverLimit over) {
+    Predicate<Use> under =
+        use ->
+            cluster.budgets().chain(use.namespace()).budgets().stream()
+                .anyMatch(budget -> budget.spec().name().equals(over.budget()));
+    String orFree =
+        over.asked().milli() > over.limit()
+            ? ""
+            : ", or free " + Quantities.ofGpus(over.needed() - over.limit()) + " under it";
+    String change =
+        "raise %s in budget %s from %s to %s%s"
+            .formatted(
+                over.key(),
+                over.budget(),
+                Quantities.ofGpus(over.limit()),
+                Quantities.ofGpus(over.needed()),
+                orFree);
+    return new Advice(
+        cluster.nodes().stream().flatMap(inventory::gpusOn).filter(under).toList(),
+        List.of(change));
+  }
+
+  private long milli(Usage usage) {
+    return inventory.uses(usage).stream().mapToLong(Use::milli).sum();
+  }
+
+  private String phrase(Usage usage) {
+    return inventory.uses(usage).get(0).phrase();
+  }
+
+  private static Optional<String> toOpen(NodeState state, NodeFilter filter) {
+    String node = state.name();
+    if (!(filter.check(state) instanceof FilterFailure failure)) {
+      return Optional.empty();
+    }
+    return Optional.ofNullable(
+        switch (failure.kind()) {
+          case CORDONED -> "uncordon node " + node;
+          case NOT_READY -> "bring node " + node + " back";
+          case TAINTED -> "let it tolerate the taints of node " + node;
+          case NOT_SELECTED, OTHER_CLASS -> "let it select node " + node + ", which has room";
+          case AFFINITY, ANTI_AFFINITY, SPREAD ->
+              "relax its rules about other pods: node " + node + " " + failure.ofOne();
+          default -> null;
+        });
+  }
+
+  private static String some(List<String> names) {
+    return String.join(", ", names.subList(0, Math.min(names.size(), MAX_NAMED)))
+        + (names.size() > MAX_NAMED ? " and " + (names.size() - MAX_NAMED) + " more" : "");
+  }
+}

@@ -1,0 +1,217 @@
+package dev.berth.core.explain;
+
+import static java.util.Objects.requireNonNullElse;
+
+import dev.berth.core.commands.Attempt;
+import dev.berth.core.commands.Command;
+import dev.berth.core.commands.Outcome;
+import dev.berth.core.gangs.GangCache;
+import dev.berth.core.model.Change;
+import dev.berth.core.model.Key;
+import dev.berth.core.model.ObjectKind;
+import dev.berth.core.model.Ref;
+import dev.berth.core.model.Stored;
+import dev.berth.core.model.WaitingCondition;
+import dev.berth.core.model.claim.ClaimFact;
+import dev.berth.core.model.gang.GangFact;
+import dev.berth.core.model.gang.GangRecord;
+import dev.berth.core.model.pod.PodFact;
+import dev.berth.core.model.pod.PodSeen;
+import dev.berth.core.report.Forecast;
+import dev.berth.core.scheduler.Scheduler;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Runs a scheduler on a snapshot's facts until it has nothing to do, with every write taken to
+ * succeed at once.
+ */
+public final class DryRun {
+
+  private static final Duration PAUSE = GangCache.BRIEF.plusSeconds(1);
+
+  /** Each round decides something or ends, unless the input is at odds with itself. */
+  private static final int MAX_ROUNDS = 10_000;
+
+  private final ClusterSnapshot snapshot;
+  private final Scheduler scheduler;
+  private Instant now;
+  private long version = Long.MAX_VALUE / 2;
+
+  private final Map<Ref, String> placed = new LinkedHashMap<>();
+  private final Map<Ref, WaitingCondition> conditions = new HashMap<>();
+  private final Map<Ref, String> deleted = new LinkedHashMap<>();
+  private final Map<String, ClaimFact> claims = new LinkedHashMap<>();
+
+  /** Runs, for as long as this much time takes to pass. */
+  public DryRun(ClusterSnapshot snapshot, Duration span) {
+    this.snapshot = snapshot;
+    now = snapshot.now;
+    scheduler = snapshot.newScheduler(() -> now);
+    snapshot.facts.forEach(fact -> scheduler.apply(Change.seen(fact)));
+    snapshot.all(ClaimFact.class).forEach(this::note);
+    snapshot
+        .all(PodSeen.class)
+        .filter(seen -> seen.waiting() != null)
+        .forEach(seen -> conditions.put(seen.pod().ref(), seen.waiting()));
+    for (Duration step : List.of(Duration.ZERO, PAUSE, span, PAUSE)) {
+      now = now.plus(step);
+      settle();
+    }
+  }
+
+  /**
+   * Where a pod would be released to, or a claim be held. A pod of another scheduler has no node.
+   */
+  Optional<String> node(Ref subject) {
+    ClaimFact claim = claims.get(subject.uid());
+    return Optional.ofNullable(claim != null ? claim.status().boundTo() : placed.get(subject));
+  }
+
+  @Nullable WaitingCondition condition(Ref subject) {
+    return conditions.get(subject);
+  }
+
+  /**
+   * What has come of it.
+   *
+   * @param before by pod, the node of the one that it stands in for
+   */
+  public Forecast forecast(Map<Key, String> before) {
+    Forecast forecast =
+        new Forecast(
+            new ArrayList<>(), new ArrayList<>(), new ArrayList<>(), new ArrayList<>(), List.of());
+    placed.forEach(
+        (pod, node) -> {
+          String from = before.getOrDefault(pod.key(), "");
+          (from.isEmpty() ? forecast.placed() : forecast.moved())
+              .add(item(pod, node, from, WaitingCondition.NONE));
+        });
+    snapshot
+        .all(PodSeen.class)
+        .map(PodSeen::pod)
+        .filter(pod -> pod.awaitsRelease() && !placed.containsKey(pod.ref()))
+        .sorted(PodFact.OLDEST_FIRST)
+        .forEach(
+            pod ->
+                forecast
+                    .waiting()
+                    .add(
+                        item(
+                            pod.ref(),
+                            "",
+                            before.getOrDefault(pod.ref().key(), ""),
+                            conditions.getOrDefault(pod.ref(), WaitingCondition.NONE))));
+    Map<String, ClaimFact> earlier =
+        snapshot.all(ClaimFact.class).collect(Collectors.toMap(ClaimFact::uid, claim -> claim));
+    for (ClaimFact claim : claims.values()) {
+      ClaimFact old = earlier.get(claim.uid());
+      String from = old == null ? "" : requireNonNullElse(old.status().boundTo(), "");
+      String node = requireNonNullElse(claim.status().boundTo(), "");
+      Forecast.Item item =
+          item(
+              claim.ref(), node, from, conditions.getOrDefault(claim.ref(), WaitingCondition.NONE));
+      if (node.isEmpty() && !from.isEmpty()) {
+        forecast.lost().add(item);
+      } else if (!node.equals(from)) {
+        (from.isEmpty() ? forecast.placed() : forecast.moved()).add(item);
+      } else if (!item.reason().isEmpty()) {
+        forecast.waiting().add(item);
+      }
+    }
+    deleted.forEach(
+        (subject, why) ->
+            forecast.lost().add(item(subject, "", "", new WaitingCondition("Deleted", why))));
+    return forecast;
+  }
+
+  private void settle() {
+    for (int round = 0; round < MAX_ROUNDS; round++) {
+      while (scheduler.work(1)) {
+        snapshot.checkpoint.run();
+      }
+      List<Command> commands = scheduler.drain();
+      if (commands.isEmpty()) {
+        return;
+      }
+      commands.forEach(this::carryOut);
+    }
+  }
+
+  private void carryOut(Command command) {
+    if (command instanceof Command.Prepare prepare) {
+      scheduler.apply(new Outcome.Prepared(prepare.attempt().id()));
+    } else if (command instanceof Command.Reserve reserve) {
+      scheduler.apply(new Outcome.Prepared(reserve.attempt()));
+    } else if (command instanceof Command.RollBack undo) {
+      scheduler.apply(new Outcome.RolledBack(undo.attempt()));
+    } else if (command instanceof Command.Release release) {
+      Attempt attempt = release.attempt();
+      placed.put(attempt.pod().ref(), requireNonNullElse(attempt.placement().node(), ""));
+      scheduler.apply(new Outcome.Released(attempt.id()));
+    } else if (command instanceof Command.Explain explain) {
+      conditions.compute(explain.subject(), (subject, old) -> explain.condition());
+    } else if (command instanceof Command.Evict evict) {
+      deleted.put(evict.subject(), evict.why());
+    } else if (command instanceof Command.WriteClaims write) {
+      List<ClaimFact> written = write.writes().stream().map(this::written).toList();
+      scheduler.apply(new Outcome.ClaimsWritten(write.id(), written, Set.of(), null));
+    } else if (command instanceof Command.WriteGang write) {
+      GangRecord record = write.record();
+      Ref ref = new Ref(ObjectKind.GANG, write.gang().toString(), write.gang());
+      scheduler.apply(
+          new Outcome.GangWritten(
+              write.gang(),
+              record == null ? null : new GangFact(ref, stored(List.of()), true, record),
+              null));
+    }
+  }
+
+  private ClaimFact written(Command.ClaimWrite write) {
+    ClaimFact base = write.base();
+    ClaimFact claim =
+        new ClaimFact(
+            base.ref(),
+            base.created(),
+            base.className(),
+            base.count(),
+            base.template(),
+            base.owner(),
+            base.terminating(),
+            stored(base.stored().finalizersWith(ClaimFact.FINALIZER, write.protect())),
+            write.status(),
+            write.condition());
+    note(claim);
+    return claim;
+  }
+
+  private void note(ClaimFact claim) {
+    claims.put(claim.uid(), claim);
+    conditions.compute(claim.ref(), (subject, old) -> claim.waiting());
+  }
+
+  private Stored stored(List<String> finalizers) {
+    return new Stored(Long.toString(++version), 1, finalizers);
+  }
+
+  private static Forecast.Item item(
+      Ref subject, String node, String from, WaitingCondition condition) {
+    return new Forecast.Item(
+        subject.kind().noun(),
+        subject.namespace(),
+        subject.name(),
+        node,
+        from,
+        condition.reason(),
+        condition.message());
+  }
+}

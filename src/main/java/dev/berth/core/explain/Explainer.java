@@ -1,0 +1,248 @@
+package dev.berth.core.explain;
+
+import static java.util.Objects.requireNonNullElse;
+
+import dev.berth.core.gangs.Gang;
+import dev.berth.core.model.Key;
+import dev.berth.core.model.Ref;
+import dev.berth.core.model.WaitingCondition;
+import dev.berth.core.model.claim.ClaimFact;
+import dev.berth.core.model.claim.VmFact;
+import dev.berth.core.model.claim.VmiFact;
+import dev.berth.core.model.gang.GangRecord;
+import dev.berth.core.model.gang.OwnerFact;
+import dev.berth.core.model.pod.ClaimUse;
+import dev.berth.core.model.pod.PodFact;
+import dev.berth.core.model.pod.Scheduling;
+import dev.berth.core.pods.PodState;
+import dev.berth.core.report.Explanation;
+import dev.berth.core.report.Overview;
+import dev.berth.core.report.Use;
+import java.time.Duration;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Optional;
+import java.util.function.Function;
+import java.util.function.Predicate;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/** Finds what waits behind a name, and explains it. */
+final class Explainer {
+  private static final int MAX_LISTED = 10;
+
+  private final ClusterSnapshot snapshot;
+  private final boolean whole;
+
+  Explainer(ClusterSnapshot snapshot, boolean whole) {
+    this.snapshot = snapshot;
+    this.whole = whole;
+  }
+
+  Optional<Explanation> explain(String kind, Key key) {
+    String subject = kind + " " + key;
+    return switch (kind) {
+      case Use.POD ->
+          pods(pod -> pod.ref().key().equals(key)).findFirst().map(pod -> ofPod(subject, pod));
+      case Use.CLAIM -> claim(key).map(claim -> ofClaim(subject, claim));
+      case Use.GANG ->
+          Optional.ofNullable(snapshot.scheduler.gangs().get(key))
+              .map(gang -> ofGang(subject, gang));
+      case "vm" -> ofVm(subject, key);
+      default ->
+          snapshot
+              .all(OwnerFact.class)
+              .filter(
+                  owner ->
+                      owner.self().kind().equalsIgnoreCase(kind)
+                          && new Key(owner.namespace(), owner.self().name()).equals(key))
+              .findFirst()
+              .map(owner -> ofOwner(subject, owner));
+    };
+  }
+
+  private Explanation ofOwner(String subject, OwnerFact owner) {
+    Optional<Gang> gang =
+        snapshot.scheduler.gangs().all().stream()
+            .filter(each -> each.owner() != null && each.owner().uid().equals(owner.uid()))
+            .findFirst();
+    if (gang.isPresent()) {
+      return ofGang(subject + " (gang " + gang.get().key().name() + ")", gang.get());
+    }
+    List<PodState> own =
+        pods(pod ->
+                pod.fact().controller() != null
+                    && pod.fact().controller().uid().equals(owner.uid()))
+            .toList();
+    return firstWaiting(subject, own)
+        .orElse(
+            Explanation.brief(
+                subject,
+                owner.ended() != null
+                    ? owner.ended()
+                    : own.isEmpty() ? "has no pods" : "has no pod that Berth holds back",
+                null));
+  }
+
+  private Optional<Explanation> ofVm(String subject, Key key) {
+    Optional<ClaimUse> use =
+        Stream.concat(
+                snapshot
+                    .all(VmiFact.class)
+                    .filter(vmi -> vmi.ref().key().equals(key))
+                    .map(VmiFact::use),
+                snapshot
+                    .all(VmFact.class)
+                    .filter(vm -> vm.ref().key().equals(key))
+                    .map(VmFact::use))
+            .findFirst();
+    List<PodState> launchers =
+        pods(pod ->
+                pod.fact().vmi() != null
+                    && pod.fact().vmi().key().equals(key)
+                    && !pod.fact().finished())
+            .toList();
+    return use.map(
+        claims ->
+            claims.keys(key).stream()
+                .flatMap(name -> claim(name).stream())
+                .filter(claim -> claim.waiting() != null)
+                .findFirst()
+                .map(claim -> ofClaim(subject + " (claim " + claim.ref().name() + ")", claim))
+                .or(() -> firstWaiting(subject, launchers))
+                .orElse(
+                    Explanation.brief(
+                        subject,
+                        launchers.isEmpty()
+                            ? "is stopped, and no claim of it waits"
+                            : stateOf(launchers.get(0).fact()),
+                        null)));
+  }
+
+  private Optional<Explanation> firstWaiting(String subject, List<PodState> pods) {
+    return pods.stream()
+        .filter(pod -> pod.fact().awaitsRelease() || stored(pod) != null)
+        .findFirst()
+        .map(pod -> ofPod(subject + " (" + pod.ref().phrase() + ")", pod));
+  }
+
+  private Explanation ofPod(String subject, PodState pod) {
+    PodFact fact = pod.fact();
+    if (!fact.awaitsRelease()) {
+      return Explanation.brief(subject, stateOf(fact), fact.refusal() == null ? null : stored(pod));
+    }
+    Gang gang = snapshot.scheduler.gangs().of(pod);
+    return waits(
+        subject,
+        fact.ref(),
+        stored(pod),
+        gang == null ? Use.POD : Use.GANG,
+        gang == null ? fact.ref().key() : gang.key(),
+        advisor ->
+            gang != null
+                ? advisor.forGang(gang)
+                : snapshot.scheduler.claims().hasClaims(fact)
+                    ? Advisor.Advice.NONE
+                    : advisor.forPod(fact));
+  }
+
+  private Explanation ofGang(String subject, Gang gang) {
+    GangRecord record = gang.storedRecord();
+    return gang.waiting().stream()
+        .findFirst()
+        .map(pod -> ofPod(subject, pod))
+        .orElse(
+            Explanation.brief(
+                subject,
+                record == null ? "has no pod that waits" : "has its slots in " + record.domain(),
+                record == null ? null : record.condition()));
+  }
+
+  private Explanation ofClaim(String subject, ClaimFact claim) {
+    String node = claim.status().boundTo();
+    return node != null
+        ? Explanation.brief(subject, "is held on node " + node, claim.waiting())
+        : waits(
+            subject,
+            claim.ref(),
+            claim.waiting(),
+            Use.CLAIM,
+            claim.ref().key(),
+            advisor -> advisor.forClaim(claim));
+  }
+
+  private Explanation waits(
+      String subject,
+      Ref ref,
+      @Nullable WaitingCondition stored,
+      String kind,
+      Key inQueue,
+      Function<Advisor, Advisor.Advice> advise) {
+    if (!whole) {
+      return Explanation.brief(
+          subject, stored == null ? "waits, and Berth has yet to say why" : "waits", stored);
+    }
+    DryRun dryRun = new DryRun(snapshot, Duration.ZERO);
+    Optional<String> node = dryRun.node(ref);
+    if (node.isPresent()) {
+      String where = node.get().isEmpty() ? "" : " to node " + node.get();
+      return Explanation.brief(
+          subject,
+          "can go" + where + " now; if it stays, Berth is down or its writes fail",
+          stored);
+    }
+    WaitingCondition condition = requireNonNullElse(dryRun.condition(ref), Inventory.UNDECIDED);
+    Inventory inventory = new Inventory(snapshot);
+    List<Overview.Wait> ahead =
+        inventory.waiting().stream()
+            .takeWhile(
+                wait ->
+                    !(wait.kind().equals(kind)
+                            && new Key(wait.namespace(), wait.name()).equals(inQueue))
+                        && !(wait.kind().equals(Use.POD)
+                            && new Key(wait.namespace(), wait.name()).equals(ref.key())))
+            .toList();
+    Advisor advisor = new Advisor(snapshot.scheduler, inventory);
+    Advisor.Advice advice =
+        advisor
+            .forReason(condition, kind.equals(Use.CLAIM) ? claim(inQueue).orElse(null) : null)
+            .orElseGet(() -> advise.apply(advisor));
+    return new Explanation(
+        subject,
+        "waits",
+        condition.reason(),
+        condition.message(),
+        advice.holders().stream()
+            .sorted(Comparator.comparingLong((Use use) -> -use.milli()).thenComparing(Use.BY_NAME))
+            .limit(MAX_LISTED)
+            .toList(),
+        ahead.size(),
+        ahead.stream().limit(MAX_LISTED).toList(),
+        advice.changes());
+  }
+
+  private static String stateOf(PodFact pod) {
+    Scheduling scheduling = pod.scheduling();
+    if (pod.finished() || pod.terminating()) {
+      return pod.finished() ? "has finished" : "is being deleted";
+    }
+    if (scheduling.node() != null) {
+      return "is on node " + scheduling.node();
+    }
+    return scheduling.pin() != null
+        ? "has been released to node " + scheduling.pin() + ", and is the scheduler's to bind"
+        : "is not held back by Berth";
+  }
+
+  private @Nullable WaitingCondition stored(PodState pod) {
+    return snapshot.scheduler.conditions().shown(pod.fact().uid());
+  }
+
+  private Optional<ClaimFact> claim(Key key) {
+    return snapshot.all(ClaimFact.class).filter(claim -> claim.ref().key().equals(key)).findFirst();
+  }
+
+  private Stream<PodState> pods(Predicate<PodState> which) {
+    return snapshot.scheduler.pods().all().filter(which).sorted(PodState.OLDEST_FIRST);
+  }
+}

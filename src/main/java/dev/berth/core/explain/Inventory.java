@@ -1,0 +1,298 @@
+package dev.berth.core.explain;
+
+import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElse;
+
+import dev.berth.core.filter.Cluster;
+import dev.berth.core.gangs.Gang;
+import dev.berth.core.ledger.DeviceUse;
+import dev.berth.core.ledger.NodeState;
+import dev.berth.core.ledger.SharedGpu;
+import dev.berth.core.ledger.Usage;
+import dev.berth.core.model.Charge;
+import dev.berth.core.model.ObjectKind;
+import dev.berth.core.model.Owner;
+import dev.berth.core.model.Ref;
+import dev.berth.core.model.WaitingCondition;
+import dev.berth.core.model.claim.ClaimFact;
+import dev.berth.core.model.claim.ClaimPhase;
+import dev.berth.core.model.claim.ClaimStatus;
+import dev.berth.core.model.cluster.NodeFact;
+import dev.berth.core.model.gang.GangFact;
+import dev.berth.core.model.gang.GangRecord;
+import dev.berth.core.model.pod.PodFact;
+import dev.berth.core.model.pod.PodSeen;
+import dev.berth.core.pods.PodState;
+import dev.berth.core.queue.QueueOrder;
+import dev.berth.core.queue.QueueOrder.Place;
+import dev.berth.core.queue.QueueOrder.Stage;
+import dev.berth.core.report.Overview;
+import dev.berth.core.report.Totals;
+import dev.berth.core.report.Use;
+import dev.berth.core.scheduler.Scheduler;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.TreeMap;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/** Lists who uses which GPUs in a snapshot, and what waits. */
+final class Inventory {
+  static final WaitingCondition UNDECIDED =
+      new WaitingCondition("New", "Berth has yet to decide on it");
+
+  private final ClusterSnapshot snapshot;
+  private final Scheduler scheduler;
+  private final Cluster cluster;
+  private final Set<String> gpuResources;
+
+  /** The topology's levels above the hostname. */
+  private final List<String> levels;
+
+  Inventory(ClusterSnapshot snapshot) {
+    this.snapshot = snapshot;
+    scheduler = snapshot.scheduler;
+    cluster = scheduler.planners().cluster();
+    gpuResources = cluster.pricing().gpuResources();
+    List<String> all = snapshot.rules.topology().levels();
+    levels = all.subList(0, all.size() - 1);
+  }
+
+  /** The ledger entries on a node that could end. A reservation pod only follows its sharers. */
+  Stream<Usage> on(NodeState node) {
+    return node.usages().stream()
+        .filter(usage -> usage.deviceUse() == null || usage.deviceUse() instanceof DeviceUse.Uses);
+  }
+
+  /** The GPUs of a ledger entry on a node. One that has none gets one use, of zero. */
+  List<Use> uses(Usage usage) {
+    NodeState node = requireNonNull(cluster.node(usage.node()));
+    Ref holder = usage.holder().ref();
+    PodState pod = scheduler.pods().get(usage.id());
+    Gang own = pod == null ? null : scheduler.gangs().of(pod);
+    String gang =
+        holder.kind() == ObjectKind.GANG ? holder.name() : own == null ? "" : own.key().name();
+    List<Use> uses = new ArrayList<>();
+    if (usage.deviceUse() instanceof DeviceUse.Uses shares) {
+      long milli = shares.share().charge(node.gpuMib()) / Math.max(1, shares.share().devices());
+      for (String id : shares.groups()) {
+        boolean lost = requireNonNull(node.devices().sharedGpu(id)).lost();
+        String kind = lost ? Use.LOST : gang.isEmpty() ? Use.SHARE : Use.GANG;
+        uses.add(new Use(kind, holder.namespace(), holder.name(), node.name(), milli, id, gang));
+      }
+    }
+    long whole = gpuResources.stream().mapToLong(usage.resources()::get).sum() * Charge.WHOLE;
+    if (whole > 0 || uses.isEmpty()) {
+      String kind =
+          holder.kind() == ObjectKind.CLAIM ? Use.CLAIM : gang.isEmpty() ? Use.POD : Use.GANG;
+      uses.add(new Use(kind, holder.namespace(), holder.name(), node.name(), whole, "", gang));
+    }
+    return uses;
+  }
+
+  Stream<Use> gpusOn(NodeState node) {
+    return on(node).flatMap(usage -> uses(usage).stream()).filter(use -> use.milli() > 0);
+  }
+
+  Overview overview() {
+    Map<String, String> held = holds();
+    List<NodeState> nodes =
+        cluster.nodes().stream()
+            .filter(
+                node ->
+                    gpus(node) + node.node().unhealthy(gpuResources) > 0
+                        || !node.devices().sharedGpus().isEmpty())
+            .sorted(Comparator.comparing(NodeState::name))
+            .toList();
+    return new Overview(
+        levels,
+        Totals.pools(cluster),
+        Totals.budgets(cluster.budgets()),
+        waiting(),
+        nodes.stream().map(node -> machine(node, held.getOrDefault(node.name(), ""))).toList(),
+        snapshot
+            .all(ClaimFact.class)
+            .sorted(Comparator.comparing(claim -> claim.ref().key()))
+            .map(Inventory::claim)
+            .toList(),
+        scheduler.gangs().all().stream()
+            .filter(gang -> gang.storedRecord() != null)
+            .sorted(Comparator.comparing(Gang::key))
+            .map(this::gang)
+            .toList(),
+        nodes.stream()
+            .flatMap(node -> node.devices().sharedGpus().stream().map(group -> group(node, group)))
+            .toList());
+  }
+
+  /** By node, the waiter whose hold it is in. */
+  Map<String, String> holds() {
+    Map<String, String> held = new HashMap<>();
+    snapshot
+        .all(PodSeen.class)
+        .filter(seen -> seen.hold() != null && seen.pod().awaitsRelease())
+        .forEach(seen -> held.put(seen.hold(), "pod " + seen.pod().ref()));
+    snapshot
+        .all(GangFact.class)
+        .forEach(
+            gang -> gang.record().hold().forEach(node -> held.put(node, "gang " + gang.ref())));
+    return held;
+  }
+
+  /** In serving order. A gang that says why it waits stands for its pods. */
+  List<Overview.Wait> waiting() {
+    Map<Place, Overview.Wait> queue = new TreeMap<>(QueueOrder.SERVING);
+    for (PodSeen seen : snapshot.all(PodSeen.class).toList()) {
+      PodFact pod = seen.pod();
+      Gang gang = scheduler.gangs().of(requireNonNull(scheduler.pods().get(pod.uid())));
+      boolean waits = pod.awaitsRelease() || (seen.waiting() != null && pod.refusal() != null);
+      if (waits && !pod.finished() && (gang == null || conditionOf(gang) == null)) {
+        add(
+            queue,
+            Use.POD,
+            QueueOrder.of(pod, scheduler.claims().hasClaims(pod)),
+            pod.priority(),
+            seen.waiting());
+      }
+    }
+    for (Gang gang : scheduler.gangs().all()) {
+      if (conditionOf(gang) != null) {
+        add(queue, Use.GANG, gang.place(), gang.place().priority(), conditionOf(gang));
+      }
+    }
+    for (ClaimFact claim : snapshot.all(ClaimFact.class).toList()) {
+      ClaimPhase phase = claim.status().phase();
+      if (claim.waiting() != null || !(phase.bound() || claim.terminating())) {
+        add(
+            queue,
+            Use.CLAIM,
+            QueueOrder.of(phase.charged() ? Stage.REBIND : Stage.NEW_DEMAND, claim),
+            0,
+            claim.waiting());
+      }
+    }
+    return List.copyOf(queue.values());
+  }
+
+  private static @Nullable WaitingCondition conditionOf(Gang gang) {
+    GangRecord record = gang.storedRecord();
+    return record == null ? null : record.condition();
+  }
+
+  private static void add(
+      Map<Place, Overview.Wait> queue,
+      String kind,
+      Place place,
+      int priority,
+      @Nullable WaitingCondition condition) {
+    WaitingCondition shown = requireNonNullElse(condition, UNDECIDED);
+    queue.put(
+        place,
+        new Overview.Wait(
+            kind,
+            place.key().namespace(),
+            place.key().name(),
+            priority,
+            place.created().toString(),
+            shown.reason(),
+            shown.message()));
+  }
+
+  private Overview.Machine machine(NodeState node, String heldFor) {
+    NodeFact fact = node.node();
+    String state =
+        !fact.ready()
+            ? "NotReady"
+            : fact.cordoned() ? "Cordoned" : fact.taints().isEmpty() ? "Ready" : "Tainted";
+    return new Overview.Machine(
+        node.name(),
+        path(node.name()),
+        state,
+        gpuResources.stream()
+            .filter(resource -> fact.allocatable().get(resource) > 0)
+            .map(resource -> cluster.classes().poolOf(node.name(), resource))
+            .collect(Collectors.joining(", ")),
+        gpus(node),
+        fact.unhealthy(gpuResources),
+        heldFor,
+        gpusOn(node)
+            .sorted(
+                Comparator.comparing(Use::group)
+                    .thenComparing(Use::namespace)
+                    .thenComparing(Use::name))
+            .toList());
+  }
+
+  private Overview.Gang gang(Gang gang) {
+    GangRecord record = requireNonNull(gang.storedRecord());
+    Owner owner = record.owner();
+    WaitingCondition condition = requireNonNullElse(record.condition(), WaitingCondition.NONE);
+    return new Overview.Gang(
+        gang.key().namespace(),
+        gang.key().name(),
+        owner == null ? "" : owner.kind() + " " + owner.name(),
+        record.phase(),
+        record.size(),
+        record.domain(),
+        condition.reason(),
+        condition.message(),
+        gang.slots().describe(this::path));
+  }
+
+  private static Overview.Claim claim(ClaimFact claim) {
+    ClaimStatus status = claim.status();
+    Ref user = status.user();
+    WaitingCondition condition = requireNonNullElse(claim.waiting(), WaitingCondition.NONE);
+    return new Overview.Claim(
+        claim.ref().namespace(),
+        claim.ref().name(),
+        claim.className(),
+        claim.count(),
+        status.phase().label(),
+        requireNonNullElse(status.node(), ""),
+        user == null ? "" : user.phrase(),
+        condition.reason(),
+        condition.message());
+  }
+
+  private Overview.Group group(NodeState node, SharedGpu group) {
+    String gpu =
+        node.usages().stream()
+            .filter(
+                usage ->
+                    usage.deviceUse() instanceof DeviceUse.Reserves
+                        && usage.groups().contains(group.id()))
+            .map(usage -> requireNonNull(scheduler.pods().get(usage.id())).fact())
+            .flatMap(reservation -> Stream.ofNullable(reservation.sharing().report().gpuId()))
+            .findFirst()
+            .orElse("");
+    return new Overview.Group(
+        group.id(),
+        node.name(),
+        group.lost() ? "Lost" : group.closed() ? "Closed" : gpu.isEmpty() ? "Reserving" : "Open",
+        gpu,
+        Totals.gpus(1000 - group.milliLeft(node.gpuMib())),
+        on(node)
+            .flatMap(usage -> uses(usage).stream())
+            .filter(use -> use.group().equals(group.id()))
+            .map(use -> use.namespace() + "/" + use.name())
+            .sorted()
+            .toList());
+  }
+
+  private List<String> path(String name) {
+    NodeState node = cluster.node(name);
+    return levels.stream()
+        .map(level -> node == null ? "" : node.node().labels().getOrDefault(level, ""))
+        .toList();
+  }
+
+  private long gpus(NodeState node) {
+    return gpuResources.stream().mapToLong(node::allocatable).sum();
+  }
+}

@@ -1,9 +1,0 @@
-package dev.berth.core.facts;
-
-/** Says that the API server has a custom kind, and so that its system is installed. */
-public record CrdInstalled(ObjectKind kind) implements Fact {
-  @Override
-  public String uid() {
-    return "served/" + kind;
-  }
-}

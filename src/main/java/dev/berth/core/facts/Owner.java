@@ -1,4 +1,0 @@
-package dev.berth.core.facts;
-
-/** The controller of an object, in the same namespace. */
-public record Owner(String apiVersion, String kind, String name, String uid) {}

@@ -1,6 +1,0 @@
-package dev.berth.core.facts;
-
-import java.time.Instant;
-
-/** A node on which the scheduler refused a claim's user, and until when it is avoided. */
-public record Rejection(String node, String reason, Instant until) {}

@@ -1,0 +1,119 @@
+package dev.berth.core.filter;
+
+import dev.berth.core.ledger.Budgets;
+import dev.berth.core.ledger.Changes;
+import dev.berth.core.ledger.Classes;
+import dev.berth.core.ledger.Ledger;
+import dev.berth.core.ledger.NodeState;
+import dev.berth.core.ledger.Pricing;
+import dev.berth.core.ledger.Quota;
+import dev.berth.core.model.Change;
+import dev.berth.core.model.Resources;
+import dev.berth.core.model.cluster.NamespaceFact;
+import dev.berth.core.model.cluster.NodeFact;
+import java.util.Collection;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * All that a placement is decided on.
+ *
+ * @param limitsMemory whether sharers get a memory limit, for which a GPU's size must be known
+ */
+public record Cluster(
+    Ledger ledger,
+    Budgets budgets,
+    Classes classes,
+    Pricing pricing,
+    Neighbours neighbours,
+    Volumes volumes,
+    NodeBackoff backoff,
+    HeldCapacity held,
+    Changes changes,
+    boolean limitsMemory) {
+  public static Cluster empty(
+      Resources reservationCost,
+      Set<String> gpuResources,
+      long minShareMilli,
+      boolean limitsMemory) {
+    Changes changes = new Changes();
+    Ledger ledger = new Ledger(reservationCost, changes);
+    Classes classes = new Classes(ledger, changes);
+    return new Cluster(
+        ledger,
+        ledger.budgets(),
+        classes,
+        new Pricing(ledger, classes, gpuResources, minShareMilli),
+        new Neighbours(changes),
+        new Volumes(),
+        new NodeBackoff(changes),
+        new HeldCapacity(changes),
+        changes,
+        limitsMemory);
+  }
+
+  /** Null if there is no such node, or no name. */
+  public @Nullable NodeState node(@Nullable String name) {
+    return name == null ? null : ledger.node(name);
+  }
+
+  public @Nullable NodeFact nodeFact(String name) {
+    NodeState node = ledger.node(name);
+    return node == null ? null : node.node();
+  }
+
+  public Collection<NodeState> nodes() {
+    return ledger.nodes();
+  }
+
+  public Quota quota(String namespace) {
+    return new Quota(budgets.chain(namespace), classes);
+  }
+
+  /** Grows with every change. */
+  public long revision() {
+    return changes.now() + ledger.revision();
+  }
+
+  /**
+   * A starting point for simulations, in which the room of all GPU pods and slots is free. Claims,
+   * charges and the rules between pods stay. Copying the nodes' sums costs less than evicting each
+   * pod.
+   */
+  public Cluster vacated() {
+    return new Cluster(
+        ledger.vacated(),
+        budgets,
+        classes,
+        pricing,
+        neighbours,
+        volumes,
+        backoff,
+        held,
+        changes,
+        limitsMemory);
+  }
+
+  /** Takes in a change to a node, a namespace or storage. */
+  public void apply(Change change) {
+    if (change.fact() instanceof NodeFact node) {
+      NodeFact known = nodeFact(node.name());
+      if (!change.gone()) {
+        ledger.putNode(node);
+      } else if (known != null && known.uid().equals(node.uid())) {
+        ledger.removeNode(node.name());
+      }
+      classes.assign(node.name());
+      // Topology domains are made of node labels.
+      changes.changed(Changes.Topic.NEIGHBOURS);
+    } else if (change.fact() instanceof NamespaceFact namespace) {
+      neighbours.apply(change, namespace);
+      if (change.gone()) {
+        budgets.forget(namespace.name());
+      }
+    } else {
+      volumes.apply(change);
+      changes.changed(Changes.Topic.VOLUMES);
+    }
+  }
+}

@@ -1,0 +1,51 @@
+package dev.berth.core.filter;
+
+import dev.berth.core.ledger.Changes;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.StringJoiner;
+
+/** Counts why nodes are of no use, and puts that into words. */
+public final class FilterFailures {
+  private static final int MAX_CAUSES = 8;
+
+  private final Map<FilterFailure, Integer> counts = new HashMap<>();
+
+  public void add(FilterFailure failure) {
+    counts.merge(failure, 1, Integer::sum);
+  }
+
+  public int nodes() {
+    return counts.values().stream().mapToInt(Integer::intValue).sum();
+  }
+
+  public boolean has(FilterFailure.Kind... kinds) {
+    return counts.keySet().stream().anyMatch(failure -> List.of(kinds).contains(failure.kind()));
+  }
+
+  /** The changes, other than to a node, that could end any of these failures. */
+  public List<Changes.Topic> cures() {
+    return counts.keySet().stream().map(FilterFailure::curedBy).filter(Objects::nonNull).toList();
+  }
+
+  /** For example, "8 have no GPU with 0.5 free, 4 are tainted". */
+  public String phrase() {
+    List<Map.Entry<FilterFailure, Integer>> causes = new ArrayList<>(counts.entrySet());
+    causes.sort(
+        Map.Entry.<FilterFailure, Integer>comparingByValue()
+            .reversed()
+            .thenComparing(cause -> cause.getKey().kind())
+            .thenComparing(cause -> cause.getKey().detail()));
+    StringJoiner phrase = new StringJoiner(", ");
+    int rest = nodes();
+    for (Map.Entry<FilterFailure, Integer> cause :
+        causes.subList(0, Math.min(MAX_CAUSES, causes.size()))) {
+      phrase.add(cause.getKey().phrase(cause.getValue()));
+      rest -= cause.getValue();
+    }
+    return (rest == 0 ? phrase : phrase.add(rest + " for other reasons")).toString();
+  }
+}

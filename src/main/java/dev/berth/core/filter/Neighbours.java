@@ -1,0 +1,147 @@
+package dev.berth.core.filter;
+
+import dev.berth.core.ledger.Changes;
+import dev.berth.core.model.Change;
+import dev.berth.core.model.Selector;
+import dev.berth.core.model.Sums;
+import dev.berth.core.model.cluster.NamespaceFact;
+import dev.berth.core.model.pod.PodFact;
+import dev.berth.core.model.pod.PodTerm;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Set;
+import java.util.function.BiConsumer;
+import org.jspecify.annotations.Nullable;
+
+/** Where pods are, for the rules that pods have about each other. Like pods are counted as one. */
+public final class Neighbours {
+  /** A pod on a node, or on its way there. */
+  public record Resident(
+      String node,
+      String namespace,
+      Map<String, String> labels,
+      boolean terminating,
+      List<PodTerm> antiAffinity) {
+
+    public static Resident of(PodFact pod, String node) {
+      return new Resident(
+          node,
+          pod.ref().namespace(),
+          pod.labels(),
+          pod.terminating(),
+          pod.demand().podRules().antiAffinity());
+    }
+  }
+
+  private record Kind(Map<String, String> labels, boolean terminating) {}
+
+  private final Changes changes;
+  private final Map<String, Resident> residents = new HashMap<>();
+  private final Map<String, NamespaceFact> namespaces = new HashMap<>();
+
+  /** Namespace, then kind of pod, then node, to a count. */
+  private final Map<String, Map<Kind, Map<String, Long>>> kinds = new HashMap<>();
+
+  /** Each anti-affinity that some pod has, then node, to a count. */
+  private final Map<PodTerm, Map<String, Long>> antiAffinities = new HashMap<>();
+
+  Neighbours(Changes changes) {
+    this.changes = changes;
+  }
+
+  @Nullable Resident get(String uid) {
+    return residents.get(uid);
+  }
+
+  /** Sets where a pod is; null for nowhere. */
+  public void put(String uid, @Nullable Resident resident) {
+    Resident before = resident == null ? residents.remove(uid) : residents.put(uid, resident);
+    if (Objects.equals(before, resident)) {
+      return;
+    }
+    if (resident != null) {
+      add(resident, 1);
+    }
+    if (before != null) {
+      add(before, -1);
+    }
+    changes.changed(Changes.Topic.NEIGHBOURS);
+  }
+
+  void apply(Change change, NamespaceFact namespace) {
+    change.applyTo(namespaces, namespace.name(), namespace);
+    changes.changed(Changes.Topic.NEIGHBOURS);
+  }
+
+  boolean matches(PodTerm term, String namespace, Map<String, String> labels) {
+    return covers(term, namespace) && term.pods().matches(labels);
+  }
+
+  /** The topology keys of the anti-affinities that a pod has to pods like itself. */
+  public List<String> keysApartFromItself(PodFact pod) {
+    return pod.demand().podRules().antiAffinity().stream()
+        .filter(term -> matches(term, pod.ref().namespace(), pod.labels()))
+        .map(PodTerm::topologyKey)
+        .toList();
+  }
+
+  /** The nodes that have a pod which matches all the terms. */
+  Set<String> nodesMatching(List<PodTerm> terms) {
+    Set<String> nodes = new HashSet<>();
+    kinds.forEach(
+        (namespace, present) -> {
+          if (terms.stream().allMatch(term -> covers(term, namespace))) {
+            present.forEach(
+                (kind, counts) -> {
+                  if (terms.stream().allMatch(term -> term.pods().matches(kind.labels()))) {
+                    nodes.addAll(counts.keySet());
+                  }
+                });
+          }
+        });
+    return nodes;
+  }
+
+  /** Per node, the selected pods of a namespace that are not leaving. */
+  Map<String, Long> countStaying(String namespace, Selector selector) {
+    Map<String, Long> total = new HashMap<>();
+    kinds
+        .getOrDefault(namespace, Map.of())
+        .forEach(
+            (kind, counts) -> {
+              if (!kind.terminating() && selector.matches(kind.labels())) {
+                counts.forEach((node, count) -> Sums.add(total, node, count));
+              }
+            });
+    return total;
+  }
+
+  /** Reports each anti-affinity of other pods that is about this pod, with their nodes. */
+  void forEachAntiAffinityTo(PodFact pod, BiConsumer<PodTerm, Set<String>> action) {
+    antiAffinities.forEach(
+        (term, counts) -> {
+          if (matches(term, pod.ref().namespace(), pod.labels())) {
+            action.accept(term, counts.keySet());
+          }
+        });
+  }
+
+  private boolean covers(PodTerm term, String namespace) {
+    NamespaceFact fact = namespaces.get(namespace);
+    return term.namespaces().contains(namespace)
+        || term.namespaceSelector().matches(fact == null ? Map.of() : fact.labels());
+  }
+
+  private void add(Resident resident, int sign) {
+    Map<Kind, Map<String, Long>> present =
+        kinds.computeIfAbsent(resident.namespace(), unused -> new HashMap<>());
+    Sums.add(present, new Kind(resident.labels(), resident.terminating()), resident.node(), sign);
+    if (present.isEmpty()) {
+      kinds.remove(resident.namespace());
+    }
+    resident.antiAffinity().forEach(term -> Sums.add(antiAffinities, term, resident.node(), sign));
+  }
+}

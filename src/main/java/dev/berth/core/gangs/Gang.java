@@ -1,0 +1,131 @@
+package dev.berth.core.gangs;
+
+import dev.berth.core.commands.Command;
+import dev.berth.core.model.Holder;
+import dev.berth.core.model.Key;
+import dev.berth.core.model.ObjectKind;
+import dev.berth.core.model.Owner;
+import dev.berth.core.model.Ref;
+import dev.berth.core.model.WaitingCondition;
+import dev.berth.core.model.gang.GangFact;
+import dev.berth.core.model.gang.GangRecord;
+import dev.berth.core.pods.PodState;
+import dev.berth.core.queue.QueueOrder;
+import dev.berth.core.queue.QueueOrder.Place;
+import java.time.Instant;
+import java.util.HashSet;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+
+/** What the scheduler keeps about one gang. Its key is the name of its GPUGang. */
+public final class Gang {
+  final Key key;
+  final Slots slots;
+
+  /** Its unfinished pods. */
+  final Set<PodState> pods = new LinkedHashSet<>();
+
+  /** Null for plain pods. */
+  final @Nullable Owner owner;
+
+  boolean ownerGone;
+
+  int size;
+  boolean released;
+  String domain = "";
+  @Nullable WaitingCondition condition;
+
+  /** Whether it should have a GPUGang. */
+  boolean recorded;
+
+  /** That object, as it was last read or written. */
+  @Nullable GangFact stored;
+
+  Command.@Nullable WriteGang writing;
+  @Nullable String writeFailure;
+  int failures;
+  Instant lastWrite = Instant.EPOCH;
+
+  /** Since when it has waited for something that usually comes at once. */
+  @Nullable Instant brieflyWaitingSince;
+
+  final Set<String> warned = new HashSet<>();
+
+  Gang(Key key, @Nullable Owner owner, Slots slots) {
+    this.key = key;
+    this.owner = owner;
+    this.slots = slots;
+  }
+
+  public Key key() {
+    return key;
+  }
+
+  public @Nullable Owner owner() {
+    return owner;
+  }
+
+  public Slots slots() {
+    return slots;
+  }
+
+  /** What its GPUGang says, if it has one. */
+  public @Nullable GangRecord storedRecord() {
+    return stored == null ? null : stored.record();
+  }
+
+  /** Its id in the queue and in the ledger. */
+  String id() {
+    return "gang/" + key;
+  }
+
+  /** A gang has the highest priority of its pods. */
+  Holder holder() {
+    int priority = pods.stream().mapToInt(pod -> pod.fact().priority()).max().orElse(0);
+    return new Holder(new Ref(ObjectKind.GANG, id(), key), priority);
+  }
+
+  public boolean placed() {
+    return !slots.sets().isEmpty();
+  }
+
+  /** Whether the API server has its slots, so that a new process would find them. */
+  boolean confirmed() {
+    GangRecord next = writing == null ? null : writing.record();
+    return stored != null
+        && stored.record().sets().equals(slots.sets())
+        && (writing == null || (next != null && next.sets().equals(slots.sets())));
+  }
+
+  /** The pods that are not leaving, oldest first. */
+  List<PodState> staying() {
+    return pods.stream()
+        .filter(pod -> !pod.fact().terminating())
+        .sorted(PodState.OLDEST_FIRST)
+        .toList();
+  }
+
+  /** The pods that have no decision yet, oldest first. */
+  public List<PodState> waiting() {
+    return pods.stream()
+        .filter(pod -> pod.fact().awaitsRelease() && pod.assumed() == null)
+        .sorted(PodState.OLDEST_FIRST)
+        .toList();
+  }
+
+  /** A gang is as old as its oldest pod. */
+  public Place place() {
+    Optional<Instant> created =
+        pods.stream().map(pod -> pod.fact().created()).min(Instant::compareTo);
+    return QueueOrder.ofGang(holder(), created.orElse(Instant.EPOCH), placed());
+  }
+
+  @Nullable GangRecord record(List<String> hold) {
+    return recorded
+        ? new GangRecord(owner, size, released, domain, condition, slots.sets(), hold)
+        : null;
+  }
+}

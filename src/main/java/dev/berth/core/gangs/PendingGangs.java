@@ -1,0 +1,186 @@
+package dev.berth.core.gangs;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.berth.core.filter.Cluster;
+import dev.berth.core.ledger.Changes;
+import dev.berth.core.model.Holder;
+import dev.berth.core.model.Reason;
+import dev.berth.core.model.Resources;
+import dev.berth.core.model.WaitingCondition;
+import dev.berth.core.model.gang.Slot;
+import dev.berth.core.model.gang.SlotSet;
+import dev.berth.core.model.pod.Demand;
+import dev.berth.core.model.pod.GangKind;
+import dev.berth.core.model.pod.PodRules;
+import dev.berth.core.planning.Blocked;
+import dev.berth.core.planning.GangPlanner;
+import dev.berth.core.planning.Plan;
+import dev.berth.core.planning.Planners;
+import dev.berth.core.planning.PodPlanner;
+import dev.berth.core.planning.Result;
+import dev.berth.core.pods.PodState;
+import dev.berth.core.queue.Holds;
+import dev.berth.core.topology.Member;
+import dev.berth.core.topology.PodSet;
+import dev.berth.core.topology.PodSets;
+import dev.berth.core.topology.Ranks;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.EnumSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+
+/** Finds slots for a gang that has none. */
+record PendingGangs(Planners planners, GangCache gangs, ResourceQuotas quotas, Holds holds) {
+
+  /** Returns what the gang waits for besides room; nothing if only a change to itself can help. */
+  Set<Changes.Topic> pass(Gang gang) {
+    List<PodState> pods = gang.staying();
+    if (pods.isEmpty()) {
+      return Set.of();
+    }
+    PodSets.Reading reading = gangs.podSets(gang);
+    if (reading instanceof PodSets.Reading.Incomplete incomplete) {
+      holds.forget(gang.id());
+      gang.size = incomplete.size();
+      if (gangs.briefWaitLasts(gang)) {
+        gangs.tell(gang, missing(incomplete.size() - incomplete.present(), incomplete.size(), ""));
+      }
+      return Set.of();
+    }
+    gang.brieflyWaitingSince = null;
+    if (reading instanceof PodSets.Reading.Invalid invalid) {
+      return stop(
+          gang, Reason.INVALID_GANG.because("the gang cannot be placed: " + invalid.problem()));
+    }
+    List<PodSet> sets = ((PodSets.Reading.Whole) reading).sets();
+    gang.size = sets.stream().mapToInt(PodSet::size).sum();
+    WaitingCondition overQuota =
+        quotas.refuse(
+            gang,
+            () ->
+                sets.stream()
+                    .map(set -> set.demand().requests().times(set.goal().count()))
+                    .reduce(Resources.NONE, Resources::plus),
+            () -> gangs.in(gang.key.namespace()));
+    if (overQuota != null) {
+      stop(gang, overQuota);
+      return retryOn(sets);
+    }
+    List<PodState> running = pods.stream().filter(pod -> pod.node() != null).toList();
+    List<SlotSet> kept =
+        running.isEmpty()
+            ? List.of()
+            : sets.stream().map(set -> around(gang, set, running)).toList();
+    if (kept.stream()
+        .flatMap(set -> set.slots().stream())
+        .anyMatch(slot -> !slot.equals(Slot.NOWHERE))) {
+      return placed(gang, kept);
+    }
+    for (PodState pod : pods) {
+      WaitingCondition obstacle = PodPlanner.obstacle(pod.fact());
+      if (obstacle != null) {
+        return stop(gang, becauseOf(pod, obstacle));
+      }
+    }
+    return place(gang, sets);
+  }
+
+  /** Says that a gang has fewer pods than its size. */
+  static WaitingCondition missing(int missing, int size, String meanwhile) {
+    return Reason.GANG_INCOMPLETE.because(
+        "%d of the gang's %d pods %s missing%s; a ResourceQuota can keep pods from being created"
+            .formatted(missing, size, missing == 1 ? "is" : "are", meanwhile));
+  }
+
+  /** What the others are told when one pod holds a gang back. */
+  static WaitingCondition becauseOf(PodState pod, WaitingCondition own) {
+    return own.saying("the gang waits for " + pod.ref().phrase() + ": " + own.message());
+  }
+
+  private Set<Changes.Topic> place(Gang gang, List<PodSet> sets) {
+    Cluster cluster = planners.cluster();
+    GangPlanner planner = gangs.candidate(gang.holder(), sets);
+    Result result = planner.plan(cluster, cluster.nodes());
+    if (result instanceof Plan plan) {
+      return placed(gang, planner.slots(plan));
+    }
+    WaitingCondition condition = ((Blocked) result).condition();
+    Holder pastAllHolds = new Holder(planner.holder().ref(), Integer.MAX_VALUE);
+    if (Reason.CAPACITY.isOf(condition)
+        && !cluster.held().isEmpty()
+        && gangs.candidate(pastAllHolds, sets).plan(cluster, cluster.nodes()) instanceof Plan) {
+      condition =
+          Reason.HELD_FOR_OTHER.because(
+              "it would fit, but room is kept for a larger workload which has waited long: "
+                  + condition.message());
+    }
+    gangs.tell(gang, holds.waits(new GangHold(gangs, gang), condition));
+    return retryOn(sets);
+  }
+
+  /** What could let these sets in, besides room on a node. */
+  private static Set<Changes.Topic> retryOn(List<PodSet> sets) {
+    Set<Changes.Topic> awaits = EnumSet.allOf(Changes.Topic.class);
+    if (sets.stream().allMatch(set -> set.demand().podRules().equals(PodRules.NONE))) {
+      awaits.remove(Changes.Topic.NEIGHBOURS);
+    }
+    return awaits;
+  }
+
+  private Set<Changes.Topic> placed(Gang gang, List<SlotSet> sets) {
+    holds.forget(gang.id());
+    gangs.place(gang, sets);
+
+    gang.condition = null;
+    gang.recorded = true;
+    return Set.of();
+  }
+
+  private Set<Changes.Topic> stop(Gang gang, WaitingCondition condition) {
+    holds.forget(gang.id());
+
+    gangs.tell(gang, condition);
+    return Set.of();
+  }
+
+  /**
+   * Slots for pods that already run: from before Berth, or of a GPUGang that was lost. The other
+   * slots are then found as if their hosts had failed.
+   */
+  private SlotSet around(Gang gang, PodSet set, List<PodState> running) {
+    int count = set.goal().count();
+    List<PodState> own =
+        running.stream()
+            .filter(pod -> PodSets.setOf(pod.decidedOn(), gangs.owner(gang)).equals(set.name()))
+            .filter(pod -> fills(pod, set.filledWith(List.of())))
+            .limit(count)
+            .toList();
+    List<Member> members =
+        own.stream()
+            .map(pod -> new Member(pod.ref(), pod.fact().labels(), Map.of(), true, false))
+            .toList();
+    List<Long> ranks = Ranks.of(set.indexing(), count, set.offset(), members);
+    List<Slot> slots = new ArrayList<>(Collections.nCopies(count, Slot.NOWHERE));
+    for (int i = 0; i < own.size(); i++) {
+      String node = requireNonNull(own.get(i).node());
+      List<String> path = planners.path(node);
+      slots.set(
+          ranks.isEmpty() ? i : ranks.get(i).intValue(),
+          new Slot(
+              node, path == null ? node : path.get(path.size() - 1), own.get(i).groups(), false));
+    }
+    return set.filledWith(slots);
+  }
+
+  /** A larger slot would hold GPUs that no budget and no node was asked for. */
+  private static boolean fills(PodState pod, SlotSet set) {
+    Demand demand = pod.fact().demand();
+    return (requireNonNull(pod.decidedOn().gang()).kind() == GangKind.PLAIN
+            ? set.covers(demand)
+            : set.sharesAs(demand))
+        && !set.demand().requests().minus(demand.requests()).hasDevices();
+  }
+}

@@ -1,0 +1,263 @@
+package dev.berth.core.gangs;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.berth.core.commands.Command;
+import dev.berth.core.commands.EvictionCause;
+import dev.berth.core.commands.Outbox;
+import dev.berth.core.commands.Placement;
+import dev.berth.core.filter.Cluster;
+import dev.berth.core.ledger.Changes;
+import dev.berth.core.ledger.Pricing;
+import dev.berth.core.ledger.Quota;
+import dev.berth.core.model.Charge;
+import dev.berth.core.model.Reason;
+import dev.berth.core.model.WaitingCondition;
+import dev.berth.core.model.gang.GangFact;
+import dev.berth.core.model.gang.Slot;
+import dev.berth.core.model.pod.PodFact;
+import dev.berth.core.planning.Planners;
+import dev.berth.core.planning.PodPlanner;
+import dev.berth.core.pods.PodState;
+import dev.berth.core.pods.Pods;
+import java.util.EnumSet;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Looks after a placed gang: gives back spare slots, replaces hosts, and releases pods into slots.
+ */
+record PlacedGangs(
+    Planners planners,
+    GangCache gangs,
+    ResourceQuotas quotas,
+    SlotReservations reservations,
+    GangRefusals refusals,
+    Pods pods,
+    Outbox outbox) {
+  private static final Set<Changes.Topic> FOR_REPAIR =
+      EnumSet.complementOf(EnumSet.of(Changes.Topic.NEIGHBOURS));
+
+  /** Returns what the gang waits for besides room. Any change to its slots brings it back here. */
+  Set<Changes.Topic> pass(Gang gang) {
+    if (revise(gang)) {
+      return Set.of();
+    }
+    Cluster cluster = planners.cluster();
+    Quota quota = cluster.quota(gang.key.namespace());
+    SlotHosts hosts = new SlotHosts(planners, gangs, gang);
+    SlotMatcher offers = new SlotMatcher(gang, gangs.owner(gang));
+    Map<Slots.State, WaitingCondition> troubles = new LinkedHashMap<>();
+    Map<Slots.State, WaitingCondition> moving = new LinkedHashMap<>();
+    for (Slots.State cell : gang.slots.cells()) {
+      PodState pod = offers.offers.get(cell);
+      WaitingCondition trouble = cell.slot.done() ? null : hosts.failure(cell);
+      if (trouble != null) {
+        deleteStranded(gang, cell.pod, trouble);
+      } else if (pod != null) {
+        trouble = hosts.failure(cell, pod.fact());
+        trouble =
+            trouble != null
+                ? trouble
+                : pods.prepaid()
+                    .check(
+                        quota,
+                        cluster.pricing().onNode(pod.fact().demand(), cell.slot.node()),
+                        List.of());
+      }
+      if (trouble != null) {
+        (Reason.HOST_FAILED.isOf(trouble) && !isStuckIn(cell) ? moving : troubles)
+            .put(cell, trouble);
+      }
+    }
+    gang.pods.stream()
+        .filter(pod -> !gang.slots.inSlot(pod))
+        .forEach(
+            pod -> deleteStranded(gang, pod, Reason.HOST_FAILED.because("its slot has moved")));
+    if (!moving.isEmpty() && hosts.move(moving, offers.offers)) {
+      return Set.of();
+    }
+    troubles.putAll(moving);
+    if (!gang.released && moving.keySet().stream().anyMatch(cell -> hosts.failure(cell) != null)) {
+      // Nothing has started, so the gang may as well begin anywhere.
+      gangs.assign(gang, List.of());
+      return Set.of();
+    }
+    release(gang, offers, troubles);
+    return troubles.isEmpty() ? Set.of() : FOR_REPAIR;
+  }
+
+  /**
+   * A pod that nothing would make again keeps its slot, since it runs there if the host recovers.
+   */
+  private static boolean isStuckIn(Slots.State cell) {
+    PodFact pod = cell.pod == null ? null : cell.pod.fact();
+    return pod != null
+        && pod.controller() == null
+        && pod.scheduling().node() == null
+        && !pod.terminating();
+  }
+
+  /** Gives up the slots, or the groups, that are of no more use. Returns whether there were any. */
+  private boolean revise(Gang gang) {
+    if (SlotNeeds.outdated(planners.cluster(), gangs, gang)) {
+      gangs.assign(gang, List.of());
+      return true;
+    }
+    WaitingCondition overQuota = quotas.refuse(gang, () -> gang.slots.requests(), List::of);
+    if (overQuota != null) {
+      gang.staying().stream().limit(1).forEach(pod -> outbox.warn(pod.ref(), overQuota));
+      gangs.assign(gang, List.of());
+      return true;
+    }
+    List<Slots.State> spare = SlotNeeds.spare(gang, gangs.owner(gang));
+    if (!spare.isEmpty()) {
+      gangs.assign(gang, gang.slots.edited(spare, Slot::givenBack));
+      return true;
+    }
+    List<Slots.State> lost =
+        gang.slots.cells().stream()
+            .filter(cell -> cell.vacant() && reservations.lost(cell))
+            .toList();
+    if (!lost.isEmpty()) {
+      gangs.assign(gang, gang.slots.edited(lost, Slot::withoutGroups));
+    }
+    return !lost.isEmpty();
+  }
+
+  private void release(Gang gang, SlotMatcher offers, Map<Slots.State, WaitingCondition> troubles) {
+    long unreserved =
+        gang.slots.cells().stream()
+            .filter(cell -> cell.vacant() && !troubles.containsKey(cell))
+            .filter(cell -> !reservations.ensure(gang, cell))
+            .count();
+    // Its first pods go only if all that are there can.
+    WaitingCondition blocked = gang.slots.allVacant() ? blocker(offers, troubles) : null;
+    if (blocked == null && gang.writeFailure != null && !gang.confirmed()) {
+      blocked = Reason.writeFailed(gang.writeFailure);
+    }
+    WaitingCondition pending = null;
+    if (blocked == null && (!gang.confirmed() || (unreserved > 0 && gang.slots.allVacant()))) {
+      pending =
+          Reason.RESERVING.because(
+              unreserved > 0
+                  ? "waiting for the shared GPUs of %d of the gang's slots to be reserved"
+                      .formatted(unreserved)
+                  : "waiting for the gang's slots to be recorded");
+    }
+    WaitingCondition missing = missing(gang);
+    boolean brief = blocked == null && (pending != null || missing != null);
+    gang.brieflyWaitingSince = brief ? gang.brieflyWaitingSince : null;
+    boolean lasts = brief && gangs.briefWaitLasts(gang);
+
+    Map<PodState, WaitingCondition> held = new LinkedHashMap<>(offers.held);
+    WaitingCondition shared = blocked != null ? blocked : lasts ? pending : null;
+    // A member that now waits for something else is no longer being refused.
+    offers.held.keySet().forEach(PodState::forgetReleaseFailure);
+    troubles.keySet().stream()
+        .flatMap(cell -> Stream.ofNullable(offers.offers.get(cell)))
+        .forEach(PodState::forgetReleaseFailure);
+    WaitingCondition refused =
+        GangRefusals.failing(gang).map(member -> refusals.act(gang, member)).orElse(null);
+    gang.released |= refused == null && !gang.slots.allVacant();
+    // A member that has failed before goes first, or the others would start without it again.
+    WaitingCondition behindFailing =
+        refused != null
+                && (Reason.RELEASE_REFUSED.isOf(refused) || GangRefusals.released(gang).isEmpty())
+            ? Reason.RELEASE_REFUSED.because(refused.message())
+            : null;
+    for (Map.Entry<Slots.State, PodState> offer : offers.offers.entrySet()) {
+      WaitingCondition condition =
+          troubles.getOrDefault(
+              offer.getKey(),
+              shared != null || GangRefusals.isFailing(offer.getValue()) ? shared : behindFailing);
+      if (condition != null) {
+        held.put(offer.getValue(), condition);
+      } else if (pending == null && offer.getValue().ready()) {
+        begin(gang, offer.getKey(), offer.getValue());
+      }
+    }
+    held.keySet().stream()
+        .filter(PodState::ready)
+        .forEach(pod -> outbox.conditions().show(pod.ref(), requireNonNull(held.get(pod))));
+    // A GPUGang that told of its own write would have to be written again.
+    WaitingCondition own = gang.confirmed() ? shared : null;
+    gang.condition =
+        Stream.of(
+                Stream.ofNullable(refused),
+                troubles.values().stream(),
+                Stream.ofNullable(own),
+                offers.held.values().stream())
+            .flatMap(conditions -> conditions)
+            .findFirst()
+            .orElse(lasts ? missing : keptUntilKnown(gang.condition, missing));
+    warn(gang, offers);
+  }
+
+  /** A new process does not wipe what the last one said while it waits to say the same. */
+  private static @Nullable WaitingCondition keptUntilKnown(
+      @Nullable WaitingCondition shown, @Nullable WaitingCondition missing) {
+    return Reason.GANG_INCOMPLETE.isOf(shown) ? missing : null;
+  }
+
+  private static @Nullable WaitingCondition blocker(
+      SlotMatcher offers, Map<Slots.State, WaitingCondition> troubles) {
+    for (Map.Entry<Slots.State, PodState> offer : offers.offers.entrySet()) {
+      WaitingCondition own =
+          troubles.getOrDefault(offer.getKey(), PodPlanner.obstacle(offer.getValue().fact()));
+      if (own != null) {
+        return PendingGangs.becauseOf(offer.getValue(), own);
+      }
+    }
+    return troubles.values().stream().findFirst().orElse(null);
+  }
+
+  private static @Nullable WaitingCondition missing(Gang gang) {
+    int slots = (int) gang.slots.cells().stream().filter(cell -> !cell.slot.done()).count();
+    int missing = slots - (int) gang.pods.stream().filter(pod -> !pod.fact().terminating()).count();
+    return missing > 0 ? PendingGangs.missing(missing, slots, ", with slots kept") : null;
+  }
+
+  private void begin(Gang gang, Slots.State cell, PodState pod) {
+    String node = cell.slot.node();
+    gang.released |= !GangRefusals.isFailing(pod);
+    gang.slots.occupy(pod, cell);
+    Pricing pricing = planners.cluster().pricing();
+    List<Charge> charges = pricing.onNode(pod.fact().demand(), node);
+    pods.attempts()
+        .begin(pod, new Placement(node, cell.slot.groups(), pricing.gpuMib(node), charges));
+  }
+
+  private void warn(Gang gang, SlotMatcher offers) {
+    GangFact stored = gang.stored;
+    offers.unranked.forEach(
+        (set, cause) -> {
+          if (stored != null && gang.warned.add(set)) {
+            String message = "set " + set + " is placed without regard to rank: " + cause;
+            outbox.warn(stored.ref(), "Unranked", message);
+          }
+        });
+  }
+
+  /** A pin cannot be changed, so a pod that is pinned to such a host can only be made again. */
+  private void deleteStranded(Gang gang, @Nullable PodState pod, WaitingCondition why) {
+    PodFact fact = pod == null ? null : pod.fact();
+    String pin = fact == null ? null : fact.scheduling().pin();
+    if (fact == null || pin == null || fact.controller() == null) {
+      return;
+    }
+    if (fact.scheduling().node() == null && !fact.terminating()) {
+
+      EvictionCause grounds = new EvictionCause.HostFailed(pin, planners.cluster().nodeFact(pin));
+      outbox.sendPaced(
+          "stranded/" + fact.uid(),
+          new Command.Evict(
+              fact.ref(), grounds, "it is pinned to node " + pin + ", and " + why.message()),
+          () -> gangs.touch(gang));
+    }
+  }
+}

@@ -1,0 +1,178 @@
+package dev.berth.core.gangs;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.berth.core.filter.Cluster;
+import dev.berth.core.filter.FilterFailure;
+import dev.berth.core.filter.NodeFilter;
+import dev.berth.core.filter.Volumes;
+import dev.berth.core.ledger.NodeState;
+import dev.berth.core.model.Reason;
+import dev.berth.core.model.WaitingCondition;
+import dev.berth.core.model.cluster.NodeFact;
+import dev.berth.core.model.gang.OwnerFact;
+import dev.berth.core.model.gang.SlotSet;
+import dev.berth.core.model.pod.PodFact;
+import dev.berth.core.planning.Blocked;
+import dev.berth.core.planning.Plan;
+import dev.berth.core.planning.Planners;
+import dev.berth.core.planning.Result;
+import dev.berth.core.pods.PodState;
+import dev.berth.core.topology.PodSet;
+import dev.berth.core.topology.PodSets;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.Set;
+import java.util.function.Predicate;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/** Judges the hosts of a placed gang, and moves the slots of those that will not do. */
+final class SlotHosts {
+  private final Planners planners;
+  private final GangCache gangs;
+  private final Gang gang;
+  private final Cluster cluster;
+  private final Map<String, Optional<PodFact>> samples = new HashMap<>();
+
+  SlotHosts(Planners planners, GangCache gangs, Gang gang) {
+    this.planners = planners;
+    this.gangs = gangs;
+    this.gang = gang;
+    cluster = planners.cluster();
+  }
+
+  /** A pod that stands for a slot's set, if there is one yet. */
+  @Nullable PodFact sample(String set) {
+    return samples.computeIfAbsent(set, this::findSample).orElse(null);
+  }
+
+  /**
+   * Why a slot's host has failed, if it has. A sick host has not while a pod of the gang runs
+   * there.
+   */
+  @Nullable WaitingCondition failure(Slots.State cell) {
+    String name = cell.slot.node();
+    NodeState node = cluster.node(name);
+    if (node == null) {
+      return Reason.HOST_FAILED.because(
+          name.isEmpty() ? "a slot has no host yet" : "host " + name + " is gone");
+    }
+    PodFact sample = sample(cell.position.set());
+    FilterFailure sick =
+        sample == null ? null : filter(sample, any -> true).checkHealth(node.node());
+    boolean inUse =
+        sick != null
+            && gang.slots.on(name).stream()
+                .flatMap(other -> Stream.ofNullable(other.pod))
+                .anyMatch(
+                    pod -> pod.fact().scheduling().node() != null && !pod.fact().terminating());
+    if (sick != null && !inUse) {
+      return on(name, sick);
+    }
+    return cell.demand.share() != null && cell.slot.groups().isEmpty()
+        ? Reason.HOST_FAILED.because("a shared GPU on host " + name + " could not be kept reserved")
+        : null;
+  }
+
+  /** Why the scheduler would not bind a pod in its slot, though the host has not failed. */
+  @Nullable WaitingCondition failure(Slots.State cell, PodFact pod) {
+    Volumes.Reach reach = cluster.volumes().reach(pod);
+    if (reach instanceof Volumes.Reach.Unknown unknown) {
+      return Reason.VOLUME_NOT_READY.because(unknown.why());
+    }
+    FilterFailure failure =
+        filter(pod, reach::allows)
+            .checkSlot(
+                requireNonNull(cluster.node(cell.slot.node())),
+                pod.demand().requests().minus(cell.demand.requests()));
+    return failure == null ? null : on(cell.slot.node(), failure);
+  }
+
+  /**
+   * Moves the first of these slots that can be moved, with those that belong with it.
+   *
+   * @param causes why each must move; where there is no other place, that is added
+   * @return whether any moved
+   */
+  boolean move(Map<Slots.State, WaitingCondition> causes, Map<Slots.State, PodState> offers) {
+
+    Set<SlotId> moving =
+        causes.keySet().stream().map(cell -> cell.position).collect(Collectors.toSet());
+    SlotRepair repairs = new SlotRepair(planners, gang.holder(), gang.slots.sets(), moving);
+    Set<SlotId> tried = new HashSet<>();
+    for (Slots.State first : List.copyOf(causes.keySet())) {
+      PodSet shape = tried.contains(first.position) ? null : shape(first, offers);
+      if (shape == null) {
+        continue;
+      }
+      List<SlotId> unit = repairs.unitOf(first.position, shape.goal());
+      tried.addAll(unit);
+      List<Slots.State> cells = unit.stream().map(gang.slots::at).toList();
+      Map<String, @Nullable PodSet> shapes = new LinkedHashMap<>();
+      cells.forEach(cell -> shapes.computeIfAbsent(cell.position.set(), n -> shape(cell, offers)));
+      if (!cells.stream().allMatch(cell -> shapes.containsKey(cell.position.set()))) {
+        continue;
+      }
+      List<PodSet> asked = shapes.values().stream().filter(Objects::nonNull).toList();
+      Result result = repairs.plan(unit, asked, cells.stream().map(Slots.State::id).toList());
+      if (result instanceof Blocked blocked) {
+        String why = ", and there is no replacement: " + blocked.condition().message();
+        cells.forEach(
+            cell ->
+                causes.computeIfPresent(
+                    cell, (same, cause) -> cause.saying(cause.message() + why)));
+        continue;
+      }
+      List<SlotSet> sets = repairs.spliced(unit, asked, (Plan) result);
+      if (!sets.equals(gang.slots.sets())) {
+        gangs.place(gang, sets);
+        return true;
+      }
+    }
+    return false;
+  }
+
+  private @Nullable PodSet shape(Slots.State cell, Map<Slots.State, PodState> offers) {
+    PodState waiting = offers.get(cell);
+    PodFact pod = waiting != null ? waiting.fact() : sample(cell.position.set());
+    return pod == null ? null : PodSets.of(planners.topology(), set(cell.position.set()), pod);
+  }
+
+  private Optional<PodFact> findSample(String name) {
+    OwnerFact owner = gangs.owner(gang);
+    OwnerFact.Part part = owner == null ? null : owner.part(name);
+    Predicate<PodState> own = pod -> PodSets.setOf(pod.decidedOn(), owner).equals(name);
+    return Stream.of(
+            gang.waiting().stream().filter(own),
+            gang.slots.of(set(name)).stream().flatMap(cell -> Stream.ofNullable(cell.pod)),
+            gang.pods.stream().filter(own))
+        .flatMap(pods -> pods)
+        .map(PodState::decidedOn)
+        .findFirst()
+        .or(() -> Optional.ofNullable(part == null ? null : part.template()))
+        // One pod's volumes say nothing about where another can go.
+        .map(pod -> pod.as(pod.holder(), pod.demand().mounting(List.of())));
+  }
+
+  private SlotSet set(String name) {
+    return gang.slots.sets().stream()
+        .filter(set -> set.name().equals(name))
+        .findAny()
+        .orElseThrow();
+  }
+
+  private NodeFilter filter(PodFact pod, Predicate<NodeFact> mountable) {
+    return new NodeFilter(pod, cluster, mountable);
+  }
+
+  private static WaitingCondition on(String node, FilterFailure failure) {
+    return Reason.HOST_FAILED.because("host " + node + " " + failure.ofOne());
+  }
+}

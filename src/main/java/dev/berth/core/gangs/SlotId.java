@@ -1,0 +1,4 @@
+package dev.berth.core.gangs;
+
+/** One slot of a gang, by its set and its rank. */
+record SlotId(String set, int rank) {}

@@ -1,0 +1,278 @@
+package dev.berth.core.gangs;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.berth.core.filter.Cluster;
+import dev.berth.core.ledger.Usage;
+import dev.berth.core.model.Holder;
+import dev.berth.core.model.Resources;
+import dev.berth.core.model.gang.Slot;
+import dev.berth.core.model.gang.SlotSet;
+import dev.berth.core.model.pod.Demand;
+import dev.berth.core.model.pod.GangKind;
+import dev.berth.core.model.pod.GangMarks;
+import dev.berth.core.model.pod.PodFact;
+import dev.berth.core.pods.PodState;
+import dev.berth.core.pods.Rosters;
+import dev.berth.core.report.Overview;
+import dev.berth.core.topology.Member;
+import dev.berth.core.topology.Ranks;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.Comparator;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Set;
+import java.util.function.Function;
+import java.util.function.UnaryOperator;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One gang's slots in the ledger, and the pods that are in them. A slot's entry has only what its
+ * pod's does not, so the two count once.
+ */
+public final class Slots {
+  /** One slot, with what is known of it. */
+  static final class State {
+    final SlotId position;
+    final Holder holder;
+    final Demand demand;
+    final Slot slot;
+
+    /** The id under which its groups are reserved and kept. */
+    final long attempt;
+
+    @Nullable PodState pod;
+    boolean asked;
+    boolean reserved;
+
+    State(SlotId position, Holder holder, Demand demand, Slot slot, long attempt) {
+      this.position = position;
+      this.holder = holder;
+      this.demand = demand;
+      this.slot = slot;
+      this.attempt = attempt;
+    }
+
+    /** That of its ledger entry. */
+    String id() {
+      return "slot/" + attempt;
+    }
+
+    private Overview.Rank describe(List<String> path) {
+      return new Overview.Rank(
+          position.set(),
+          position.rank(),
+          slot.node(),
+          path,
+          pod == null ? "" : pod.ref().name(),
+          slot.done());
+    }
+
+    boolean vacant() {
+      return pod == null && !slot.done();
+    }
+  }
+
+  private final Cluster cluster;
+  private final Rosters rosters;
+  private List<SlotSet> sets = List.of();
+  private Map<SlotId, State> cells = new LinkedHashMap<>();
+  private Map<String, List<State>> byNode = Map.of();
+  private final Map<PodState, State> slotOfPod = new HashMap<>();
+
+  Slots(Cluster cluster, Rosters rosters) {
+    this.cluster = cluster;
+    this.rosters = rosters;
+  }
+
+  List<SlotSet> sets() {
+    return sets;
+  }
+
+  Collection<State> cells() {
+    return cells.values();
+  }
+
+  List<State> of(SlotSet set) {
+    return cells.values().stream().filter(cell -> cell.position.set().equals(set.name())).toList();
+  }
+
+  List<State> on(String node) {
+    return byNode.getOrDefault(node, List.of());
+  }
+
+  Set<String> nodes() {
+    return byNode.keySet();
+  }
+
+  State at(SlotId position) {
+    return requireNonNull(cells.get(position));
+  }
+
+  boolean inSlot(PodState pod) {
+    return slotOfPod.containsKey(pod);
+  }
+
+  boolean allVacant() {
+    return slotOfPod.isEmpty();
+  }
+
+  /** What all slots that have not been given back stand for. */
+  Resources requests() {
+    return cells.values().stream()
+        .filter(cell -> !cell.slot.done())
+        .map(cell -> cell.demand.requests())
+        .reduce(Resources.NONE, Resources::plus);
+  }
+
+  /** For {@code status}. {@code path} gives a node's place in the topology. */
+  public List<Overview.Rank> describe(Function<String, List<String>> path) {
+    return cells.values().stream()
+        .map(cell -> cell.describe(path.apply(cell.slot.node())))
+        .toList();
+  }
+
+  /** The slot of a pod's own rank, if its labels give it one in this set. */
+  @Nullable State ofRank(SlotSet set, PodFact pod) {
+    Member alone = new Member(pod.ref(), pod.labels(), Map.of(), false, false);
+    return Ranks.of(set.indexing(), set.slots().size(), set.offset(), List.of(alone)).stream()
+        .map(rank -> at(new SlotId(set.name(), rank.intValue())))
+        .findFirst()
+        .orElse(null);
+  }
+
+  /** The sets, with some slots changed. */
+  List<SlotSet> edited(Collection<State> changed, UnaryOperator<Slot> change) {
+    Map<String, List<Slot>> slots = new HashMap<>();
+    sets.forEach(set -> slots.put(set.name(), new ArrayList<>(set.slots())));
+    changed.forEach(
+        cell ->
+            requireNonNull(slots.get(cell.position.set()))
+                .set(cell.position.rank(), change.apply(cell.slot)));
+    return sets.stream().map(set -> set.with(requireNonNull(slots.get(set.name())))).toList();
+  }
+
+  /** Replaces the slots. Those that stay as they were keep their pods. */
+  void assign(Holder gang, List<SlotSet> next, Collection<PodState> pods) {
+    Map<SlotId, State> before = cells;
+    sets = List.copyOf(next);
+    cells = new LinkedHashMap<>();
+    for (SlotSet set : sets) {
+      for (int rank = 0; rank < set.slots().size(); rank++) {
+        SlotId position = new SlotId(set.name(), rank);
+        Slot slot = set.slots().get(rank);
+        State old = before.get(position);
+        boolean same = old != null && old.slot.equals(slot) && old.demand.equals(set.demand());
+        cells.put(
+            position, same ? requireNonNull(before.remove(position)) : open(gang, position, set));
+      }
+    }
+    before.values().forEach(this::close);
+    byNode = cells.values().stream().collect(Collectors.groupingBy(cell -> cell.slot.node()));
+    pods.stream()
+        .sorted(Comparator.comparing(pod -> pod.fact().terminating()))
+        .forEach(pod -> setPod(pod, true));
+  }
+
+  /** Puts a pod into a slot, just before its release is begun. */
+  void occupy(PodState pod, State cell) {
+    cell.pod = pod;
+    slotOfPod.put(pod, cell);
+  }
+
+  /** Takes in a pod's new state, or its end. */
+  void setPod(PodState pod, boolean present) {
+    State before = slotOfPod.remove(pod);
+    if (before != null) {
+      before.pod = null;
+    }
+    State cell = !present ? null : before != null && isIn(pod, before) ? before : find(pod);
+    if (cell != null) {
+      occupy(pod, cell);
+      account(cell);
+    }
+    if (before != null && !before.equals(cell)) {
+      account(before);
+    }
+  }
+
+  /** Works out anew what the slots on a node cost. */
+  void recharge(String node) {
+    on(node).forEach(this::account);
+  }
+
+  /** The slot that a released pod is in. No mark on the pod says so: its node and groups do. */
+  private @Nullable State find(PodState pod) {
+    String node = pod.node();
+    if (node == null) {
+      return null;
+    }
+    GangMarks marks = requireNonNull(pod.decidedOn().gang());
+    boolean named = marks.kind() != GangKind.PLAIN && sets.size() > 1;
+    List<SlotSet> own =
+        sets.stream()
+            .filter(
+                set -> named ? set.name().equals(marks.set()) : set.sharesAs(pod.fact().demand()))
+            .filter(set -> Objects.equals(set.demand().share(), pod.fact().demand().share()))
+            .filter(set -> marks.kind() != GangKind.PLAIN || set.covers(pod.fact().demand()))
+            .sorted(
+                Comparator.comparing(
+                    set -> !set.demand().requests().equals(pod.fact().demand().requests())))
+            .toList();
+    return own.stream()
+        .flatMap(
+            set ->
+                Stream.concat(
+                    Stream.ofNullable(ofRank(set, pod.fact())),
+                    on(node).stream().filter(cell -> cell.position.set().equals(set.name()))))
+        .filter(cell -> cell.vacant() && isIn(pod, cell))
+        .findFirst()
+        .orElse(null);
+  }
+
+  private static boolean isIn(PodState pod, State cell) {
+    return cell.slot.node().equals(pod.node()) && cell.slot.groups().equals(pod.groups());
+  }
+
+  private State open(Holder gang, SlotId position, SlotSet set) {
+    long attempt = rosters.newAttemptId();
+    Slot slot = set.slots().get(position.rank());
+    State cell = new State(position, gang, set.demand(), slot, attempt);
+    rosters.enrol(cell.id(), slot.groups(), attempt);
+    account(cell);
+    return cell;
+  }
+
+  private void close(State cell) {
+    slotOfPod.remove(cell.pod);
+    rosters.remove(cell.id());
+    cluster.ledger().replace(cell.id(), null);
+  }
+
+  private void account(State cell) {
+    String node = cell.slot.node();
+    Demand rest =
+        cell.pod == null
+            ? cell.demand
+            : Demand.taking(
+                cell.demand.requests().minus(cell.pod.fact().demand().requests()), null, List.of());
+    boolean takes = !cell.slot.done() && !node.isEmpty() && !rest.requests().amounts().isEmpty();
+    Usage usage =
+        takes
+            ? Usage.planned(
+                cell.id(),
+                cell.holder,
+                rest,
+                node,
+                cell.slot.groups(),
+                cluster.pricing().onNode(rest, node))
+            : null;
+    cluster.ledger().replace(cell.id(), usage);
+  }
+}

@@ -1,0 +1,12 @@
+package dev.berth.core.model.cluster;
+
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * What a GPUBudget allows a namespace and those below it.
+ *
+ * @param limits as the admin wrote them, readable or not
+ */
+public record BudgetSpec(
+    String name, @Nullable String parent, Map<String, String> limits, boolean vgpu) {}

@@ -1,0 +1,59 @@
+package dev.berth.core.model.cluster;
+
+import dev.berth.core.model.Charge;
+import dev.berth.core.model.Selector;
+import java.util.List;
+import java.util.Optional;
+import java.util.OptionalInt;
+import java.util.Set;
+
+/**
+ * What a GPUClass says about its GPUs.
+ *
+ * @param stays whether its claims stay on a cordoned node
+ * @param maxCount the most GPUs that one user may have, if there is a limit
+ */
+public record ClassSpec(
+    String name,
+    String resource,
+    boolean vgpu,
+    Selector selector,
+    List<Toleration> tolerations,
+    boolean stays,
+    OptionalInt maxCount,
+    boolean terminating) {
+
+  /** These only repeat a node's readiness and cordon, which are judged for themselves. */
+  private static final Set<String> IGNORED_TAINTS =
+      Set.of(
+          "node.kubernetes.io/unschedulable",
+          "node.kubernetes.io/not-ready",
+          "node.kubernetes.io/unreachable");
+
+  public boolean selects(NodeFact node) {
+    return selector.matches(node.labels());
+  }
+
+  public boolean tolerates(NodeFact node) {
+    return node.taints().stream()
+        .allMatch(taint -> IGNORED_TAINTS.contains(taint.key()) || taint.toleratedBy(tolerations));
+  }
+
+  public boolean eligible(NodeFact node) {
+    return node.ready() && !node.cordoned() && tolerates(node);
+  }
+
+  /** What a claim of this many GPUs costs. */
+  public Charge charge(int count) {
+    return Charge.ofUnits(resource, List.of(name), count);
+  }
+
+  /** What is wrong with one VM or pod having this many GPUs of the class, if anything. */
+  public Optional<String> overMaxCount(long count) {
+    return maxCount.isPresent() && count > maxCount.getAsInt()
+        ? Optional.of(
+            "%d GPUs of class %s are more than its maxCount of %d"
+                .formatted(count, name, maxCount.getAsInt()))
+        : Optional.empty();
+  }
+}

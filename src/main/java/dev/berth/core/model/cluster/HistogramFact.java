@@ -1,0 +1,6 @@
+package dev.berth.core.model.cluster;
+
+import dev.berth.core.model.Fact;
+
+/** The ConfigMap in which the mix is kept. */
+public record HistogramFact(String uid, DemandHistogram histogram) implements Fact {}

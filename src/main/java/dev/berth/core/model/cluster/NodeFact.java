@@ -1,0 +1,55 @@
+package dev.berth.core.model.cluster;
+
+import dev.berth.core.model.Fact;
+import dev.berth.core.model.Resources;
+import java.time.Instant;
+import java.util.Collection;
+import java.util.List;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A node.
+ *
+ * @param notReadySince null while it is ready
+ * @param unhealthy the devices in its capacity that the kubelet no longer gives out
+ */
+public record NodeFact(
+    String uid,
+    String name,
+    Map<String, String> labels,
+    List<Taint> taints,
+    Resources allocatable,
+    @Nullable Instant notReadySince,
+    boolean cordoned,
+    Resources unhealthy,
+    String osImage)
+    implements Fact {
+
+  /** A ready node with no taints and no faults. */
+  public static NodeFact healthy(String name, Map<String, String> labels, Resources allocatable) {
+    return new NodeFact(
+        name, name, labels, List.of(), allocatable, null, false, Resources.NONE, "");
+  }
+
+  public NodeFact asCordoned() {
+    return new NodeFact(
+        uid, name, labels, taints, allocatable, notReadySince, true, unhealthy, osImage);
+  }
+
+  public boolean ready() {
+    return notReadySince == null;
+  }
+
+  /** How many devices of these resources are unhealthy. */
+  public long unhealthy(Collection<String> resources) {
+    return resources.stream().mapToLong(unhealthy::get).sum();
+  }
+
+  /** Whether something changed that could make the node accept what it refused before. */
+  public boolean differsInHealth(NodeFact other) {
+    return ready() != other.ready()
+        || !taints.equals(other.taints)
+        || !allocatable.equals(other.allocatable);
+  }
+}

@@ -1,0 +1,21 @@
+package dev.berth.core.model.pod;
+
+import dev.berth.core.model.Fact;
+import dev.berth.core.model.WaitingCondition;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A pod, beside the things that Berth's own writes about a wait change. They are kept out of the
+ * fact, so that explaining a wait never causes another decision.
+ *
+ * @param version its resourceVersion while it has a gate that Berth removes, else empty
+ * @param hold the node whose freed GPUs are kept for it
+ */
+public record PodSeen(
+    PodFact pod, String version, @Nullable WaitingCondition waiting, @Nullable String hold)
+    implements Fact {
+  @Override
+  public String uid() {
+    return pod.uid();
+  }
+}

@@ -1,0 +1,12 @@
+package dev.berth.core.model.pod;
+
+import dev.berth.core.model.Selector;
+
+/** A topology spread constraint that must hold. */
+public record Spread(
+    Selector pods,
+    String topologyKey,
+    int maxSkew,
+    int minDomains,
+    boolean honoursAffinity,
+    boolean honoursTaints) {}

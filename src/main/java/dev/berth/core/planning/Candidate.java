@@ -1,0 +1,37 @@
+package dev.berth.core.planning;
+
+import dev.berth.core.filter.Cluster;
+import dev.berth.core.filter.Simulation;
+import dev.berth.core.ledger.NodeState;
+import dev.berth.core.model.Holder;
+import java.util.Collection;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Something that needs GPUs: a pod, a claim, a claim's pod or a gang. The scheduling loop, holds
+ * and {@code why} all ask it the same question, on different simulations.
+ */
+public interface Candidate {
+  Holder holder();
+
+  /** Filters and scores these nodes, within the budgets. It leaves the simulation as it was. */
+  Result plan(Simulation on, Collection<NodeState> nodes);
+
+  /** The same, on the cluster as it is. */
+  default Result plan(Cluster cluster, Collection<NodeState> nodes) {
+    try (Simulation simulation = new Simulation(cluster)) {
+      return plan(simulation, nodes);
+    }
+  }
+
+  /** The GPU resource to hold for it, if smaller waiters could pass it for ever. */
+  default Optional<String> resourceToHold() {
+    return Optional.empty();
+  }
+
+  /** One plan may use nodes with equal domains together. Null for a node that it cannot use. */
+  default @Nullable Object domainOf(NodeState node) {
+    return node.name();
+  }
+}

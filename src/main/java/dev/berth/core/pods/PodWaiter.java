@@ -1,0 +1,77 @@
+package dev.berth.core.pods;
+
+import dev.berth.core.commands.Command;
+import dev.berth.core.commands.Placement;
+import dev.berth.core.filter.Cluster;
+import dev.berth.core.ledger.NodeState;
+import dev.berth.core.model.WaitingCondition;
+import dev.berth.core.model.pod.PodFact;
+import dev.berth.core.planning.Blocked;
+import dev.berth.core.planning.Candidate;
+import dev.berth.core.planning.Plan;
+import dev.berth.core.planning.Planners;
+import dev.berth.core.planning.Result;
+import dev.berth.core.queue.HoldCandidate;
+import dev.berth.core.queue.QueueOrder.Place;
+import dev.berth.core.queue.Waiter;
+import java.util.Collection;
+import java.util.List;
+import java.util.OptionalLong;
+import org.jspecify.annotations.Nullable;
+
+/** A gated pod in the queue that no {@link PodOwner} releases. */
+record PodWaiter(Place place, Object equivalenceKey, PodState pod, PendingPods pending)
+    implements Waiter, HoldCandidate {
+  @Override
+  public Candidate candidate() {
+    return pending.planners().forPod(pod.fact);
+  }
+
+  @Override
+  public @Nullable Blocked attempt(Collection<NodeState> nodes) {
+    Cluster cluster = pending.planners().cluster();
+    Result result = candidate().plan(cluster, nodes);
+    if (result instanceof Plan plan) {
+      long gpuMib = cluster.pricing().gpuMib(plan.only().node());
+      pending.histogram().learn(pod, OptionalLong.of(gpuMib));
+      pending.attempts().begin(pod, Placement.of(plan.only(), gpuMib));
+      return null;
+    }
+    pending.histogram().learn(pod, OptionalLong.empty());
+    return (Blocked) result;
+  }
+
+  /** What a Workload's pod is charged depends on the others, so it is like no other pod. */
+  @Override
+  public Object gpuKey() {
+    PodFact fact = pod.fact;
+    List<String> hold = pending.queue().holds().nodes(fact.uid());
+    return fact.workload() != null || !fact.scheduling().isNative()
+        ? equivalenceKey
+        : List.of(fact.ref().namespace(), fact.demand().devicesOnly(), fact.priority(), hold);
+  }
+
+  @Override
+  public @Nullable Blocked planGpusOnly(Collection<NodeState> nodes) {
+    Planners planners = pending.planners();
+    Result result = planners.forPod(pod.fact.devicesOnly()).plan(planners.cluster(), nodes);
+    return result instanceof Blocked blocked ? blocked : null;
+  }
+
+  @Override
+  public void tell(WaitingCondition condition) {
+    boolean large = candidate().resourceToHold().isPresent();
+    pending
+        .outbox()
+        .conditions()
+        .show(pod.ref(), large ? pending.queue().holds().waits(this, condition) : condition);
+  }
+
+  @Override
+  public void holdChanged(List<String> nodes) {
+    pending.outbox().send(new Command.StoreHold(pod.ref(), nodes.isEmpty() ? null : nodes.get(0)));
+    if (pending.queue().has(pod.fact.uid())) {
+      pending.queue().put(pending.waiter(pod));
+    }
+  }
+}

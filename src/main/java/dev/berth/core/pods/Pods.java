@@ -1,0 +1,282 @@
+package dev.berth.core.pods;
+
+import dev.berth.core.commands.Attempt;
+import dev.berth.core.commands.Command;
+import dev.berth.core.commands.Outbox;
+import dev.berth.core.filter.Cluster;
+import dev.berth.core.filter.Neighbours;
+import dev.berth.core.ledger.Usage;
+import dev.berth.core.model.Change;
+import dev.berth.core.model.Index;
+import dev.berth.core.model.Key;
+import dev.berth.core.model.Reason;
+import dev.berth.core.model.WaitingCondition;
+import dev.berth.core.model.cluster.HistogramFact;
+import dev.berth.core.model.pod.BindFact;
+import dev.berth.core.model.pod.PodFact;
+import dev.berth.core.model.pod.PodSeen;
+import dev.berth.core.planning.Planners;
+import dev.berth.core.planning.PodPlanner;
+import dev.berth.core.planning.SchedulerConfig;
+import dev.berth.core.queue.SchedulingQueue;
+import dev.berth.core.queue.Timers;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/** Keeps the ledger, the rosters, the queue and each {@link PodOwner} in step with each pod. */
+public final class Pods {
+  private final SchedulerConfig config;
+  private final SchedulingQueue queue;
+  private final Timers timers;
+  private final Outbox outbox;
+  private final Cluster cluster;
+  private final PodUsages usages;
+  private final Attempts attempts;
+  private final Reservations reservations;
+  private final PendingPods pending;
+  private final List<PodOwner> owners = new ArrayList<>();
+  private final Prepaid prepaid = new Prepaid(owners);
+  private final SchedulerRefusals refusals;
+  private final Index<String, PodState> chargedByNode = new Index<>();
+  private final Map<String, PodState> pods = new HashMap<>();
+
+  /** Those of other schedulers, for a BindRequest that names its pod and is not owned by it. */
+  private final Index<Key, PodState> foreign = new Index<>();
+
+  private final BindRequests binds;
+  private final ReleaseMarks marks;
+
+  public Pods(
+      SchedulerConfig config,
+      Planners planners,
+      SchedulingQueue queue,
+      Timers timers,
+      Outbox outbox) {
+    this.config = config;
+    this.queue = queue;
+    this.timers = timers;
+    this.outbox = outbox;
+    cluster = planners.cluster();
+    usages = new PodUsages(config, cluster.pricing());
+    reservations = new Reservations(config, cluster, timers);
+    refusals =
+        new SchedulerRefusals(
+            config.refusedAfter(), owners, reservations.backoff(), timers, outbox);
+    marks = new ReleaseMarks(outbox);
+    attempts = new Attempts(cluster, reservations, marks, timers, outbox, this::reconcile);
+    pending =
+        new PendingPods(
+            planners,
+            queue,
+            attempts,
+            new HistogramUpdates(planners.packer(), timers, outbox),
+            outbox);
+    binds =
+        new BindRequests(
+            config.role() != SchedulerConfig.Role.NO_BINDING,
+            cluster,
+            reservations,
+            timers,
+            outbox,
+            this);
+  }
+
+  public void addOwner(PodOwner owner) {
+    owners.add(owner);
+  }
+
+  public @Nullable PodState get(String uid) {
+    return pods.get(uid);
+  }
+
+  public Stream<PodState> all() {
+    return pods.values().stream();
+  }
+
+  public Reservations reservations() {
+    return reservations;
+  }
+
+  public Prepaid prepaid() {
+    return prepaid;
+  }
+
+  public void apply(Change change, HistogramFact stored) {
+    pending.histogram().apply(change, stored);
+  }
+
+  public BindRequests binds() {
+    return binds;
+  }
+
+  public int altered() {
+    return marks.size();
+  }
+
+  public Attempts attempts() {
+    return attempts;
+  }
+
+  public void apply(Change change, PodSeen pod) {
+    if (change.gone()) {
+      gone(pod);
+    } else {
+      seen(pod);
+    }
+  }
+
+  /** Works out anew what the pods on a node cost, after a change to its labels or classes. */
+  public void recharge(String node) {
+    chargedByNode.get(node).forEach(this::account);
+  }
+
+  /** Looks at every pod again, after a system that some may belong to has come or gone. */
+  public void reconcileAll() {
+    List.copyOf(pods.values()).forEach(this::reconcile);
+  }
+
+  @Nullable PodState of(BindFact request) {
+    String uid = request.podUid();
+    return (uid == null ? foreign.get(request.pod()).stream() : Stream.ofNullable(pods.get(uid)))
+        .filter(pod -> request.isFor(pod.fact))
+        .reduce((older, newer) -> newer)
+        .orElse(null);
+  }
+
+  private void seen(PodSeen seen) {
+    PodState pod = pods.get(seen.uid());
+    PodFact fact = pod == null ? seen.pod() : marks.correct(pod, seen.pod());
+    boolean changed = pod == null || !pod.fact.equals(fact);
+    if (pod == null) {
+      pod = new PodState(fact, timers.now());
+      pods.put(fact.uid(), pod);
+      // One that already says why it waits was seen by an earlier process.
+      pod.learnt = seen.waiting() != null;
+      if (fact.awaitsRelease() && Reason.WRITE_FAILED.isOf(seen.waiting())) {
+        pod.writeFailed(seen.waiting(), timers.now());
+      }
+      foreign.set(fact.scheduling().isNative() ? null : fact.ref().key(), pod, true);
+      if (seen.hold() != null && queue.holds().restoring()) {
+        queue.holds().restore(pending.waiter(pod), List.of(seen.hold()));
+      }
+    }
+    pod.version = seen.version();
+    outbox.conditions().observe(fact.ref(), seen.waiting());
+    if (changed) {
+      pod.fact = fact;
+      attempts.observe(pod);
+      reconcile(pod);
+    } else {
+      clearNoticeIfDone(fact);
+    }
+    String hold = queue.holds().nodes(fact.uid()).stream().findFirst().orElse(null);
+    if (!Objects.equals(hold, seen.hold())) {
+      outbox.send(new Command.StoreHold(fact.ref(), hold));
+    }
+  }
+
+  private void gone(PodSeen last) {
+    PodFact fact = last.pod();
+    if (config.isReservation(fact)) {
+      // It may have come and gone unseen, while someone waits for it.
+      seen(last);
+    }
+    PodState pod = pods.remove(fact.uid());
+    if (pod != null) {
+      pod.gone = true;
+      attempts.end(pod);
+      marks.forget(pod);
+      foreign.set(fact.ref().key(), pod, false);
+      binds.podGone(fact);
+      queue.remove(fact.uid());
+      refusals.close(fact.uid());
+      outbox.conditions().forget(fact.ref());
+      reservations.rosters().remove(fact.uid());
+      count(pod, null);
+      queue.holds().forget(fact.uid());
+      cluster.neighbours().put(fact.uid(), null);
+      cluster.backoff().setScalingPod(fact.uid(), false);
+    }
+  }
+
+  /** Ends a gated pod's back-off, and has it tried again. */
+  public void retry(PodState pod) {
+    attempts.observe(pod);
+    reconcile(pod);
+  }
+
+  public void reconcile(PodState pod) {
+    PodFact fact = pod.fact;
+    account(pod);
+    enqueue(pod);
+    if (fact.refusal() != null) {
+      refusals.observe(fact);
+    } else {
+      refusals.close(fact.uid());
+    }
+    clearNoticeIfDone(fact);
+  }
+
+  void account(PodState pod) {
+    PodFact fact = pod.fact;
+    Attempt assumed = pod.assumed();
+    Usage usage;
+    BindFact request = binds.underWay(fact);
+    if (assumed == null && request != null) {
+      usage = usages.requested(fact, request);
+      // The request keeps its groups. Labels that the pod has already do not make it a sharer.
+      reservations.rosters().remove(fact.uid());
+    } else if (assumed == null) {
+      usage = usages.of(fact);
+      reservations.rosters().enrol(fact);
+    } else {
+      usage = usages.assumed(assumed);
+      reservations.rosters().enrol(assumed);
+    }
+    count(pod, usage);
+    String node = usage == null ? null : usage.node();
+    cluster.neighbours().put(fact.uid(), node == null ? null : Neighbours.Resident.of(fact, node));
+    if (fact.ref().namespace().equals(config.scaleAdjustNamespace())) {
+      cluster.backoff().setScalingPod(fact.uid(), fact.scheduling().unscheduled());
+    }
+  }
+
+  private void count(PodState pod, @Nullable Usage usage) {
+    if (owners.stream().noneMatch(owner -> owner.counts(pod, usage))) {
+      cluster.ledger().replace(pod.fact.uid(), usage);
+    }
+    chargedByNode.set(pod.chargedOn, pod, false);
+    pod.chargedOn = usage == null || usage.charges().isEmpty() ? null : usage.node();
+    chargedByNode.set(pod.chargedOn, pod, true);
+    prepaid.podChanged(pod);
+    owners.forEach(owner -> owner.podChanged(pod));
+  }
+
+  private void enqueue(PodState pod) {
+    PodFact fact = pod.fact;
+    queue.remove(fact.uid());
+    if (fact.awaitsRelease() && pod.idle()) {
+      WaitingCondition obstacle = PodPlanner.obstacle(fact);
+      if (fact.scheduling().isNative() && !fact.sharing().groups().isEmpty()) {
+        attempts.cleanUp(pod);
+      } else if (obstacle != null) {
+        outbox.conditions().show(fact.ref(), obstacle);
+      } else if (owners.stream().noneMatch(owner -> owner.releases(pod))) {
+        queue.put(pending.waiter(pod));
+        return;
+      }
+    }
+    queue.holds().forget(fact.uid());
+  }
+
+  private void clearNoticeIfDone(PodFact fact) {
+    if (!fact.awaitsRelease() && !refusals.isOverdue(fact.uid())) {
+      outbox.conditions().clear(fact.ref());
+    }
+  }
+}

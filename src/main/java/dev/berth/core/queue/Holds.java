@@ -1,0 +1,209 @@
+package dev.berth.core.queue;
+
+import dev.berth.core.filter.Cluster;
+import dev.berth.core.filter.Simulation;
+import dev.berth.core.model.Reason;
+import dev.berth.core.model.Resources;
+import dev.berth.core.model.WaitingCondition;
+import dev.berth.core.planning.Candidate;
+import dev.berth.core.planning.HoldSearch;
+import dev.berth.core.planning.Plan;
+import dev.berth.core.queue.QueueOrder.Place;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.Collections;
+import java.util.EnumSet;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.TreeMap;
+import java.util.function.UnaryOperator;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Bounds the wait of large waiters. Once one is overdue, what is freed on some nodes is kept for
+ * it. Nothing is evicted. Each class has one hold at most, so that two cannot each keep half a
+ * domain.
+ */
+public final class Holds {
+  private static final Duration PACE = Duration.ofSeconds(1);
+  private static final Duration PACE_PER_SEARCH = Duration.ofMillis(50);
+  private static final int NODES_NAMED = 4;
+  private static final Set<Reason> FOR_ROOM =
+      EnumSet.of(
+          Reason.CAPACITY, Reason.HELD_FOR_OTHER, Reason.NODE_AFFINITY, Reason.NODE_REJECTED);
+
+  private static final class Entry {
+    HoldCandidate waiter;
+    Timers.@Nullable Timer timer;
+    List<String> nodes = List.of();
+
+    Entry(HoldCandidate waiter) {
+      this.waiter = waiter;
+    }
+  }
+
+  private final Cluster cluster;
+  private final Timers timers;
+  private final Duration holdAfter;
+  private final Map<String, Entry> entries = new HashMap<>();
+  private final Set<Entry> overdue = new LinkedHashSet<>();
+
+  /** By class, or by resource for nodes of no class. */
+  private final Map<String, Entry> byPool = new HashMap<>();
+
+  private boolean due;
+  private boolean started;
+  private long reviewedAt;
+  private Instant nextReview = Instant.MIN;
+
+  Holds(Cluster cluster, Timers timers, Duration holdAfter) {
+    this.cluster = cluster;
+    this.timers = timers;
+    this.holdAfter = holdAfter;
+  }
+
+  /** Whether the holds that an earlier process stored are still being read. */
+  public boolean restoring() {
+    return !started;
+  }
+
+  /** The nodes of a waiter's hold. */
+  public List<String> nodes(String id) {
+    Entry entry = entries.get(id);
+    return entry == null ? List.of() : entry.nodes;
+  }
+
+  /** Takes up a stored hold. It is checked before anything is decided. */
+  public void restore(HoldCandidate waiter, List<String> nodes) {
+    Entry entry = new Entry(waiter);
+    entry.nodes = nodes;
+    entries.put(waiter.place().id(), entry);
+    becameOverdue(entry);
+  }
+
+  /** Takes in why a waiter waits, and adds to that what is kept for it. */
+  public WaitingCondition waits(HoldCandidate waiter, WaitingCondition condition) {
+    String id = waiter.place().id();
+    if (FOR_ROOM.stream().noneMatch(reason -> reason.isOf(condition))) {
+      if (!nodes(id).isEmpty()) {
+        // Not now: the waiters are being gone through.
+        timers.after(Duration.ZERO, () -> waiter.holdChanged(nodes(id)));
+      }
+      forget(id);
+      return condition;
+    }
+    Entry entry = entries.get(id);
+    if (entry == null) {
+      Entry fresh = new Entry(waiter);
+      fresh.timer = timers.after(holdAfter, () -> becameOverdue(fresh));
+      entries.put(id, fresh);
+      return condition;
+    }
+    entry.waiter = waiter;
+    return entry.nodes.isEmpty()
+        ? condition
+        : condition.saying(
+            condition.message()
+                + "; GPUs that are freed on "
+                + named(entry.nodes)
+                + " are kept for it");
+  }
+
+  /** For a waiter that was placed, or is gone. */
+  public void forget(String id) {
+    Entry entry = entries.remove(id);
+    if (entry != null) {
+      timers.cancel(entry.timer);
+      overdue.remove(entry);
+      // The next in line gets its hold before smaller waiters take what is left.
+      due |= byPool.values().removeIf(entry::equals) && !overdue.isEmpty();
+      cluster.held().put(id, 0, Map.of());
+    }
+  }
+
+  /**
+   * Reviews the holds if that is due, and else sees to it that changes lead to a review. Returns
+   * whether it did.
+   */
+  public boolean catchUp() {
+    started = true;
+    if (due) {
+      due = false;
+      review();
+      return true;
+    }
+    if (!overdue.isEmpty() && reviewedAt != cluster.revision()) {
+      reviewedAt = cluster.revision();
+      timers.at(
+          "holds",
+          Optional.of(Collections.max(List.of(nextReview, timers.now()))),
+          () -> due = true);
+    }
+    return false;
+  }
+
+  private void becameOverdue(Entry entry) {
+    overdue.add(entry);
+    due = true;
+  }
+
+  private void review() {
+    Map<Place, Entry> inOrder =
+        new TreeMap<>(QueueOrder.forHolds(place -> !nodes(place.id()).isEmpty()));
+    overdue.forEach(entry -> inOrder.put(entry.waiter.place(), entry));
+    byPool.clear();
+    Set<Object> searched = new HashSet<>();
+    Cluster vacated = cluster.vacated();
+    for (Entry entry : List.copyOf(inOrder.values())) {
+      if (searched.add(entry.waiter.equivalenceKey()) || !entry.nodes.isEmpty()) {
+        assign(entry, search(entry, vacated));
+      }
+    }
+    reviewedAt = cluster.revision();
+    nextReview =
+        timers
+            .now()
+            .plus(Collections.max(List.of(PACE, PACE_PER_SEARCH.multipliedBy(searched.size()))));
+  }
+
+  /** What to keep for a waiter on each node, in pools that no earlier waiter has a hold in. */
+  private Map<String, Resources> search(Entry entry, Cluster vacated) {
+    Candidate candidate = entry.waiter.candidate();
+    String resource = candidate == null ? null : candidate.resourceToHold().orElse(null);
+    if (candidate == null || resource == null) {
+      return Map.of();
+    }
+    UnaryOperator<String> pool = node -> cluster.classes().poolOf(node, resource);
+    try (Simulation simulation = new Simulation(vacated)) {
+      HoldSearch search = new HoldSearch(cluster, simulation, candidate, resource);
+      Plan plan =
+          search.best(
+              node -> !byPool.containsKey(pool.apply(node.name())), Set.copyOf(entry.nodes));
+      Map<String, Resources> needs = plan == null ? Map.of() : search.needs(plan);
+      needs.keySet().forEach(node -> byPool.put(pool.apply(node), entry));
+      return needs;
+    }
+  }
+
+  private void assign(Entry entry, Map<String, Resources> needs) {
+    Place place = entry.waiter.place();
+    cluster.held().put(place.id(), place.priority(), needs);
+    List<String> nodes = needs.keySet().stream().sorted().toList();
+    if (!nodes.equals(entry.nodes)) {
+      entry.nodes = nodes;
+      entry.waiter.holdChanged(nodes);
+    }
+  }
+
+  private static String named(List<String> nodes) {
+    int more = nodes.size() - NODES_NAMED;
+    return (nodes.size() == 1 ? "node " : "nodes ")
+        + String.join(", ", nodes.subList(0, Math.min(nodes.size(), NODES_NAMED)))
+        + (more > 0 ? " and " + more + " more" : "");
+  }
+}

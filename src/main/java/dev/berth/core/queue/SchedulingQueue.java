@@ -1,0 +1,244 @@
+package dev.berth.core.queue;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.berth.core.filter.Cluster;
+import dev.berth.core.ledger.Changes;
+import dev.berth.core.model.WaitingCondition;
+import dev.berth.core.planning.Blocked;
+import java.time.Duration;
+import java.util.Collections;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.NavigableMap;
+import java.util.Set;
+import java.util.TreeMap;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * All work that is due or waiting, served in {@link QueueOrder}. As in kube-scheduler, what does
+ * not fit is parked until a change could help it. It is then tried only on the nodes that have
+ * gained room, unless something else that it waits for has changed.
+ */
+public final class SchedulingQueue {
+  /** The least time between two recounts of the numbers in the waiters' messages. */
+  private static final Duration RECOUNT = Duration.ofSeconds(2);
+
+  /** Each recount may rewrite every waiter, so many waiters are recounted less often. */
+  private static final Duration RECOUNT_PER_WAITER = Duration.ofMillis(20);
+
+  private final Cluster cluster;
+  private final Timers timers;
+  private final Holds holds;
+  private final Map<Object, EquivalenceClass> classes = new LinkedHashMap<>();
+  private final Map<String, Waiter> byId = new HashMap<>();
+
+  /** The classes to try, by their next member. */
+  private final NavigableMap<Waiter, EquivalenceClass> active =
+      new TreeMap<>(EquivalenceClass.ORDER);
+
+  private final Map<UnschedulablePool.Kind, UnschedulablePool> pools = new LinkedHashMap<>();
+
+  /** If a class's head was skipped, the class is retried on every change until it is parked. */
+  private final Set<EquivalenceClass> skipped = new LinkedHashSet<>();
+
+  private long activatedAt;
+  private boolean recountPlanned;
+  private long recountedAt;
+
+  public SchedulingQueue(Cluster cluster, Timers timers, Duration holdAfter) {
+    this.cluster = cluster;
+    this.timers = timers;
+    holds = new Holds(cluster, timers, holdAfter);
+  }
+
+  public Holds holds() {
+    return holds;
+  }
+
+  public boolean has(String id) {
+    return byId.containsKey(id);
+  }
+
+  public void put(Waiter waiter) {
+    remove(waiter.place().id());
+    byId.put(waiter.place().id(), waiter);
+    EquivalenceClass like =
+        classes.computeIfAbsent(waiter.equivalenceKey(), key -> new EquivalenceClass());
+    unpark(like);
+    like.members.add(waiter);
+    like.newcomers.add(waiter);
+    setNext(like, like.members.first());
+  }
+
+  public void remove(String id) {
+    Waiter waiter = byId.remove(id);
+    if (waiter == null) {
+      return;
+    }
+    EquivalenceClass like = requireNonNull(classes.get(waiter.equivalenceKey()));
+    UnschedulablePool pool = like.parkedIn;
+    unpark(like);
+    like.members.remove(waiter);
+    like.newcomers.remove(waiter);
+    if (like.next != null && like.next.place().id().equals(id)) {
+      setNext(like, like.members.higher(waiter));
+      activateNextOfPool(like, null);
+    }
+    if (like.members.isEmpty()) {
+      classes.remove(waiter.equivalenceKey());
+      skipped.remove(like);
+    } else if (pool != null) {
+      pool.add(like);
+    }
+  }
+
+  /** Sees to it that the numbers in the waiters' messages follow the changes so far. */
+  public void planRecount() {
+    if (!recountPlanned && !byId.isEmpty() && cluster.revision() != recountedAt) {
+      recountPlanned = true;
+      timers.after(
+          Collections.max(List.of(RECOUNT, RECOUNT_PER_WAITER.multipliedBy(byId.size()))),
+          this::recount);
+    }
+  }
+
+  private void recount() {
+    recountPlanned = false;
+    recountedAt = cluster.revision();
+    for (EquivalenceClass like : classes.values()) {
+      like.recount = true;
+      activate(like);
+    }
+  }
+
+  /** Activates the waiters that a change since the last call could help. */
+  public void activate() {
+    if (cluster.changes().now() == activatedAt) {
+      return;
+    }
+    activatedAt = cluster.changes().now();
+    skipped.forEach(this::activate);
+    pools.values().removeIf(UnschedulablePool::isEmpty);
+    pools.values().forEach(pool -> activate(pool.startRound()));
+  }
+
+  /** Tries the next waiter. Returns false if there was none. */
+  public boolean serveNext() {
+    Map.Entry<Waiter, EquivalenceClass> first = active.firstEntry();
+    if (first == null) {
+      return false;
+    }
+    Waiter waiter = first.getKey();
+    EquivalenceClass like = first.getValue();
+    UnschedulablePool from = like.activatedBy;
+    like.activatedBy = null;
+    try {
+      serve(like, waiter);
+    } catch (RuntimeException bug) {
+      // It would otherwise stay first, and stop all behind it.
+      remove(waiter.place().id());
+      throw bug;
+    } finally {
+      like.activatedBy = from;
+      activateNextOfPool(like, waiter);
+    }
+    return true;
+  }
+
+  private void serve(EquivalenceClass like, Waiter waiter) {
+    Blocked result = attempt(like, waiter);
+    if (result == null) {
+      remove(waiter.place().id());
+    } else if (result.retryOn().contains(Changes.Topic.NEIGHBOURS)) {
+      // Another member has other labels, so affinity and spread rules may let it in.
+
+      like.blocked = null;
+      waiter.tell(result.condition());
+      setNext(like, like.members.higher(waiter));
+    } else {
+      park(like, waiter, result);
+    }
+  }
+
+  /** New numbers go to newcomers at once, and to the others with the next recount. */
+  private void park(EquivalenceClass like, Waiter first, Blocked result) {
+    WaitingCondition condition = result.condition();
+    boolean all =
+        like.recount
+            || like.blocked == null
+            || !like.blocked.condition().reason().equals(condition.reason());
+    (all ? like.members : like.newcomers)
+        .tailSet(first, true)
+        .forEach(each -> each.tell(condition));
+    // A class is not parked while earlier members failed only for their own labels.
+    like.blocked = like.members.lower(first) == null ? result : null;
+    like.blockedAt = cluster.changes().now();
+    like.recount = false;
+    like.newcomers.clear();
+    setNext(like, null);
+    if (like.blocked != null && !like.members.isEmpty()) {
+      skipped.remove(like);
+      pools
+          .computeIfAbsent(
+              new UnschedulablePool.Kind(first.gpuKey(), condition.reason(), result.retryOn()),
+              kind -> new UnschedulablePool(kind, cluster.changes()))
+          .add(like);
+    }
+  }
+
+  private @Nullable Blocked attempt(EquivalenceClass like, Waiter waiter) {
+    Blocked blocked = like.blocked;
+    if (blocked == null
+        || like.recount
+        || !like.newcomers.isEmpty()
+        || cluster.changes().changedSince(blocked.retryOn(), like.blockedAt)) {
+      return waiter.attempt(cluster.nodes());
+    }
+    Blocked result = waiter.attempt(cluster.ledger().openedSince(like.blockedAt));
+    if (result == null) {
+      return null;
+    }
+    return blocked.retryOn().containsAll(result.retryOn())
+        ? blocked
+        : waiter.attempt(cluster.nodes());
+  }
+
+  private void activateNextOfPool(EquivalenceClass like, @Nullable Waiter tried) {
+    UnschedulablePool from = like.activatedBy;
+    like.activatedBy = null;
+    if (from != null) {
+      activate(from.after(like, tried, cluster.ledger()));
+    }
+  }
+
+  private void activate(@Nullable EquivalenceClass like) {
+    if (like != null) {
+      unpark(like);
+      setNext(like, like.members.first());
+    }
+  }
+
+  private static void unpark(EquivalenceClass like) {
+    if (like.parkedIn != null) {
+      like.parkedIn.remove(like);
+    }
+  }
+
+  private void setNext(EquivalenceClass like, @Nullable Waiter next) {
+    if (like.next != null) {
+      active.remove(like.next);
+    }
+    like.next = next;
+    if (next != null) {
+      active.put(next, like);
+    }
+    if (!like.members.isEmpty()
+        && (next == null || !like.members.first().place().id().equals(next.place().id()))) {
+      skipped.add(like);
+    }
+  }
+}

@@ -1,0 +1,44 @@
+package dev.berth.core.queue;
+
+import dev.berth.core.ledger.NodeState;
+import dev.berth.core.model.WaitingCondition;
+import dev.berth.core.planning.Blocked;
+import dev.berth.core.queue.QueueOrder.Place;
+import java.util.Collection;
+import org.jspecify.annotations.Nullable;
+
+/** A piece of work in the scheduling queue, which may have to wait for room. */
+public interface Waiter {
+  Place place();
+
+  /** Waiters with equal keys have the same needs: when one does not fit, none does. */
+  default Object equivalenceKey() {
+    return place().id();
+  }
+
+  /**
+   * Key of the GPU part of the request. If that part fits no node, all waiters with this key are
+   * skipped.
+   */
+  default Object gpuKey() {
+    return equivalenceKey();
+  }
+
+  /**
+   * Why the GPU part alone fits none of these nodes; null if it fits, or that is not known. It
+   * changes nothing.
+   */
+  default @Nullable Blocked planGpusOnly(Collection<NodeState> nodes) {
+    return null;
+  }
+
+  /**
+   * Plans, and puts the plan into the ledger. Returns null once the work is done.
+   *
+   * @param nodes the only nodes worth looking at. A waiter may look at others too.
+   */
+  @Nullable Blocked attempt(Collection<NodeState> nodes);
+
+  /** Shows why it waits, unless {@link #attempt} has. */
+  default void tell(WaitingCondition condition) {}
+}

@@ -1,0 +1,37 @@
+package dev.berth.core.report;
+
+import dev.berth.core.model.WaitingCondition;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Why something waits.
+ *
+ * @param state where it stands, in a few words
+ * @param reason empty if it does not wait, like the message
+ * @param holders who holds what it needs
+ * @param ahead the first of those that are served before it
+ * @param remedies the smallest changes that would let it in; all are needed
+ */
+public record Explanation(
+    String subject,
+    String state,
+    String reason,
+    String message,
+    List<Use> holders,
+    int aheadCount,
+    List<Overview.Wait> ahead,
+    List<String> remedies) {
+  public static Explanation brief(
+      String subject, String state, @Nullable WaitingCondition condition) {
+    return new Explanation(
+        subject,
+        state,
+        condition == null ? "" : condition.reason(),
+        condition == null ? "" : condition.message(),
+        List.of(),
+        0,
+        List.of(),
+        List.of());
+  }
+}

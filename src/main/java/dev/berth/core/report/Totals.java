@@ -1,0 +1,125 @@
+package dev.berth.core.report;
+
+import dev.berth.core.filter.Cluster;
+import dev.berth.core.ledger.BudgetAccount;
+import dev.berth.core.ledger.BudgetChain;
+import dev.berth.core.ledger.Budgets;
+import dev.berth.core.ledger.ClassAccount;
+import dev.berth.core.ledger.NodeState;
+import dev.berth.core.model.Resources;
+import dev.berth.core.model.Sums;
+import dev.berth.core.model.gang.Assignment;
+import java.math.BigDecimal;
+import java.math.RoundingMode;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.TreeMap;
+import java.util.function.Function;
+
+/** The figures per class and per budget, from the ledger's sums alone. */
+public final class Totals {
+  private Totals() {}
+
+  public static List<Overview.Pool> pools(Cluster cluster) {
+    Set<String> gpuResources = cluster.pricing().gpuResources();
+    Map<String, Overview.Pool> pools = new TreeMap<>();
+    cluster.classes().accounts().stream()
+        .map(ClassAccount::spec)
+        .forEach(
+            spec ->
+                pools.put(
+                    spec.name(), new Overview.Pool(spec.name(), spec.resource(), 0, 0, 0, 0, 0)));
+    for (NodeState node : cluster.ledger().nodes()) {
+      for (String resource : gpuResources) {
+        long capacity = node.allocatable(resource);
+        if (capacity > 0) {
+          long idle =
+              resource.equals(Resources.GPU)
+                  ? node.devices().sharedGpus().stream()
+                      .mapToLong(group -> group.milliLeft(node.gpuMib()))
+                      .sum()
+                  : 0;
+          boolean open = node.node().ready() && !node.node().cordoned();
+          String name = cluster.classes().poolOf(node.name(), resource);
+          pools.merge(
+              name,
+              new Overview.Pool(
+                  name,
+                  resource,
+                  1,
+                  (double) capacity,
+                  gpus(node.used(resource) * 1000 - idle),
+                  open ? (double) Math.max(0, node.free(resource)) : 0,
+                  gpus(idle)),
+              Totals::plus);
+        }
+      }
+    }
+    return List.copyOf(pools.values());
+  }
+
+  /** By node, for those that have any. */
+  public static Map<String, Long> unhealthyGpus(Cluster cluster) {
+    Set<String> gpuResources = cluster.pricing().gpuResources();
+    Map<String, Long> byNode = new TreeMap<>();
+    for (NodeState node : cluster.nodes()) {
+      Sums.add(byNode, node.name(), node.node().unhealthy(gpuResources));
+    }
+    return byNode;
+  }
+
+  public static List<Overview.Budget> budgets(Budgets budgets) {
+    Function<BudgetChain, List<String>> fromTop =
+        chain -> {
+          List<String> names = new ArrayList<>();
+          chain.budgets().forEach(each -> names.add(0, each.spec().name()));
+          return names;
+        };
+    return budgets.names().stream()
+        .map(budgets::chain)
+        .sorted(Comparator.comparing(fromTop, Assignment.VALUE_ORDER))
+        .map(Totals::budget)
+        .toList();
+  }
+
+  public static double gpus(long milli) {
+    return (double) milli / 1000;
+  }
+
+  /** For example, "2.5". */
+  public static String written(double gpus) {
+    return BigDecimal.valueOf(gpus)
+        .setScale(3, RoundingMode.HALF_EVEN)
+        .stripTrailingZeros()
+        .toPlainString();
+  }
+
+  private static Overview.Budget budget(BudgetChain chain) {
+    BudgetAccount own = chain.budgets().get(0);
+    BudgetChain.Fault fault = chain.fault();
+    return new Overview.Budget(
+        own.spec().name(),
+        own.spec().parent(),
+        chain.budgets().size() - 1,
+        fault == null ? null : fault.message(),
+        own.limits().all().stream()
+            .map(
+                limit ->
+                    new Overview.Limit(limit.key(), gpus(own.used(limit)), gpus(limit.milli())))
+            .toList());
+  }
+
+  private static Overview.Pool plus(Overview.Pool one, Overview.Pool other) {
+    return new Overview.Pool(
+        one.name(),
+        one.resource(),
+        one.nodes() + other.nodes(),
+        one.capacity() + other.capacity(),
+        gpus(Math.round((one.used() + other.used()) * 1000)),
+        one.free() + other.free(),
+        gpus(Math.round((one.fragmented() + other.fragmented()) * 1000)));
+  }
+}

@@ -1,0 +1,37 @@
+package dev.berth.core.report;
+
+import java.util.Comparator;
+
+/**
+ * GPUs that something holds on one node.
+ *
+ * @param kind pod, share, claim, gang or lost
+ * @param name that of the pod or the claim; of the gang, for a slot that has no pod
+ * @param milli in thousandths of a GPU
+ * @param group the shared GPU that it is part of; else empty
+ * @param gang the gang that it is part of; else empty
+ */
+public record Use(
+    String kind,
+    String namespace,
+    String name,
+    String node,
+    long milli,
+    String group,
+    String gang) {
+  public static final String POD = "pod";
+  public static final String SHARE = "share";
+  public static final String CLAIM = "claim";
+  public static final String GANG = "gang";
+  public static final String LOST = "lost";
+
+  /** Slots of one gang have the same name, and are told apart by where they are. */
+  public static final Comparator<Use> BY_NAME =
+      Comparator.comparing(Use::phrase).thenComparing(Use::node).thenComparing(Use::group);
+
+  /** For example, "pod team/train-0". */
+  public String phrase() {
+    String noun = kind.equals(CLAIM) ? CLAIM : name.equals(gang) ? "a slot of gang" : POD;
+    return noun + " " + namespace + "/" + name;
+  }
+}

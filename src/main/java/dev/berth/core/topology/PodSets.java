@@ -1,0 +1,286 @@
+package dev.berth.core.topology;
+
+import static dev.berth.core.topology.InvalidGangException.quoted;
+import static dev.berth.core.topology.InvalidGangException.require;
+import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElse;
+
+import dev.berth.core.model.Digests;
+import dev.berth.core.model.Holder;
+import dev.berth.core.model.Resources;
+import dev.berth.core.model.Share;
+import dev.berth.core.model.gang.Indexing;
+import dev.berth.core.model.gang.OwnerFact;
+import dev.berth.core.model.gang.SlotSet;
+import dev.berth.core.model.pod.Demand;
+import dev.berth.core.model.pod.GangKind;
+import dev.berth.core.model.pod.GangMarks;
+import dev.berth.core.model.pod.PodFact;
+import dev.berth.core.model.pod.TopologyRequest;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.Comparator;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.OptionalInt;
+import java.util.TreeMap;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/** Works out a gang's sets from its pods and its owner. */
+public final class PodSets {
+  private static final int MAX_SETS = 32;
+  private static final Indexing PLAIN_INDEX =
+      new Indexing("kueue.x-k8s.io/pod-group-pod-index", null, 0);
+
+  /** What a gang is. */
+  public sealed interface Reading {
+    /** Its sets, in the order in which they are placed. */
+    record Whole(List<PodSet> sets) implements Reading {}
+
+    /** Plain pods are missing, and nothing says what they will ask for. */
+    record Incomplete(int present, int size) implements Reading {}
+
+    record Invalid(String problem) implements Reading {}
+  }
+
+  private PodSets() {}
+
+  /**
+   * Reads a gang.
+   *
+   * @param owner null for plain pods
+   * @param pods those that are staying, oldest first; at least one
+   */
+  public static Reading of(Topology topology, @Nullable OwnerFact owner, List<PodFact> pods) {
+    try {
+      List<PodSet> sets;
+      if (owner == null) {
+        int size = statedSize(pods).orElse(0);
+        require(size > 0, "its pods need the annotation berth.dev/gang-size");
+        if (pods.size() < size) {
+          return new Reading.Incomplete(pods.size(), size);
+        }
+        sets = plain(topology, pods.subList(0, size));
+      } else {
+        sets = owned(topology, owner, pods);
+      }
+      checkLimits(sets);
+      checkGroups(sets);
+      return new Reading.Whole(sets);
+    } catch (InvalidGangException invalid) {
+      return new Reading.Invalid(String.valueOf(invalid.getMessage()));
+    }
+  }
+
+  /** The set that a pod belongs to. Plain pods that ask for the same are one set. */
+  public static String setOf(PodFact pod, @Nullable OwnerFact owner) {
+    GangMarks marks = marks(pod);
+    if (owner == null) {
+      Demand demand = pod.demand();
+      List<?> asked =
+          Arrays.asList(
+              new TreeMap<>(demand.requests().amounts()),
+              demand.share(),
+              demand.className(),
+              demand.nodeRules(),
+              demand.hostPorts(),
+              marks.request());
+      return "set-" + Digests.sha256(asked.toString(), 6);
+    }
+    return owner.parts().size() == 1 ? owner.parts().get(0).name() : marks.set();
+  }
+
+  /** The shape in which some slots of a placed set are found again, for this pod. */
+  public static PodSet of(Topology topology, SlotSet set, PodFact pod) {
+    Demand own = pod.demand();
+    Demand demand =
+        new Demand(
+            own.requests().max(set.demand().requests()),
+            set.demand().share(),
+            own.className(),
+            own.nodeRules(),
+            own.podRules(),
+            set.demand().hostPorts(),
+            own.volumeClaims());
+    TopologyGoal goal;
+    try {
+      goal = TopologyGoals.of(topology, marks(pod).request(), set.slots().size());
+    } catch (InvalidGangException levelsChanged) {
+      goal = TopologyGoals.of(topology, TopologyRequest.NONE, set.slots().size());
+    }
+    // A slot's successor passes every hold.
+    PodFact sample = pod.as(new Holder(pod.ref(), Integer.MAX_VALUE), demand);
+    return new PodSet(
+        set.name(), set.size(), set.indexing(), set.offset(), sample, goal, set.group());
+  }
+
+  private static List<PodSet> plain(Topology topology, List<PodFact> pods) {
+    Map<String, List<PodFact>> bySet = new LinkedHashMap<>();
+    pods.stream()
+        .sorted(Comparator.comparing(pod -> pod.ref().name()))
+        .forEach(pod -> bySet.computeIfAbsent(setOf(pod, null), n -> new ArrayList<>()).add(pod));
+    List<PodSet> sets = new ArrayList<>();
+    bySet.forEach(
+        (name, members) -> {
+          TopologyRequest request = marks(members.get(0)).request();
+          // The index runs through the whole gang, so each of several sets starts at its lowest.
+          int offset =
+              bySet.size() == 1
+                  ? 0
+                  : members.stream()
+                      .flatMapToInt(
+                          pod -> Ranks.integer(pod.labels().get(PLAIN_INDEX.indexLabel())).stream())
+                      .min()
+                      .orElse(0);
+          sets.add(
+              new PodSet(
+                  name,
+                  members.size(),
+                  PLAIN_INDEX,
+                  offset,
+                  sample(members, null),
+                  TopologyGoals.of(topology, request, members.size()),
+                  request.group()));
+        });
+    return sets;
+  }
+
+  private static List<PodSet> owned(Topology topology, OwnerFact owner, List<PodFact> pods) {
+    boolean groups = owner.kind() == GangKind.LEADER_WORKER_SET;
+    OptionalInt stated = groups ? statedSize(pods) : OptionalInt.empty();
+    Map<String, List<PodFact>> bySet =
+        pods.stream().collect(Collectors.groupingBy(pod -> setOf(pod, owner)));
+    List<PodSet> sets = new ArrayList<>();
+    for (OwnerFact.Part part : owner.parts()) {
+      List<PodFact> members = bySet.getOrDefault(part.name(), List.of());
+      boolean resized = stated.isPresent() && !part.name().equals(GangMarks.LEADER);
+      int size = resized ? stated.getAsInt() - part.offset() : part.count();
+      int needed = resized ? size : part.needed();
+      if (needed > 0 && (part.template() != null || !members.isEmpty())) {
+        PodFact sample = sample(members, part.template());
+        TopologyRequest request = marks(sample).request();
+        require(size <= GangMarks.MAX_SIZE, tooLarge(size));
+        TopologyGoal goal =
+            TopologyGoals.of(topology, request, request.sliceSize() == null ? needed : size);
+        sets.add(
+            new PodSet(
+                part.name(), size, part.indexing(), part.offset(), sample, goal, request.group()));
+      }
+    }
+    require(!sets.isEmpty(), owner.phrase() + " has no pods to run, so its size is below 1");
+    return groups && sets.size() == 2 && canPair(sets.get(0).goal(), sets.get(1).goal())
+        ? sets.stream()
+            .map(set -> set.withGoal(set.goal(), requireNonNullElse(sets.get(0).group(), "group")))
+            .toList()
+        : sets;
+  }
+
+  /**
+   * A real pod says more than its template, since admission may have added to it. It keeps only the
+   * volumes that all pods of its set have.
+   */
+  private static PodFact sample(List<PodFact> members, @Nullable PodFact template) {
+    List<PodFact> gated = members.stream().filter(PodFact::awaitsRelease).toList();
+    PodFact first = !gated.isEmpty() ? gated.get(0) : template != null ? template : members.get(0);
+    Resources requests = first.demand().requests();
+    List<String> volumes = new ArrayList<>(first.demand().volumeClaims());
+    for (PodFact pod : gated) {
+      requests = requests.max(pod.demand().requests());
+      volumes.retainAll(pod.demand().volumeClaims());
+    }
+    if (template != null) {
+      volumes.retainAll(template.demand().volumeClaims());
+    }
+    String invalid = first.sharing().invalid();
+    require(invalid == null, String.valueOf(invalid));
+    return first.as(first.holder(), first.demand().requesting(requests).mounting(volumes));
+  }
+
+  private static OptionalInt statedSize(List<PodFact> pods) {
+    List<String> stated =
+        pods.stream().flatMap(pod -> Stream.ofNullable(marks(pod).size())).distinct().toList();
+    if (stated.isEmpty()) {
+      return OptionalInt.empty();
+    }
+    String text = stated.get(0);
+    require(
+        stated.size() == 1,
+        "its pods disagree on its size: %s and %s"
+            .formatted(quoted(text), quoted(stated.get(stated.size() - 1))));
+    sizeProblem(text).ifPresent(problem -> require(false, problem));
+    return Ranks.integer(text);
+  }
+
+  /** Whether a stated size is a number past the limit, however large. */
+  public static boolean isTooLarge(String size) {
+    return size.matches("\\d+")
+        && Ranks.integer(size).orElse(Integer.MAX_VALUE) > GangMarks.MAX_SIZE;
+  }
+
+  /** What is wrong with a stated size, if anything. */
+  public static Optional<String> sizeProblem(String size) {
+    return !isTooLarge(size) && Ranks.integer(size).orElse(0) > 0
+        ? Optional.empty()
+        : Optional.of(
+            "its size, %s, is not a whole number from 1 to the limit of %d"
+                .formatted(quoted(size), GangMarks.MAX_SIZE));
+  }
+
+  private static void checkLimits(List<PodSet> sets) {
+    require(
+        sets.size() <= MAX_SETS,
+        "it has %d different kinds of pod, and the limit is %d".formatted(sets.size(), MAX_SETS));
+    long pods = 0;
+    long shares = 0;
+    for (PodSet set : sets) {
+      Share share = set.demand().share();
+      pods += set.size();
+      shares += share == null ? 0 : (long) set.size() * share.devices();
+    }
+    require(pods <= GangMarks.MAX_SIZE, tooLarge(pods));
+    require(
+        shares <= GangMarks.MAX_SIZE,
+        "it has %d shares of GPUs, and the limit is %d".formatted(shares, GangMarks.MAX_SIZE));
+  }
+
+  private static void checkGroups(List<PodSet> sets) {
+    Map<String, List<PodSet>> groups = new TreeMap<>();
+    sets.stream()
+        .filter(set -> set.group() != null)
+        .forEach(set -> groups.computeIfAbsent(set.group(), n -> new ArrayList<>()).add(set));
+    groups.forEach(
+        (name, pair) -> {
+          String group = "the group " + quoted(name);
+          // A LeaderWorkerSet of size 1 is all leader.
+          if (sets.size() > 1 || !sets.get(0).name().equals(GangMarks.LEADER)) {
+            require(pair.size() == 2, group + " has " + pair.size() + " sets, and needs two");
+            require(
+                pair.get(0).size() == 1 || pair.get(1).size() == 1,
+                group + " needs a leader, which is a set of one pod");
+            require(
+                canPair(pair.get(0).goal(), pair.get(1).goal()),
+                group + " needs the same required or preferred level on both sets, and no slices");
+          }
+        });
+  }
+
+  private static boolean canPair(TopologyGoal one, TopologyGoal other) {
+    return one.mode() != TopologyGoal.Mode.UNCONSTRAINED
+        && one.mode() == other.mode()
+        && one.level() == other.level()
+        && one.slices() == null
+        && other.slices() == null;
+  }
+
+  private static String tooLarge(long size) {
+    return "its size, %d, is over the limit of %d".formatted(size, GangMarks.MAX_SIZE);
+  }
+
+  private static GangMarks marks(PodFact pod) {
+    return requireNonNull(pod.gang());
+  }
+}

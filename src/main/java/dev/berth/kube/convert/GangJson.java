@@ -1,0 +1,199 @@
+package dev.berth.kube.convert;
+
+import static dev.berth.kube.json.Fields.list;
+import static dev.berth.kube.json.Fields.nonEmpty;
+import static dev.berth.kube.json.Fields.text;
+import static java.util.Objects.requireNonNullElse;
+
+import dev.berth.api.GpuGang;
+import dev.berth.api.Names;
+import dev.berth.core.model.HostPort;
+import dev.berth.core.model.Key;
+import dev.berth.core.model.ObjectKind;
+import dev.berth.core.model.Owner;
+import dev.berth.core.model.Quantities;
+import dev.berth.core.model.Resources;
+import dev.berth.core.model.Share;
+import dev.berth.core.model.WaitingCondition;
+import dev.berth.core.model.gang.GangFact;
+import dev.berth.core.model.gang.GangRecord;
+import dev.berth.core.model.gang.Indexing;
+import dev.berth.core.model.gang.Slot;
+import dev.berth.core.model.gang.SlotSet;
+import dev.berth.core.model.pod.Demand;
+import dev.berth.core.model.pod.GangMarks;
+import dev.berth.kube.json.Fields;
+import dev.berth.kube.json.Jsons;
+import io.fabric8.kubernetes.api.model.GenericKubernetesResource;
+import io.fabric8.kubernetes.api.model.ObjectMeta;
+import io.fabric8.kubernetes.api.model.OwnerReference;
+import io.vertx.core.json.JsonObject;
+import java.math.BigDecimal;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.TreeMap;
+import org.jspecify.annotations.Nullable;
+
+/** A GPUGang, to and from the API's form. What is written reads back equal. */
+public final class GangJson {
+  private GangJson() {}
+
+  /** The whole object. With a version, it replaces only that version. */
+  public static JsonObject write(Key key, GangRecord record, @Nullable String version) {
+    Owner owner = record.owner();
+    WaitingCondition why = requireNonNullElse(record.condition(), WaitingCondition.NONE);
+    GpuGang gang = new GpuGang();
+    gang.getMetadata().setName(key.name());
+    gang.getMetadata().setNamespace(key.namespace());
+    gang.getMetadata().setResourceVersion(version);
+    if (owner != null) {
+      gang.getMetadata()
+          .getOwnerReferences()
+          .add(
+              new OwnerReference(
+                  owner.apiVersion(), null, null, owner.kind(), owner.name(), owner.uid()));
+    }
+    gang.setSpec(
+        new GpuGang.Spec(
+            owner == null
+                ? null
+                : new GpuGang.GangOwner(
+                    owner.apiVersion(), owner.kind(), owner.name(), owner.uid()),
+            record.size()));
+    gang.setStatus(
+        new GpuGang.Status(
+            record.phase(),
+            nonEmpty(record.domain()),
+            nonEmpty(why.reason()),
+            nonEmpty(why.message()),
+            nonEmpty(record.hold()),
+            nonEmpty(record.sets().stream().map(GangJson::write).toList())));
+    return Jsons.of(gang);
+  }
+
+  public static GangFact read(GenericKubernetesResource object) {
+    ObjectMeta meta = object.getMetadata();
+    GpuGang.Spec spec =
+        requireNonNullElse(
+            Jsons.part(object, "spec", GpuGang.Spec.class), new GpuGang.Spec(null, null));
+    GpuGang.Status status =
+        requireNonNullElse(
+            Jsons.part(object, "status", GpuGang.Status.class),
+            new GpuGang.Status(null, null, null, null, null, null));
+    GpuGang.GangOwner owner = spec.owner();
+    String reason = nonEmpty(status.reason());
+    GangRecord record =
+        new GangRecord(
+            owner == null
+                ? null
+                : new Owner(owner.apiVersion(), owner.kind(), owner.name(), owner.uid()),
+            requireNonNullElse(spec.size(), 0),
+            List.of(GangRecord.RELEASED, GangRecord.PARTLY_RELEASED).contains(text(status.phase())),
+            text(status.domain()),
+            reason == null ? null : new WaitingCondition(reason, text(status.message())),
+            list(status.podSets()).stream().map(GangJson::read).toList(),
+            list(status.hold()));
+    return new GangFact(
+        Fields.ref(ObjectKind.GANG, meta),
+        BerthFacts.stored(meta),
+        !list(meta.getOwnerReferences()).isEmpty(),
+        record);
+  }
+
+  private static GpuGang.PodSet write(SlotSet set) {
+    Demand demand = set.demand();
+    Share share = demand.share();
+    Indexing indexing = set.indexing();
+    Map<String, String> requests = new TreeMap<>();
+    demand
+        .requests()
+        .amounts()
+        .forEach((name, units) -> requests.put(name, Quantities.ofUnits(name, units)));
+    List<GpuGang.Port> ports =
+        demand.hostPorts().stream()
+            .map(port -> new GpuGang.Port(port.address(), port.protocol(), port.port()))
+            .toList();
+    return new GpuGang.PodSet(
+        set.name(),
+        set.size(),
+        nonEmpty(indexing.indexLabel()),
+        indexing.jobLabel(),
+        indexing.jobLabel() == null ? null : indexing.jobs(),
+        set.offset() == 0 ? null : set.offset(),
+        nonEmpty(set.group()),
+        requests,
+        share == null
+            ? null
+            : new GpuGang.GpuShare(
+                share.fraction().toPlainString(), share.memoryMib(), share.devices()),
+        nonEmpty(ports),
+        new GpuGang.TopologyAssignment(List.of(Names.HOSTNAME), domains(set.slots())));
+  }
+
+  /** Equal slots in a row are one domain. */
+  private static List<GpuGang.Domain> domains(List<Slot> slots) {
+    List<GpuGang.Domain> domains = new ArrayList<>();
+    for (int first = 0, end = 0; first < slots.size(); first = end) {
+      Slot slot = slots.get(first);
+      while (end < slots.size() && slots.get(end).equals(slot)) {
+        end++;
+      }
+      domains.add(
+          new GpuGang.Domain(
+              List.of(slot.hostname()),
+              end - first,
+              nonEmpty(slot.node()),
+              nonEmpty(slot.groups()),
+              slot.done() ? true : null));
+    }
+    return domains;
+  }
+
+  private static SlotSet read(GpuGang.PodSet set) {
+    Map<String, Long> requests = new HashMap<>();
+    Fields.map(set.requests())
+        .forEach(
+            (name, text) ->
+                Quantities.parse(text)
+                    .ifPresent(amount -> requests.put(name, Quantities.units(name, amount))));
+    List<Slot> slots = new ArrayList<>();
+    for (GpuGang.Domain domain : set.topologyAssignment().domains()) {
+      Slot slot =
+          new Slot(
+              text(domain.nodeName()).intern(),
+              String.join("", domain.values()),
+              list(domain.groups()),
+              Boolean.TRUE.equals(domain.done()));
+      slots.addAll(
+          Collections.nCopies(
+              Math.max(0, Math.min(domain.count(), GangMarks.MAX_SIZE - slots.size())), slot));
+    }
+    GpuGang.GpuShare share = set.share();
+    List<HostPort> ports =
+        list(set.hostPorts()).stream()
+            .map(port -> new HostPort(port.hostIP(), port.protocol(), port.hostPort()))
+            .toList();
+    return new SlotSet(
+        set.name(),
+        set.count(),
+        new Indexing(
+            text(set.podIndexLabel()),
+            nonEmpty(set.subGroupIndexLabel()),
+            requireNonNullElse(set.subGroupCount(), 0)),
+        requireNonNullElse(set.indexOffset(), 0),
+        nonEmpty(set.podSetGroupName()),
+        Demand.taking(
+            new Resources(requests),
+            share == null
+                ? null
+                : new Share(
+                    Quantities.parse(share.fraction()).orElse(BigDecimal.ONE),
+                    share.memoryMiB(),
+                    share.devices()),
+            ports),
+        slots);
+  }
+}

@@ -1,0 +1,103 @@
+package dev.berth.kube.convert;
+
+import dev.berth.core.model.Fact;
+import dev.berth.core.model.ObjectKind;
+import dev.berth.kube.client.ApiType;
+import io.fabric8.kubernetes.api.model.GenericKubernetesResource;
+import io.fabric8.kubernetes.api.model.HasMetadata;
+import io.fabric8.kubernetes.api.model.Namespace;
+import io.fabric8.kubernetes.api.model.Node;
+import io.fabric8.kubernetes.api.model.PersistentVolume;
+import io.fabric8.kubernetes.api.model.PersistentVolumeClaim;
+import io.fabric8.kubernetes.api.model.Pod;
+import io.fabric8.kubernetes.api.model.ResourceQuota;
+import io.fabric8.kubernetes.api.model.storage.StorageClass;
+import java.util.List;
+import java.util.function.Function;
+import java.util.stream.Stream;
+
+/**
+ * A kind of object that Berth decides on. The watches and the commands both go by {@link #ALL}.
+ *
+ * @param olderVersions the versions to fall back on, if that of its type is not served
+ */
+public record Kind<T extends HasMetadata>(
+    ApiType type,
+    Class<T> model,
+    Function<T, Fact> toFact,
+    Presence presence,
+    List<String> olderVersions) {
+  /** Whether a cluster has the kind. */
+  public enum Presence {
+    BUILT_IN,
+    /** While its CRD exists and its objects cannot be listed, nothing may be decided. */
+    ESSENTIAL_CRD,
+    /** Another project's kind, without which Berth goes on. */
+    OPTIONAL_CRD
+  }
+
+  public static final Kind<Pod> POD =
+      builtIn(ApiType.of(ObjectKind.POD), Pod.class, PodFacts::seen);
+  public static final Kind<Node> NODE =
+      builtIn(ApiType.of(ObjectKind.NODE), Node.class, ClusterFacts::node);
+
+  public static final List<Kind<?>> ALL =
+      Stream.<Kind<?>>concat(
+              Stream.of(
+                  NODE,
+                  POD,
+                  builtIn(ApiType.NAMESPACE, Namespace.class, ClusterFacts::namespace),
+                  builtIn(ApiType.VOLUME, PersistentVolume.class, ClusterFacts::volume),
+                  builtIn(
+                      ApiType.VOLUME_CLAIM, PersistentVolumeClaim.class, ClusterFacts::volumeClaim),
+                  builtIn(ApiType.STORAGE_CLASS, StorageClass.class, ClusterFacts::storageClass),
+                  builtIn(ResourceQuotaFacts.TYPE, ResourceQuota.class, ResourceQuotaFacts::read),
+                  untyped(HistogramJson.TYPE, Presence.BUILT_IN, HistogramJson::read),
+                  untyped(
+                      ApiType.of(ObjectKind.CLASS), Presence.ESSENTIAL_CRD, BerthFacts::gpuClass),
+                  untyped(
+                      ApiType.of(ObjectKind.BUDGET), Presence.ESSENTIAL_CRD, BerthFacts::budget),
+                  untyped(ApiType.of(ObjectKind.CLAIM), Presence.ESSENTIAL_CRD, BerthFacts::claim),
+                  untyped(ApiType.of(ObjectKind.GANG), Presence.ESSENTIAL_CRD, GangJson::read),
+                  untyped(ApiType.of(ObjectKind.VMI), Presence.OPTIONAL_CRD, KubeVirtFacts::vmi),
+                  untyped(ApiType.of(ObjectKind.VM), Presence.OPTIONAL_CRD, KubeVirtFacts::vm),
+                  untyped(ApiType.KUBEVIRT, Presence.OPTIONAL_CRD, KubeVirtFacts::kubeVirt),
+                  untyped(
+                      ApiType.of(ObjectKind.WORKLOAD),
+                      Presence.OPTIONAL_CRD,
+                      KueueFacts::workload,
+                      "v1beta1"),
+                  untyped(
+                      ApiType.of(ObjectKind.POD_GROUP), Presence.OPTIONAL_CRD, KaiFacts::podGroup),
+                  untyped(
+                      ApiType.of(ObjectKind.BIND_REQUEST),
+                      Presence.ESSENTIAL_CRD,
+                      KaiFacts::bindRequest),
+                  untyped(ClusterPolicies.TYPE, Presence.OPTIONAL_CRD, ClusterPolicies::read),
+                  owner(OwnerFacts.JOB, Presence.BUILT_IN),
+                  owner(OwnerFacts.STATEFUL_SET, Presence.BUILT_IN)),
+              OwnerFacts.CUSTOM.stream().map(type -> owner(type, Presence.OPTIONAL_CRD, "v1")))
+          .toList();
+
+  public boolean is(ObjectKind kind) {
+    return type.equals(ApiType.of(kind));
+  }
+
+  private static <T extends HasMetadata> Kind<T> builtIn(
+      ApiType type, Class<T> model, Function<T, Fact> toFact) {
+    return new Kind<>(type, model, toFact, Presence.BUILT_IN, List.of());
+  }
+
+  private static Kind<?> owner(ApiType type, Presence presence, String... olderVersions) {
+    return untyped(type, presence, object -> OwnerFacts.of(object, type), olderVersions);
+  }
+
+  private static Kind<?> untyped(
+      ApiType type,
+      Presence presence,
+      Function<GenericKubernetesResource, Fact> toFact,
+      String... olderVersions) {
+    return new Kind<>(
+        type, GenericKubernetesResource.class, toFact, presence, List.of(olderVersions));
+  }
+}

@@ -1,0 +1,76 @@
+package dev.berth.core.scheduler;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import java.util.Map;
+import java.util.Set;
+import java.util.stream.Collectors;
+import java.util.stream.IntStream;
+import org.junit.jupiter.api.Test;
+
+class RandomHistoriesTest {
+  /** More can be played with {@code -Dhistories=N}. */
+  private static final int HISTORIES = Integer.getInteger("histories", 500);
+
+  @Test
+  void thePromisesHoldAfterEveryWriteAndTheSumsEqualARecount() {
+    Map<String, Long> covered =
+        IntStream.range(0, HISTORIES)
+            .parallel()
+            .mapToObj(seed -> play(seed, false))
+            .flatMap(Set::stream)
+            .collect(Collectors.groupingBy(what -> what, Collectors.counting()));
+    assertThat(covered.get("recount")).isGreaterThan(HISTORIES * 9L / 10);
+    assertThat(covered)
+        .containsKeys(
+            "Pending",
+            "Bound",
+            "Attached",
+            "Lost",
+            "Budget",
+            "Capacity",
+            "Cordoned",
+            "ClaimInUse",
+            "ClaimMissing",
+            "Released",
+            "GangIncomplete",
+            "GangChanged",
+            "HostFailed",
+            "HeldForOther",
+            "NodeAffinity",
+            "VolumeNotReady",
+            "AssignDomain",
+            "Bind");
+  }
+
+  /** 900 of them make 108,000 of the tenant's steps: {@code -DtenantHistories=900}. */
+  @Test
+  void noTenantsEditsPassABudgetOrGetAGpuTwice() {
+    Set<String> covered =
+        IntStream.range(0, Integer.getInteger("tenantHistories", 150))
+            .parallel()
+            .mapToObj(seed -> play(seed, true))
+            .flatMap(Set::stream)
+            .collect(Collectors.toSet());
+
+    assertThat(covered)
+        .contains(
+            "recount",
+            "Attached",
+            "Budget",
+            "ClaimInUse",
+            "Released",
+            "GangChanged",
+            "SharedGPULimit");
+  }
+
+  private static Set<String> play(int seed, boolean withTenant) {
+    History history = new History(seed, withTenant);
+    try {
+      history.play();
+      return history.covered;
+    } catch (AssertionError | RuntimeException e) {
+      throw new AssertionError("history with seed " + seed, e);
+    }
+  }
+}

@@ -1,0 +1,59 @@
+package dev.berth.core.scheduler;
+
+import dev.berth.core.model.Key;
+import dev.berth.core.model.Requirement;
+import dev.berth.core.model.cluster.NodeTerm;
+import dev.berth.core.model.cluster.VolumeClaimFact;
+import dev.berth.core.model.cluster.VolumeFact;
+import dev.berth.testing.TestPod;
+import java.util.List;
+import java.util.Random;
+import java.util.function.UnaryOperator;
+
+/** Gives a history's pods priorities, rules about other pods and volumes. */
+final class RandomRules {
+  private static final String TERM =
+      "{requiredDuringSchedulingIgnoredDuringExecution: [{topologyKey: %s, labelSelector: {matchLabels: {app: a%d}}}]}";
+  private static final String SPREAD =
+      "[{maxSkew: 1, topologyKey: %s, whenUnsatisfiable: DoNotSchedule, labelSelector: {matchLabels: {app: a%d}}}]";
+
+  private final Store store;
+  private final Random random;
+
+  RandomRules(Store store, Random random) {
+    this.store = store;
+    this.random = random;
+  }
+
+  /** Rules for all pods of one template. Half of the templates have none. */
+  UnaryOperator<TestPod> next(String namespace) {
+    int app = random.nextInt(2);
+    String key = random.nextBoolean() ? "rack" : "kubernetes.io/hostname";
+    String spec =
+        switch (random.nextInt(12)) {
+          case 0, 1 -> "priority: " + (1 + random.nextInt(3));
+          case 2 -> "affinity: {podAffinity: %s}".formatted(TERM.formatted(key, random.nextInt(2)));
+          case 3 ->
+              "affinity: {podAntiAffinity: %s}".formatted(TERM.formatted(key, random.nextInt(2)));
+          case 4 -> "topologySpreadConstraints: " + SPREAD.formatted(key, app);
+          case 5 ->
+              "volumes: [{name: v, persistentVolumeClaim: {claimName: %s}}]"
+                  .formatted(volumeClaim(namespace));
+          default -> "";
+        };
+    return pod -> (spec.isEmpty() ? pod : pod.spec(spec)).labelled("app", "a" + app);
+  }
+
+  /** Makes or replaces a claim. Most are bound to a volume that only one rack can mount. */
+  private String volumeClaim(String namespace) {
+    int number = random.nextInt(2);
+    String volume = "disk" + number;
+    NodeTerm rack = new NodeTerm(List.of(Requirement.equal("rack", "a" + number)), List.of());
+    store.put(new VolumeFact(volume, volume, List.of(rack), "", 1, false));
+    Key key = new Key(namespace, "data" + number);
+    store.put(
+        new VolumeClaimFact(
+            key.toString(), key, volume, random.nextInt(5) > 0, "", 1, null, false));
+    return key.name();
+  }
+}
