@@ -30,8 +30,9 @@
     <!-- Any image with Java 17, sh, sleep, and glibc for the nvidia-smi that a node mounts. -->
     <image.base>eclipse-temurin:17-jre-noble</image.base>
     <errorprone.flags>-Xplugin:ErrorProne -XepDisableWarningsInGeneratedCode -XepExcludedPaths:.*/jmh_generated/.*</errorprone.flags>
-    <!-- Test JVMs are short-lived and share the machine with a control plane. -->
-    <argLine>-XX:TieredStopAtLevel=1 -XX:+UseSerialGC -Xmx2g ${longRuns}</argLine>
+    <!-- Test JVMs are short-lived and share the machine with a control plane. Their keys, which
+         never leave memory, need no slow encryption. -->
+    <argLine>-XX:TieredStopAtLevel=1 -XX:+UseSerialGC -Dkeystore.pkcs12.keyPbeIterationCount=1 -Xmx2g ${longRuns}</argLine>
   </properties>
 
   <dependencyManagement>
@@ -491,7 +492,7 @@
       <!-- The long runs: see docs/architecture.md. -->
       <id>long</id>
       <properties>
-        <longRuns>-Dhistories=2000 -DtenantHistories=2000 -Dfaults.pods=3500 -Dfaults.count=60 -Dnode.all</longRuns>
+        <longRuns>-Dhistories=2000 -DtenantHistories=2000 -Dbinding.nodes=10 -Dfaults.restarts -Dfaults.pods=3500 -Dfaults.count=60 -Dnode.all</longRuns>
       </properties>
     </profile>
   </profiles>

@@ -60,25 +60,25 @@ final class Evictions {
   /** A change between the read and the delete, such as Berth's own condition, starts it over. */
   Uni<Void> evict(Command.Evict evict) {
     return when(
-            groundsHold(evict.grounds()),
+            causeHolds(evict.cause()),
             () -> evict.subject().kind() == ObjectKind.POD ? evictPod(evict) : evictOther(evict))
         .onFailure(ChangedException.class)
         .retry()
         .atMost(KubeApi.TRIES);
   }
 
-  private Uni<Boolean> groundsHold(EvictionCause grounds) {
-    if (grounds instanceof EvictionCause.OwnerEnded ended) {
+  private Uni<Boolean> causeHolds(EvictionCause cause) {
+    if (cause instanceof EvictionCause.OwnerEnded ended) {
       return live.isLive(ended.vmi()).map(isLive -> !isLive);
     }
-    if (grounds instanceof EvictionCause.GangRefused gang) {
+    if (cause instanceof EvictionCause.GangRefused gang) {
       return api.livePod(gang.member())
           .map(member -> member.filter(pod -> PodFacts.of(pod).awaitsRelease()).isPresent());
     }
-    if (grounds instanceof EvictionCause.HostFailed host) {
+    if (cause instanceof EvictionCause.HostFailed host) {
       return live.node(host.name()).map(Optional.ofNullable(host.node())::equals);
     }
-    if (grounds instanceof EvictionCause.NodeUnusable state) {
+    if (cause instanceof EvictionCause.NodeUnusable state) {
       ClassSpec gpuClass = state.gpuClass();
       Uni<Boolean> sameClass =
           gpuClass == null
@@ -100,7 +100,7 @@ final class Evictions {
         .chain(
             found ->
                 found
-                    .filter(pod -> isStuck(PodFacts.of(pod), evict.grounds()))
+                    .filter(pod -> isStuck(PodFacts.of(pod), evict.cause()))
                     .map(
                         pod ->
                             Controllers.replacementOf(pod, api)
@@ -108,10 +108,10 @@ final class Evictions {
                     .orElse(Uni.createFrom().voidItem()));
   }
 
-  private static boolean isStuck(PodFact pod, EvictionCause grounds) {
-    return grounds instanceof EvictionCause.Refused
+  private static boolean isStuck(PodFact pod, EvictionCause cause) {
+    return cause instanceof EvictionCause.Refused
         ? pod.refusal() != null
-        : (grounds instanceof EvictionCause.GangRefused || pod.scheduling().node() == null)
+        : (cause instanceof EvictionCause.GangRefused || pod.scheduling().node() == null)
             && !pod.terminating()
             && !pod.finished();
   }
@@ -123,7 +123,7 @@ final class Evictions {
           : Uni.createFrom().voidItem();
     }
     OptionalInt failures = job.afterOneMore(failuresCaused.getOrDefault(job.counter(), 0));
-    return failures.isEmpty() || !survivesAll(evict.grounds(), job)
+    return failures.isEmpty() || !survivesAll(evict.cause(), job)
         ? Uni.createFrom().voidItem()
         : delete(evict, pod.getMetadata(), () -> remember(job.counter(), failures.getAsInt()));
   }
@@ -132,8 +132,8 @@ final class Evictions {
    * Deleting part of a gang would use up its Job's retries for nothing. The first pod decides for
    * all.
    */
-  private boolean survivesAll(EvictionCause grounds, Replacement.AtAFailure job) {
-    if (!(grounds instanceof EvictionCause.GangRefused gang)) {
+  private boolean survivesAll(EvictionCause cause, Replacement.AtAFailure job) {
+    if (!(cause instanceof EvictionCause.GangRefused gang)) {
       return true;
     }
     String key = job.counter() + "/" + gang.member().uid();
@@ -150,13 +150,13 @@ final class Evictions {
                     .map(
                         object ->
                             when(
-                                mayGo(evict.grounds(), object),
+                                mayGo(evict.cause(), object),
                                 () -> delete(evict, object.getMetadata(), () -> {})))
                     .orElse(Uni.createFrom().voidItem()));
   }
 
-  private Uni<Boolean> mayGo(EvictionCause grounds, GenericKubernetesResource object) {
-    if (!(grounds instanceof EvictionCause.NodeUnusable state)) {
+  private Uni<Boolean> mayGo(EvictionCause cause, GenericKubernetesResource object) {
+    if (!(cause instanceof EvictionCause.NodeUnusable state)) {
       return Uni.createFrom().item(true);
     }
     VmiFact vmi = KubeVirtFacts.vmi(object);
@@ -186,15 +186,15 @@ final class Evictions {
   }
 
   private void announce(Command.Evict evict) {
-    EvictionCause grounds = evict.grounds();
+    EvictionCause cause = evict.cause();
     String reason =
-        grounds instanceof EvictionCause.Refused
+        cause instanceof EvictionCause.Refused
             ? "RefusedPodDeleted"
-            : grounds instanceof EvictionCause.NodeUnusable
+            : cause instanceof EvictionCause.NodeUnusable
                 ? "ClaimMoving"
-                : grounds instanceof EvictionCause.HostFailed
+                : cause instanceof EvictionCause.HostFailed
                     ? "StrandedPodDeleted"
-                    : grounds instanceof EvictionCause.GangRefused
+                    : cause instanceof EvictionCause.GangRefused
                         ? "GangTakenBack"
                         : "TemplateClaimDeleted";
     LOG.info("Deleted {} {}: {}", evict.subject().kind().noun(), evict.subject(), evict.why());

@@ -31,9 +31,9 @@ record Position(String version, @Nullable Key last, String lastVersion) {
   }
 
   /**
-   * Reads the last object as it was at this position. A watch would not notice a restore: it waits
-   * in silence for a version that is in the future, and skips what was written anew below it. It
-   * blocks.
+   * Reads the last object as it was at this position. A watch would not condition a restore: it
+   * waits in silence for a version that is in the future, and skips what was written anew below it.
+   * It blocks.
    *
    * @throws ApiException if there is no answer either way
    */

@@ -26,7 +26,8 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * What the page can ask for. Questions are answered from a survey, one at a time and off the loop.
+ * What the page can ask for. Questions are answered from a snapshot, one at a time and off the
+ * loop.
  */
 final class Actions {
   private static final Logger LOG = LoggerFactory.getLogger(Actions.class);

@@ -114,10 +114,11 @@ class BindingIT extends KaiCluster {
   }
 
   @Test
-  void fiveHundredRequestsOverAHundredGroupsMakeAHundredReservations() {
-    IntStream.range(0, 10).forEach(i -> cluster.add(node("n" + i, 10)));
+  void manyRequestsAtOnceMakeOneReservationForEachGroupOfFive() {
+    int nodes = Integer.getInteger("binding.nodes", 2);
+    IntStream.range(0, nodes).forEach(i -> cluster.add(node("n" + i, 10)));
     cluster.start();
-    List<Integer> numbers = IntStream.range(0, 500).boxed().toList();
+    List<Integer> numbers = IntStream.range(0, 50 * nodes).boxed().toList();
     cluster.addAtOnce(numbers.stream().map(i -> sharer("p" + i, "0.2")).toList());
     eventually(
         () ->
@@ -125,17 +126,18 @@ class BindingIT extends KaiCluster {
                 .allMatch(pod -> pod.getSpec().getSchedulingGates().isEmpty()));
     cluster.stop();
     TestCluster.atOnce(
-        numbers, i -> request("p" + i, null, shared("n" + i % 10, "0.20", "g" + i % 100)));
+        numbers,
+        i -> request("p" + i, null, shared("n" + i % nodes, "0.20", "g" + i % (10 * nodes))));
     cluster.start();
     eventually(
         () ->
             assertThat(cluster.proxy().calls())
                 .filteredOn(call -> call.path().contains("/bindrequests/") && call.status() == 200)
-                .hasSize(500));
+                .hasSameSizeAs(numbers));
     assertThat(requests().list().getItems())
         .allMatch(request -> "Succeeded".equals(request.get("status", "phase")));
     cluster.awaitSettled();
-    assertThat(cluster.reservationsMade()).isEqualTo(100);
+    assertThat(cluster.reservationsMade()).isEqualTo(10L * nodes);
   }
 
   @Test

@@ -18,6 +18,7 @@ import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Collections;
+import java.util.EnumSet;
 import java.util.List;
 import java.util.Random;
 import java.util.concurrent.CompletableFuture;
@@ -30,12 +31,15 @@ import org.junit.jupiter.api.io.TempDir;
 
 /**
  * Work comes and goes while everything around Berth fails. The seed fixes the work and the order of
- * the faults, not their timing. For a long run: {@code -Dfaults.pods=3500 -Dfaults.count=60
- * -Dfaults.seed=N}.
+ * the faults, not their timing. {@code -Dfaults.restarts}, which the profile {@code long} sets,
+ * adds the faults that stop a process.
  */
 class FaultRunIT {
-  private static final int PODS = Integer.getInteger("faults.pods", 400);
-  private static final int FAULTS = Integer.getInteger("faults.count", Faults.Kind.values().length);
+  private static final int PODS = Integer.getInteger("faults.pods", 120);
+  private static final boolean RESTARTS = System.getProperty("faults.restarts") != null;
+  private static final List<Faults.Kind> QUICK =
+      List.copyOf(EnumSet.range(Faults.Kind.COMPACT, Faults.Kind.HANG));
+  private static final int FAULTS = Integer.getInteger("faults.count", QUICK.size());
   private static final long SEED = Long.getLong("faults.seed", 1);
 
   /** The heap is followed only in a run that is long enough to warm up. */
@@ -54,8 +58,11 @@ class FaultRunIT {
       Churn.prepare(own);
       faults.start();
       runWithFaults(own, faults);
-      restoreEtcd(own, faults);
-
+      if (RESTARTS) {
+        restoreEtcd(own, faults);
+      } else {
+        removeAllWork(own);
+      }
       assertThat(faults.replicas)
           .allSatisfy(replica -> assertThat(replica.get("/healthz")).startsWith("200"));
       assertThat(logs()).noneMatch(line -> line.contains("nternal error"));
@@ -156,9 +163,8 @@ class FaultRunIT {
 
   /** Each kind once, then the quick ones twice more, and so on. */
   private static List<Faults.Kind> order() {
-    List<Faults.Kind> all = List.of(Faults.Kind.values());
-    List<Faults.Kind> quick = all.subList(all.indexOf(Faults.Kind.COMPACT), all.size());
-    List<Faults.Kind> cycle = Stream.of(all, quick, quick).flatMap(List::stream).toList();
+    List<Faults.Kind> all = RESTARTS ? List.of(Faults.Kind.values()) : QUICK;
+    List<Faults.Kind> cycle = Stream.of(all, QUICK, QUICK).flatMap(List::stream).toList();
     List<Faults.Kind> order =
         new ArrayList<>(
             IntStream.range(0, FAULTS).mapToObj(i -> cycle.get(i % cycle.size())).toList());

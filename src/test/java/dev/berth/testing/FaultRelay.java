@@ -1,5 +1,6 @@
 package dev.berth.testing;
 
+import dev.berth.kube.client.Ciphers;
 import dev.berth.testing.FaultProxy.Call;
 import io.fabric8.kubernetes.client.Config;
 import io.vertx.core.Future;
@@ -42,7 +43,7 @@ final class FaultRelay {
             .addCertValue(Buffer.buffer(Base64.getDecoder().decode(upstream.getCaCertData())));
     http =
         vertx.createHttpClient(
-            new HttpClientOptions()
+            Ciphers.cheapestFirst(new HttpClientOptions())
                 .setDefaultHost(server.getHost())
                 .setDefaultPort(server.getPort())
                 .setSsl(true)
@@ -50,7 +51,7 @@ final class FaultRelay {
             new PoolOptions().setHttp1MaxSize(CONNECTIONS));
     sockets =
         vertx.createWebSocketClient(
-            new WebSocketClientOptions()
+            Ciphers.cheapestFirst(new WebSocketClientOptions())
                 .setDefaultHost(server.getHost())
                 .setDefaultPort(server.getPort())
                 .setSsl(true)

@@ -19,7 +19,17 @@ record PromisesSnapshot(
     Collection<Node> nodes,
     Collection<Pod> pods,
     List<ConfigMap> maps,
-    Collection<GenericKubernetesResource> custom) {
+    Collection<GenericKubernetesResource> custom,
+    List<Pod> livePods,
+    Collection<Group> groups) {
+  /** Several checks go through the live pods and the groups, which are found only once. */
+  PromisesSnapshot(
+      Collection<Node> nodes,
+      Collection<Pod> pods,
+      List<ConfigMap> maps,
+      Collection<GenericKubernetesResource> custom) {
+    this(nodes, pods, maps, custom, live(pods), grouped(pods));
+  }
 
   PromisesSnapshot(Collection<Node> nodes, Collection<Pod> pods, List<ConfigMap> maps) {
     this(nodes, pods, maps, List.of());
@@ -50,16 +60,19 @@ record PromisesSnapshot(
     }
   }
 
-  /** Those that have not finished. A terminating pod still holds what it has. */
-  List<Pod> livePods() {
-    return pods.stream()
-        .filter(pod -> !List.of("Succeeded", "Failed").contains(pod.getStatus().getPhase()))
-        .toList();
+  /** A terminating pod still holds what it has. */
+  static boolean isLive(Pod pod) {
+    String phase = pod.getStatus().getPhase();
+    return !"Succeeded".equals(phase) && !"Failed".equals(phase);
   }
 
-  Collection<Group> groups() {
+  private static List<Pod> live(Collection<Pod> pods) {
+    return pods.stream().filter(PromisesSnapshot::isLive).toList();
+  }
+
+  private static Collection<Group> grouped(Collection<Pod> pods) {
     Map<String, Group> groups = new TreeMap<>();
-    for (Pod pod : livePods()) {
+    for (Pod pod : live(pods)) {
       for (String id : groupsOf(pod)) {
         groups.computeIfAbsent(id, k -> new Group(id, new ArrayList<>())).members().add(pod);
       }

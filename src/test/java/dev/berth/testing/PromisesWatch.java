@@ -65,7 +65,7 @@ final class PromisesWatch implements Promises.Watcher {
         pod.getMetadata().getLabels(),
         pod.getMetadata().getAnnotations(),
         PromisesSnapshot.nodeOf(pod),
-        List.of("Succeeded", "Failed").contains(pod.getStatus().getPhase()),
+        PromisesSnapshot.isLive(pod),
         pod.getStatus().getReason());
   }
 

@@ -107,7 +107,8 @@ public final class TestCluster implements BeforeEachCallback, AfterEachCallback 
       if (berth == null) {
         start();
       }
-      cleanUp();
+      cleanUp(); // While the proxy is there, so that the Lease is given up at once.
+      stop();
       assertThat(broken)
           .allMatch(
               breach -> expectedBreaches.stream().anyMatch(breach::contains),

@@ -18,7 +18,7 @@ import org.jspecify.annotations.Nullable;
  * @param budgeted whether the namespace has a budget
  * @param permitted the host devices that KubeVirt allows, or null for any
  * @param largestNode by resource of the classes asked about, the most that any node has
- * @param warning why an order for the first of those classes would wait
+ * @param warning why a claim of the first of those classes would wait
  */
 public record AdmissionView(
     Set<String> gpuResources,

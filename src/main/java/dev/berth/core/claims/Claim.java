@@ -65,7 +65,8 @@ public final class Claim {
   }
 
   /**
-   * Whether a write is in flight or resting after a failure. Nothing is decided for it meanwhile.
+   * Whether a write is in flight or backing off after a failure. Nothing is decided for it
+   * meanwhile.
    */
   boolean busy() {
     return busy;

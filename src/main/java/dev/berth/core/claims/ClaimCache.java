@@ -74,7 +74,7 @@ public final class ClaimCache {
     return List.copyOf(byUid.values());
   }
 
-  /** Those held on a node, on their way to or from it, or lost on it. */
+  /** Those bound to a node, on their way to or from it, or lost on it. */
   List<Claim> near(String node) {
     return byNode.get(node);
   }
@@ -109,7 +109,7 @@ public final class ClaimCache {
     return Stream.of(phases).mapToLong(phase -> units.getOrDefault(phase, 0L)).sum();
   }
 
-  /** Whether any claim of a class is held or lost. */
+  /** Whether any claim of a class is bound or lost. */
   public boolean inUse(String className) {
     return chargedByClass.containsKey(className);
   }

@@ -19,7 +19,7 @@ import java.util.Collections;
 import java.util.List;
 import java.util.function.Consumer;
 
-/** Takes held and lost claims off nodes that are cordoned, lost or gone. */
+/** Takes bound and lost claims off nodes that are cordoned, lost or gone. */
 record ClaimMoves(
     ClaimCache cache,
     ClaimUsers users,
@@ -129,7 +129,7 @@ record ClaimMoves(
     }
     String name = requireNonNull(claim.status().node());
     Cluster cluster = planners.cluster();
-    EvictionCause grounds =
+    EvictionCause reason =
         new EvictionCause.NodeUnusable(
             name,
             cluster.nodeFact(name),
@@ -140,7 +140,7 @@ record ClaimMoves(
             .formatted(claim.ref().name(), cause);
     outbox.sendPaced(
         "pinned/" + user.ref.uid(),
-        new Command.Evict(user.ref, grounds, why),
+        new Command.Evict(user.ref, reason, why),
         () -> review.accept(claim));
   }
 

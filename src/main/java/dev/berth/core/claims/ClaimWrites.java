@@ -74,7 +74,7 @@ public final class ClaimWrites {
     }
   }
 
-  /** Holds a set on a node, which ends its wait. Held members are written first. */
+  /** Binds a set to a node, which ends its wait. Bound members are written first. */
   void place(List<Claim> members, String node) {
     List<Claim> heldFirst =
         members.stream()
@@ -94,7 +94,7 @@ public final class ClaimWrites {
     toExplain.add(claim);
   }
 
-  /** Ends any wait of a held claim, except that for a node which is still rejected. */
+  /** Ends any wait of a bound claim, except that for a node which is still rejected. */
   void settle(Claim claim) {
     boolean rejected =
         Reason.NODE_REJECTED.isOf(claim.condition()) && !claim.status().rejections().isEmpty();

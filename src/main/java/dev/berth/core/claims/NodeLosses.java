@@ -37,7 +37,7 @@ public final class NodeLosses {
   private final Duration grace;
   private final InstantSource clock;
 
-  /** Node, then resource, to since when more has been held than is allocatable. */
+  /** Node, then resource, to since when more has been in use than is allocatable. */
   private final Map<String, Map<String, Instant>> shortSince = new HashMap<>();
 
   /** The nodes that are not ready or are short, whether or not the grace is over. */
@@ -174,7 +174,7 @@ public final class NodeLosses {
   }
 
   /**
-   * Whether a claim cannot stay where it is held.
+   * Whether a claim cannot stay where it is bound.
    *
    * @param unscheduled whether a user has yet to start on a node
    */

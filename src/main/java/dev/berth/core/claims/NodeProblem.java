@@ -1,6 +1,6 @@
 package dev.berth.core.claims;
 
-/** What is wrong with the node of a held claim. Only the first that applies counts. */
+/** What is wrong with the node of a bound claim. Only the first that applies counts. */
 enum NodeProblem {
   GONE("is gone"),
   LOSS("has lost its capacity"),

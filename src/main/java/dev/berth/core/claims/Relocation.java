@@ -21,13 +21,13 @@ record Relocation(NodeLosses losses, ClaimNodePicker picker, Predicate<Ref> unsc
     /**
      * There is no node for them.
      *
-     * @param lose whether they give up what they hold
+     * @param lose whether they give up their GPUs
      * @param conditions by claim; a claim without one keeps the wait that it has
      */
     record Nowhere(boolean lose, Map<Claim, WaitingCondition> conditions) implements Move {}
   }
 
-  /** The members that this decides for: held or lost, with no user, and not being deleted. */
+  /** The members that this decides for: bound or lost, with no user, and not being deleted. */
   static List<Claim> idle(List<Claim> set) {
     return set.stream()
         .filter(
@@ -51,7 +51,7 @@ record Relocation(NodeLosses losses, ClaimNodePicker picker, Predicate<Ref> unsc
     if (lost.isEmpty() && forced.isEmpty() && drained.isEmpty()) {
       return new Move.Stay();
     }
-    // No budget check: lost and held claims are both charged already.
+    // No budget check: lost and bound claims are both charged already.
     Optional<String> node = picker.pick(idle);
     if (node.isPresent()) {
       return new Move.To(node.get());

@@ -21,9 +21,9 @@ import java.util.List;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
-/** Something that placement wants done. Each family goes to one verticle, in order. */
+/** Something that the scheduler wants done. Each family goes to one verticle, in order. */
 public sealed interface Command {
-  /** Work on GPU groups and their ConfigMaps. */
+  /** Work on shared GPUs and their ConfigMaps. */
   sealed interface ForReservation extends Command {}
 
   /** The removal of a gate. */
@@ -37,18 +37,18 @@ public sealed interface Command {
   /** Statuses, conditions and Events. */
   sealed interface ForStatus extends Command {}
 
-  /** A group's members changed. It always precedes the commands that rest on it. */
+  /** A shared GPU's members changed. It always precedes the commands that rest on it. */
   record RosterChanged(Roster roster) implements ForReservation {}
 
   /**
-   * Reserve the attempt's groups and write the pod's maps.
+   * Reserve the attempt's shared GPUs and write the pod's maps.
    *
    * @param operator what NVIDIA's GPU Operator is set to do
    */
   record Prepare(Attempt attempt, DeviceInjection operator) implements ForReservation {}
 
   /**
-   * Reserve the groups of a gang's slot, or of a BindRequest.
+   * Reserve the shared GPUs of a gang's slot, or of a BindRequest.
    *
    * @param mayOpen whether a reservation pod may be made
    */
@@ -90,11 +90,11 @@ public sealed interface Command {
   /** Say which other binders are at work. No request is tried while there is one. */
   record StandBack(List<String> holders) implements ForBinding {}
 
-  /** Delete a pod, a VMI or a claim, if the grounds still hold. */
-  record Evict(Ref subject, EvictionCause grounds, String why) implements Command {}
+  /** Delete a pod, a VMI or a claim, if the cause still holds. */
+  record Evict(Ref subject, EvictionCause cause, String why) implements Command {}
 
   /**
-   * Set the {@code Waiting} condition of a pod or a claim, or remove it if the notice is null.
+   * Set the {@code Waiting} condition of a pod or a claim, or remove it if the condition is null.
    *
    * @param newReason whether this is worth an Event
    */

@@ -12,7 +12,9 @@ import java.util.function.Consumer;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** Keeps the {@code Waiting} condition of each pod and claim equal to what placement has to say. */
+/**
+ * Keeps the {@code Waiting} condition of each pod and claim equal to what the scheduler has to say.
+ */
 public final class Conditions {
   private static final class Entry {
     /** False until a decision is made, so that a restart does not wipe what is there. */
@@ -38,7 +40,9 @@ public final class Conditions {
     this.clock = clock;
   }
 
-  /** Takes in the condition as the watch shows it. A late write of an old notice is undone here. */
+  /**
+   * Takes in the condition as the watch shows it. A late write of an old condition is undone here.
+   */
   public void observe(Ref subject, @Nullable WaitingCondition shown) {
     Entry entry = entries.get(subject.uid());
     if (!Objects.equals(entry == null ? null : entry.shown, shown)) {
@@ -65,7 +69,7 @@ public final class Conditions {
     set(pod, null, 0);
   }
 
-  /** Sets or clears a notice. Returns whether its reason is a new one. */
+  /** Sets or clears a condition. Returns whether its reason is a new one. */
   public boolean set(Ref subject, @Nullable WaitingCondition condition, long generation) {
     if (condition == null && !entries.containsKey(subject.uid())) {
       return false;
@@ -83,7 +87,8 @@ public final class Conditions {
   }
 
   /**
-   * Notes a notice that goes out as part of another write, which leaves only its Event to be made.
+   * Notes a condition that goes out as part of another write, which leaves only its Event to be
+   * made.
    */
   public void carried(Ref subject, @Nullable WaitingCondition condition, long generation) {
     if (entries.containsKey(subject.uid())) {

@@ -9,7 +9,7 @@ import java.util.Map;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
-/** What the verticles report back to placement. */
+/** What the verticles report back to the scheduler. */
 public sealed interface Outcome {
   /** How a command for an attempt ended. Each such command gets exactly one. */
   sealed interface OfAttempt extends Outcome {
@@ -27,7 +27,7 @@ public sealed interface Outcome {
     }
   }
 
-  /** A group's GPU could not be reserved. */
+  /** A shared GPU could not be reserved. */
   record NotReserved(long attempt, String group, String cause) implements OfAttempt {}
 
   record Released(long attempt) implements OfAttempt {}
@@ -40,7 +40,7 @@ public sealed interface Outcome {
 
   record RolledBack(long attempt) implements OfAttempt {}
 
-  /** A group has no members, and no reservation pod that the watch has yet to show. */
+  /** A shared GPU has no members, and no reservation pod that the watch has yet to show. */
   record GroupRetired(String group) implements Outcome {}
 
   /**
@@ -67,7 +67,7 @@ public sealed interface Outcome {
   record ClaimNotCreated(Key claim, String cause) implements Outcome {}
 
   /**
-   * A command to seat a pod has ended.
+   * A command to assign a pod its domain has ended.
    *
    * @param selector the node selector with which it is past the gate, whoever wrote that; null if
    *     it is not

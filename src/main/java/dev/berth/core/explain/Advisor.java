@@ -46,36 +46,6 @@ import org.jspecify.annotations.Nullable;
 final class Advisor {
   private static final int MAX_NAMED = 8;
 
-  /** The reasons whose remedy needs no search. */
-  private static final Map<Reason, String> PLAIN =
-      Map.ofEntries(
-          Map.entry(Reason.CLASS_NOT_FOUND, "create that GPUClass, or name one that exists"),
-          Map.entry(Reason.CLASS_DELETED, "name another GPUClass"),
-          Map.entry(Reason.BUDGETS_UNAVAILABLE, "mend that budget, or install the missing CRD"),
-          Map.entry(Reason.NOT_ENTITLED, "set vgpu: true on those budgets"),
-          Map.entry(Reason.RAW_KEY, "give that budget a total, or a limit for the class"),
-          Map.entry(
-              Reason.SHARED_GPU_LIMIT,
-              "raise sharedGPUs in that budget, or end all its shares on one GPU"),
-          Map.entry(Reason.CLAIM_MISSING, "create that GPUClaim"),
-          Map.entry(Reason.CLAIM_IN_USE, "stop the claim's present user, or name another claim"),
-          Map.entry(Reason.CORDONED, "uncordon that node"),
-          Map.entry(Reason.VOLUME_NOT_READY, "have that PersistentVolumeClaim made and bound"),
-          Map.entry(Reason.OTHER_GATES, "have those gates removed by whatever set them"),
-          Map.entry(Reason.INVALID_REQUEST, "correct the pod, and create it again"),
-          Map.entry(Reason.INVALID_GANG, "correct the request, and create the pods again"),
-          Map.entry(
-              Reason.GANG_INCOMPLETE,
-              "create the missing pods, or raise the ResourceQuota that stops them"),
-          Map.entry(
-              Reason.GANG_CHANGED, "end the gang's released pods, so that it is placed afresh"),
-          Map.entry(
-              Reason.RELEASE_REFUSED,
-              "have the API server take that pod's release: the message names what refuses it"),
-          Map.entry(Reason.SLOT_IN_USE, "let the pod before it end"),
-          Map.entry(Reason.HOST_FAILED, "bring that host back, or free one in the same domain"),
-          Map.entry(Reason.OWNER_NOT_READY, "create or resume its owner"));
-
   /** Who is in the way, and what to do. */
   record Advice(List<Use> holders, List<String> changes) {
     static final Advice NONE = new Advice(List.of(), List.of());
@@ -122,10 +92,7 @@ final class Advisor {
                   ? "let " + holders + " start first"
                   : "give it a higher priority than " + holders + ", or let that start first"));
     }
-    return PLAIN.entrySet().stream()
-        .filter(each -> each.getKey().isOf(condition))
-        .findFirst()
-        .map(each -> Advice.to(each.getValue()));
+    return Reason.remedyFor(condition).map(Advice::to);
   }
 
   /** A volume that is not ready has its own advice, so it is left out here. */
@@ -143,20 +110,15 @@ final class Advisor {
     // A node that has room and is ruled out costs nobody their work.
     NodeFilter filter = new NodeFilter(pod, cluster, cluster.volumes().reach(pod)::allows);
     Predicate<Advice> uncordons = advice -> advice.changes().get(0).startsWith("uncordon");
+    List<Advice> openings = new ArrayList<>();
+    for (NodeState node : cluster.nodes().stream().sorted(NodeState.BY_NAME).toList()) {
+      Optional<Advice> change = toOpen(node, filter).map(Advice::to);
+      change.ifPresent(
+          found ->
+              openings.add(found.and(freeing(pod.holder(), List.of(), price.apply(node.name())))));
+    }
     Optional<Advice> opening =
-        cluster.nodes().stream()
-            .sorted(Comparator.comparing(NodeState::name))
-            .filter(filter::hasRoom)
-            .flatMap(
-                node ->
-                    toOpen(node, filter)
-                        .map(
-                            change ->
-                                Advice.to(change)
-                                    .and(
-                                        freeing(pod.holder(), List.of(), price.apply(node.name()))))
-                        .stream())
-            .min(Comparator.comparing(advice -> !uncordons.test(advice)));
+        openings.stream().min(Comparator.comparing(uncordons.negate()::test));
     if (opening.isPresent() && (ending.isEmpty() || uncordons.test(opening.get()))) {
       return new Advice(ending.map(Advice::holders).orElse(List.of()), opening.get().changes());
     }
@@ -238,17 +200,12 @@ final class Advisor {
     try (Simulation simulation = Simulation.withoutBudgets(cluster)) {
       for (NodeState node : cluster.nodes()) {
         BooleanSupplier fits = () -> planner.apply(simulation, List.of(node)) instanceof Plan;
-        (fits.getAsBoolean()
-                ? Optional.of(List.<Usage>of())
-                : victims(simulation, List.of(node), fits))
-            .ifPresent(
-                victims ->
-                    ways.add(
-                        new Way(
-                            node.name(),
-                            victims,
-                            price.apply(node.name()),
-                            victims.stream().mapToLong(this::milli).sum())));
+        List<Usage> victims =
+            fits.getAsBoolean() ? List.of() : victims(simulation, List.of(node), fits).orElse(null);
+        if (victims != null) {
+          long lost = victims.stream().mapToLong(this::milli).sum();
+          ways.add(new Way(node.name(), victims, price.apply(node.name()), lost));
+        }
       }
     }
     return ways.stream()
@@ -329,7 +286,7 @@ final class Advisor {
 
   private static Optional<String> toOpen(NodeState state, NodeFilter filter) {
     String node = state.name();
-    if (!(filter.check(state) instanceof FilterFailure failure)) {
+    if (!filter.hasRoom(state) || !(filter.check(state) instanceof FilterFailure failure)) {
       return Optional.empty();
     }
     return Optional.ofNullable(

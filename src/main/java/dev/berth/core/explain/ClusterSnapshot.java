@@ -19,7 +19,7 @@ import java.util.stream.Stream;
 /** A cluster at one moment, in a ledger of its own that can be asked about. */
 public final class ClusterSnapshot {
   final List<Fact> facts;
-  final SchedulerConfig rules;
+  final SchedulerConfig config;
   final Supplier<Policy> policy;
   final Instant now;
   final Runnable checkpoint;
@@ -28,20 +28,20 @@ public final class ClusterSnapshot {
   final Scheduler scheduler;
 
   public ClusterSnapshot(
-      List<Fact> facts, SchedulerConfig rules, Supplier<Policy> policy, Instant now) {
-    this(facts, rules, policy, now, () -> {});
+      List<Fact> facts, SchedulerConfig config, Supplier<Policy> policy, Instant now) {
+    this(facts, config, policy, now, () -> {});
   }
 
   /** The checkpoint is run often during any question, and may end it by throwing. */
   public ClusterSnapshot(
       List<Fact> facts,
-      SchedulerConfig rules,
+      SchedulerConfig config,
       Supplier<Policy> policy,
       Instant now,
       Runnable checkpoint) {
     this.checkpoint = checkpoint;
     this.facts = facts;
-    this.rules = rules;
+    this.config = config;
     this.policy = policy;
     this.now = now;
     scheduler = newScheduler(() -> now);
@@ -64,7 +64,7 @@ public final class ClusterSnapshot {
 
   Scheduler newScheduler(InstantSource clock) {
     Iterator<Integer> numbers = Stream.iterate(1, number -> number + 1).iterator();
-    Scheduler made = new Scheduler(rules, policy.get(), clock, () -> "new-" + numbers.next());
+    Scheduler made = new Scheduler(config, policy.get(), clock, () -> "new-" + numbers.next());
     made.ledger().onChange(node -> checkpoint.run());
     return made;
   }

@@ -70,7 +70,7 @@ public final class DryRun {
   }
 
   /**
-   * Where a pod would be released to, or a claim be held. A pod of another scheduler has no node.
+   * Where a pod would be released to, or a claim be bound. A pod of another scheduler has no node.
    */
   Optional<String> node(Ref subject) {
     ClaimFact claim = claims.get(subject.uid());
@@ -96,21 +96,13 @@ public final class DryRun {
           (from.isEmpty() ? forecast.placed() : forecast.moved())
               .add(item(pod, node, from, WaitingCondition.NONE));
         });
-    snapshot
-        .all(PodSeen.class)
-        .map(PodSeen::pod)
-        .filter(pod -> pod.awaitsRelease() && !placed.containsKey(pod.ref()))
-        .sorted(PodFact.OLDEST_FIRST)
-        .forEach(
-            pod ->
-                forecast
-                    .waiting()
-                    .add(
-                        item(
-                            pod.ref(),
-                            "",
-                            before.getOrDefault(pod.ref().key(), ""),
-                            conditions.getOrDefault(pod.ref(), WaitingCondition.NONE))));
+    for (PodFact pod :
+        snapshot.all(PodSeen.class).map(PodSeen::pod).sorted(PodFact.OLDEST_FIRST).toList()) {
+      if (pod.awaitsRelease() && !placed.containsKey(pod.ref())) {
+        WaitingCondition why = conditions.getOrDefault(pod.ref(), WaitingCondition.NONE);
+        forecast.waiting().add(item(pod.ref(), "", before.getOrDefault(pod.ref().key(), ""), why));
+      }
+    }
     Map<String, ClaimFact> earlier =
         snapshot.all(ClaimFact.class).collect(Collectors.toMap(ClaimFact::uid, claim -> claim));
     for (ClaimFact claim : claims.values()) {

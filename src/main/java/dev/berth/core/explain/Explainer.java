@@ -102,21 +102,22 @@ final class Explainer {
                     && pod.fact().vmi().key().equals(key)
                     && !pod.fact().finished())
             .toList();
-    return use.map(
-        claims ->
-            claims.keys(key).stream()
-                .flatMap(name -> claim(name).stream())
-                .filter(claim -> claim.waiting() != null)
-                .findFirst()
-                .map(claim -> ofClaim(subject + " (claim " + claim.ref().name() + ")", claim))
-                .or(() -> firstWaiting(subject, launchers))
-                .orElse(
-                    Explanation.brief(
-                        subject,
-                        launchers.isEmpty()
-                            ? "is stopped, and no claim of it waits"
-                            : stateOf(launchers.get(0).fact()),
-                        null)));
+    String state =
+        launchers.isEmpty()
+            ? "is stopped, and no claim of it waits"
+            : stateOf(launchers.get(0).fact());
+    return use.stream()
+        .flatMap(claims -> claims.keys(key).stream())
+        .flatMap(name -> claim(name).stream())
+        .filter(claim -> claim.waiting() != null)
+        .findFirst()
+        .map(claim -> ofClaim(subject + " (claim " + claim.ref().name() + ")", claim))
+        .or(
+            () ->
+                use.map(
+                    any ->
+                        firstWaiting(subject, launchers)
+                            .orElse(Explanation.brief(subject, state, null))));
   }
 
   private Optional<Explanation> firstWaiting(String subject, List<PodState> pods) {
@@ -132,18 +133,14 @@ final class Explainer {
       return Explanation.brief(subject, stateOf(fact), fact.refusal() == null ? null : stored(pod));
     }
     Gang gang = snapshot.scheduler.gangs().of(pod);
-    return waits(
-        subject,
-        fact.ref(),
-        stored(pod),
-        gang == null ? Use.POD : Use.GANG,
-        gang == null ? fact.ref().key() : gang.key(),
-        advisor ->
-            gang != null
-                ? advisor.forGang(gang)
-                : snapshot.scheduler.claims().hasClaims(fact)
-                    ? Advisor.Advice.NONE
-                    : advisor.forPod(fact));
+    if (gang != null) {
+      return waits(
+          subject, fact.ref(), stored(pod), Use.GANG, gang.key(), advisor -> advisor.forGang(gang));
+    }
+    boolean hasClaims = snapshot.scheduler.claims().hasClaims(fact);
+    Function<Advisor, Advisor.Advice> advise =
+        advisor -> hasClaims ? Advisor.Advice.NONE : advisor.forPod(fact);
+    return waits(subject, fact.ref(), stored(pod), Use.POD, fact.ref().key(), advise);
   }
 
   private Explanation ofGang(String subject, Gang gang) {

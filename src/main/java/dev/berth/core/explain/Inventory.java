@@ -59,7 +59,7 @@ final class Inventory {
     scheduler = snapshot.scheduler;
     cluster = scheduler.planners().cluster();
     gpuResources = cluster.pricing().gpuResources();
-    List<String> all = snapshot.rules.topology().levels();
+    List<String> all = snapshot.config.topology().levels();
     levels = all.subList(0, all.size() - 1);
   }
 
@@ -107,7 +107,7 @@ final class Inventory {
                 node ->
                     gpus(node) + node.node().unhealthy(gpuResources) > 0
                         || !node.devices().sharedGpus().isEmpty())
-            .sorted(Comparator.comparing(NodeState::name))
+            .sorted(NodeState.BY_NAME)
             .toList();
     return new Overview(
         levels,

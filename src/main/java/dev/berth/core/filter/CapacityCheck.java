@@ -75,8 +75,8 @@ final class CapacityCheck {
   }
 
   /**
-   * The room that is left if these amounts stay free. Until they are, no sharer may prolong a
-   * group.
+   * The room that is left if these amounts stay free. Until they are, no pod may join a shared GPU,
+   * which would keep it in use.
    */
   FilterResult leaving(Room room, Resources held) {
     if (held.amounts().isEmpty()) {

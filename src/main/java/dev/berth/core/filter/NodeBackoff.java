@@ -24,12 +24,12 @@ public final class NodeBackoff {
     this.changes = changes;
   }
 
-  /** Grows when that changes on which nodes groups may be opened. */
+  /** Grows with each change to the nodes on which an unused GPU may be shared. */
   public long revision() {
     return revision;
   }
 
-  /** Why no group may be opened on a node, if none may. */
+  /** Why no unused GPU of a node may be shared, if none may. */
   @Nullable String reservationFailure(String node) {
     return reservationFailures.get(node);
   }

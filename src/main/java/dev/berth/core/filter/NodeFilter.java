@@ -67,7 +67,7 @@ public final class NodeFilter {
   }
 
   /**
-   * Checks a node on which a gang's slot already holds room for the pod. Affinity and spread were
+   * Checks a node on which a gang's slot already has room for the pod. Affinity and spread were
    * judged for the gang as a whole, and need not hold for each part of it.
    *
    * @param excess what the pod asks for beyond its slot

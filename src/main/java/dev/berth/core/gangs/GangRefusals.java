@@ -55,7 +55,7 @@ record GangRefusals(Duration patience, GangCache gangs, Timers timers, Outbox ou
         || member.fact().created().isAfter(released.get(0).fact().created().plus(SAME_START))) {
       return cause;
     }
-    EvictionCause grounds = new EvictionCause.GangRefused(member.ref(), released.size());
+    EvictionCause reason = new EvictionCause.GangRefused(member.ref(), released.size());
     released.stream()
         .map(PodState::fact)
         .filter(pod -> pod.controller() != null)
@@ -63,7 +63,7 @@ record GangRefusals(Duration patience, GangCache gangs, Timers timers, Outbox ou
             pod ->
                 outbox.sendPaced(
                     "refused/" + pod.uid(),
-                    new Command.Evict(pod.ref(), grounds, cause.message()),
+                    new Command.Evict(pod.ref(), reason, cause.message()),
                     () -> gangs.touch(gang)));
     return Reason.RELEASE_REFUSED.because(
         cause.message()

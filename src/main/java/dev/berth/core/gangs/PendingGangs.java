@@ -175,7 +175,7 @@ record PendingGangs(Planners planners, GangCache gangs, ResourceQuotas quotas, H
     return set.filledWith(slots);
   }
 
-  /** A larger slot would hold GPUs that no budget and no node was asked for. */
+  /** A larger slot would take GPUs that no budget and no node was asked for. */
   private static boolean fills(PodState pod, SlotSet set) {
     Demand demand = pod.fact().demand();
     return (requireNonNull(pod.decidedOn().gang()).kind() == GangKind.PLAIN

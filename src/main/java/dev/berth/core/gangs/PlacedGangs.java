@@ -53,25 +53,25 @@ record PlacedGangs(
     SlotMatcher offers = new SlotMatcher(gang, gangs.owner(gang));
     Map<Slots.State, WaitingCondition> troubles = new LinkedHashMap<>();
     Map<Slots.State, WaitingCondition> moving = new LinkedHashMap<>();
-    for (Slots.State cell : gang.slots.cells()) {
-      PodState pod = offers.offers.get(cell);
-      WaitingCondition trouble = cell.slot.done() ? null : hosts.failure(cell);
+    for (Slots.State state : gang.slots.states()) {
+      PodState pod = offers.offers.get(state);
+      WaitingCondition trouble = state.slot.done() ? null : hosts.failure(state);
       if (trouble != null) {
-        deleteStranded(gang, cell.pod, trouble);
+        deleteStranded(gang, state.pod, trouble);
       } else if (pod != null) {
-        trouble = hosts.failure(cell, pod.fact());
+        trouble = hosts.failure(state, pod.fact());
         trouble =
             trouble != null
                 ? trouble
                 : pods.prepaid()
                     .check(
                         quota,
-                        cluster.pricing().onNode(pod.fact().demand(), cell.slot.node()),
+                        cluster.pricing().onNode(pod.fact().demand(), state.slot.node()),
                         List.of());
       }
       if (trouble != null) {
-        (Reason.HOST_FAILED.isOf(trouble) && !isStuckIn(cell) ? moving : troubles)
-            .put(cell, trouble);
+        (Reason.HOST_FAILED.isOf(trouble) && !isStuckIn(state) ? moving : troubles)
+            .put(state, trouble);
       }
     }
     gang.pods.stream()
@@ -82,7 +82,8 @@ record PlacedGangs(
       return Set.of();
     }
     troubles.putAll(moving);
-    if (!gang.released && moving.keySet().stream().anyMatch(cell -> hosts.failure(cell) != null)) {
+    if (!gang.released
+        && moving.keySet().stream().anyMatch(state -> hosts.failure(state) != null)) {
       // Nothing has started, so the gang may as well begin anywhere.
       gangs.assign(gang, List.of());
       return Set.of();
@@ -94,15 +95,18 @@ record PlacedGangs(
   /**
    * A pod that nothing would make again keeps its slot, since it runs there if the host recovers.
    */
-  private static boolean isStuckIn(Slots.State cell) {
-    PodFact pod = cell.pod == null ? null : cell.pod.fact();
+  private static boolean isStuckIn(Slots.State state) {
+    PodFact pod = state.pod == null ? null : state.pod.fact();
     return pod != null
         && pod.controller() == null
         && pod.scheduling().node() == null
         && !pod.terminating();
   }
 
-  /** Gives up the slots, or the groups, that are of no more use. Returns whether there were any. */
+  /**
+   * Gives up the slots, or the shared GPUs, that are of no more use. Returns whether there were
+   * any.
+   */
   private boolean revise(Gang gang) {
     if (SlotNeeds.outdated(planners.cluster(), gangs, gang)) {
       gangs.assign(gang, List.of());
@@ -120,8 +124,8 @@ record PlacedGangs(
       return true;
     }
     List<Slots.State> lost =
-        gang.slots.cells().stream()
-            .filter(cell -> cell.vacant() && reservations.lost(cell))
+        gang.slots.states().stream()
+            .filter(state -> state.vacant() && reservations.lost(state))
             .toList();
     if (!lost.isEmpty()) {
       gangs.assign(gang, gang.slots.edited(lost, Slot::withoutGroups));
@@ -131,9 +135,9 @@ record PlacedGangs(
 
   private void release(Gang gang, SlotMatcher offers, Map<Slots.State, WaitingCondition> troubles) {
     long unreserved =
-        gang.slots.cells().stream()
-            .filter(cell -> cell.vacant() && !troubles.containsKey(cell))
-            .filter(cell -> !reservations.ensure(gang, cell))
+        gang.slots.states().stream()
+            .filter(state -> state.vacant() && !troubles.containsKey(state))
+            .filter(state -> !reservations.ensure(gang, state))
             .count();
     // Its first pods go only if all that are there can.
     WaitingCondition blocked = gang.slots.allVacant() ? blocker(offers, troubles) : null;
@@ -159,7 +163,7 @@ record PlacedGangs(
     // A member that now waits for something else is no longer being refused.
     offers.held.keySet().forEach(PodState::forgetReleaseFailure);
     troubles.keySet().stream()
-        .flatMap(cell -> Stream.ofNullable(offers.offers.get(cell)))
+        .flatMap(state -> Stream.ofNullable(offers.offers.get(state)))
         .forEach(PodState::forgetReleaseFailure);
     WaitingCondition refused =
         GangRefusals.failing(gang).map(member -> refusals.act(gang, member)).orElse(null);
@@ -217,19 +221,19 @@ record PlacedGangs(
   }
 
   private static @Nullable WaitingCondition missing(Gang gang) {
-    int slots = (int) gang.slots.cells().stream().filter(cell -> !cell.slot.done()).count();
+    int slots = (int) gang.slots.states().stream().filter(state -> !state.slot.done()).count();
     int missing = slots - (int) gang.pods.stream().filter(pod -> !pod.fact().terminating()).count();
     return missing > 0 ? PendingGangs.missing(missing, slots, ", with slots kept") : null;
   }
 
-  private void begin(Gang gang, Slots.State cell, PodState pod) {
-    String node = cell.slot.node();
+  private void begin(Gang gang, Slots.State state, PodState pod) {
+    String node = state.slot.node();
     gang.released |= !GangRefusals.isFailing(pod);
-    gang.slots.occupy(pod, cell);
+    gang.slots.occupy(pod, state);
     Pricing pricing = planners.cluster().pricing();
     List<Charge> charges = pricing.onNode(pod.fact().demand(), node);
     pods.attempts()
-        .begin(pod, new Placement(node, cell.slot.groups(), pricing.gpuMib(node), charges));
+        .begin(pod, new Placement(node, state.slot.groups(), pricing.gpuMib(node), charges));
   }
 
   private void warn(Gang gang, SlotMatcher offers) {
@@ -252,11 +256,11 @@ record PlacedGangs(
     }
     if (fact.scheduling().node() == null && !fact.terminating()) {
 
-      EvictionCause grounds = new EvictionCause.HostFailed(pin, planners.cluster().nodeFact(pin));
+      EvictionCause reason = new EvictionCause.HostFailed(pin, planners.cluster().nodeFact(pin));
       outbox.sendPaced(
           "stranded/" + fact.uid(),
           new Command.Evict(
-              fact.ref(), grounds, "it is pinned to node " + pin + ", and " + why.message()),
+              fact.ref(), reason, "it is pinned to node " + pin + ", and " + why.message()),
           () -> gangs.touch(gang));
     }
   }

@@ -57,14 +57,14 @@ final class SlotHosts {
    * Why a slot's host has failed, if it has. A sick host has not while a pod of the gang runs
    * there.
    */
-  @Nullable WaitingCondition failure(Slots.State cell) {
-    String name = cell.slot.node();
+  @Nullable WaitingCondition failure(Slots.State state) {
+    String name = state.slot.node();
     NodeState node = cluster.node(name);
     if (node == null) {
       return Reason.HOST_FAILED.because(
           name.isEmpty() ? "a slot has no host yet" : "host " + name + " is gone");
     }
-    PodFact sample = sample(cell.position.set());
+    PodFact sample = sample(state.position.set());
     FilterFailure sick =
         sample == null ? null : filter(sample, any -> true).checkHealth(node.node());
     boolean inUse =
@@ -76,13 +76,13 @@ final class SlotHosts {
     if (sick != null && !inUse) {
       return on(name, sick);
     }
-    return cell.demand.share() != null && cell.slot.groups().isEmpty()
+    return state.demand.share() != null && state.slot.groups().isEmpty()
         ? Reason.HOST_FAILED.because("a shared GPU on host " + name + " could not be kept reserved")
         : null;
   }
 
   /** Why the scheduler would not bind a pod in its slot, though the host has not failed. */
-  @Nullable WaitingCondition failure(Slots.State cell, PodFact pod) {
+  @Nullable WaitingCondition failure(Slots.State state, PodFact pod) {
     Volumes.Reach reach = cluster.volumes().reach(pod);
     if (reach instanceof Volumes.Reach.Unknown unknown) {
       return Reason.VOLUME_NOT_READY.because(unknown.why());
@@ -90,9 +90,9 @@ final class SlotHosts {
     FilterFailure failure =
         filter(pod, reach::allows)
             .checkSlot(
-                requireNonNull(cluster.node(cell.slot.node())),
-                pod.demand().requests().minus(cell.demand.requests()));
-    return failure == null ? null : on(cell.slot.node(), failure);
+                requireNonNull(cluster.node(state.slot.node())),
+                pod.demand().requests().minus(state.demand.requests()));
+    return failure == null ? null : on(state.slot.node(), failure);
   }
 
   /**
@@ -104,7 +104,7 @@ final class SlotHosts {
   boolean move(Map<Slots.State, WaitingCondition> causes, Map<Slots.State, PodState> offers) {
 
     Set<SlotId> moving =
-        causes.keySet().stream().map(cell -> cell.position).collect(Collectors.toSet());
+        causes.keySet().stream().map(state -> state.position).collect(Collectors.toSet());
     SlotRepair repairs = new SlotRepair(planners, gang.holder(), gang.slots.sets(), moving);
     Set<SlotId> tried = new HashSet<>();
     for (Slots.State first : List.copyOf(causes.keySet())) {
@@ -114,20 +114,21 @@ final class SlotHosts {
       }
       List<SlotId> unit = repairs.unitOf(first.position, shape.goal());
       tried.addAll(unit);
-      List<Slots.State> cells = unit.stream().map(gang.slots::at).toList();
+      List<Slots.State> states = unit.stream().map(gang.slots::at).toList();
       Map<String, @Nullable PodSet> shapes = new LinkedHashMap<>();
-      cells.forEach(cell -> shapes.computeIfAbsent(cell.position.set(), n -> shape(cell, offers)));
-      if (!cells.stream().allMatch(cell -> shapes.containsKey(cell.position.set()))) {
+      states.forEach(
+          state -> shapes.computeIfAbsent(state.position.set(), n -> shape(state, offers)));
+      if (!states.stream().allMatch(state -> shapes.containsKey(state.position.set()))) {
         continue;
       }
       List<PodSet> asked = shapes.values().stream().filter(Objects::nonNull).toList();
-      Result result = repairs.plan(unit, asked, cells.stream().map(Slots.State::id).toList());
+      Result result = repairs.plan(unit, asked, states.stream().map(Slots.State::id).toList());
       if (result instanceof Blocked blocked) {
         String why = ", and there is no replacement: " + blocked.condition().message();
-        cells.forEach(
-            cell ->
+        states.forEach(
+            state ->
                 causes.computeIfPresent(
-                    cell, (same, cause) -> cause.saying(cause.message() + why)));
+                    state, (same, cause) -> cause.saying(cause.message() + why)));
         continue;
       }
       List<SlotSet> sets = repairs.spliced(unit, asked, (Plan) result);
@@ -139,10 +140,10 @@ final class SlotHosts {
     return false;
   }
 
-  private @Nullable PodSet shape(Slots.State cell, Map<Slots.State, PodState> offers) {
-    PodState waiting = offers.get(cell);
-    PodFact pod = waiting != null ? waiting.fact() : sample(cell.position.set());
-    return pod == null ? null : PodSets.of(planners.topology(), set(cell.position.set()), pod);
+  private @Nullable PodSet shape(Slots.State state, Map<Slots.State, PodState> offers) {
+    PodState waiting = offers.get(state);
+    PodFact pod = waiting != null ? waiting.fact() : sample(state.position.set());
+    return pod == null ? null : PodSets.of(planners.topology(), set(state.position.set()), pod);
   }
 
   private Optional<PodFact> findSample(String name) {
@@ -151,7 +152,7 @@ final class SlotHosts {
     Predicate<PodState> own = pod -> PodSets.setOf(pod.decidedOn(), owner).equals(name);
     return Stream.of(
             gang.waiting().stream().filter(own),
-            gang.slots.of(set(name)).stream().flatMap(cell -> Stream.ofNullable(cell.pod)),
+            gang.slots.of(set(name)).stream().flatMap(state -> Stream.ofNullable(state.pod)),
             gang.pods.stream().filter(own))
         .flatMap(pods -> pods)
         .map(PodState::decidedOn)

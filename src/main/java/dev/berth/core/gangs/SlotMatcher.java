@@ -71,7 +71,7 @@ final class SlotMatcher {
                     (SlotSet set) ->
                         owner == null
                             && slots.of(set).stream()
-                                .allMatch(cell -> !cell.vacant() && !isEnding(cell)))
+                                .allMatch(state -> !state.vacant() && !isEnding(state)))
                 .thenComparing(set -> !set.name().equals(name)))
         .orElse(null);
   }
@@ -86,19 +86,21 @@ final class SlotMatcher {
 
   /** A pod that is ending keeps its slot and not its rank, which its successor already has. */
   private void seat(SlotSet set, List<PodState> waiting) {
-    List<Slots.State> cells = slots.of(set);
+    List<Slots.State> states = slots.of(set);
     Map<Member, PodState> members = new LinkedHashMap<>();
     Stream.concat(
-            cells.stream().filter(cell -> !isEnding(cell)).flatMap(c -> Stream.ofNullable(c.pod)),
+            states.stream()
+                .filter(state -> !isEnding(state))
+                .flatMap(c -> Stream.ofNullable(c.pod)),
             waiting.stream())
         .forEach(pod -> members.put(member(pod), pod));
     RankAssigner.Plan plan =
         new RankAssigner.Plan(
-            assignment(cells.stream()),
-            cells.size(),
+            assignment(states.stream()),
+            states.size(),
             set.indexing(),
             set.offset(),
-            assignment(cells.stream().filter(cell -> !cell.slot.done() && !isEnding(cell))));
+            assignment(states.stream().filter(state -> !state.slot.done() && !isEnding(state))));
     RankAssigner.Result result =
         RankAssigner.of(plan, List.copyOf(members.keySet()), domain -> true);
     if (result.unranked() != null) {
@@ -106,7 +108,7 @@ final class SlotMatcher {
     }
     Set<PodState> left = new LinkedHashSet<>(waiting);
     result
-        .seats()
+        .domains()
         .forEach(
             (member, domain) -> {
               PodState pod = requireNonNull(members.get(member));
@@ -115,17 +117,17 @@ final class SlotMatcher {
               }
             });
     for (PodState pod : left) {
-      Optional<Slots.State> any = cells.stream().filter(this::isFree).findFirst();
+      Optional<Slots.State> any = states.stream().filter(this::isFree).findFirst();
       if (any.isPresent()) {
         offers.put(any.get(), pod);
       } else {
         held.put(
             pod,
-            cells.stream().anyMatch(SlotMatcher::isEnding)
+            states.stream().anyMatch(SlotMatcher::isEnding)
                 ? Reason.SLOT_IN_USE.because("it takes the slot of a pod that is still ending")
                 : changed(
                     "all %d slots of its set are taken"
-                        .formatted(cells.stream().filter(cell -> !cell.slot.done()).count())));
+                        .formatted(states.stream().filter(state -> !state.slot.done()).count())));
       }
     }
   }
@@ -136,20 +138,21 @@ final class SlotMatcher {
   private boolean offerOn(String node, SlotSet set, PodState pod) {
     List<Slots.State> there =
         Stream.concat(Stream.ofNullable(slots.ofRank(set, pod.fact())), slots.on(node).stream())
-            .filter(cell -> cell.slot.node().equals(node) && cell.position.set().equals(set.name()))
-            .filter(cell -> isFree(cell) || isEnding(cell))
+            .filter(
+                state -> state.slot.node().equals(node) && state.position.set().equals(set.name()))
+            .filter(state -> isFree(state) || isEnding(state))
             .toList();
     if (there.isEmpty()) {
       return false;
     }
     Slots.State own = slots.ofRank(set, pod.fact());
-    Slots.State cell =
+    Slots.State state =
         own != null && there.contains(own) && !unranked.containsKey(set.name())
             ? own
             : there.stream().filter(this::isFree).findFirst().orElse(there.get(0));
-    PodState leaving = cell.pod;
+    PodState leaving = state.pod;
     if (leaving == null) {
-      offers.put(cell, pod);
+      offers.put(state, pod);
     } else {
       held.put(
           pod,
@@ -160,12 +163,12 @@ final class SlotMatcher {
     return true;
   }
 
-  private boolean isFree(Slots.State cell) {
-    return cell.vacant() && !offers.containsKey(cell);
+  private boolean isFree(Slots.State state) {
+    return state.vacant() && !offers.containsKey(state);
   }
 
-  private static boolean isEnding(Slots.State cell) {
-    return cell.pod != null && cell.pod.fact().terminating();
+  private static boolean isEnding(Slots.State state) {
+    return state.pod != null && state.pod.fact().terminating();
   }
 
   private static Member member(PodState pod) {
@@ -178,10 +181,10 @@ final class SlotMatcher {
         node == null);
   }
 
-  private static Assignment assignment(Stream<Slots.State> cells) {
+  private static Assignment assignment(Stream<Slots.State> states) {
     return new Assignment(
         List.of(NODE),
-        cells.map(cell -> new Assignment.Domain(List.of(cell.slot.node()), 1)).toList());
+        states.map(state -> new Assignment.Domain(List.of(state.slot.node()), 1)).toList());
   }
 
   private static WaitingCondition changed(String cause) {

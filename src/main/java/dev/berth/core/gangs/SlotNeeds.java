@@ -51,14 +51,14 @@ final class SlotNeeds {
         continue;
       }
       List<Slots.State> live = gang.slots.of(set).stream().filter(c -> !c.slot.done()).toList();
-      Predicate<Slots.State> finished = cell -> part.doneRanks().contains(cell.position.rank());
+      Predicate<Slots.State> finished = state -> part.doneRanks().contains(state.position.rank());
       // The Job can count a pod as done before the watch shows it so.
-      long ending = live.stream().filter(finished).filter(cell -> !cell.vacant()).count();
+      long ending = live.stream().filter(finished).filter(state -> !state.vacant()).count();
       live.stream()
           .filter(Slots.State::vacant)
           .sorted(
-              Comparator.comparing((Slots.State cell) -> !finished.test(cell))
-                  .thenComparing(cell -> -cell.position.rank()))
+              Comparator.comparing((Slots.State state) -> !finished.test(state))
+                  .thenComparing(state -> -state.position.rank()))
           .limit(Math.max(0, live.size() - part.needed() - ending))
           .forEach(spare::add);
     }

@@ -10,7 +10,7 @@ import java.util.Map;
 
 /** Reserves the shared GPUs of a gang's slots, which may have no pods yet. */
 public final class SlotReservations {
-  private record Asked(Gang gang, Slots.State cell) {}
+  private record Asked(Gang gang, Slots.State state) {}
 
   private final GangCache gangs;
   private final Reservations reservations;
@@ -24,20 +24,20 @@ public final class SlotReservations {
   }
 
   /** Returns whether a slot has all its GPUs, and asks for them if nobody has. */
-  boolean ensure(Gang gang, Slots.State cell) {
-    Slot slot = cell.slot;
-    if (!slot.groups().isEmpty() && !cell.asked) {
-      cell.asked = true;
-      inFlight.put(cell.attempt, new Asked(gang, cell));
+  boolean ensure(Gang gang, Slots.State state) {
+    Slot slot = state.slot;
+    if (!slot.groups().isEmpty() && !state.asked) {
+      state.asked = true;
+      inFlight.put(state.attempt, new Asked(gang, state));
       slot.groups().forEach(group -> reservations.open(slot.node(), group));
-      outbox.send(new Command.Reserve(cell.attempt, slot.node(), slot.groups(), true));
+      outbox.send(new Command.Reserve(state.attempt, slot.node(), slot.groups(), true));
     }
-    return slot.groups().isEmpty() || cell.reserved;
+    return slot.groups().isEmpty() || state.reserved;
   }
 
-  /** Whether a slot has a group that will take no sharer. */
-  boolean lost(Slots.State cell) {
-    return cell.slot.groups().stream().anyMatch(id -> reservations.closed(cell.slot.node(), id));
+  /** Whether a slot has a shared GPU that will take no sharer. */
+  boolean lost(Slots.State state) {
+    return state.slot.groups().stream().anyMatch(id -> reservations.closed(state.slot.node(), id));
   }
 
   /** Returns whether the outcome was about a slot. */
@@ -46,14 +46,14 @@ public final class SlotReservations {
     if (asked == null) {
       return false;
     }
-    Slots.State cell = asked.cell();
-    cell.reserved = outcome instanceof Outcome.Prepared;
+    Slots.State state = asked.state();
+    state.reserved = outcome instanceof Outcome.Prepared;
     // A slot that has been given up cancels its reserve, which says nothing about the node.
-    if (!cell.reserved && asked.gang().slots.on(cell.slot.node()).contains(cell)) {
+    if (!state.reserved && asked.gang().slots.on(state.slot.node()).contains(state)) {
       if (outcome instanceof Outcome.NotReserved failure) {
-        reservations.failed(cell.slot.node(), failure.group(), failure.cause());
+        reservations.failed(state.slot.node(), failure.group(), failure.cause());
       } else {
-        reservations.failed(cell.slot.node(), cell.slot.groups().get(0), "an internal error");
+        reservations.failed(state.slot.node(), state.slot.groups().get(0), "an internal error");
       }
     }
     gangs.touch(asked.gang());

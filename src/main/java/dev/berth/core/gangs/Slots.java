@@ -44,7 +44,7 @@ public final class Slots {
     final Demand demand;
     final Slot slot;
 
-    /** The id under which its groups are reserved and kept. */
+    /** The id under which its shared GPUs are reserved and kept. */
     final long attempt;
 
     @Nullable PodState pod;
@@ -82,7 +82,7 @@ public final class Slots {
   private final Cluster cluster;
   private final Rosters rosters;
   private List<SlotSet> sets = List.of();
-  private Map<SlotId, State> cells = new LinkedHashMap<>();
+  private Map<SlotId, State> states = new LinkedHashMap<>();
   private Map<String, List<State>> byNode = Map.of();
   private final Map<PodState, State> slotOfPod = new HashMap<>();
 
@@ -95,12 +95,14 @@ public final class Slots {
     return sets;
   }
 
-  Collection<State> cells() {
-    return cells.values();
+  Collection<State> states() {
+    return states.values();
   }
 
   List<State> of(SlotSet set) {
-    return cells.values().stream().filter(cell -> cell.position.set().equals(set.name())).toList();
+    return states.values().stream()
+        .filter(state -> state.position.set().equals(set.name()))
+        .toList();
   }
 
   List<State> on(String node) {
@@ -112,7 +114,7 @@ public final class Slots {
   }
 
   State at(SlotId position) {
-    return requireNonNull(cells.get(position));
+    return requireNonNull(states.get(position));
   }
 
   boolean inSlot(PodState pod) {
@@ -125,16 +127,16 @@ public final class Slots {
 
   /** What all slots that have not been given back stand for. */
   Resources requests() {
-    return cells.values().stream()
-        .filter(cell -> !cell.slot.done())
-        .map(cell -> cell.demand.requests())
+    return states.values().stream()
+        .filter(state -> !state.slot.done())
+        .map(state -> state.demand.requests())
         .reduce(Resources.NONE, Resources::plus);
   }
 
   /** For {@code status}. {@code path} gives a node's place in the topology. */
   public List<Overview.Rank> describe(Function<String, List<String>> path) {
-    return cells.values().stream()
-        .map(cell -> cell.describe(path.apply(cell.slot.node())))
+    return states.values().stream()
+        .map(state -> state.describe(path.apply(state.slot.node())))
         .toList();
   }
 
@@ -152,38 +154,38 @@ public final class Slots {
     Map<String, List<Slot>> slots = new HashMap<>();
     sets.forEach(set -> slots.put(set.name(), new ArrayList<>(set.slots())));
     changed.forEach(
-        cell ->
-            requireNonNull(slots.get(cell.position.set()))
-                .set(cell.position.rank(), change.apply(cell.slot)));
+        state ->
+            requireNonNull(slots.get(state.position.set()))
+                .set(state.position.rank(), change.apply(state.slot)));
     return sets.stream().map(set -> set.with(requireNonNull(slots.get(set.name())))).toList();
   }
 
   /** Replaces the slots. Those that stay as they were keep their pods. */
   void assign(Holder gang, List<SlotSet> next, Collection<PodState> pods) {
-    Map<SlotId, State> before = cells;
+    Map<SlotId, State> before = states;
     sets = List.copyOf(next);
-    cells = new LinkedHashMap<>();
+    states = new LinkedHashMap<>();
     for (SlotSet set : sets) {
       for (int rank = 0; rank < set.slots().size(); rank++) {
         SlotId position = new SlotId(set.name(), rank);
         Slot slot = set.slots().get(rank);
         State old = before.get(position);
         boolean same = old != null && old.slot.equals(slot) && old.demand.equals(set.demand());
-        cells.put(
+        states.put(
             position, same ? requireNonNull(before.remove(position)) : open(gang, position, set));
       }
     }
     before.values().forEach(this::close);
-    byNode = cells.values().stream().collect(Collectors.groupingBy(cell -> cell.slot.node()));
+    byNode = states.values().stream().collect(Collectors.groupingBy(state -> state.slot.node()));
     pods.stream()
         .sorted(Comparator.comparing(pod -> pod.fact().terminating()))
         .forEach(pod -> setPod(pod, true));
   }
 
   /** Puts a pod into a slot, just before its release is begun. */
-  void occupy(PodState pod, State cell) {
-    cell.pod = pod;
-    slotOfPod.put(pod, cell);
+  void occupy(PodState pod, State state) {
+    state.pod = pod;
+    slotOfPod.put(pod, state);
   }
 
   /** Takes in a pod's new state, or its end. */
@@ -192,12 +194,12 @@ public final class Slots {
     if (before != null) {
       before.pod = null;
     }
-    State cell = !present ? null : before != null && isIn(pod, before) ? before : find(pod);
-    if (cell != null) {
-      occupy(pod, cell);
-      account(cell);
+    State state = !present ? null : before != null && isIn(pod, before) ? before : find(pod);
+    if (state != null) {
+      occupy(pod, state);
+      account(state);
     }
-    if (before != null && !before.equals(cell)) {
+    if (before != null && !before.equals(state)) {
       account(before);
     }
   }
@@ -207,7 +209,9 @@ public final class Slots {
     on(node).forEach(this::account);
   }
 
-  /** The slot that a released pod is in. No mark on the pod says so: its node and groups do. */
+  /**
+   * The slot that a released pod is in. No mark on the pod says so: its node and shared GPUs do.
+   */
   private @Nullable State find(PodState pod) {
     String node = pod.node();
     if (node == null) {
@@ -230,49 +234,51 @@ public final class Slots {
             set ->
                 Stream.concat(
                     Stream.ofNullable(ofRank(set, pod.fact())),
-                    on(node).stream().filter(cell -> cell.position.set().equals(set.name()))))
-        .filter(cell -> cell.vacant() && isIn(pod, cell))
+                    on(node).stream().filter(state -> state.position.set().equals(set.name()))))
+        .filter(state -> state.vacant() && isIn(pod, state))
         .findFirst()
         .orElse(null);
   }
 
-  private static boolean isIn(PodState pod, State cell) {
-    return cell.slot.node().equals(pod.node()) && cell.slot.groups().equals(pod.groups());
+  private static boolean isIn(PodState pod, State state) {
+    return state.slot.node().equals(pod.node()) && state.slot.groups().equals(pod.groups());
   }
 
   private State open(Holder gang, SlotId position, SlotSet set) {
     long attempt = rosters.newAttemptId();
     Slot slot = set.slots().get(position.rank());
-    State cell = new State(position, gang, set.demand(), slot, attempt);
-    rosters.enrol(cell.id(), slot.groups(), attempt);
-    account(cell);
-    return cell;
+    State state = new State(position, gang, set.demand(), slot, attempt);
+    rosters.enrol(state.id(), slot.groups(), attempt);
+    account(state);
+    return state;
   }
 
-  private void close(State cell) {
-    slotOfPod.remove(cell.pod);
-    rosters.remove(cell.id());
-    cluster.ledger().replace(cell.id(), null);
+  private void close(State state) {
+    slotOfPod.remove(state.pod);
+    rosters.remove(state.id());
+    cluster.ledger().replace(state.id(), null);
   }
 
-  private void account(State cell) {
-    String node = cell.slot.node();
+  private void account(State state) {
+    String node = state.slot.node();
     Demand rest =
-        cell.pod == null
-            ? cell.demand
+        state.pod == null
+            ? state.demand
             : Demand.taking(
-                cell.demand.requests().minus(cell.pod.fact().demand().requests()), null, List.of());
-    boolean takes = !cell.slot.done() && !node.isEmpty() && !rest.requests().amounts().isEmpty();
+                state.demand.requests().minus(state.pod.fact().demand().requests()),
+                null,
+                List.of());
+    boolean takes = !state.slot.done() && !node.isEmpty() && !rest.requests().amounts().isEmpty();
     Usage usage =
         takes
             ? Usage.planned(
-                cell.id(),
-                cell.holder,
+                state.id(),
+                state.holder,
                 rest,
                 node,
-                cell.slot.groups(),
+                state.slot.groups(),
                 cluster.pricing().onNode(rest, node))
             : null;
-    cluster.ledger().replace(cell.id(), usage);
+    cluster.ledger().replace(state.id(), usage);
   }
 }

@@ -145,7 +145,7 @@ public final class Budgets {
     }
   }
 
-  /** Starts to follow a chain, from what its namespace already holds. */
+  /** Starts to follow a chain, from what its namespace already uses. */
   private void open(BudgetChain chain) {
     chains.put(chain.namespace(), chain);
     charged(chain.namespace()).forEach((counter, milli) -> addTo(chain, counter, milli));

@@ -23,7 +23,7 @@ public final class Changes {
     /** A limit or a budget changed, or something under a budget was freed. */
     BUDGETS,
     CLASSES,
-    /** Whether new GPU groups may be opened at all. */
+    /** Whether new shared GPUs may be opened at all. */
     SCALING;
 
     public static final Set<Topic> ALL = Collections.unmodifiableSet(EnumSet.allOf(Topic.class));

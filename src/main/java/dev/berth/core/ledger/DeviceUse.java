@@ -8,7 +8,7 @@ public sealed interface DeviceUse {
   List<String> groups();
 
   /**
-   * Uses a share of each group.
+   * Uses a share of each shared GPU.
    *
    * @param assumed whether it is still held back, and so needs no reservation yet
    */
@@ -16,7 +16,7 @@ public sealed interface DeviceUse {
       implements DeviceUse {}
 
   /**
-   * Keeps the group's GPU from other pods.
+   * Keeps the shared GPU from other pods.
    *
    * @param live false while it is being deleted, or if it does not have that GPU
    */

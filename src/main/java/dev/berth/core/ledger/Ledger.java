@@ -68,7 +68,7 @@ public final class Ledger {
     return reservationCost;
   }
 
-  /** Grows with each change to a holding. */
+  /** Grows with each change to an entry. */
   public long revision() {
     return revision;
   }
@@ -162,7 +162,7 @@ public final class Ledger {
     add(before, -1);
   }
 
-  /** Keeps further sharers out of a group whose reservation failed. */
+  /** Keeps further sharers out of a shared GPU whose reservation failed. */
   public void close(String node, String id) {
     SharedGpu group = sharedGpu(node, id);
     if (group != null) {
@@ -212,7 +212,7 @@ public final class Ledger {
     NodeState state = state(node);
     state.add(usage, sign);
     tell(node);
-    // A new sharer can make room too: it opens a group that others may join.
+    // A new sharer can make room too: it opens a shared GPU that others may join.
     if ((sign < 0 || usage.deviceUse() != null) && nodes.containsKey(node)) {
       changes.opened(node);
     }

@@ -9,6 +9,7 @@ import dev.berth.core.model.cluster.NodeFact;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.Collections;
+import java.util.Comparator;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -17,6 +18,8 @@ import org.jspecify.annotations.Nullable;
 
 /** The ledger's entries on one node, and their sums. It outlives its Node while it has entries. */
 public final class NodeState {
+  public static final Comparator<NodeState> BY_NAME = Comparator.comparing(NodeState::name);
+
   private final String name;
   private final NodeDevices devices;
   private final Map<String, Usage> usages = new LinkedHashMap<>();

@@ -56,12 +56,14 @@ public final class SharedGpu {
     }
   }
 
-  /** A group that all sharers are leaving is not joined: its reservation may be on its way out. */
+  /**
+   * A shared GPU that all sharers are leaving is not joined: its reservation may be on its way out.
+   */
   public boolean joinable() {
     return staying > 0 && !closed();
   }
 
-  /** Whether the group takes no sharer again. A new reservation could land on another card. */
+  /** Whether the shared GPU takes no sharer again. A new reservation could land on another GPU. */
   public boolean closed() {
     return closed || lost();
   }
@@ -80,7 +82,7 @@ public final class SharedGpu {
     return released > 0;
   }
 
-  /** Whether the group holds a GPU for which no pod is counted. */
+  /** Whether the GPU is taken, and no reservation pod is counted for it. */
   boolean lacksReservation() {
     return sharers + openers > 0 && reservations == 0;
   }

@@ -1,44 +1,64 @@
 package dev.berth.core.model;
 
+import java.util.Optional;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** The reasons of a {@code Waiting} condition. They are public names. */
+/** The reasons of a {@code Waiting} condition. Their labels are public names. */
 public enum Reason {
-  CLASS_NOT_FOUND("ClassNotFound"),
-  CLASS_DELETED("ClassDeleted"),
-  BUDGETS_UNAVAILABLE("BudgetsUnavailable"),
-  NOT_ENTITLED("NotEntitled"),
-  RAW_KEY("RawKey"),
+  CLASS_NOT_FOUND("ClassNotFound", "create that GPUClass, or name one that exists"),
+  CLASS_DELETED("ClassDeleted", "name another GPUClass"),
+  BUDGETS_UNAVAILABLE("BudgetsUnavailable", "mend that budget, or install the missing CRD"),
+  NOT_ENTITLED("NotEntitled", "set vgpu: true on those budgets"),
+  RAW_KEY("RawKey", "give that budget a total, or a limit for the class"),
   BUDGET("Budget"),
   CAPACITY("Capacity"),
-  CORDONED("Cordoned"),
-  CLAIM_MISSING("ClaimMissing"),
-  CLAIM_IN_USE("ClaimInUse"),
+  CORDONED("Cordoned", "uncordon that node"),
+  CLAIM_MISSING("ClaimMissing", "create that GPUClaim"),
+  CLAIM_IN_USE("ClaimInUse", "stop the claim's present user, or name another claim"),
   NAME_TAKEN("NameTaken"),
   WAITING_FOR_POD("WaitingForPod"),
   VMI_NOT_FOUND("VMINotFound"),
   NODE_AFFINITY("NodeAffinity"),
   NODE_REJECTED("NodeRejected"),
-  VOLUME_NOT_READY("VolumeNotReady"),
-  OTHER_GATES("OtherGates"),
-  INVALID_REQUEST("InvalidRequest"),
+  VOLUME_NOT_READY("VolumeNotReady", "have that PersistentVolumeClaim made and bound"),
+  OTHER_GATES("OtherGates", "have those gates removed by whatever set them"),
+  INVALID_REQUEST("InvalidRequest", "correct the pod, and create it again"),
   HELD_FOR_OTHER("HeldForOther"),
-  INVALID_GANG("InvalidGang"),
-  GANG_INCOMPLETE("GangIncomplete"),
-  GANG_CHANGED("GangChanged"),
-  OWNER_NOT_READY("OwnerNotReady"),
-  SLOT_IN_USE("SlotInUse"),
-  HOST_FAILED("HostFailed"),
+  INVALID_GANG("InvalidGang", "correct the request, and create the pods again"),
+  GANG_INCOMPLETE(
+      "GangIncomplete", "create the missing pods, or raise the ResourceQuota that stops them"),
+  GANG_CHANGED("GangChanged", "end the gang's released pods, so that it is placed afresh"),
+  OWNER_NOT_READY("OwnerNotReady", "create or resume its owner"),
+  SLOT_IN_USE("SlotInUse", "let the pod before it end"),
+  HOST_FAILED("HostFailed", "bring that host back, or free one in the same domain"),
   RESERVING("Reserving"),
   RELEASING("Releasing"),
-  RELEASE_REFUSED("ReleaseRefused"),
-  SHARED_GPU_LIMIT("SharedGPULimit"),
+  RELEASE_REFUSED(
+      "ReleaseRefused",
+      "have the API server take that pod's release: the message names what refuses it"),
+  SHARED_GPU_LIMIT(
+      "SharedGPULimit", "raise sharedGPUs in that budget, or end all its shares on one GPU"),
   WRITE_FAILED("WriteFailed");
 
   private final String label;
+  private final @Nullable String remedy;
 
   Reason(String label) {
+    this(label, null);
+  }
+
+  /** With the remedy that {@code why} gives, for a reason that needs no search. */
+  Reason(String label, @Nullable String remedy) {
     this.label = label;
+    this.remedy = remedy;
+  }
+
+  public static Optional<String> remedyFor(WaitingCondition condition) {
+    return Stream.of(values())
+        .filter(each -> each.isOf(condition))
+        .findAny()
+        .map(each -> each.remedy);
   }
 
   public String label() {

@@ -16,7 +16,7 @@ import java.util.Set;
  * @param limitsMemory whether sharers get a HAMi-core memory limit
  * @param refusedAfter how long the scheduler may refuse a pinned pod before Berth acts
  * @param avoidRefused how long a node is avoided after that
- * @param avoidFailed how long a node gets no new group after its first failed reservation
+ * @param avoidFailed how long a node gets no new shared GPU after its first failed reservation
  * @param lossGrace how long a node may be down or short before its claims are moved
  * @param ungateDelay how long a Workload's pod is left to Kueue itself
  * @param holdAfter how long a large waiter waits before freed GPUs are kept for it

@@ -16,15 +16,15 @@ public final class BackoffTimers {
   private record Refusal(String node, String owner) {}
 
   private final NodeBackoff backoff;
-  private final SchedulerConfig rules;
+  private final SchedulerConfig config;
   private final Timers timers;
   private final Map<String, Integer> strikes = new HashMap<>();
   private final Map<String, Timers.Timer> failures = new HashMap<>();
   private final Map<Refusal, Timers.Timer> refusals = new HashMap<>();
 
-  BackoffTimers(NodeBackoff backoff, SchedulerConfig rules, Timers timers) {
+  BackoffTimers(NodeBackoff backoff, SchedulerConfig config, Timers timers) {
     this.backoff = backoff;
-    this.rules = rules;
+    this.config = config;
     this.timers = timers;
   }
 
@@ -37,7 +37,8 @@ public final class BackoffTimers {
     backoff.stopSharing(node, cause);
     failures.put(
         node,
-        timers.after(rules.avoidFailed().multipliedBy(1L << doublings), () -> resumeSharing(node)));
+        timers.after(
+            config.avoidFailed().multipliedBy(1L << doublings), () -> resumeSharing(node)));
   }
 
   void reservationWorked(String node) {
@@ -48,7 +49,7 @@ public final class BackoffTimers {
     Owner owner = pod.controller();
     Refusal refusal = new Refusal(node, owner == null ? pod.uid() : owner.uid());
     Timers.Timer earlier =
-        refusals.put(refusal, timers.after(rules.avoidRefused(), () -> end(refusal)));
+        refusals.put(refusal, timers.after(config.avoidRefused(), () -> end(refusal)));
     timers.cancel(earlier);
     if (earlier == null) {
       backoff.addRefusal(node, refusal.owner());

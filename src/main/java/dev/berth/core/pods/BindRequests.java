@@ -244,7 +244,7 @@ public final class BindRequests {
     }
   }
 
-  /** A request that has succeeded keeps its groups while its pod lives, labelled or not. */
+  /** A request that has succeeded keeps its shared GPUs while its pod lives, labelled or not. */
   private void enrol(Entry entry, @Nullable PodState pod) {
     boolean podEnded = pod == null ? !entry.boundUnseen : pod.fact.finished();
     boolean keeps = entry.underWay() && !(entry.progress.succeeded() && podEnded);

@@ -147,7 +147,7 @@ public final class PodState {
         : fact.scheduling().gated() ? null : fact.scheduling().countsOn();
   }
 
-  /** The same for its groups. */
+  /** The same for its shared GPUs. */
   public List<String> groups() {
     Attempt assumed = assumed();
     return assumed != null ? assumed.placement().groups() : fact.sharing().groups();

@@ -229,7 +229,7 @@ public final class Pods {
     BindFact request = binds.underWay(fact);
     if (assumed == null && request != null) {
       usage = usages.requested(fact, request);
-      // The request keeps its groups. Labels that the pod has already do not make it a sharer.
+      // The request keeps its shared GPUs. Labels that the pod has already do not make it a sharer.
       reservations.rosters().remove(fact.uid());
     } else if (assumed == null) {
       usage = usages.of(fact);

@@ -67,7 +67,7 @@ public final class ReleaseMarks {
     return release == null ? shown : marked(shown, release, pod.fact.sharing().groups(), pod.fact);
   }
 
-  /** The groups of a pod with no pin are its own binder's to set. */
+  /** The shared GPUs of a pod with no pin are its own binder's to set. */
   private static PodFact marked(
       PodFact pod, Scheduling.Release release, List<String> groups, PodFact released) {
     return pod.released(

@@ -16,7 +16,7 @@ import java.util.Map;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
-/** The members of each GPU group, kept so that a lane never has to search for them. */
+/** The members of each shared GPU, kept so that a lane never has to search for them. */
 public final class Rosters {
   private static final class Members {
     final Map<String, Long> attempts = new HashMap<>();
@@ -25,21 +25,21 @@ public final class Rosters {
     boolean everReserved;
   }
 
-  /** One pod's entry in each of its groups. At most one of the three roles is set. */
+  /** One pod's entry in each of its shared GPUs. At most one of the three roles is set. */
   private record Membership(
       List<String> groups,
       @Nullable Long attempt,
       Roster.@Nullable Sharer sharer,
       Roster.@Nullable Reservation reservation) {}
 
-  private final SchedulerConfig rules;
+  private final SchedulerConfig config;
   private final Map<String, Members> groups = new HashMap<>();
   private final Map<String, Membership> memberships = new HashMap<>();
   private final Set<String> changed = new LinkedHashSet<>();
   private long lastAttemptId;
 
-  Rosters(SchedulerConfig rules) {
-    this.rules = rules;
+  Rosters(SchedulerConfig config) {
+    this.config = config;
   }
 
   public long newAttemptId() {
@@ -50,14 +50,14 @@ public final class Rosters {
     enrol(attempt.pod().uid(), attempt.placement().groups(), attempt.id());
   }
 
-  /** Keeps groups for a pod that is being placed, or for a gang's slot. */
+  /** Keeps shared GPUs for a pod that is being placed, or for a gang's slot. */
   public void enrol(String holder, List<String> kept, long attempt) {
     set(holder, new Membership(kept, attempt, null, null));
   }
 
   void enrol(PodFact pod) {
     List<String> named = pod.sharing().groups();
-    if (rules.isReservation(pod)) {
+    if (config.isReservation(pod)) {
       set(pod.uid(), new Membership(named, null, null, Roster.Reservation.of(pod)));
     } else if (named.isEmpty() || pod.finished() || pod.scheduling().gated()) {
       remove(pod.uid());
@@ -80,7 +80,7 @@ public final class Rosters {
     }
   }
 
-  /** Has a group's lane look at it again. Returns whether there is such a group. */
+  /** Has a shared GPU's lane look at it again. Returns whether there is such a shared GPU. */
   public boolean resend(String group) {
     if (groups.containsKey(group)) {
       changed.add(group);
@@ -88,7 +88,7 @@ public final class Rosters {
     return groups.containsKey(group);
   }
 
-  /** Whether a group has had a reservation, and has no live one now. */
+  /** Whether a shared GPU has had a reservation, and has no live one now. */
   boolean closed(String group) {
     Members members = groups.get(group);
     return members != null
@@ -127,7 +127,7 @@ public final class Rosters {
     }
     return pod.scheduling().pin() != null
         || (pod.phase() == Phase.RUNNING
-            && rules.foreignSharers().contains(pod.scheduling().scheduler()));
+            && config.foreignSharers().contains(pod.scheduling().scheduler()));
   }
 
   private void set(String uid, Membership membership) {

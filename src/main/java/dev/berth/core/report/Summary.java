@@ -4,7 +4,7 @@ import java.time.Duration;
 import java.util.List;
 import java.util.Map;
 
-/** Placement's state in numbers, for gauges. */
+/** The scheduler's state in numbers, for gauges. */
 public record Summary(
     Map<String, Long> waitingByReason,
     int attemptsInFlight,

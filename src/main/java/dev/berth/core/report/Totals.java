@@ -6,11 +6,11 @@ import dev.berth.core.ledger.BudgetChain;
 import dev.berth.core.ledger.Budgets;
 import dev.berth.core.ledger.ClassAccount;
 import dev.berth.core.ledger.NodeState;
+import dev.berth.core.model.Charge;
+import dev.berth.core.model.Quantities;
 import dev.berth.core.model.Resources;
 import dev.berth.core.model.Sums;
 import dev.berth.core.model.gang.Assignment;
-import java.math.BigDecimal;
-import java.math.RoundingMode;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
@@ -91,10 +91,7 @@ public final class Totals {
 
   /** For example, "2.5". */
   public static String written(double gpus) {
-    return BigDecimal.valueOf(gpus)
-        .setScale(3, RoundingMode.HALF_EVEN)
-        .stripTrailingZeros()
-        .toPlainString();
+    return Quantities.ofGpus(Math.round(gpus * Charge.WHOLE));
   }
 
   private static Overview.Budget budget(BudgetChain chain) {

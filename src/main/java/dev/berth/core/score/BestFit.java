@@ -10,8 +10,8 @@ import java.util.Comparator;
 import java.util.List;
 
 /**
- * Opens as few groups as it can, and takes the node with the least left over and its fullest
- * groups.
+ * Opens as few shared GPUs as it can, and takes the node with the least left over and its fullest
+ * shared GPUs.
  */
 public final class BestFit implements Policy {
   /** The published baseline weighs CPU and GPUs equally, as parts of a node of this size. */

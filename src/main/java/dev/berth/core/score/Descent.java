@@ -12,7 +12,7 @@ import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
 
-/** A policy that gives each state of a node a cost, and seats a pod where that rises least. */
+/** A policy that gives each state of a node a cost, and places a pod where that rises least. */
 abstract class Descent implements Policy {
   private static final Policy FOR_OTHER_DEVICES = new BestFit();
 
@@ -44,7 +44,7 @@ abstract class Descent implements Policy {
     int milli = FreeGpus.milli(share, mib);
     List<SharedGpu> groups = new ArrayList<>(room.joinable());
     groups.sort(Comparator.comparingInt(group -> group.milliLeft(mib)));
-    // Each run of neighbours in that order is tried, with unused GPUs coming last.
+    // Each window of consecutive GPUs in that order is tried, with unused GPUs coming last.
     Offer best = null;
     for (int first = 0; first <= groups.size(); first++) {
       List<SharedGpu> joined =

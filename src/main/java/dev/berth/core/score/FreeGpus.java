@@ -53,7 +53,7 @@ final class FreeGpus {
   FreeGpus after(Resources requests, int milli, int[] joined, int opened) {
     int[] next = Arrays.copyOf(parts, parts.length + (milli < WHOLE ? opened : 0));
     Arrays.fill(next, parts.length, next.length, WHOLE - milli);
-    // The fullest are joined first, so a card that has been reduced is never found again.
+    // The fullest are joined first, so a GPU that has been reduced is never found again.
     for (int room : joined) {
       int card = 0;
       while (next[card] != room) {

@@ -14,7 +14,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.stream.IntStream;
 
-/** A mix, laid out to say quickly what part of a node's idle GPUs it could not use. */
+/** A histogram, laid out to say quickly what part of a node's idle GPUs it could not use. */
 final class HistogramIndex {
   private final List<DemandHistogram.Entry> entries;
   private final Cluster cluster;
@@ -64,7 +64,7 @@ final class HistogramIndex {
       this.sizes = sizes;
     }
 
-    /** The idle thousandths that a pod drawn from the mix could not use, on average. */
+    /** The idle thousandths that a pod drawn from the histogram could not use, on average. */
     double fragmentation(FreeGpus cards) {
       long idle = cards.idle();
       double usable = 0;

@@ -17,16 +17,19 @@ import java.util.Set;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
-/** Learns the mix from pods as they come. The same pods in the same order give the same mix. */
+/**
+ * Learns the histogram from pods as they come. The same pods in the same order give the same
+ * histogram.
+ */
 public final class HistogramLearner {
-  /** A pod counts half after this many more, so that the mix follows a change. */
+  /** A pod counts half after this many more, so that the histogram follows a change. */
   private static final double HALF_LIFE = 1000;
 
   private static final double FADE = Math.pow(0.5, 1 / HALF_LIFE);
   private static final int MAX_SHAPES = 256;
   private static final int MAX_PODS_PER_REVIEW = 250;
 
-  /** The part of all pods by which the active mix must be off before it is replaced. */
+  /** The part of all pods by which the active histogram must be off before it is replaced. */
   private static final double DRIFT = 0.05;
 
   private List<DemandHistogram.Entry> active;
@@ -41,7 +44,7 @@ public final class HistogramLearner {
         .forEach(each -> seen.put(each.shape(), new double[] {each.weight(), each.memory()}));
   }
 
-  /** The mix of a whole list, for a policy that is to know it in advance. */
+  /** The histogram of a whole list, for a policy that is to know it in advance. */
   public static DemandHistogram of(List<Demand> demands) {
     Map<DemandHistogram.Shape, List<Demand>> byShape = new LinkedHashMap<>();
     demands.forEach(

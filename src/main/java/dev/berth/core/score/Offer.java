@@ -10,9 +10,9 @@ import java.util.List;
 import java.util.function.Supplier;
 
 /**
- * One way to seat a pod. The offer with the lowest score wins, then the lowest node name.
+ * One way to place a pod. The offer with the lowest score wins, then the lowest node name.
  *
- * @param joined the existing groups that it takes; its other devices get new groups
+ * @param joined the existing shared GPUs that it takes; its other devices get new shared GPUs
  */
 public record Offer(NodeState node, List<SharedGpu> joined, Score score)
     implements Comparable<Offer> {
@@ -30,7 +30,7 @@ public record Offer(NodeState node, List<SharedGpu> joined, Score score)
     return ORDER.compare(this, other);
   }
 
-  /** One group for each of a demand's shared devices: those joined, and new ones. */
+  /** One shared GPU for each of a demand's shared devices: those joined, and new ones. */
   public List<String> groups(Demand demand, Supplier<String> newIds) {
     List<String> groups = new ArrayList<>();
     joined.forEach(group -> groups.add(group.id()));

@@ -67,7 +67,7 @@ public final class Packer {
     return useful;
   }
 
-  /** The policy, up to date with the mix and the nodes. */
+  /** The policy, up to date with the histogram and the nodes. */
   public Policy policy() {
     long nodes = cluster.ledger().nodeFacts() + cluster.changes().of(Changes.Topic.CLASSES);
     if (!learner.active().equals(prepared) || (tied && nodes != nodesPrepared)) {

@@ -11,17 +11,17 @@ import java.util.function.Supplier;
 /** Chooses among what fits. A policy never turns a pod away. */
 public interface Policy {
   /**
-   * The best way to seat a demand on a node that has room for it. Until the next {@link #prepare},
+   * The best way to place a demand on a node that has room for it. Until the next {@link #prepare},
    * that depends on nothing but the node and the demand.
    */
   Offer offer(Room room, Demand demand);
 
-  /** Whether it goes by the mix of pods. */
+  /** Whether it goes by the histogram of pods. */
   default boolean learns() {
     return false;
   }
 
-  /** Takes in a mix, or a change to the nodes that its pods may be tied to. */
+  /** Takes in a histogram, or a change to the nodes that its pods may be tied to. */
   default void prepare(List<DemandHistogram.Entry> histogram, Cluster cluster) {}
 
   /** The policies by the name that the configuration uses. */

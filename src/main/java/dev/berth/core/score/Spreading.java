@@ -9,7 +9,7 @@ import dev.berth.core.model.pod.Demand;
 import java.util.Comparator;
 import java.util.List;
 
-/** Takes the node with the most GPU left, and on it unused GPUs before the emptiest groups. */
+/** Takes the node with the most GPU left, and on it unused GPUs before the emptiest shared GPUs. */
 final class Spreading implements Policy {
   @Override
   public Offer offer(Room room, Demand demand) {

@@ -16,7 +16,7 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Berth's own policy. A node's cost is the GPU that it is likely to waste, as four estimates in the
- * same unit. All come from the mix that has been learnt.
+ * same unit. All come from the histogram that has been learnt.
  */
 final class Tight extends Descent {
   /** The chance, at each pod, that no more come. It makes a gap for rare sizes count as waste. */
@@ -30,7 +30,8 @@ final class Tight extends Descent {
   private List<DemandHistogram.Entry> histogram = List.of();
 
   /**
-   * By entry of the mix, what its pods would take of the nodes that they accept, in a full cluster.
+   * By entry of the histogram, what its pods would take of the nodes that they accept, in a full
+   * cluster.
    */
   private double[] pressures = new double[0];
 

@@ -2,7 +2,7 @@ package dev.berth.core.sharing;
 
 import java.util.List;
 
-/** Whether a group's GPU is reserved on the node where a sharer wants it. */
+/** Whether a shared GPU is reserved on the node where a sharer wants it. */
 public sealed interface Reserved {
   /** What KAI's agent reports when it finds no GPU. */
   String NO_GPU = "-1";
@@ -12,10 +12,10 @@ public sealed interface Reserved {
   /** There is a reservation pod, and it has yet to report its GPU. */
   record Starting() implements Reserved {}
 
-  /** The group has never had a reservation pod. */
+  /** The shared GPU has never had a reservation pod. */
   record Absent() implements Reserved {}
 
-  /** The group cannot be used, now or later. */
+  /** The shared GPU cannot be used, now or later. */
   record Never(String cause) implements Reserved {}
 
   static Reserved of(Roster roster, String node) {

@@ -8,11 +8,11 @@ import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Everything that belongs to one GPU group at one moment, as the ledger sees it.
+ * Everything that belongs to one shared GPU at one moment, as the ledger sees it.
  *
- * @param attempts the placements in flight that will use the group
+ * @param attempts the placements in flight that will use the shared GPU
  * @param sharers the unfinished pods that have been let onto it
- * @param closed whether the group has had a reservation and lost it
+ * @param closed whether the shared GPU has had a reservation and lost it
  */
 public record Roster(
     String group,
@@ -22,14 +22,14 @@ public record Roster(
     boolean closed) {
 
   /**
-   * A pod that uses the group.
+   * A pod that uses the shared GPU.
    *
-   * @param evictable whether it is Berth's to delete, should the group lose its GPU
+   * @param evictable whether it is Berth's to delete, should the shared GPU lose its GPU
    */
   public record Sharer(Ref pod, boolean evictable) {}
 
   /**
-   * A pod that holds, or held, the group's GPU.
+   * A pod that holds, or held, the shared GPU.
    *
    * @param ended why it holds the GPU no longer, if that is so
    * @param recorded whether Berth has noted the GPU's id on it
@@ -77,7 +77,9 @@ public record Roster(
     return !inUse() && reservations.isEmpty();
   }
 
-  /** The reservation pods that nothing needs: those that ended, or all once the group is idle. */
+  /**
+   * The reservation pods that nothing needs: those that ended, or all once the shared GPU is idle.
+   */
   public List<Ref> spareReservations() {
     return reservations.stream().filter(r -> !r.live() || !inUse()).map(Reservation::pod).toList();
   }

@@ -1,4 +1,4 @@
-/** The rules of sharing one GPU: requests, names, and what a group needs done. */
+/** The rules of sharing one GPU: requests, names, and what a shared GPU needs done. */
 @NullMarked
 package dev.berth.core.sharing;
 

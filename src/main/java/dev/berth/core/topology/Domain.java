@@ -14,7 +14,7 @@ import java.util.stream.Collectors;
  *
  * @param room in pods
  * @param units in slices at and above the slice level, else in pods
- * @param leaderCost the fewest workers that seating the leader here displaces; empty if it cannot
+ * @param leaderCost the fewest workers that placing the leader here displaces; empty if it cannot
  *     be
  */
 record Domain(
@@ -49,7 +49,7 @@ record Domain(
     return path.size() - 1;
   }
 
-  /** Its units with the leader seated, if there is one; negative if that cannot be. */
+  /** Its units with the leader placed, if there is one; negative if that cannot be. */
   long usable(boolean withLeader) {
     return !withLeader ? units : leaderCost.isPresent() ? units - leaderCost.getAsLong() : -1;
   }

@@ -67,7 +67,7 @@ final class Fill {
     return domains.stream().mapToLong(Domain::units).sum();
   }
 
-  /** The largest domain that can seat the leader and leave the list enough units. */
+  /** The largest domain that can place the leader and leave the list enough units. */
   private static Optional<Domain> forLeader(List<Domain> domains, long need) {
     long spare = total(domains) - need;
     return domains.stream()

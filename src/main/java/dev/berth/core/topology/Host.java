@@ -8,7 +8,7 @@ import java.util.OptionalInt;
  *
  * @param path its label value at each level, widest first, ending with its hostname
  * @param room how many of the set's pods it can take
- * @param roomBesideLeader how many it can take together with the leader; empty if it cannot seat
+ * @param roomBesideLeader how many it can take together with the leader; empty if it cannot place
  *     that
  */
 public record Host(List<String> path, int room, OptionalInt roomBesideLeader) {

@@ -76,7 +76,11 @@ public final class PodSets {
     }
   }
 
-  /** The set that a pod belongs to. Plain pods that ask for the same are one set. */
+  /**
+   * The set that a pod belongs to. Plain pods that ask for the same are one set. GPUGangs store its
+   * name, which is a digest of these records' text: renaming one of them or adding a field would
+   * change it.
+   */
   public static String setOf(PodFact pod, @Nullable OwnerFact owner) {
     GangMarks marks = marks(pod);
     if (owner == null) {

@@ -33,12 +33,12 @@ public final class RankAssigner {
   /**
    * What to do.
    *
-   * @param seats the values of the domain for each pod that is to be released
+   * @param domains the values of the domain for each pod that is to be released
    * @param held why each other waiting pod stays
    * @param unranked why the pods' labels were not followed, if they have any
    */
   public record Result(
-      Map<Member, List<String>> seats,
+      Map<Member, List<String>> domains,
       Map<Member, WaitingCondition> held,
       @Nullable String unranked) {}
 
@@ -47,7 +47,7 @@ public final class RankAssigner {
 
   private final Assignment assignment;
   private final Predicate<List<String>> healthy;
-  private final Map<Member, List<String>> seats = new LinkedHashMap<>();
+  private final Map<Member, List<String>> domains = new LinkedHashMap<>();
   private final Map<Member, WaitingCondition> held = new LinkedHashMap<>();
 
   private RankAssigner(Assignment assignment, Predicate<List<String>> healthy) {
@@ -56,7 +56,7 @@ public final class RankAssigner {
   }
 
   /**
-   * Seats a set. It never waits for pods that do not exist yet.
+   * Assigns a set's pods their domains. It never waits for pods that do not exist yet.
    *
    * @param members oldest first
    * @param healthy whether pods may be sent to a domain
@@ -75,10 +75,10 @@ public final class RankAssigner {
     if (!labelled || unranked != null) {
       seating.greedily(plan.open(), members);
     }
-    return new Result(seating.seats, seating.held, unranked);
+    return new Result(seating.domains, seating.held, unranked);
   }
 
-  /** Returns why it seated nobody, if the ranks do not hold. */
+  /** Returns why it placed nobody, if the ranks do not hold. */
   private @Nullable String byRank(Plan plan, Indexing indexing, List<Member> members) {
     NavigableMap<Long, List<String>> byFirstRank = new TreeMap<>();
     long total = 0;
@@ -126,7 +126,7 @@ public final class RankAssigner {
       Optional<List<String>> domain =
           room.keySet().stream().filter(values -> obstacle(member, values) == null).findFirst();
       if (domain.isPresent()) {
-        seats.put(member, domain.get());
+        domains.put(member, domain.get());
         room.computeIfPresent(domain.get(), (values, left) -> left == 1 ? null : left - 1);
       } else if (room.isEmpty()) {
         held.put(
@@ -143,7 +143,7 @@ public final class RankAssigner {
   private void offer(Member member, List<String> domain) {
     WaitingCondition obstacle = obstacle(member, domain);
     if (obstacle == null) {
-      seats.put(member, domain);
+      domains.put(member, domain);
     } else {
       held.put(member, obstacle);
     }

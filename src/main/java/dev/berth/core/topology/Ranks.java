@@ -42,9 +42,10 @@ public final class Ranks {
    * Reads the ranks. Indexes are 32 bits and sums are 64, so nothing overflows.
    *
    * @param count the size of the set
-   * @param seats how many pods its domains hold, which can be fewer
+   * @param domains how many pods its domains hold, which can be fewer
    */
-  static Reading read(Indexing indexing, int count, long seats, long offset, List<Member> members) {
+  static Reading read(
+      Indexing indexing, int count, long domains, long offset, List<Member> members) {
     String jobLabel = indexing.jobLabel();
     if (jobLabel != null && indexing.jobs() <= 0) {
       return new Reading.Unranked("the number of jobs is missing or zero");
@@ -64,10 +65,10 @@ public final class Ranks {
         }
         rank += job * jobSize;
       }
-      if (rank < 0 || rank >= Math.min(count, seats)) {
+      if (rank < 0 || rank >= Math.min(count, domains)) {
         return new Reading.Unranked(
             "%s has rank %d, and the set has room for %d"
-                .formatted(member.pod().phrase(), rank, Math.min(count, seats)));
+                .formatted(member.pod().phrase(), rank, Math.min(count, domains)));
       }
       Member twin = byRank.put(rank, member);
       if (twin != null) {

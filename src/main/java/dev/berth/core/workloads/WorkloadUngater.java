@@ -162,7 +162,7 @@ public final class WorkloadUngater {
       warn(workload, "Unranked", set, "is placed without regard to rank: " + result.unranked());
     }
     result
-        .seats()
+        .domains()
         .forEach(
             (member, domain) ->
                 release(

@@ -23,8 +23,8 @@ import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The ConfigMap that keeps the mix, and the settings that go with it. What is written reads back
- * equal.
+ * The ConfigMap that keeps the histogram, and the settings that go with it. What is written reads
+ * back equal.
  */
 public final class HistogramJson {
   public static final ApiType TYPE = new ApiType("", "v1", "ConfigMap", "configmaps", true);
@@ -88,7 +88,10 @@ public final class HistogramJson {
             data));
   }
 
-  /** One that cannot be read is no mix: packing is then a little worse until it is learnt again. */
+  /**
+   * One that cannot be read is no histogram: packing is then a little worse until it is learnt
+   * again.
+   */
   public static HistogramFact read(GenericKubernetesResource map) {
     String uid = Fields.text(map.getMetadata().getUid());
     try {

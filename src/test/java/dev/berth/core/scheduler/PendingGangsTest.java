@@ -385,4 +385,19 @@ class PendingGangsTest extends GangWorld {
     assertThat(fate("q")).isEqualTo("Budget");
     assertThat(charged()).isEqualTo(2000);
   }
+
+  @Test
+  void theStoredNameOfASetOfPlainPodsIsThatOfTheFirstRelease() {
+    hosts(1, "a1x");
+    given(
+        gang(
+            "g",
+            1,
+            each ->
+                each.fraction("0.5")
+                    .requiring("rack")
+                    .spec("nodeSelector: {block: a}\ntolerations: [{operator: Exists}]")));
+
+    assertThat(record().sets().get(0).name()).isEqualTo("set-07f4e7");
+  }
 }

@@ -43,7 +43,15 @@ class RandomHistoriesTest {
             "Bind");
   }
 
-  /** 900 of them make 108,000 of the tenant's steps: {@code -DtenantHistories=900}. */
+  @Test
+  void theRecordOfAHistoryIsTheSameEachTimeAndDiffersByItsSeed() {
+    assertThat(BehaviourRecord.digests(10))
+        .isEqualTo(BehaviourRecord.digests(10))
+        .extracting(line -> line.split(" ", 2)[1])
+        .doesNotHaveDuplicates();
+  }
+
+  /** More can be played with {@code -DtenantHistories=N}. */
   @Test
   void noTenantsEditsPassABudgetOrGetAGpuTwice() {
     Set<String> covered =

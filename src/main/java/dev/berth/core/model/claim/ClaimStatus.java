@@ -8,8 +8,8 @@ import org.jspecify.annotations.Nullable;
 /**
  * The decisions recorded on a claim.
  *
- * @param node where it is held, or was until it was lost
- * @param shortSince since when more has been held on its node than the node has
+ * @param node where it is bound, or was until it was lost
+ * @param shortSince since when more has been in use on its node than the node has
  */
 public record ClaimStatus(
     ClaimPhase phase,
@@ -30,14 +30,14 @@ public record ClaimStatus(
     return new ClaimStatus(next, node, boundAt, user, next.bound() ? shortSince : null, rejections);
   }
 
-  /** Held on a node. One that already is stays as it is. */
+  /** Bound to a node. One that already is stays as it is. */
   public ClaimStatus placedOn(String target, Instant now) {
     return target.equals(boundTo())
         ? this
         : new ClaimStatus(ClaimPhase.BOUND, target, now, user, null, rejections).usedBy(user);
   }
 
-  /** With a user, or with none. Only a held claim changes its phase. */
+  /** With a user, or with none. Only a bound claim changes its phase. */
   public ClaimStatus usedBy(@Nullable Ref next) {
     ClaimPhase held = next == null ? ClaimPhase.BOUND : ClaimPhase.ATTACHED;
     return new ClaimStatus(

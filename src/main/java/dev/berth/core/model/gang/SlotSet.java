@@ -11,7 +11,7 @@ import org.jspecify.annotations.Nullable;
  * @param size how many pods its owner asked for; it has fewer slots if some had finished by then
  * @param offset the index of rank 0
  * @param group the name that it shares with the set of its leader or its workers
- * @param demand what each slot holds: requests, a share and host ports
+ * @param demand what each slot has: requests, a share and host ports
  */
 public record SlotSet(
     String name,
@@ -30,7 +30,7 @@ public record SlotSet(
     return new SlotSet(name, size, indexing, offset, group, demand, others);
   }
 
-  /** Whether a slot holds all that a pod with this demand takes. */
+  /** Whether a slot has all that a pod with this demand takes. */
   public boolean covers(Demand other) {
     return other.requests().minus(demand.requests()).amounts().isEmpty() && sharesAs(other);
   }

@@ -47,25 +47,7 @@ public record PodFact(
 
   /** The same pod as a stand-in for another waiter, with that one's id, priority and demand. */
   public PodFact as(Holder other, Demand asked) {
-    Ref id = new Ref(ref.kind(), other.uid(), ref.key());
-    return new PodFact(
-        id,
-        created,
-        other.priority(),
-        labels,
-        controller,
-        phase,
-        ending,
-        terminating,
-        scheduling,
-        asked,
-        sharing,
-        use,
-        vmi,
-        kueue,
-        podGroup,
-        gang,
-        quotaScopes);
+    return copy(other, asked, labels, controller);
   }
 
   /**
@@ -73,17 +55,22 @@ public record PodFact(
    * needs.
    */
   public PodFact devicesOnly() {
+    return copy(holder(), demand.devicesOnly(), Map.of(), null);
+  }
+
+  private PodFact copy(
+      Holder id, Demand asked, Map<String, String> withLabels, @Nullable Owner owner) {
     return new PodFact(
-        ref,
+        new Ref(ref.kind(), id.uid(), ref.key()),
         created,
-        priority,
-        Map.of(),
-        null,
+        id.priority(),
+        withLabels,
+        owner,
         phase,
         ending,
         terminating,
         scheduling,
-        demand.devicesOnly(),
+        asked,
         sharing,
         use,
         vmi,

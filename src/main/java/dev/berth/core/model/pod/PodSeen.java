@@ -5,8 +5,8 @@ import dev.berth.core.model.WaitingCondition;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A pod, beside the things that Berth's own writes about a wait change. They are kept out of the
- * fact, so that explaining a wait never causes another decision.
+ * A pod, with the fields that Berth itself writes while the pod waits. They are kept out of the
+ * {@link PodFact}, so that explaining a wait never causes another decision.
  *
  * @param version its resourceVersion while it has a gate that Berth removes, else empty
  * @param hold the node whose freed GPUs are kept for it
