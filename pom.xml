@@ -258,6 +258,7 @@
         <configuration>
           <!-- The seeded histories run long enough to gain from the optimising compiler. -->
           <argLine>-XX:+UseParallelGC -Xmx2g ${longRuns}</argLine>
+          <forkCount>2</forkCount>
         </configuration>
       </plugin>
       <plugin>
@@ -266,8 +267,8 @@
         <configuration>
           <!-- The shaded jar holds every library again; tests that want the jar start it. -->
           <classesDirectory>${project.build.outputDirectory}</classesDirectory>
-          <!-- Each has a control plane of its own. -->
-          <forkCount>2</forkCount>
+          <!-- Each has a control plane of its own, and often waits for it. -->
+          <forkCount>3</forkCount>
           <environmentVariables>
             <!-- The control planes collect garbage less often, and so leave more CPU. -->
             <GOGC>400</GOGC>
@@ -365,11 +366,9 @@
           <includeTestResources>false</includeTestResources>
           <checkstyleRules>
             <module name="Checker">
-              <module name="TreeWalker">
-                <module name="IllegalToken">
-                  <property name="tokens" value="LITERAL_SYNCHRONIZED"/>
-                  <message key="illegal.token" value="The controller has no mutex: order work by event-bus address."/>
-                </module>
+              <module name="RegexpSingleline">
+                <property name="format" value="\bsynchronized\b"/>
+                <property name="message" value="The controller has no mutex: order work by event-bus address."/>
               </module>
             </module>
           </checkstyleRules>
