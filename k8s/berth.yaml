@@ -39,6 +39,10 @@ spec:
       name: State
       priority: 0
       type: string
+    - jsonPath: .status.conditions[?(@.type=="Suspect")].reason
+      name: Suspect
+      priority: 0
+      type: string
     - jsonPath: .metadata.creationTimestamp
       name: Age
       priority: 0
@@ -90,7 +94,7 @@ spec:
             properties:
               conditions:
                 description: Ready, which is False if this budget or one above it
-                  cannot be read.
+                  cannot be read; and Suspect, while it probably limits nothing.
                 items:
                   properties:
                     lastTransitionTime:

@@ -24,6 +24,11 @@ final class Draft {
     this.changed = original.copy();
   }
 
+  /** The whole object, with the changes so far. */
+  JsonObject json() {
+    return changed;
+  }
+
   JsonObject metadata() {
     return object(changed, "metadata");
   }
@@ -78,11 +83,15 @@ final class Draft {
     }
   }
 
-  /** Replaces each member of the metadata and the spec that differs. */
+  /** Replaces or removes each member of the metadata and the spec that differs. */
   JsonArray patch() {
     JsonArray patch = new JsonArray();
     for (String section : List.of("metadata", "spec")) {
       JsonObject before = requireNonNullElse(original.getJsonObject(section), new JsonObject());
+      before.fieldNames().stream()
+          .filter(name -> !object(changed, section).containsKey(name))
+          .forEach(
+              name -> patch.add(JsonObject.of("op", "remove", "path", "/" + section + "/" + name)));
       for (Map.Entry<String, Object> member : object(changed, section)) {
         Object after = member.getValue();
         boolean emptyAndAbsent =

@@ -20,6 +20,7 @@ import dev.berth.kube.convert.MinDomains;
 import dev.berth.kube.convert.PodFacts;
 import dev.berth.kube.convert.PodRequests;
 import dev.berth.kube.convert.PodSharing;
+import dev.berth.kube.convert.ReleaseJson;
 import dev.berth.kube.convert.Selectors;
 import dev.berth.kube.json.Fields;
 import dev.berth.kube.json.LeanJson;
@@ -52,10 +53,14 @@ final class PodAdmission {
     if (settings.exempts(namespace)) {
       return Ruling.unchanged().now();
     }
-    Pod pod = read(object);
+    Draft draft = new Draft(object);
+    if (ReleaseJson.remove(draft.json())) {
+      SharerSetup.forgetMaps(draft);
+    }
+    Pod pod = read(draft.json());
     pod.getMetadata().setNamespace(namespace);
     if (!KubeVirtFacts.isLauncher(pod.getMetadata())) {
-      return create(pod, object, PodFacts.of(pod).use());
+      return create(pod, draft, PodFacts.of(pod).use());
     }
     Ref owner = KubeVirtFacts.owningVmi(pod.getMetadata());
     Ruling orphan = new Ruling.Refuse("the VMI that owns this launcher pod does not exist");
@@ -63,10 +68,10 @@ final class PodAdmission {
         ? orphan.now()
         : lookups
             .vmi(owner)
-            .chain(vmi -> vmi.map(found -> create(pod, object, found.use())).orElse(orphan.now()));
+            .chain(vmi -> vmi.map(found -> create(pod, draft, found.use())).orElse(orphan.now()));
   }
 
-  private Uni<Ruling> create(Pod pod, JsonObject object, ClaimUse use) {
+  private Uni<Ruling> create(Pod pod, Draft draft, ClaimUse use) {
     ShareRequest request = PodSharing.request(pod);
     FractionContainer sharer =
         request instanceof ShareRequest.Valid valid ? valid.container() : null;
@@ -79,9 +84,7 @@ final class PodAdmission {
     }
     String namespace = pod.getMetadata().getNamespace();
     if (!use.isEmpty()) {
-      return lookups
-          .entries(namespace, use)
-          .map(entries -> gateForClaims(new Draft(object), entries));
+      return lookups.entries(namespace, use).map(entries -> gateForClaims(draft, entries));
     }
     Resources requests = PodRequests.of(pod);
     boolean asks =
@@ -98,7 +101,7 @@ final class PodAdmission {
           .now();
     }
     if ((asks && !hasNode(pod)) || (member && !GangMarking.isQueued(pod.getMetadata()))) {
-      return gate(new Draft(object), sharer).now();
+      return gate(draft, sharer).now();
     }
     return lookups
         .outlook(AdmissionView.Inquiry.about(namespace))
@@ -110,7 +113,7 @@ final class PodAdmission {
                       .allMatch(resource -> requests.get(resource) == 0)) {
                 return Ruling.unchanged();
               }
-              return hasNode(pod) ? withNode(outlook, sharer) : gate(new Draft(object), null);
+              return hasNode(pod) ? withNode(outlook, sharer) : gate(draft, null);
             });
   }
 
@@ -205,12 +208,7 @@ final class PodAdmission {
 
   private Ruling gate(Draft pod, @Nullable FractionContainer sharer) {
     Draft.addOnce(pod.spec(), "schedulingGates", JsonObject.of("name", Names.GATE));
-    // A manifest copied from a pod that ran would otherwise bring that pod's decision along.
-    pod.annotations().remove(Names.NODE);
-    pod.annotations().remove(Names.CHARGE);
-    pod.annotations().remove(Names.RELEASED_FOR);
-    pod.annotations().remove(Names.HOLD);
-    pod.annotations().remove(Names.TERM);
+
     String scheduler = Fields.text(pod.spec().getString("schedulerName"));
     boolean adopted = settings.adoptSchedulers().contains(scheduler);
     if (adopted) {

@@ -74,6 +74,13 @@ final class SharerSetup {
     return Optional.empty();
   }
 
+  /** A copy gets maps of its own, since its original may still run. */
+  static void forgetMaps(Draft pod) {
+    if (pod.annotations().remove(KaiNames.SHARED_MAP) instanceof String stem) {
+      forgetOtherMaps(pod, stem, "");
+    }
+  }
+
   /** The maps' names hold the container's index, which may have been another in an earlier pass. */
   private static void forgetOtherMaps(Draft pod, String stem, String main) {
     Predicate<String> stale = map -> SharingNames.isMainMap(stem, map) && !map.equals(main);

@@ -36,6 +36,9 @@ import org.jspecify.annotations.Nullable;
     name = "State",
     jsonPath = ".status.conditions[?(@.type==\"Ready\")].reason")
 @AdditionalPrinterColumn(
+    name = "Suspect",
+    jsonPath = ".status.conditions[?(@.type==\"Suspect\")].reason")
+@AdditionalPrinterColumn(
     name = "Age",
     jsonPath = ".metadata.creationTimestamp",
     type = AdditionalPrinterColumn.Type.DATE)
@@ -80,6 +83,6 @@ public final class GpuBudget extends CustomResource<GpuBudget.Spec, GpuBudget.St
       @JsonPropertyDescription("What is left of each limit.")
           @Nullable Map<String, String> remaining,
       @JsonPropertyDescription(
-              "Ready, which is False if this budget or one above it cannot be read.")
+              "Ready, which is False if this budget or one above it cannot be read; and Suspect, while it probably limits nothing.")
           @Nullable List<StatusCondition> conditions) {}
 }

@@ -57,7 +57,9 @@ public final class Doctor {
     if (settings.sharing().enabled()) {
       check("sharing", () -> new SharingChecks(api, settings).findings());
     }
-    check("budgets", () -> new BudgetChecks(api, settings).findings());
+    check(
+        "budgets",
+        () -> new BudgetChecks(api, settings).findings(NodeChecks.gpuResources(api, settings)));
     check("gpus", () -> NodeChecks.of(api, settings).findings());
     return List.copyOf(findings);
   }

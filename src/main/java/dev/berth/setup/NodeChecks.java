@@ -15,18 +15,22 @@ import java.util.stream.Stream;
 
 /** Whether the nodes have what Berth reads from them. */
 record NodeChecks(List<NodeFact> gpuNodes, List<String> resources, Settings settings) {
+  /** Those of the settings, and of every class. */
+  static List<String> gpuResources(Api api, Settings settings) {
+    return Stream.concat(
+            settings.gpuResources().stream(),
+            api.list(ApiType.of(ObjectKind.CLASS), each -> true).stream()
+                .map(
+                    each ->
+                        Trees.string(
+                            each.json(), "spec", "source", "devicePlugin", "resourceName")))
+        .filter(name -> !name.isEmpty())
+        .distinct()
+        .toList();
+  }
+
   static NodeChecks of(Api api, Settings settings) {
-    List<String> resources =
-        Stream.concat(
-                settings.gpuResources().stream(),
-                api.list(ApiType.of(ObjectKind.CLASS), each -> true).stream()
-                    .map(
-                        each ->
-                            Trees.string(
-                                each.json(), "spec", "source", "devicePlugin", "resourceName")))
-            .filter(name -> !name.isEmpty())
-            .distinct()
-            .toList();
+    List<String> resources = gpuResources(api, settings);
     List<NodeFact> nodes =
         api.list(ApiType.of(ObjectKind.NODE), each -> true).stream()
             .map(each -> (NodeFact) DocumentFacts.fact(each))

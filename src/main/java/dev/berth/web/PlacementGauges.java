@@ -61,6 +61,7 @@ final class PlacementGauges {
         "berth.altered.pods",
         "Released pods that lack the marks that Berth wrote",
         Summary::alteredPods);
+    single("berth.suspect.budgets", "Budgets that probably limit nothing", Summary::suspectBudgets);
     single(
         "berth.placements.in.flight",
         "Decisions being carried out or undone",

@@ -94,7 +94,7 @@ final class Core {
                 new Owner("batch/v1", "Job", uid, uid),
                 Phase.PENDING,
                 "",
-                false,
+                null,
                 like.scheduling(),
                 demand,
                 like.sharing(),

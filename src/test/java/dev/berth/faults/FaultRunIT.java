@@ -66,7 +66,9 @@ class FaultRunIT {
       assertThat(faults.replicas)
           .allSatisfy(replica -> assertThat(replica.get("/healthz")).startsWith("200"));
       // The API server itself says "Internal error occurred" of a webhook that hangs.
-assertThat(logs()).filteredOn(line -> line.matches(".*nternal error(?! occurred).*")).isEmpty();
+      assertThat(logs())
+          .filteredOn(line -> line.matches(".*nternal error(?! occurred).*"))
+          .isEmpty();
     }
   }
 

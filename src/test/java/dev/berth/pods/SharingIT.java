@@ -236,4 +236,38 @@ class SharingIT {
   private static String gpuOf(Pod reservation) {
     return reservation.getMetadata().getAnnotations().get(KaiNames.GPU_ID);
   }
+
+  @Test
+  void aSavedSharerIsRestoredOnAnotherNodeWithItsOwnAffinityAndMaps() {
+    String affinity =
+        "affinity: {nodeAffinity: {requiredDuringSchedulingIgnoredDuringExecution: {nodeSelectorTerms: [{matchExpressions: [{key: kubernetes.io/hostname, operator: NotIn, values: [b]}]}]}}}";
+    cluster.add(node("a", 1), node("b", 1)).start().add(pod("p").fraction("0.5").spec(affinity));
+    Pod saved = cluster.awaitRunning("p");
+    cluster.deletePods(0);
+    cluster.admin().nodes().withName("a").delete();
+    cluster.add(node("c", 1));
+
+    saved.getMetadata().setResourceVersion(null);
+    cluster.admin().resource(saved).create();
+
+    Pod restored = cluster.awaitRunning("p");
+    assertThat(restored.getSpec().getNodeName()).isEqualTo("c");
+    assertThat(restored.getSpec().getContainers().get(0).getEnvFrom())
+        .hasSize(1)
+        .isNotEqualTo(saved.getSpec().getContainers().get(0).getEnvFrom());
+  }
+
+  @Test
+  void aLimitOfZeroGpusFromALimitRangeDoesNotStopASharer() {
+    cluster
+        .add(node("a", 1))
+        .start()
+        .create(
+            "{apiVersion: v1, kind: LimitRange, metadata: {name: none}, spec: {limits: [{type: Container, default: {nvidia.com/gpu: 0}}]}}");
+
+    Pod pod = cluster.add(pod("p").fraction("0.5")).awaitRunning("p");
+
+    assertThat(pod.getSpec().getContainers().get(0).getResources().getLimits())
+        .containsKey("nvidia.com/gpu");
+  }
 }

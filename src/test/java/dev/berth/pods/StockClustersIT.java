@@ -1,5 +1,6 @@
 package dev.berth.pods;
 
+import static dev.berth.testing.Custom.budget;
 import static dev.berth.testing.TestCluster.eventually;
 import static dev.berth.testing.TestNode.node;
 import static dev.berth.testing.TestPod.pod;
@@ -168,5 +169,28 @@ class StockClustersIT {
         () ->
             assertThat(cluster.berth("doctor").out())
                 .contains("Berth may use the SecurityContextConstraints"));
+  }
+
+  @Test
+  void doctorAndKubectlNameTheBudgetsThatLimitNothingAndTheNamespacesWithNone() {
+    String other = cluster.newNamespace();
+    cluster
+        .add(node("a", 2))
+        .add(
+            budget(cluster.namespace()).limit("class/h-100", 1),
+            budget("misspelt").limit("total", 1))
+        .start();
+    cluster.add(pod("limited").gpus(1), pod("free").in(other).fraction("0.5"));
+
+    eventually(
+        () ->
+            assertThat(cluster.kubectl("get", "gpubudgets"))
+                .contains("UnknownClass", "NoNamespace"));
+    eventually(() -> assertThat(cluster.get("/metrics")).contains("berth_suspect_budgets 2.0"));
+    assertThat(cluster.berth("doctor").out())
+        .contains(
+            "the key class/h-100 names no GPUClass",
+            "there is no namespace misspelt",
+            "these namespaces use GPUs and have no budget: " + other + "\n");
   }
 }

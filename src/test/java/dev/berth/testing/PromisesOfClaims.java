@@ -96,7 +96,7 @@ final class PromisesOfClaims {
             charge(
                 used, budgets, claim.meta(), claim.className(), claim.resource(), claim.milli()));
     Map<Held, Long> cover = cover(claims);
-    for (Pod pod : cluster.livePods()) {
+    for (Pod pod : cluster.livePods().stream().filter(each -> !cluster.isDead(each)).toList()) {
       for (String budget : chain(budgets, pod.getMetadata())) {
         PromisesSnapshot.groupsOf(pod).stream()
             .filter(group -> !PromisesSnapshot.isGated(pod) && shared.add(List.of(budget, group)))

@@ -80,6 +80,18 @@ record PromisesSnapshot(
     return groups.values();
   }
 
+  /**
+   * Whether a pod is being deleted on a node that is down. Berth stops charging it after its grace
+   * period.
+   */
+  boolean isDead(Pod pod) {
+    return pod.getMetadata().getDeletionTimestamp() != null
+        && nodeOf(pod).isPresent()
+        && nodeOf(pod).flatMap(this::node).stream()
+            .flatMap(node -> node.getStatus().getConditions().stream())
+            .noneMatch(each -> each.getType().equals("Ready") && each.getStatus().equals("True"));
+  }
+
   Optional<Node> node(String name) {
     return nodes.stream().filter(node -> node.getMetadata().getName().equals(name)).findAny();
   }

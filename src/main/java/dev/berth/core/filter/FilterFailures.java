@@ -23,7 +23,15 @@ public final class FilterFailures {
   }
 
   public boolean has(FilterFailure.Kind... kinds) {
-    return counts.keySet().stream().anyMatch(failure -> List.of(kinds).contains(failure.kind()));
+    return nodes(kinds) > 0;
+  }
+
+  /** How many nodes failed in one of these ways. */
+  public int nodes(FilterFailure.Kind... kinds) {
+    return counts.entrySet().stream()
+        .filter(each -> List.of(kinds).contains(each.getKey().kind()))
+        .mapToInt(Map.Entry::getValue)
+        .sum();
   }
 
   /** The changes, other than to a node, that could end any of these failures. */

@@ -1,12 +1,17 @@
 package dev.berth.core.filter;
 
 import dev.berth.core.ledger.Changes;
+import dev.berth.core.ledger.NodeState;
 import dev.berth.core.model.Change;
 import dev.berth.core.model.Selector;
 import dev.berth.core.model.Sums;
 import dev.berth.core.model.cluster.NamespaceFact;
+import dev.berth.core.model.cluster.NodeFact;
+import dev.berth.core.model.pod.NodeRules;
 import dev.berth.core.model.pod.PodFact;
 import dev.berth.core.model.pod.PodTerm;
+import dev.berth.core.model.pod.Spread;
+import java.util.Collection;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
@@ -52,7 +57,7 @@ public final class Neighbours {
     this.changes = changes;
   }
 
-  @Nullable Resident get(String uid) {
+  public @Nullable Resident get(String uid) {
     return residents.get(uid);
   }
 
@@ -76,7 +81,7 @@ public final class Neighbours {
     changes.changed(Changes.Topic.NEIGHBOURS);
   }
 
-  boolean matches(PodTerm term, String namespace, Map<String, String> labels) {
+  public boolean matches(PodTerm term, String namespace, Map<String, String> labels) {
     return covers(term, namespace) && term.pods().matches(labels);
   }
 
@@ -105,18 +110,53 @@ public final class Neighbours {
     return nodes;
   }
 
-  /** Per node, the selected pods of a namespace that are not leaving. */
-  Map<String, Long> countStaying(String namespace, Selector selector) {
+  /** Per node, how many pods match a term. */
+  public Map<String, Long> count(PodTerm term) {
     Map<String, Long> total = new HashMap<>();
-    kinds
-        .getOrDefault(namespace, Map.of())
-        .forEach(
-            (kind, counts) -> {
-              if (!kind.terminating() && selector.matches(kind.labels())) {
-                counts.forEach((node, count) -> Sums.add(total, node, count));
-              }
-            });
+    for (Map.Entry<String, Map<Kind, Map<String, Long>>> namespace : kinds.entrySet()) {
+      if (covers(term, namespace.getKey())) {
+        namespace.getValue().entrySet().stream()
+            .filter(kind -> term.pods().matches(kind.getKey().labels()))
+            .forEach(
+                kind -> kind.getValue().forEach((node, count) -> Sums.add(total, node, count)));
+      }
+    }
     return total;
+  }
+
+  public boolean hasNamespace(String name) {
+    return namespaces.containsKey(name);
+  }
+
+  /**
+   * By the value of its key, the pods that a spread constraint counts, of all the nodes that it
+   * counts on.
+   */
+  public Map<String, Long> countPerDomain(
+      Spread spread, List<Spread> all, PodFact pod, Collection<NodeState> nodes) {
+    Map<String, Long> perNode = new HashMap<>();
+    // The scheduler counts no pods for an empty selector, and none that are leaving.
+    if (!spread.pods().equals(Selector.ALL)) {
+      kinds.getOrDefault(pod.ref().namespace(), Map.of()).entrySet().stream()
+          .filter(
+              kind -> !kind.getKey().terminating() && spread.pods().matches(kind.getKey().labels()))
+          .forEach(
+              kind -> kind.getValue().forEach((node, count) -> Sums.add(perNode, node, count)));
+    }
+    NodeRules rules = pod.demand().nodeRules();
+    Map<String, Long> perDomain = new HashMap<>();
+    for (NodeState state : nodes) {
+      NodeFact node = state.node();
+      if (all.stream().allMatch(each -> node.labels().containsKey(each.topologyKey()))
+          && (!spread.honoursAffinity() || rules.selects(node))
+          && (!spread.honoursTaints() || rules.tolerates(node))) {
+        perDomain.merge(
+            node.labels().get(spread.topologyKey()),
+            perNode.getOrDefault(node.name(), 0L),
+            Long::sum);
+      }
+    }
+    return perDomain;
   }
 
   /** Reports each anti-affinity of other pods that is about this pod, with their nodes. */

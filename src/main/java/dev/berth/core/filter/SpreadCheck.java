@@ -1,13 +1,9 @@
 package dev.berth.core.filter;
 
-import dev.berth.core.ledger.NodeState;
-import dev.berth.core.model.Selector;
 import dev.berth.core.model.cluster.NodeFact;
-import dev.berth.core.model.pod.Demand;
 import dev.berth.core.model.pod.PodFact;
 import dev.berth.core.model.pod.Spread;
 import java.util.Collections;
-import java.util.HashMap;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
@@ -17,24 +13,17 @@ import org.jspecify.annotations.Nullable;
  */
 final class SpreadCheck {
   private final String key;
-  private final Map<String, Long> perDomain = new HashMap<>();
+  private final Map<String, Long> perDomain;
 
   /** The most matching pods that a domain may already have. */
   private final long ceiling;
 
   SpreadCheck(Spread spread, PodFact pod, Cluster cluster) {
     key = spread.topologyKey();
-    // The scheduler counts no pods for an empty selector.
-    Map<String, Long> perNode =
-        spread.pods().equals(Selector.ALL)
-            ? Map.of()
-            : cluster.neighbours().countStaying(pod.ref().namespace(), spread.pods());
-    for (NodeState account : cluster.ledger().nodes()) {
-      NodeFact node = account.node();
-      if (eligible(spread, pod.demand(), node)) {
-        perDomain.merge(node.labels().get(key), perNode.getOrDefault(node.name(), 0L), Long::sum);
-      }
-    }
+    perDomain =
+        cluster
+            .neighbours()
+            .countPerDomain(spread, pod.demand().podRules().spread(), pod, cluster.nodes());
     boolean enoughDomains = !perDomain.isEmpty() && perDomain.size() >= spread.minDomains();
     long least = enoughDomains ? Collections.min(perDomain.values()) : 0;
     ceiling = least + spread.maxSkew() - (spread.pods().matches(pod.labels()) ? 1 : 0);
@@ -48,12 +37,5 @@ final class SpreadCheck {
     return perDomain.getOrDefault(domain, 0L) > ceiling
         ? new FilterFailure(FilterFailure.Kind.SPREAD, key)
         : null;
-  }
-
-  private static boolean eligible(Spread spread, Demand demand, NodeFact node) {
-    return demand.podRules().spread().stream()
-            .allMatch(s -> node.labels().containsKey(s.topologyKey()))
-        && (!spread.honoursAffinity() || demand.nodeRules().selects(node))
-        && (!spread.honoursTaints() || demand.nodeRules().tolerates(node));
   }
 }

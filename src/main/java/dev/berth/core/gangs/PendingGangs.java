@@ -12,7 +12,6 @@ import dev.berth.core.model.gang.Slot;
 import dev.berth.core.model.gang.SlotSet;
 import dev.berth.core.model.pod.Demand;
 import dev.berth.core.model.pod.GangKind;
-import dev.berth.core.model.pod.PodRules;
 import dev.berth.core.planning.Blocked;
 import dev.berth.core.planning.GangPlanner;
 import dev.berth.core.planning.Plan;
@@ -124,7 +123,7 @@ record PendingGangs(Planners planners, GangCache gangs, ResourceQuotas quotas, H
   /** What could let these sets in, besides room on a node. */
   private static Set<Changes.Topic> retryOn(List<PodSet> sets) {
     Set<Changes.Topic> awaits = EnumSet.allOf(Changes.Topic.class);
-    if (sets.stream().allMatch(set -> set.demand().podRules().equals(PodRules.NONE))) {
+    if (sets.stream().allMatch(set -> set.demand().podRules().requiresNothing())) {
       awaits.remove(Changes.Topic.NEIGHBOURS);
     }
     return awaits;

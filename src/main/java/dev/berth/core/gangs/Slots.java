@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import dev.berth.core.filter.Cluster;
 import dev.berth.core.ledger.Usage;
+import dev.berth.core.model.Charge;
 import dev.berth.core.model.Holder;
 import dev.berth.core.model.Resources;
 import dev.berth.core.model.gang.Slot;
@@ -268,17 +269,14 @@ public final class Slots {
                 state.demand.requests().minus(state.pod.fact().demand().requests()),
                 null,
                 List.of());
-    boolean takes = !state.slot.done() && !node.isEmpty() && !rest.requests().amounts().isEmpty();
-    Usage usage =
-        takes
-            ? Usage.planned(
-                state.id(),
-                state.holder,
-                rest,
-                node,
-                state.slot.groups(),
-                cluster.pricing().onNode(rest, node))
-            : null;
-    cluster.ledger().replace(state.id(), usage);
+    // The slot pays for a pod that is written off, since that pod's successor is not charged anew.
+    boolean writtenOff = state.pod != null && state.pod.writtenOff();
+    List<Charge> charges = cluster.pricing().onNode(writtenOff ? state.demand : rest, node);
+    boolean takes =
+        !state.slot.done()
+            && !node.isEmpty()
+            && (writtenOff || !rest.requests().amounts().isEmpty());
+    Usage usage = Usage.planned(state.id(), state.holder, rest, node, state.slot.groups(), charges);
+    cluster.ledger().replace(state.id(), takes ? usage : null);
   }
 }

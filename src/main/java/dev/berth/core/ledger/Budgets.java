@@ -50,6 +50,12 @@ public final class Budgets {
     }
   }
 
+  /** Whether a budget is in force exactly so. */
+  public boolean has(BudgetSpec spec) {
+    BudgetAccount account = accounts.get(spec.name());
+    return account != null && account.spec().equals(spec);
+  }
+
   /** Gives each namespace that has no budget these limits of its own. */
   public void setDefault(Map<String, String> limits) {
     defaultLimits = limits;

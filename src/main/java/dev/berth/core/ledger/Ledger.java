@@ -189,9 +189,14 @@ public final class Ledger {
     }
   }
 
-  /** A share whose GPU has yet to be chosen counts as if it had one to itself. */
+  /**
+   * A share whose GPU has yet to be chosen counts as if it had one to itself. One that is charged
+   * nothing does not count.
+   */
   private static List<String> sharedGpus(@Nullable Usage usage) {
-    if (usage == null || !(usage.deviceUse() instanceof DeviceUse.Uses uses)) {
+    if (usage == null
+        || usage.charges().isEmpty()
+        || !(usage.deviceUse() instanceof DeviceUse.Uses uses)) {
       return List.of();
     }
     return !uses.groups().isEmpty()

@@ -47,7 +47,8 @@ final class NoNodeFits implements Blocker {
     if (condition == null) {
       int nodes = failures.nodes();
       String counts =
-          "0 of "
+          lead()
+              + "0 of "
               + nodes
               + " nodes fit: "
               + (nodes == 0 ? "the cluster has no nodes" : failures.phrase());
@@ -59,6 +60,18 @@ final class NoNodeFits implements Blocker {
               .orElse(reason().because(counts));
     }
     return condition;
+  }
+
+  /** The nodes that a pod rules out itself are often most, and are not why it waits. */
+  private String lead() {
+    int outside = failures.nodes(Kind.NOT_SELECTED, Kind.OTHER_CLASS);
+    int full = failures.nodes(Kind.SHORT, Kind.NO_SHARE, Kind.FULL, Kind.NO_RESERVATION_ROOM);
+    if (outside == 0 || full == 0 || outside + full < failures.nodes()) {
+      return "";
+    }
+    return full == 1
+        ? "the one node that it selects is full; "
+        : "the " + full + " nodes that it selects are full; ";
   }
 
   private Reason reason() {

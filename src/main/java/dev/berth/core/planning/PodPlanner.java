@@ -1,5 +1,7 @@
 package dev.berth.core.planning;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.berth.core.filter.FilterFailure;
 import dev.berth.core.filter.FilterResult;
 import dev.berth.core.filter.NodeBackoff;
@@ -21,9 +23,13 @@ import dev.berth.core.model.pod.PodFact;
 import dev.berth.core.score.Offer;
 import dev.berth.core.score.Packer;
 import dev.berth.core.score.Policy;
+import dev.berth.core.score.PreferenceScores;
 import java.util.Collection;
+import java.util.Collections;
 import java.util.Comparator;
+import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
@@ -118,20 +124,24 @@ public final class PodPlanner implements Candidate {
     }
     Policy policy = planners.packer().policy();
     NoNodeFits failures = new NoNodeFits();
-    Offer best = null;
+    PreferenceScores preferences = new PreferenceScores(pod, on.cluster());
+    Map<NodeState, Offer> offers = new LinkedHashMap<>();
     for (NodeState node : nodes) {
       FilterResult result = now.filter().check(node);
       if (result instanceof Room room) {
         Blocker overBudget = now.quota().checkOn(node);
         if (overBudget == null) {
-          Offer offer = now.quota().withinLimit(policy.offer(room, pod.demand()), room);
+          Offer offer =
+              now.quota().withinLimit(policy.offer(preferences.apart(room), pod.demand()), room);
           overBudget = now.quota().checkSharedGpus(offer.joined());
-          best = overBudget == null && (best == null || isBetter(offer, best)) ? offer : best;
+          if (overBudget == null) {
+            offers.put(node, offer);
+          }
         }
         if (overBudget != null) {
           failures.addOverBudget(overBudget);
         }
-      } else if (best == null && result instanceof FilterFailure failure) {
+      } else if (offers.isEmpty() && result instanceof FilterFailure failure) {
         failures.add(failure);
         if (failure.kind() == FilterFailure.Kind.NOT_SELECTED
             && now.filter().hasRoomOutOfReach(node)) {
@@ -139,12 +149,13 @@ public final class PodPlanner implements Candidate {
         }
       }
     }
-    return best == null ? failures.blocked() : plan(best);
+    return offers.isEmpty() ? failures.blocked() : plan(choose(offers, preferences));
   }
 
   /**
    * The node with the best cached score is the best of all, if it passes the other checks. For a
-   * pod with no volumes, budget or rules about other pods, null means that it fits nowhere.
+   * pod with no volumes, budget, preferences or rules about other pods, null means that it fits
+   * nowhere.
    */
   public @Nullable Plan planByCachedScores(Simulation on) {
     Checks now = checksOn(on);
@@ -153,6 +164,7 @@ public final class PodPlanner implements Candidate {
         on.cluster().equals(planners.cluster()) ? packer.best(pod.demand(), now.filter()) : null;
     Offer offer =
         node != null
+                && new PreferenceScores(pod, on.cluster()).indifferentTo(node)
                 && !on.cluster().backoff().latelyRefused(node.name())
                 && now.filter().heldOn(node).amounts().isEmpty()
                 && now.filter().check(node) instanceof Room room
@@ -180,13 +192,18 @@ public final class PodPlanner implements Candidate {
     return checks;
   }
 
-  /** A node on which the scheduler has lately refused a pod comes last. */
-  private boolean isBetter(Offer offer, Offer best) {
+  /**
+   * Nodes on which the scheduler has lately refused a pod come last. Then preferences count, and
+   * then packing.
+   */
+  private Offer choose(Map<NodeState, Offer> offers, PreferenceScores preferences) {
     NodeBackoff backoff = planners.cluster().backoff();
-    boolean refused = backoff.latelyRefused(offer.node().name());
-    return refused == backoff.latelyRefused(best.node().name())
-        ? offer.compareTo(best) < 0
-        : !refused;
+    List<NodeState> trusted =
+        offers.keySet().stream().filter(node -> !backoff.latelyRefused(node.name())).toList();
+    List<NodeState> preferred =
+        preferences.best(trusted.isEmpty() ? List.copyOf(offers.keySet()) : trusted);
+    return Collections.min(
+        preferred.stream().map(node -> requireNonNull(offers.get(node))).toList());
   }
 
   private Plan plan(Offer offer) {

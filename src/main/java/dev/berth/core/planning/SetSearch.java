@@ -9,7 +9,6 @@ import dev.berth.core.ledger.NodeState;
 import dev.berth.core.ledger.Usage;
 import dev.berth.core.model.Reason;
 import dev.berth.core.model.gang.Assignment;
-import dev.berth.core.model.pod.PodRules;
 import dev.berth.core.topology.Host;
 import dev.berth.core.topology.PodSet;
 import dev.berth.core.topology.Topology;
@@ -118,7 +117,7 @@ final class SetSearch {
       leader.addResident(node(leaderHost));
     }
     boolean ruled =
-        !workers.pod().demand().podRules().equals(PodRules.NONE)
+        !workers.pod().demand().podRules().requiresNothing()
             || (leader != null && !leader.pod().demand().podRules().antiAffinity().isEmpty());
     Map<String, Integer> fitting = new HashMap<>();
     for (boolean progress = true; progress; ) {

@@ -34,7 +34,10 @@ public final class PodState {
 
   boolean gone;
 
-  /** The node on which it is charged. */
+  /** Whether it is past its grace period on a node that is down, and so is charged nothing. */
+  boolean writtenOff;
+
+  /** The node on which it is charged, or would be if it were not written off. */
   @Nullable String chargedOn;
 
   /** The id of the work in flight for this pod; zero if there is none. */
@@ -85,6 +88,10 @@ public final class PodState {
   /** The VMI or pod whose claims it runs on. */
   public @Nullable Ref user() {
     return gone ? null : decidedOn().user();
+  }
+
+  public boolean writtenOff() {
+    return writtenOff;
   }
 
   public @Nullable String chargedOn() {

@@ -12,6 +12,7 @@ import dev.berth.core.model.Key;
 import dev.berth.core.model.Reason;
 import dev.berth.core.model.WaitingCondition;
 import dev.berth.core.model.cluster.HistogramFact;
+import dev.berth.core.model.cluster.NodeFact;
 import dev.berth.core.model.pod.BindFact;
 import dev.berth.core.model.pod.PodFact;
 import dev.berth.core.model.pod.PodSeen;
@@ -20,11 +21,13 @@ import dev.berth.core.planning.PodPlanner;
 import dev.berth.core.planning.SchedulerConfig;
 import dev.berth.core.queue.SchedulingQueue;
 import dev.berth.core.queue.Timers;
+import java.time.Instant;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Optional;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -246,15 +249,37 @@ public final class Pods {
     }
   }
 
-  private void count(PodState pod, @Nullable Usage usage) {
+  private void count(PodState pod, @Nullable Usage whole) {
+    pod.writtenOff = whole != null && !whole.charges().isEmpty() && isDead(pod, whole.node());
+    Usage usage =
+        whole != null && pod.writtenOff ? whole.with(whole.resources(), List.of()) : whole;
     if (owners.stream().noneMatch(owner -> owner.counts(pod, usage))) {
       cluster.ledger().replace(pod.fact.uid(), usage);
     }
     chargedByNode.set(pod.chargedOn, pod, false);
-    pod.chargedOn = usage == null || usage.charges().isEmpty() ? null : usage.node();
+    pod.chargedOn = whole == null || whole.charges().isEmpty() ? null : whole.node();
     chargedByNode.set(pod.chargedOn, pod, true);
     prepaid.podChanged(pod);
     owners.forEach(owner -> owner.podChanged(pod));
+  }
+
+  /**
+   * No kubelet confirms the end of a pod on a node that is down, so it stays until someone removes
+   * it.
+   */
+  private boolean isDead(PodState pod, @Nullable String name) {
+    Instant due = pod.fact.deletionDue();
+    if (due == null || name == null) {
+      return false;
+    }
+    NodeFact node = cluster.nodeFact(name);
+    boolean down = node == null || !node.ready();
+    boolean inGrace = timers.now().isBefore(due);
+    timers.at(
+        "grace/" + pod.fact.uid(),
+        Optional.of(due).filter(time -> down && inGrace),
+        () -> recharge(name));
+    return down && !inGrace;
   }
 
   private void enqueue(PodState pod) {

@@ -26,7 +26,7 @@ public final class Prepaid {
   }
 
   void podChanged(PodState pod) {
-    chargedByNamespace.set(pod.ref().namespace(), pod, pod.chargedOn != null);
+    chargedByNamespace.set(pod.ref().namespace(), pod, pod.chargedOn != null && !pod.writtenOff);
   }
 
   /**

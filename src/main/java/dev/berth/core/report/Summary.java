@@ -10,6 +10,7 @@ public record Summary(
     int attemptsInFlight,
     int openBindRequests,
     int alteredPods,
+    int suspectBudgets,
     Map<String, ClassUnits> classes,
     List<Overview.Pool> pools,
     List<Overview.Budget> budgets,

@@ -30,6 +30,7 @@ import dev.berth.core.model.cluster.DeviceInjection;
 import dev.berth.core.model.cluster.HistogramFact;
 import dev.berth.core.model.cluster.KubeVirtFact;
 import dev.berth.core.model.cluster.LeaseFact;
+import dev.berth.core.model.cluster.NamespaceFact;
 import dev.berth.core.model.cluster.NodeFact;
 import dev.berth.core.model.cluster.ResourceQuotaFact;
 import dev.berth.core.model.gang.GangFact;
@@ -107,7 +108,7 @@ public final class Scheduler {
     addHandlers();
   }
 
-  /** Any other fact is about namespaces or storage. */
+  /** Any other fact is about storage. */
   private void addHandlers() {
     on(PodSeen.class, pods::apply);
     on(ObservedPod.class, (change, pod) -> {});
@@ -127,6 +128,7 @@ public final class Scheduler {
     on(CrdInstalled.class, this::applyCrd);
     on(ClassFact.class, reports::apply);
     on(BudgetFact.class, reports::apply);
+    on(NamespaceFact.class, reports::apply);
     on(KubeVirtFact.class, reports::apply);
     on(BudgetsMissing.class, (change, marker) -> cluster.budgets().setMissing(!change.gone()));
   }
@@ -276,6 +278,7 @@ public final class Scheduler {
         pods.attempts().size() + pods.binds().size() + writes,
         pods.binds().open(),
         pods.altered(),
+        reports.suspicions().size(),
         claims.cache().unitsByClass(),
         Totals.pools(cluster),
         Totals.budgets(cluster.budgets()),

@@ -8,6 +8,7 @@ import dev.berth.core.commands.Outbox;
 import dev.berth.core.filter.Cluster;
 import dev.berth.core.ledger.BudgetAccount;
 import dev.berth.core.ledger.BudgetChain;
+import dev.berth.core.ledger.BudgetSuspicion;
 import dev.berth.core.ledger.ClassAccount;
 import dev.berth.core.ledger.Limits;
 import dev.berth.core.model.Change;
@@ -20,12 +21,14 @@ import dev.berth.core.model.cluster.BudgetFact;
 import dev.berth.core.model.cluster.ClassFact;
 import dev.berth.core.model.cluster.ClassSpec;
 import dev.berth.core.model.cluster.KubeVirtFact;
+import dev.berth.core.model.cluster.NamespaceFact;
 import dev.berth.core.model.cluster.NodeFact;
 import dev.berth.core.model.cluster.Report;
 import dev.berth.core.queue.Timers;
 import java.time.Duration;
 import java.time.Instant;
 import java.time.temporal.ChronoUnit;
+import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.LinkedHashSet;
 import java.util.List;
@@ -33,6 +36,7 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
 import java.util.TreeMap;
+import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -57,6 +61,11 @@ final class StatusReports {
 
   private final Map<String, Command> sentFinalizers = new HashMap<>();
   private Set<String> matchedResources = Set.of();
+
+  /** By budget. */
+  private Map<String, BudgetSuspicion> suspicions = Map.of();
+
+  private boolean suspicionsStale;
   private long edits;
   private long publishedAt = -1;
   private Instant nextTime = Instant.MIN;
@@ -79,6 +88,7 @@ final class StatusReports {
     }
     if (cluster.classes().put(name, now == null ? null : now.spec())) {
       claims.allChanged();
+      suspicionsStale = true;
     }
   }
 
@@ -88,12 +98,40 @@ final class StatusReports {
     observed(change, fact.ref());
     dueBudgets.add(name);
     BudgetFact now = budgets.get(name);
+    suspicionsStale |= now == null || !cluster.budgets().has(now.spec());
     cluster.budgets().put(name, now == null ? null : now.spec());
   }
 
   void apply(Change change, KubeVirtFact fact) {
     change.applyTo(kubeVirts, fact.uid(), fact);
     edits++;
+  }
+
+  void apply(Change change, NamespaceFact namespace) {
+    cluster.apply(change);
+    suspicionsStale |= budgets.containsKey(namespace.name());
+  }
+
+  /** The budgets that probably limit nothing, by name. */
+  Map<String, BudgetSuspicion> suspicions() {
+    if (suspicionsStale) {
+      suspicionsStale = false;
+      dueBudgets.addAll(suspicions.keySet());
+      Set<String> parents =
+          budgets.values().stream()
+              .flatMap(budget -> Stream.ofNullable(budget.spec().parent()))
+              .collect(Collectors.toSet());
+      Set<String> resources = cluster.pricing().gpuResources();
+      suspicions = new HashMap<>();
+      for (BudgetFact budget : budgets.values()) {
+        String name = budget.spec().name();
+        boolean applies = parents.contains(name) || cluster.neighbours().hasNamespace(name);
+        BudgetSuspicion.of(budget.spec(), classes.keySet(), resources, applies)
+            .ifPresent(found -> suspicions.put(name, found));
+      }
+      dueBudgets.addAll(suspicions.keySet());
+    }
+    return suspicions;
   }
 
   void announceUnhealthyGpus(@Nullable NodeFact before, NodeFact node) {
@@ -137,10 +175,11 @@ final class StatusReports {
     nextTime = now.plus(INTERVAL);
     classes.values().forEach(this::publishClass);
     dueBudgets.addAll(cluster.budgets().takeChanged());
+    Map<String, BudgetSuspicion> suspect = suspicions();
     Sums.take(dueBudgets).stream()
         .map(budgets::get)
         .filter(Objects::nonNull)
-        .forEach(this::publishBudget);
+        .forEach(budget -> publishBudget(budget, suspect.get(budget.spec().name())));
   }
 
   private void observed(Change change, Ref ref) {
@@ -198,7 +237,7 @@ final class StatusReports {
     }
   }
 
-  private void publishBudget(BudgetFact fact) {
+  private void publishBudget(BudgetFact fact, @Nullable BudgetSuspicion suspicion) {
     BudgetChain chain = cluster.budgets().chain(fact.spec().name());
     BudgetAccount account = chain.budgets().get(0);
     Map<String, String> used = new TreeMap<>();
@@ -212,7 +251,13 @@ final class StatusReports {
         fault == null
             ? condition(fact.ref(), fact.shown(), "Ready", true, "Valid", "")
             : condition(fact.ref(), fact.shown(), "Ready", false, fault.reason(), fault.message());
-    send(fact.ref(), new Report.OfBudget(used, remaining, List.of(ready)), fact.shown());
+    List<Report.Condition> conditions = new ArrayList<>(List.of(ready));
+    if (suspicion != null) {
+      conditions.add(
+          condition(
+              fact.ref(), fact.shown(), "Suspect", true, suspicion.reason(), suspicion.message()));
+    }
+    send(fact.ref(), new Report.OfBudget(used, remaining, conditions), fact.shown());
   }
 
   private Report.Condition alarm(

@@ -52,13 +52,8 @@ public final class ClusterFacts {
         text(node.getMetadata().getUid()),
         text(node.getMetadata().getName()).intern(),
         Fields.labels(node.getMetadata()),
-        list(spec.getTaints()).stream()
-            .filter(taint -> !"PreferNoSchedule".equals(taint.getEffect()))
-            .map(
-                taint ->
-                    new Taint(
-                        text(taint.getKey()), text(taint.getValue()), text(taint.getEffect())))
-            .toList(),
+        taints(spec, false),
+        taints(spec, true),
         allocatable,
         notReadySince(node, status),
         Boolean.TRUE.equals(spec.getUnschedulable()),
@@ -107,6 +102,15 @@ public final class ClusterFacts {
         "WaitForFirstConsumer".equals(storageClass.getVolumeBindingMode()),
         !"kubernetes.io/no-provisioner".equals(storageClass.getProvisioner()),
         list(storageClass.getAllowedTopologies()).stream().map(ClusterFacts::term).toList());
+  }
+
+  private static List<Taint> taints(NodeSpec spec, boolean soft) {
+    return list(spec.getTaints()).stream()
+        .filter(taint -> "PreferNoSchedule".equals(taint.getEffect()) == soft)
+        .map(
+            taint ->
+                new Taint(text(taint.getKey()), text(taint.getValue()), text(taint.getEffect())))
+        .toList();
   }
 
   /** A node that has never reported has not been ready since it was made. */

@@ -13,6 +13,8 @@ import dev.berth.core.model.cluster.Toleration;
 import dev.berth.core.model.pod.NodeRules;
 import dev.berth.core.model.pod.PodRules;
 import dev.berth.core.model.pod.PodTerm;
+import dev.berth.core.model.pod.Preferences;
+import dev.berth.core.model.pod.Preferences.Weighted;
 import dev.berth.core.model.pod.Spread;
 import io.fabric8.kubernetes.api.model.Affinity;
 import io.fabric8.kubernetes.api.model.NodeAffinity;
@@ -23,10 +25,12 @@ import io.fabric8.kubernetes.api.model.PodAntiAffinity;
 import io.fabric8.kubernetes.api.model.PodSpec;
 import io.fabric8.kubernetes.api.model.TopologySpreadConstraint;
 import io.fabric8.kubernetes.api.model.Volume;
+import io.fabric8.kubernetes.api.model.WeightedPodAffinityTerm;
 import java.util.ArrayList;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Set;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Reads the rules that a pod's spec has about nodes, other pods and volumes. */
@@ -63,16 +67,16 @@ public final class PodConstraints {
             ? List.of()
             : terms(near.getRequiredDuringSchedulingIgnoredDuringExecution(), pod),
         antiAffinity(pod),
-        list(pod.getSpec().getTopologySpreadConstraints()).stream()
-            .filter(constraint -> MinDomains.HARD.equals(constraint.getWhenUnsatisfiable()))
-            .map(constraint -> spread(constraint, pod))
-            .toList());
+        spread(pod, true),
+        preferences(pod));
   }
 
   /** Of a placed pod's rules, only its anti-affinity still matters: it binds later pods too. */
   static PodRules lastingRules(Pod pod) {
     List<PodTerm> terms = antiAffinity(pod);
-    return terms.isEmpty() ? PodRules.NONE : new PodRules(List.of(), terms, List.of());
+    return terms.isEmpty()
+        ? PodRules.NONE
+        : new PodRules(List.of(), terms, List.of(), Preferences.NONE);
   }
 
   static List<String> volumeClaims(Pod pod) {
@@ -95,21 +99,62 @@ public final class PodConstraints {
         : terms(apart.getRequiredDuringSchedulingIgnoredDuringExecution(), pod);
   }
 
+  private static Preferences preferences(Pod pod) {
+    Affinity affinity = requireNonNullElse(pod.getSpec().getAffinity(), new Affinity());
+    NodeAffinity toNodes = requireNonNullElse(affinity.getNodeAffinity(), new NodeAffinity());
+    PodAffinity near = requireNonNullElse(affinity.getPodAffinity(), new PodAffinity());
+    PodAntiAffinity apart =
+        requireNonNullElse(affinity.getPodAntiAffinity(), new PodAntiAffinity());
+    List<Weighted<NodeTerm>> nodes =
+        list(toNodes.getPreferredDuringSchedulingIgnoredDuringExecution()).stream()
+            .filter(each -> each.getPreference() != null)
+            .map(
+                each ->
+                    new Weighted<>(
+                        Selectors.term(each.getPreference()),
+                        requireNonNullElse(each.getWeight(), 0)))
+            .toList();
+    List<Weighted<PodTerm>> pods =
+        Stream.concat(
+                weighted(near.getPreferredDuringSchedulingIgnoredDuringExecution(), 1, pod),
+                weighted(apart.getPreferredDuringSchedulingIgnoredDuringExecution(), -1, pod))
+            .toList();
+    Preferences preferences = new Preferences(nodes, pods, spread(pod, false));
+    return preferences.equals(Preferences.NONE) ? Preferences.NONE : preferences;
+  }
+
+  private static Stream<Weighted<PodTerm>> weighted(
+      @Nullable List<WeightedPodAffinityTerm> given, int sign, Pod pod) {
+    return list(given).stream()
+        .filter(each -> each.getPodAffinityTerm() != null)
+        .map(
+            each ->
+                new Weighted<>(
+                    term(each.getPodAffinityTerm(), pod),
+                    sign * requireNonNullElse(each.getWeight(), 0)));
+  }
+
   private static List<PodTerm> terms(@Nullable List<PodAffinityTerm> given, Pod pod) {
-    List<PodTerm> terms = new ArrayList<>();
-    for (PodAffinityTerm term : list(given)) {
-      boolean ownNamespace =
-          list(term.getNamespaces()).isEmpty() && term.getNamespaceSelector() == null;
-      terms.add(
-          new PodTerm(
-              Selectors.of(term.getLabelSelector()),
-              ownNamespace
-                  ? Set.of(text(pod.getMetadata().getNamespace()))
-                  : Set.copyOf(list(term.getNamespaces())),
-              Selectors.of(term.getNamespaceSelector()),
-              text(term.getTopologyKey())));
-    }
-    return List.copyOf(terms);
+    return list(given).stream().map(term -> term(term, pod)).toList();
+  }
+
+  private static PodTerm term(PodAffinityTerm term, Pod pod) {
+    boolean ownNamespace =
+        list(term.getNamespaces()).isEmpty() && term.getNamespaceSelector() == null;
+    return new PodTerm(
+        Selectors.of(term.getLabelSelector()),
+        ownNamespace
+            ? Set.of(text(pod.getMetadata().getNamespace()))
+            : Set.copyOf(list(term.getNamespaces())),
+        Selectors.of(term.getNamespaceSelector()),
+        text(term.getTopologyKey()));
+  }
+
+  private static List<Spread> spread(Pod pod, boolean hard) {
+    return list(pod.getSpec().getTopologySpreadConstraints()).stream()
+        .filter(constraint -> MinDomains.HARD.equals(constraint.getWhenUnsatisfiable()) == hard)
+        .map(constraint -> spread(constraint, pod))
+        .toList();
   }
 
   private static Spread spread(TopologySpreadConstraint constraint, Pod pod) {

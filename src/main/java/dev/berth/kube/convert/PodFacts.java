@@ -78,7 +78,7 @@ public final class PodFacts {
             Fields.controller(meta),
             phase,
             phase == Phase.FINISHED ? ending(pod.getStatus()) : "",
-            meta.getDeletionTimestamp() != null,
+            meta.getDeletionTimestamp() == null ? null : Fields.time(meta.getDeletionTimestamp()),
             scheduling,
             demand(
                 pod,

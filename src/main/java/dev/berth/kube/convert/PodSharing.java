@@ -36,7 +36,7 @@ public final class PodSharing {
             .anyMatch(
                 c ->
                     c.getResources() != null
-                        && map(c.getResources().getLimits()).containsKey(Resources.GPU));
+                        && Fields.resources(c.getResources().getLimits()).get(Resources.GPU) > 0);
     return ShareRequests.read(
         map(pod.getMetadata().getAnnotations()),
         new ShareRequests.Containers(

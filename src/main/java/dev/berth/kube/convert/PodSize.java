@@ -14,6 +14,7 @@ import dev.berth.core.model.pod.NodeRules;
 import dev.berth.core.model.pod.PodFact;
 import dev.berth.core.model.pod.PodRules;
 import dev.berth.core.model.pod.PodTerm;
+import dev.berth.core.model.pod.Preferences;
 import dev.berth.core.model.pod.Scheduling;
 import dev.berth.core.model.pod.SharedMaps;
 import dev.berth.core.model.pod.Sharing;
@@ -60,13 +61,15 @@ public final class PodSize {
             + of(pod.scheduling().otherGates())
             + 2L * OVERHEAD * demand.hostPorts().size()
             + required(nodes.selector().requirements());
-    for (NodeTerm term : nodes.affinity()) {
+    Preferences preferred = pods.preferences();
+    for (NodeTerm term : both(nodes.affinity(), preferred.nodes())) {
       size += OVERHEAD + required(term.labels()) + required(term.fields());
     }
     for (Toleration each : nodes.tolerations()) {
       size += of(List.of(each.key(), each.value(), each.operator(), each.effect()));
     }
-    for (List<PodTerm> terms : List.of(pods.affinity(), pods.antiAffinity())) {
+    for (List<PodTerm> terms :
+        List.of(pods.affinity(), both(pods.antiAffinity(), preferred.pods()))) {
       for (PodTerm term : terms) {
         size +=
             4 * OVERHEAD
@@ -75,7 +78,8 @@ public final class PodSize {
                 + of(term.namespaces());
       }
     }
-    for (Spread spread : pods.spread()) {
+    for (Spread spread :
+        Stream.concat(pods.spread().stream(), preferred.spread().stream()).toList()) {
       size += 4 * OVERHEAD + required(spread.pods().requirements());
     }
     return size
@@ -111,7 +115,7 @@ public final class PodSize {
         briefTexts ? pod.controller() : null,
         pod.phase(),
         pod.ending(),
-        pod.terminating(),
+        pod.deletionDue(),
         new Scheduling(
             was.scheduler(),
             was.gated(),
@@ -164,6 +168,13 @@ public final class PodSize {
           asked.group());
     }
     return texts.stream().filter(Objects::nonNull);
+  }
+
+  private static <T> List<T> both(List<T> required, List<Preferences.Weighted<T>> preferred) {
+    return preferred.isEmpty()
+        ? required
+        : Stream.concat(required.stream(), preferred.stream().map(Preferences.Weighted::term))
+            .toList();
   }
 
   private static long required(List<Requirement> requirements) {

@@ -1,9 +1,11 @@
 package dev.berth.kube.convert;
 
+import dev.berth.api.KaiNames;
 import dev.berth.api.Names;
 import dev.berth.core.model.Key;
 import dev.berth.core.model.ObjectKind;
 import dev.berth.core.model.Ref;
+import dev.berth.core.model.cluster.NodeTerm;
 import dev.berth.core.model.pod.ClaimUse;
 import dev.berth.core.model.pod.GangKind;
 import dev.berth.core.model.pod.GangMarks;
@@ -11,19 +13,26 @@ import dev.berth.core.model.pod.Membership;
 import dev.berth.core.model.pod.Scheduling;
 import dev.berth.core.model.pod.TopologyRequest;
 import dev.berth.kube.json.Fields;
+import dev.berth.kube.json.LeanJson;
 import dev.berth.kube.json.Trees;
 import io.fabric8.kubernetes.api.model.ObjectMeta;
+import io.fabric8.kubernetes.api.model.PodSpec;
 import io.vertx.core.json.DecodeException;
 import io.vertx.core.json.Json;
 import io.vertx.core.json.JsonObject;
 import java.util.List;
 import java.util.Map;
 import java.util.NoSuchElementException;
+import java.util.Set;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** The labels and annotations that record a release on its pod. */
 public final class ReleaseJson {
+  private static final String REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution";
+  private static final Set<String> MARKS =
+      Set.of(Names.NODE, Names.CHARGE, Names.RELEASED_FOR, Names.HOLD, Names.TERM);
+
   private ReleaseJson() {}
 
   /** The metadata of a patch. */
@@ -45,6 +54,41 @@ public final class ReleaseJson {
       metadata.put("labels", PodSharing.groupLabels(groups));
     }
     return metadata;
+  }
+
+  /**
+   * Takes the decision that was made for its original off a copied or restored pod: the pin, the
+   * binding that followed from it, and the marks. Returns whether it had been pinned.
+   */
+  public static boolean remove(JsonObject pod) {
+    String pin = Trees.string(pod, "metadata", "annotations", Names.NODE);
+    Set<?> annotations = Trees.fields(Trees.at(pod, "metadata", "annotations")).keySet();
+    List.copyOf(annotations).stream()
+        .filter(key -> MARKS.contains(String.valueOf(key)))
+        .forEach(annotations::remove);
+    if (pin.isEmpty()) {
+      return false;
+    }
+    annotations.remove(KaiNames.RECEIVED_TYPE);
+    if (Trees.string(pod, "spec", "nodeName").equals(pin)) {
+      pod.getJsonObject("spec").remove("nodeName");
+    }
+    unpin(pod, pin);
+    return true;
+  }
+
+  /** Takes the pin to this node out of a pod's node affinity. */
+  private static void unpin(JsonObject pod, String node) {
+    if (Trees.at(pod, "spec", "affinity", "nodeAffinity", REQUIRED) != null) {
+      PodSpec spec = LeanJson.read(pod.getJsonObject("spec").encode(), PodSpec.class);
+      List<NodeTerm> terms = PodConstraints.nodeRules(spec, node).affinity();
+      JsonObject affinity =
+          pod.getJsonObject("spec").getJsonObject("affinity").getJsonObject("nodeAffinity");
+      affinity.remove(REQUIRED);
+      if (!terms.isEmpty()) {
+        affinity.put(REQUIRED, JsonObject.of("nodeSelectorTerms", Selectors.toJson(terms)));
+      }
+    }
   }
 
   /** Null for a pod that has no readable record, such as one that an older Berth released. */

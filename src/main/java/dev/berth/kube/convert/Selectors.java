@@ -13,6 +13,7 @@ import io.fabric8.kubernetes.api.model.LabelSelector;
 import io.fabric8.kubernetes.api.model.LabelSelectorRequirement;
 import io.fabric8.kubernetes.api.model.NodeSelector;
 import io.fabric8.kubernetes.api.model.NodeSelectorRequirement;
+import io.fabric8.kubernetes.api.model.NodeSelectorTerm;
 import io.vertx.core.json.JsonArray;
 import io.vertx.core.json.JsonObject;
 import java.util.ArrayList;
@@ -43,13 +44,12 @@ public final class Selectors {
   static List<NodeTerm> terms(@Nullable NodeSelector selector) {
     return selector == null
         ? List.of()
-        : list(selector.getNodeSelectorTerms()).stream()
-            .map(
-                term ->
-                    new NodeTerm(
-                        requirements(term.getMatchExpressions()),
-                        requirements(term.getMatchFields())))
-            .toList();
+        : list(selector.getNodeSelectorTerms()).stream().map(Selectors::term).toList();
+  }
+
+  static NodeTerm term(NodeSelectorTerm term) {
+    return new NodeTerm(
+        requirements(term.getMatchExpressions()), requirements(term.getMatchFields()));
   }
 
   /** The terms as the API has them. Those that were read come out as they went in. */

@@ -69,7 +69,7 @@ public final class AsIf {
     return usesGpus(fact, gpuResources) || (fact.scheduling().isNative() && GangMarking.asks(pod));
   }
 
-  static boolean usesGpus(PodFact pod, Collection<String> gpuResources) {
+  public static boolean usesGpus(PodFact pod, Collection<String> gpuResources) {
     return pod.demand().share() != null
         || pod.sharing().invalid() != null
         || !pod.use().isEmpty()

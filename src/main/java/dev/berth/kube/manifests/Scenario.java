@@ -24,6 +24,7 @@ import dev.berth.kube.client.ApiType;
 import dev.berth.kube.convert.Kind;
 import dev.berth.kube.convert.OwnerFacts;
 import dev.berth.kube.convert.PodFacts;
+import dev.berth.kube.convert.ReleaseJson;
 import dev.berth.kube.json.Fields;
 import dev.berth.kube.json.Trees;
 import io.fabric8.kubernetes.api.model.Pod;
@@ -157,7 +158,7 @@ public final class Scenario {
             && document != null
             && !pod.terminating()) {
           formerNodes.put(pod.ref().key(), name);
-          arrivals.add(Successors.of(document, name));
+          arrivals.add(Successors.of(document));
         } else {
           String why =
               pod.vmi() != null ? "its VMI ends with the node" : "nothing would make it again";
@@ -209,6 +210,7 @@ public final class Scenario {
   private PodSeen admit(Document document, List<String> gpuResources) {
     document.metadata().remove("uid");
     document.metadata().remove("creationTimestamp");
+    ReleaseJson.remove(document.json());
     stamp(document, document.key().namespace());
     Pod pod = DocumentFacts.as(document.json(), Pod.class);
     Successors.check(document, pod);

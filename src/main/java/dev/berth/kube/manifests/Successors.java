@@ -3,17 +3,13 @@ package dev.berth.kube.manifests;
 import static dev.berth.kube.json.Trees.at;
 import static dev.berth.kube.json.Trees.items;
 
-import dev.berth.api.Names;
 import dev.berth.core.model.Quantities;
-import dev.berth.core.model.cluster.NodeTerm;
-import dev.berth.kube.convert.PodConstraints;
-import dev.berth.kube.convert.Selectors;
+import dev.berth.kube.convert.ReleaseJson;
 import dev.berth.kube.json.Fields;
 import dev.berth.kube.json.Trees;
 import io.fabric8.kubernetes.api.model.Pod;
 import io.vertx.core.json.JsonObject;
 import java.util.List;
-import java.util.Map;
 import java.util.Set;
 
 /** Which pods would come into being in a scenario, and whether the API server would take them. */
@@ -35,22 +31,11 @@ final class Successors {
    * The pod that a controller would make in place of one on a node: no place, and none of Berth's
    * marks.
    */
-  static Document of(Document original, String node) {
+  static Document of(Document original) {
     JsonObject pod = original.json().copy();
     pod.remove("status");
-    JsonObject spec = pod.getJsonObject("spec");
-    spec.remove("nodeName");
-    Map<?, ?> annotations = Trees.fields(at(pod, "metadata", "annotations"));
-    annotations.keySet().removeIf(key -> key.equals(Names.NODE) || key.equals(Names.CHARGE));
-    Pod typed = DocumentFacts.as(pod, Pod.class);
-    List<NodeTerm> terms = PodConstraints.nodeRules(typed.getSpec(), node).affinity();
-    if (at(spec, "affinity", "nodeAffinity") != null) {
-      spec.getJsonObject("affinity")
-          .getJsonObject("nodeAffinity")
-          .put(
-              "requiredDuringSchedulingIgnoredDuringExecution",
-              terms.isEmpty() ? null : JsonObject.of("nodeSelectorTerms", Selectors.toJson(terms)));
-    }
+    pod.getJsonObject("spec").remove("nodeName");
+    ReleaseJson.remove(pod);
     return new Document(original.source(), pod);
   }
 

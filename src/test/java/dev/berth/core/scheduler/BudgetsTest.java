@@ -11,11 +11,14 @@ import dev.berth.api.Names;
 import dev.berth.core.ledger.Quota;
 import dev.berth.core.model.Charge;
 import dev.berth.core.model.cluster.ClassSpec;
+import dev.berth.core.model.cluster.NamespaceFact;
+import dev.berth.core.model.cluster.Report;
 import dev.berth.kube.convert.BerthFacts;
 import dev.berth.testing.Custom;
 import java.util.List;
 import java.util.Map;
 import java.util.function.Function;
+import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
@@ -219,6 +222,7 @@ class BudgetsTest extends ClaimWorld {
         .containsExactly("Pending BudgetsUnavailable", "BudgetsUnavailable", "Bound a");
     assertThat(message("below")).contains(message);
     assertThat(budgetStatus("child").conditions())
+        .filteredOn(each -> each.type().equals("Ready"))
         .singleElement()
         .matches(ready -> !ready.holds() && ready.reason().equals(reason));
   }
@@ -249,5 +253,42 @@ class BudgetsTest extends ClaimWorld {
         .map(pair -> pair.split("=", 2))
         .forEach(pair -> budget.limit(pair[0], pair[1]));
     return budget;
+  }
+
+  @ParameterizedTest
+  @CsvSource({
+    "team, class/h100, ''",
+    "team, requests.nvidia.com/gpu, ''",
+    "team, class/h-100, UnknownClass",
+    "team, nvidia.com/gpus, UnknownResource",
+    "taem, total, NoNamespace",
+    "org, total, ''"
+  })
+  void aBudgetThatLimitsNothingIsSuspect(String name, String key, String reason) {
+    world.store.put(new NamespaceFact("ns", "team", Map.of()));
+    given(gpuClass("h100"), budget("child").spec("parent", "org"), budget(name).limit(key, 1));
+
+    assertThat(suspicion(name)).isEqualTo(reason);
+  }
+
+  @Test
+  void aSuspectBudgetIsClearedByWhatItNames() {
+    given(budget("team").limit("class/h100", 1));
+    assertThat(suspicion("team")).isEqualTo("UnknownClass");
+    given(gpuClass("h100"));
+    assertThat(suspicion("team")).isEqualTo("NoNamespace");
+    assertThat(world.scheduler.summary().suspectBudgets()).isOne();
+
+    world.store.put(new NamespaceFact("ns", "team", Map.of()));
+    settle();
+
+    assertThat(suspicion("team")).isEmpty();
+  }
+
+  private String suspicion(String budget) {
+    return budgetStatus(budget).conditions().stream()
+        .filter(each -> each.type().equals("Suspect"))
+        .map(Report.Condition::reason)
+        .collect(Collectors.joining());
   }
 }

@@ -21,6 +21,7 @@ import dev.berth.core.ledger.SharedGpu;
 import dev.berth.core.model.Reason;
 import dev.berth.core.model.Resources;
 import dev.berth.core.model.claim.ClaimFact;
+import dev.berth.kube.convert.ClusterFacts;
 import dev.berth.kube.convert.GangJson;
 import dev.berth.kube.convert.KubeVirtFacts;
 import dev.berth.testing.Custom;
@@ -261,6 +262,7 @@ final class History extends ClaimWorld {
     int i = random.nextInt(4);
     // With a tenant no node shrinks, so that any GPU given twice is a finding.
     int kind = random.nextInt(withClaims && editor.isEmpty() ? 6 : 3);
+    removeDeadPods("node" + i);
     if (kind == 3 && store.nodes.containsKey("node" + i)) {
       store.deleteNode("node" + i);
     } else if (kind == 4) {
@@ -270,6 +272,20 @@ final class History extends ClaimWorld {
     } else {
       TestNode node = nodeNumber(i, i + 2);
       world.add(kind == 0 ? node.cordoned() : kind == 5 ? node.notReadySince(world.now()) : node);
+    }
+  }
+
+  /**
+   * A kubelet that is back ends them. Until it has, Berth may have given their budget to others.
+   */
+  private void removeDeadPods(String node) {
+    if (!store.nodes.containsKey(node) || !ClusterFacts.node(store.nodes.get(node)).ready()) {
+      store.pods.keySet().stream()
+          .map(world::fact)
+          .filter(pod -> pod.terminating() && node.equals(pod.scheduling().countsOn()))
+          .toList()
+          .forEach(pod -> store.deletePod(pod.ref().name()));
+      world.hear();
     }
   }
 

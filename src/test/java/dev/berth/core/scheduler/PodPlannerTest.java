@@ -321,4 +321,19 @@ class PodPlannerTest {
     return "affinity: {%s: {requiredDuringSchedulingIgnoredDuringExecution: [{topologyKey: kubernetes.io/hostname, labelSelector: {matchLabels: {app: %s}}}]}}"
         .formatted(kind, app);
   }
+
+  @Test
+  void aMessageLeadsWithTheSelectedNodesBeingFull() {
+    World cluster =
+        new World().add(node("a", 1).labelled("gpu", "h100"), node("b", 1), node("c", 1));
+    cluster
+        .add(pod("first").gpus(1).on("a"), pod("p").gpus(1).spec("nodeSelector: {gpu: h100}"))
+        .settle();
+
+    assertThat(cluster.condition("p"))
+        .isEqualTo(
+            new WaitingCondition(
+                "NodeAffinity",
+                "the one node that it selects is full; 0 of 3 nodes fit: 2 are outside the pod's node selector or affinity, 1 has less than 1 nvidia.com/gpu free"));
+  }
 }

@@ -25,7 +25,7 @@ final class RandomRules {
     this.random = random;
   }
 
-  /** Rules for all pods of one template. Half of the templates have none. */
+  /** Rules for all pods of one template. Nearly half of the templates have none. */
   UnaryOperator<TestPod> next(String namespace) {
     int app = random.nextInt(2);
     String key = random.nextBoolean() ? "rack" : "kubernetes.io/hostname";
@@ -39,6 +39,9 @@ final class RandomRules {
           case 5 ->
               "volumes: [{name: v, persistentVolumeClaim: {claimName: %s}}]"
                   .formatted(volumeClaim(namespace));
+          case 6 ->
+              "topologySpreadConstraints: "
+                  + SPREAD.formatted(key, app).replace("DoNotSchedule", "ScheduleAnyway");
           default -> "";
         };
     return pod -> (spec.isEmpty() ? pod : pod.spec(spec)).labelled("app", "a" + app);

@@ -11,6 +11,7 @@ import org.jspecify.annotations.Nullable;
 /**
  * A node.
  *
+ * @param softTaints those with the effect {@code PreferNoSchedule}, which {@code taints} leaves out
  * @param notReadySince null while it is ready
  * @param unhealthy the devices in its capacity that the kubelet no longer gives out
  */
@@ -19,6 +20,7 @@ public record NodeFact(
     String name,
     Map<String, String> labels,
     List<Taint> taints,
+    List<Taint> softTaints,
     Resources allocatable,
     @Nullable Instant notReadySince,
     boolean cordoned,
@@ -29,12 +31,21 @@ public record NodeFact(
   /** A ready node with no taints and no faults. */
   public static NodeFact healthy(String name, Map<String, String> labels, Resources allocatable) {
     return new NodeFact(
-        name, name, labels, List.of(), allocatable, null, false, Resources.NONE, "");
+        name, name, labels, List.of(), List.of(), allocatable, null, false, Resources.NONE, "");
   }
 
   public NodeFact asCordoned() {
     return new NodeFact(
-        uid, name, labels, taints, allocatable, notReadySince, true, unhealthy, osImage);
+        uid,
+        name,
+        labels,
+        taints,
+        softTaints,
+        allocatable,
+        notReadySince,
+        true,
+        unhealthy,
+        osImage);
   }
 
   public boolean ready() {

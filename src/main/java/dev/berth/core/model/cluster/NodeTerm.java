@@ -62,7 +62,7 @@ public record NodeTerm(List<Requirement> labels, List<Requirement> fields) {
     return labels.isEmpty() && fields.isEmpty();
   }
 
-  private boolean matches(NodeFact node) {
+  public boolean matches(NodeFact node) {
     return !isEmpty()
         && Requirement.allMatch(labels, node.labels())
         && (fields.isEmpty() || Requirement.allMatch(fields, Map.of(NAME_FIELD, node.name())));

@@ -16,6 +16,7 @@ import org.jspecify.annotations.Nullable;
  * A pod.
  *
  * @param ending why a finished pod ended, if its status says
+ * @param deletionDue when its grace period ends, once it is being deleted
  * @param use the claims that it names itself
  * @param vmi the VMI that it is a launcher of
  * @param podGroup the name of its KAI PodGroup
@@ -29,7 +30,7 @@ public record PodFact(
     @Nullable Owner controller,
     Phase phase,
     String ending,
-    boolean terminating,
+    @Nullable Instant deletionDue,
     Scheduling scheduling,
     Demand demand,
     Sharing sharing,
@@ -68,7 +69,7 @@ public record PodFact(
         owner,
         phase,
         ending,
-        terminating,
+        deletionDue,
         scheduling,
         asked,
         sharing,
@@ -93,7 +94,7 @@ public record PodFact(
         controller,
         phase,
         ending,
-        terminating,
+        deletionDue,
         scheduling.with(release),
         demand.sharing(share),
         sharing.in(groups),
@@ -119,7 +120,7 @@ public record PodFact(
         null,
         Phase.PENDING,
         "",
-        false,
+        null,
         new Scheduling(Scheduling.DEFAULT_SCHEDULER, true, List.of(), null, null, false, null),
         demand,
         Sharing.NONE,
@@ -139,6 +140,10 @@ public record PodFact(
     return new Holder(ref, priority);
   }
 
+  public boolean terminating() {
+    return deletionDue != null;
+  }
+
   public boolean finished() {
     return phase == Phase.FINISHED;
   }
@@ -150,7 +155,7 @@ public record PodFact(
 
   /** Whether the pod is held back by Berth and still wants to run. */
   public boolean awaitsRelease() {
-    return scheduling.gated() && !terminating && !finished();
+    return scheduling.gated() && !terminating() && !finished();
   }
 
   /** Whether a decision made for an earlier state of this pod is still a decision for it. */
@@ -166,7 +171,7 @@ public record PodFact(
   /** The scheduler's message, while it will not bind this pod to the node it is pinned to. */
   public @Nullable String refusal() {
     boolean stranded = scheduling.pin() != null && scheduling.node() == null;
-    return stranded && phase == Phase.PENDING && !terminating ? scheduling.refusal() : null;
+    return stranded && phase == Phase.PENDING && !terminating() ? scheduling.refusal() : null;
   }
 
   /** The name of its Kueue Workload or KAI PodGroup. A pod that Berth places is in no PodGroup. */

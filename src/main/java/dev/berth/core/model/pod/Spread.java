@@ -2,7 +2,7 @@ package dev.berth.core.model.pod;
 
 import dev.berth.core.model.Selector;
 
-/** A topology spread constraint that must hold. */
+/** A topology spread constraint. */
 public record Spread(
     Selector pods,
     String topologyKey,
