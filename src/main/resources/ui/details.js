@@ -33,6 +33,7 @@ function describe(why) {
       {},
       el("p", {}, `${why.subject} ${why.state}.`),
       why.reason && el("p.why", {}, badge(why.reason), why.message),
+      why.ignoredRequests.map((each) => el("p.why", {}, badge("RequestIgnored"), each)),
     ),
     why.remedies.length > 0 && [
       el("h2", {}, "The smallest change that would let it in"),

@@ -11,6 +11,7 @@ import dev.berth.core.model.cluster.DeviceInjection;
 import dev.berth.core.model.pod.ClaimUse;
 import dev.berth.core.model.pod.PodFact;
 import dev.berth.core.model.pod.Scheduling;
+import dev.berth.core.pods.IgnoredRequests;
 import dev.berth.core.sharing.FractionContainer;
 import dev.berth.core.sharing.ShareRequest;
 import dev.berth.core.topology.PodSets;
@@ -24,6 +25,7 @@ import dev.berth.kube.convert.ReleaseJson;
 import dev.berth.kube.convert.Selectors;
 import dev.berth.kube.json.Fields;
 import dev.berth.kube.json.LeanJson;
+import dev.berth.kube.manifests.AsIf;
 import io.fabric8.kubernetes.api.model.Pod;
 import io.smallrye.mutiny.Uni;
 import io.vertx.core.json.JsonObject;
@@ -60,7 +62,8 @@ final class PodAdmission {
     Pod pod = read(draft.json());
     pod.getMetadata().setNamespace(namespace);
     if (!KubeVirtFacts.isLauncher(pod.getMetadata())) {
-      return create(pod, draft, PodFacts.of(pod).use());
+      return create(pod, draft, PodFacts.of(pod).use())
+          .map(ruling -> ruling.warning(warnings(pod)));
     }
     Ref owner = KubeVirtFacts.owningVmi(pod.getMetadata());
     Ruling orphan = new Ruling.Refuse("the VMI that owns this launcher pod does not exist");
@@ -115,6 +118,12 @@ final class PodAdmission {
               }
               return hasNode(pod) ? withNode(outlook, sharer) : gate(draft, null);
             });
+  }
+
+  private List<String> warnings(Pod pod) {
+    return AsIf.ignoredRequests(pod, settings).stream()
+        .map(message -> IgnoredRequests.REASON + ": " + message)
+        .toList();
   }
 
   /** Berth can keep together only the pods whose nodes it chooses. */

@@ -3,6 +3,7 @@ package dev.berth.admission;
 import io.smallrye.mutiny.Uni;
 import io.vertx.core.json.JsonArray;
 import java.util.List;
+import java.util.stream.Stream;
 
 /** The webhook's answer about one object. */
 sealed interface Ruling {
@@ -16,6 +17,13 @@ sealed interface Ruling {
 
   static Ruling unchanged(String... warnings) {
     return new Allow(new JsonArray(), List.of(warnings));
+  }
+
+  /** The same ruling with more warnings, if it allows the object. */
+  default Ruling warning(List<String> more) {
+    return this instanceof Allow allow && !more.isEmpty()
+        ? new Allow(allow.patch(), Stream.concat(allow.warnings().stream(), more.stream()).toList())
+        : this;
   }
 
   /** For a ruling that needed no look-up. */

@@ -1,5 +1,6 @@
 package dev.berth.plan;
 
+import dev.berth.core.pods.IgnoredRequests;
 import dev.berth.core.report.Explanation;
 import dev.berth.core.report.Forecast;
 import dev.berth.core.report.Overview;
@@ -61,6 +62,12 @@ public final class Printing {
     if (!why.reason().isEmpty()) {
       text.append("  ").append(Table.printable(why.reason() + ": " + why.message())).append('\n');
     }
+    why.ignoredRequests()
+        .forEach(
+            request ->
+                text.append("  ")
+                    .append(Table.printable(IgnoredRequests.REASON + ": " + request))
+                    .append('\n'));
     if (!why.holders().isEmpty()) {
       Table holders = new Table("HOLDER", "GPUS", "NODE");
       why.holders()
@@ -108,6 +115,7 @@ public final class Printing {
     add.accept("be lost", forecast.lost());
     add.accept("wait", forecast.waiting());
     add.accept("be left alone", forecast.ignored());
+    add.accept("be warned", forecast.warnings());
     return table.isEmpty()
         ? "Nothing would change, and nothing would wait."
         : table

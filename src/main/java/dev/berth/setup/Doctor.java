@@ -60,6 +60,7 @@ public final class Doctor {
     check(
         "budgets",
         () -> new BudgetChecks(api, settings).findings(NodeChecks.gpuResources(api, settings)));
+    check("requests", () -> new RequestChecks(api, settings).findings());
     check("gpus", () -> NodeChecks.of(api, settings).findings());
     return List.copyOf(findings);
   }

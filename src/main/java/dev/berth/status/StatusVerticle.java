@@ -48,11 +48,9 @@ public final class StatusVerticle extends VerticleBase {
   @Override
   public Future<?> start() {
     Settings.Api limits = settings.api();
-    WriteQueue queue =
-        new WriteQueue(
-            vertx,
-            KubeApi.background(transport, context, WriteQueue.IN_FLIGHT),
-            limits.statusWritesPerSecond());
+    KubeApi background = KubeApi.background(transport, context, WriteQueue.IN_FLIGHT);
+    WriteQueue queue = new WriteQueue(vertx, background, limits.statusWritesPerSecond());
+    IgnoredRequestEvents ignored = new IgnoredRequestEvents(queue, background);
     KubeApi urgent = KubeApi.urgent(transport, context, limits.maxInFlight());
     ClaimWriter claims = new ClaimWriter(urgent);
     GangWriter gangs = new GangWriter(urgent);
@@ -66,12 +64,17 @@ public final class StatusVerticle extends VerticleBase {
               0));
     }
     bus.listen(
-        Addresses.STATUS, batch -> batch.forEach(command -> handle(command, queue, claims, gangs)));
+        Addresses.STATUS,
+        batch -> batch.forEach(command -> handle(command, queue, claims, gangs, ignored)));
     return Future.succeededFuture();
   }
 
   private void handle(
-      Command.ForStatus command, WriteQueue queue, ClaimWriter claims, GangWriter gangs) {
+      Command.ForStatus command,
+      WriteQueue queue,
+      ClaimWriter claims,
+      GangWriter gangs,
+      IgnoredRequestEvents ignored) {
     if (command instanceof Command.WriteClaims write) {
       claims.write(write).subscribe().with(outcome -> bus.send(Addresses.OUTCOMES, outcome));
     } else if (command instanceof Command.WriteGang write) {
@@ -100,6 +103,10 @@ public final class StatusVerticle extends VerticleBase {
       queue.drop(retract.subject().uid());
     } else if (command instanceof Command.Announce announce) {
       announce(announce, queue);
+    } else if (command instanceof Command.ReportIgnored report) {
+      if (queue.size() < MAX_QUEUED) {
+        ignored.record(report);
+      }
     } else if (command instanceof Command.Publish publish) {
       queue.put(Write.first("", publish.subject(), StatusCalls.report(publish)));
     } else if (command instanceof Command.SetFinalizers set) {

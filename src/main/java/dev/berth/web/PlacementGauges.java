@@ -63,6 +63,10 @@ final class PlacementGauges {
         Summary::alteredPods);
     single("berth.suspect.budgets", "Budgets that probably limit nothing", Summary::suspectBudgets);
     single(
+        "berth.pods.with.ignored.requests",
+        "Unfinished pods that ask for something that has no effect",
+        Summary::podsWithIgnoredRequests);
+    single(
         "berth.placements.in.flight",
         "Decisions being carried out or undone",
         Summary::attemptsInFlight);

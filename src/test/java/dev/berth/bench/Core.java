@@ -106,7 +106,8 @@ final class Core {
                 Map.of()),
             "1",
             null,
-            null);
+            null,
+            List.of());
     pods.put(uid, seen);
     scheduler.apply(Change.seen(seen));
   }

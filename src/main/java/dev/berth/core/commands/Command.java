@@ -1,6 +1,7 @@
 package dev.berth.core.commands;
 
 import dev.berth.core.model.Key;
+import dev.berth.core.model.Owner;
 import dev.berth.core.model.Ref;
 import dev.berth.core.model.WaitingCondition;
 import dev.berth.core.model.claim.ClaimFact;
@@ -108,6 +109,14 @@ public sealed interface Command {
 
   /** Record a Warning Event. */
   record Announce(Ref subject, String reason, String message) implements ForStatus {}
+
+  /**
+   * Record that a request has no effect, on a pod and on the last of a chain of controllers.
+   *
+   * @param owner the first of that chain
+   */
+  record ReportIgnored(String namespace, @Nullable Ref pod, @Nullable Owner owner, String message)
+      implements ForStatus {}
 
   /** Write decisions to claims one by one, and stop at the first that fails. */
   record WriteClaims(long id, List<ClaimWrite> writes) implements ForStatus {}

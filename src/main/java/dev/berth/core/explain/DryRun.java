@@ -17,6 +17,7 @@ import dev.berth.core.model.gang.GangFact;
 import dev.berth.core.model.gang.GangRecord;
 import dev.berth.core.model.pod.PodFact;
 import dev.berth.core.model.pod.PodSeen;
+import dev.berth.core.pods.IgnoredRequests;
 import dev.berth.core.report.Forecast;
 import dev.berth.core.scheduler.Scheduler;
 import java.time.Duration;
@@ -81,6 +82,35 @@ public final class DryRun {
     return conditions.get(subject);
   }
 
+  /** Each message once for a namespace, since the pods of one owner all have the same. */
+  private List<Forecast.Item> warnings() {
+    Map<List<String>, Forecast.Item> found = new LinkedHashMap<>();
+    snapshot
+        .all(PodSeen.class)
+        .map(PodSeen::pod)
+        .filter(
+            pod ->
+                pod.scheduling().node() == null
+                    && !snapshot.scheduler.ignored().of(pod.uid()).isEmpty())
+        .sorted(PodFact.OLDEST_FIRST)
+        .forEach(
+            pod ->
+                snapshot
+                    .scheduler
+                    .ignored()
+                    .of(pod.uid())
+                    .forEach(
+                        message ->
+                            found.putIfAbsent(
+                                List.of(pod.ref().namespace(), message),
+                                item(
+                                    pod.ref(),
+                                    "",
+                                    "",
+                                    new WaitingCondition(IgnoredRequests.REASON, message)))));
+    return List.copyOf(found.values());
+  }
+
   /**
    * What has come of it.
    *
@@ -89,7 +119,12 @@ public final class DryRun {
   public Forecast forecast(Map<Key, String> before) {
     Forecast forecast =
         new Forecast(
-            new ArrayList<>(), new ArrayList<>(), new ArrayList<>(), new ArrayList<>(), List.of());
+            new ArrayList<>(),
+            new ArrayList<>(),
+            new ArrayList<>(),
+            new ArrayList<>(),
+            List.of(),
+            warnings());
     placed.forEach(
         (pod, node) -> {
           String from = before.getOrDefault(pod.key(), "");

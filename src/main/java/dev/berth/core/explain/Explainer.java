@@ -57,7 +57,7 @@ final class Explainer {
                       owner.self().kind().equalsIgnoreCase(kind)
                           && new Key(owner.namespace(), owner.self().name()).equals(key))
               .findFirst()
-              .map(owner -> ofOwner(subject, owner));
+              .map(owner -> ofOwner(subject, owner).ignoring(owner.misplaced()));
     };
   }
 
@@ -77,11 +77,16 @@ final class Explainer {
     return firstWaiting(subject, own)
         .orElse(
             Explanation.brief(
-                subject,
-                owner.ended() != null
-                    ? owner.ended()
-                    : own.isEmpty() ? "has no pods" : "has no pod that Berth holds back",
-                null));
+                    subject,
+                    owner.ended() != null
+                        ? owner.ended()
+                        : own.isEmpty() ? "has no pods" : "has no pod that Berth holds back",
+                    null)
+                .ignoring(
+                    own.stream()
+                        .limit(MAX_LISTED)
+                        .flatMap(pod -> snapshot.scheduler.ignored().of(pod.fact().uid()).stream())
+                        .toList()));
   }
 
   private Optional<Explanation> ofVm(String subject, Key key) {
@@ -128,6 +133,10 @@ final class Explainer {
   }
 
   private Explanation ofPod(String subject, PodState pod) {
+    return standing(subject, pod).ignoring(snapshot.scheduler.ignored().of(pod.fact().uid()));
+  }
+
+  private Explanation standing(String subject, PodState pod) {
     PodFact fact = pod.fact();
     if (!fact.awaitsRelease()) {
       return Explanation.brief(subject, stateOf(fact), fact.refusal() == null ? null : stored(pod));
@@ -215,7 +224,8 @@ final class Explainer {
             .toList(),
         ahead.size(),
         ahead.stream().limit(MAX_LISTED).toList(),
-        advice.changes());
+        advice.changes(),
+        List.of());
   }
 
   private static String stateOf(PodFact pod) {

@@ -2,6 +2,7 @@ package dev.berth.core.report;
 
 import dev.berth.core.model.WaitingCondition;
 import java.util.List;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -12,6 +13,7 @@ import org.jspecify.annotations.Nullable;
  * @param holders who holds what it needs
  * @param ahead the first of those that are served before it
  * @param remedies the smallest changes that would let it in; all are needed
+ * @param ignoredRequests what it asks for that has no effect, each with its fix
  */
 public record Explanation(
     String subject,
@@ -21,7 +23,8 @@ public record Explanation(
     List<Use> holders,
     int aheadCount,
     List<Overview.Wait> ahead,
-    List<String> remedies) {
+    List<String> remedies,
+    List<String> ignoredRequests) {
   public static Explanation brief(
       String subject, String state, @Nullable WaitingCondition condition) {
     return new Explanation(
@@ -32,6 +35,20 @@ public record Explanation(
         List.of(),
         0,
         List.of(),
+        List.of(),
         List.of());
+  }
+
+  public Explanation ignoring(List<String> requests) {
+    return new Explanation(
+        subject,
+        state,
+        reason,
+        message,
+        holders,
+        aheadCount,
+        ahead,
+        remedies,
+        Stream.concat(ignoredRequests.stream(), requests.stream()).distinct().toList());
   }
 }

@@ -7,9 +7,15 @@ import java.util.stream.Stream;
  * What Berth would do.
  *
  * @param ignored what was given and is none of Berth's business
+ * @param warnings requests that have no effect
  */
 public record Forecast(
-    List<Item> placed, List<Item> moved, List<Item> waiting, List<Item> lost, List<Item> ignored) {
+    List<Item> placed,
+    List<Item> moved,
+    List<Item> waiting,
+    List<Item> lost,
+    List<Item> ignored,
+    List<Item> warnings) {
   /**
    * One object. What does not apply is empty.
    *
@@ -30,6 +36,7 @@ public record Forecast(
         moved,
         waiting,
         Stream.concat(lost.stream(), moreLost.stream()).toList(),
-        Stream.concat(ignored.stream(), moreIgnored.stream()).toList());
+        Stream.concat(ignored.stream(), moreIgnored.stream()).toList(),
+        warnings);
   }
 }

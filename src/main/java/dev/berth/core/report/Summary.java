@@ -11,6 +11,7 @@ public record Summary(
     int openBindRequests,
     int alteredPods,
     int suspectBudgets,
+    int podsWithIgnoredRequests,
     Map<String, ClassUnits> classes,
     List<Overview.Pool> pools,
     List<Overview.Budget> budgets,

@@ -41,6 +41,7 @@ import dev.berth.core.model.pod.ObservedPod;
 import dev.berth.core.model.pod.PodSeen;
 import dev.berth.core.planning.Planners;
 import dev.berth.core.planning.SchedulerConfig;
+import dev.berth.core.pods.IgnoredRequests;
 import dev.berth.core.pods.PodState;
 import dev.berth.core.pods.Pods;
 import dev.berth.core.queue.SchedulingQueue;
@@ -86,6 +87,7 @@ public final class Scheduler {
   private final WorkloadCharges workloadCharges;
   private final WorkloadUngater ungater;
   private final StatusReports reports;
+  private final IgnoredRequests ignored;
   private final Map<Class<?>, Consumer<Change>> handlers = new HashMap<>();
 
   public Scheduler(
@@ -105,12 +107,18 @@ public final class Scheduler {
     ungater = new WorkloadUngater(config.ungateDelay(), cluster, workloads, queue, timers, outbox);
     gangs = new GangLifecycle(config, planners, pods, queue, timers, outbox);
     reports = new StatusReports(cluster, claims, timers, outbox);
+    ignored = new IgnoredRequests(config, outbox);
     addHandlers();
   }
 
   /** Any other fact is about storage. */
   private void addHandlers() {
-    on(PodSeen.class, pods::apply);
+    on(
+        PodSeen.class,
+        (change, pod) -> {
+          pods.apply(change, pod);
+          ignored.apply(change, pod);
+        });
     on(ObservedPod.class, (change, pod) -> {});
     on(NodeFact.class, this::applyNode);
     on(ClaimFact.class, claims::apply);
@@ -118,7 +126,12 @@ public final class Scheduler {
     on(VmFact.class, claims::apply);
     on(VmisKnown.class, claims::apply);
     on(WorkloadFact.class, workloads::apply);
-    on(OwnerFact.class, gangs.cache()::apply);
+    on(
+        OwnerFact.class,
+        (change, owner) -> {
+          gangs.cache().apply(change, owner);
+          ignored.apply(change, owner);
+        });
     on(GangFact.class, gangs.writes()::apply);
     on(ResourceQuotaFact.class, gangs::apply);
     on(BindFact.class, pods.binds()::apply);
@@ -139,6 +152,10 @@ public final class Scheduler {
 
   public Ledger ledger() {
     return cluster.ledger();
+  }
+
+  public IgnoredRequests ignored() {
+    return ignored;
   }
 
   public Planners planners() {
@@ -279,6 +296,7 @@ public final class Scheduler {
         pods.binds().open(),
         pods.altered(),
         reports.suspicions().size(),
+        ignored.pods(),
         claims.cache().unitsByClass(),
         Totals.pools(cluster),
         Totals.budgets(cluster.budgets()),

@@ -14,6 +14,7 @@ import dev.berth.kube.client.Call;
 import dev.berth.kube.client.KubeApi;
 import dev.berth.kube.convert.KubeVirtFacts;
 import dev.berth.kube.json.Fields;
+import io.fabric8.kubernetes.api.model.GenericKubernetesResource;
 import io.fabric8.kubernetes.api.model.Pod;
 import io.fabric8.kubernetes.api.model.PodCondition;
 import io.fabric8.kubernetes.api.model.batch.v1.Job;
@@ -28,7 +29,7 @@ import java.util.Optional;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
-/** Reads a pod's controller, live, to learn whether it would replace the pod. */
+/** Reads a pod's controller, live. */
 public final class Controllers {
   private static final String JOB = "batch/v1 Job";
   private static final Map<String, String> PLURALS =
@@ -48,6 +49,29 @@ public final class Controllers {
 
   private Controllers() {}
 
+  /**
+   * The controller of a built-in controller, such as a ReplicaSet's Deployment. That is as far as
+   * Berth may read. It is the given one if there is none, or if the read fails.
+   */
+  public static Uni<Owner> top(String namespace, Owner owner, KubeApi api) {
+    String plural = PLURALS.get(owner.apiVersion() + " " + owner.kind());
+    if (plural == null) {
+      return Uni.createFrom().item(owner);
+    }
+    return api.persist(
+            Call.get(ApiPaths.object(owner.apiVersion(), plural, new Key(namespace, owner.name()))))
+        .map(
+            reply ->
+                reply.ok() && isLive(reply.json(), owner)
+                    ? requireNonNullElse(
+                        Fields.controller(reply.as(GenericKubernetesResource.class).getMetadata()),
+                        owner)
+                    : owner)
+        .onFailure()
+        .recoverWithItem(owner);
+  }
+
+  /** Whether the controller would replace the pod. */
   public static Uni<Replacement> replacementOf(Pod pod, KubeApi api) {
     Ref vmi = KubeVirtFacts.owningVmi(pod.getMetadata());
     if (vmi != null) {

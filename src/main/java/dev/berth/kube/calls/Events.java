@@ -1,5 +1,7 @@
 package dev.berth.kube.calls;
 
+import dev.berth.core.model.Digests;
+import dev.berth.core.model.Owner;
 import dev.berth.core.model.Ref;
 import dev.berth.kube.client.ApiPaths;
 import dev.berth.kube.client.ApiType;
@@ -21,14 +23,50 @@ public final class Events {
   /** Named here and not by the server, so that a retry after a lost reply makes no second one. */
   public static Call of(Ref subject, String type, String reason, String message) {
     String name = subject.uid() + "." + Long.toHexString(ThreadLocalRandom.current().nextLong());
+    return event(
+        name,
+        subject.namespace(),
+        ApiType.of(subject.kind()).reference(subject),
+        type,
+        reason,
+        message);
+  }
+
+  /**
+   * A Warning that is named after what it says, so that it is stored once however often it is sent.
+   */
+  public static Call once(String namespace, Owner subject, String reason, String message) {
+    JsonObject reference =
+        JsonObject.of(
+            "apiVersion",
+            subject.apiVersion(),
+            "kind",
+            subject.kind(),
+            "name",
+            subject.name(),
+            "uid",
+            subject.uid());
+    return event(
+        "berth." + Digests.sha256(subject.uid() + message, 32),
+        namespace,
+        reference,
+        WARNING,
+        reason,
+        message);
+  }
+
+  private static Call event(
+      String name,
+      String namespace,
+      JsonObject subject,
+      String type,
+      String reason,
+      String message) {
     String now = BerthJson.time(Instant.now());
     return Call.create(
-        ApiPaths.collection(
-            "v1", subject.namespace().isEmpty() ? "default" : subject.namespace(), "events"),
+        ApiPaths.collection("v1", namespace.isEmpty() ? "default" : namespace, "events"),
         JsonObject.of("apiVersion", "v1", "kind", "Event", "metadata", JsonObject.of("name", name))
-            .put(
-                "involvedObject",
-                ApiType.of(subject.kind()).reference(subject).put("namespace", subject.namespace()))
+            .put("involvedObject", subject.put("namespace", namespace))
             .put("type", type)
             .put("reason", reason)
             .put("message", message.substring(0, Math.min(message.length(), MAX_MESSAGE)))

@@ -73,6 +73,7 @@ public final class OwnerFacts {
   private final GangKind kind;
   private final @Nullable Object spec;
   private final @Nullable Object status;
+  private final Set<String> templateAnnotations = new HashSet<>();
 
   private OwnerFacts(GenericKubernetesResource object, ApiType type) {
     meta = object.getMetadata();
@@ -103,7 +104,8 @@ public final class OwnerFacts {
         Fields.text(meta.getNamespace()).intern(),
         Fields.controller(meta),
         reader.ended(parts),
-        parts);
+        parts,
+        MisplacedRequests.ofOwner(type.kind(), meta, reader.templateAnnotations));
   }
 
   private @Nullable String ended(List<OwnerFact.Part> parts) {
@@ -216,9 +218,13 @@ public final class OwnerFacts {
 
   /** A gated pod as the template would make it, if that pod would be in this owner's gang. */
   private @Nullable PodFact template(@Nullable Object template) {
+    List<String> keys =
+        Trees.fields(at(template, "metadata", "annotations")).keySet().stream()
+            .map(String::valueOf)
+            .toList();
+    templateAnnotations.addAll(keys);
     // Most owners make no gang, and their templates are not worth converting.
-    if (Trees.fields(at(template, "metadata", "annotations")).keySet().stream()
-        .map(String::valueOf)
+    if (keys.stream()
         .noneMatch(key -> key.startsWith(Names.GROUP) || key.startsWith(KueueNames.GROUP))) {
       return null;
     }

@@ -49,7 +49,8 @@ public final class PodFacts {
         waiting == null
             ? null
             : new WaitingCondition(text(waiting.getReason()), text(waiting.getMessage())),
-        nonEmpty(map(pod.getMetadata().getAnnotations()).get(Names.HOLD)));
+        nonEmpty(map(pod.getMetadata().getAnnotations()).get(Names.HOLD)),
+        MisplacedRequests.of(pod, fact));
   }
 
   public static PodFact of(Pod pod) {

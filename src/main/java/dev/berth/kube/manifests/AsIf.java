@@ -9,6 +9,7 @@ import dev.berth.core.model.pod.ObservedPod;
 import dev.berth.core.model.pod.PodFact;
 import dev.berth.core.model.pod.PodSeen;
 import dev.berth.core.model.pod.Scheduling;
+import dev.berth.core.pods.IgnoredRequests;
 import dev.berth.kube.convert.GangMarking;
 import dev.berth.kube.convert.PodFacts;
 import dev.berth.kube.convert.PodSharing;
@@ -56,6 +57,12 @@ public final class AsIf {
       pod.getSpec().setSchedulerName(Scheduling.DEFAULT_SCHEDULER);
     }
     return pod;
+  }
+
+  /** What has no effect in a new pod's manifest. */
+  public static List<String> ignoredRequests(Pod pod, Settings settings) {
+    adopt(pod, settings);
+    return IgnoredRequests.of(PodFacts.seen(pod), settings.rules());
   }
 
   static void adopt(Pod pod, Settings settings) {

@@ -137,6 +137,7 @@ final class World {
       } else if (command instanceof Command.Retract retract) {
         pending.removeIf(other -> retract.subject().equals(statusOf(other)));
       } else if (!(command instanceof Command.Announce
+          || command instanceof Command.ReportIgnored
           || command instanceof Command.MatchResources)) {
         pending.removeIf(
             other -> statusOf(command) != null && statusOf(command).equals(statusOf(other)));

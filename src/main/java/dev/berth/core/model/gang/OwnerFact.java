@@ -13,6 +13,7 @@ import org.jspecify.annotations.Nullable;
  *
  * @param controller what made it, as a JobSet makes Jobs
  * @param ended why it wants no pods now, such as "is suspended"
+ * @param misplaced what is wrong with annotations of its own that belong in its template
  */
 public record OwnerFact(
     GangKind kind,
@@ -20,7 +21,8 @@ public record OwnerFact(
     String namespace,
     @Nullable Owner controller,
     @Nullable String ended,
-    List<Part> parts)
+    List<Part> parts,
+    List<String> misplaced)
     implements Fact {
   /**
    * The pods of one template.

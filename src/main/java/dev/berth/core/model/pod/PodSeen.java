@@ -2,6 +2,7 @@ package dev.berth.core.model.pod;
 
 import dev.berth.core.model.Fact;
 import dev.berth.core.model.WaitingCondition;
+import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -10,9 +11,14 @@ import org.jspecify.annotations.Nullable;
  *
  * @param version its resourceVersion while it has a gate that Berth removes, else empty
  * @param hold the node whose freed GPUs are kept for it
+ * @param misplaced what is wrong with annotations and labels that have no effect
  */
 public record PodSeen(
-    PodFact pod, String version, @Nullable WaitingCondition waiting, @Nullable String hold)
+    PodFact pod,
+    String version,
+    @Nullable WaitingCondition waiting,
+    @Nullable String hold,
+    List<String> misplaced)
     implements Fact {
   @Override
   public String uid() {

@@ -1,0 +1,93 @@
+package dev.berth.pods;
+
+import static dev.berth.testing.TestCluster.eventually;
+import static dev.berth.testing.TestNode.node;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.berth.testing.TestCluster;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.extension.RegisterExtension;
+import org.junit.jupiter.api.io.TempDir;
+
+/** A request that has no effect is shown wherever its user would look. */
+class IgnoredRequestsIT {
+  private static final List<String> ONCE = List.of("RequestIgnored");
+  private static final String SPEC =
+      "{restartPolicy: %s, containers: [{name: main, image: i, resources: {limits: {nvidia.com/gpu: 1}}}]}";
+
+  @RegisterExtension final TestCluster cluster = new TestCluster();
+
+  @Test
+  void aShareUnderAnotherSchedulerIsShownByKubectlPlanWhyDoctorAndTheMetrics(@TempDir Path dir)
+      throws IOException {
+    cluster.add(node("a", 2)).start();
+    String file =
+        Files.writeString(
+                dir.resolve("pod.yaml"),
+                """
+        apiVersion: v1
+        kind: Pod
+        metadata: {name: notebook, annotations: {gpu-fraction: "0.5"}}
+        spec: {schedulerName: hub-user-scheduler, containers: [{name: main, image: i}]}
+        """)
+            .toString();
+    String told = "RequestIgnored: Berth gives the pod no share of a GPU";
+
+    assertThat(cluster.berth("plan", "-f", file, "-n", cluster.namespace()).out()).contains(told);
+    assertThat(cluster.kubectl("create", "-f", file)).contains("Warning: " + told);
+
+    eventually(() -> assertThat(cluster.events("notebook")).isEqualTo(ONCE));
+    eventually(
+        () -> assertThat(cluster.get("/metrics")).contains("berth_pods_with_ignored_requests 1.0"));
+    assertThat(cluster.berth("why", "pod/notebook", "-n", cluster.namespace()).out())
+        .contains(told);
+    assertThat(cluster.berth("doctor").out())
+        .contains("has no effect: " + cluster.namespace() + "/notebook");
+
+    cluster.deletePods(0);
+    eventually(
+        () -> assertThat(cluster.get("/metrics")).contains("berth_pods_with_ignored_requests 0.0"));
+  }
+
+  @Test
+  void theEventIsOnEachPodAndOnceOnTheObjectThatTheUserWrote() {
+    cluster
+        .add(node("a", 4))
+        .start()
+        .create(
+            """
+        apiVersion: apps/v1
+        kind: Deployment
+        metadata: {name: web}
+        spec:
+          replicas: 2
+          selector: {matchLabels: {app: web}}
+          template:
+            metadata: {labels: {app: web}, annotations: {berth.dev/topology-required: kubernetes.io/hostname}}
+            spec: %s
+        ---
+        apiVersion: batch/v1
+        kind: Job
+        metadata: {name: train, annotations: {berth.dev/topology-required: kubernetes.io/hostname}}
+        spec: {parallelism: 2, template: {spec: %s}}
+        """
+                .formatted(SPEC.formatted("Always"), SPEC.formatted("Never")));
+
+    eventually(
+        () -> {
+          assertThat(cluster.pods())
+              .hasSize(4)
+              .allMatch(TestCluster::isRunning)
+              .allSatisfy(
+                  pod -> assertThat(cluster.events(pod.getMetadata().getName())).isEqualTo(ONCE));
+          assertThat(cluster.events("web")).isEqualTo(ONCE);
+          assertThat(cluster.events("train")).isEqualTo(ONCE);
+        });
+    assertThat(cluster.berth("why", "job/train", "-n", cluster.namespace()).out())
+        .containsOnlyOnce("has no effect on Job train itself; move it to the pod template");
+  }
+}
