@@ -145,7 +145,10 @@ record NodeChecks(List<NodeFact> gpuNodes, List<String> resources, Settings sett
         gaps.add(
             Finding.warning(
                 "topology",
-                "no gang can go to " + Finding.some(lacking) + ", for lack of the label " + level,
+                "no gang that names this level or a wider one can go to "
+                    + Finding.some(lacking)
+                    + ", for lack of the label "
+                    + level,
                 "kubectl label node NAME " + level + "=VALUE, or take it out of topology.levels"));
       }
     }

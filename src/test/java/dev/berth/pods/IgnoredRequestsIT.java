@@ -5,6 +5,7 @@ import static dev.berth.testing.TestNode.node;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.berth.testing.TestCluster;
+import dev.berth.testing.TestPod;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -47,6 +48,12 @@ class IgnoredRequestsIT {
         .contains(told);
     assertThat(cluster.berth("doctor").out())
         .contains("has no effect: " + cluster.namespace() + "/notebook");
+
+    // A new process tells of it again, and no second Event is stored.
+    cluster.stop();
+    cluster.start().add(TestPod.pod("later").annotated("berth.dev/clas", "x"));
+    eventually(() -> assertThat(cluster.events("later")).isEqualTo(ONCE));
+    assertThat(cluster.events("notebook")).isEqualTo(ONCE);
 
     cluster.deletePods(0);
     eventually(

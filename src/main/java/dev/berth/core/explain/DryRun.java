@@ -198,7 +198,14 @@ public final class DryRun {
       scheduler.apply(
           new Outcome.GangWritten(
               write.gang(),
-              record == null ? null : new GangFact(ref, stored(List.of()), true, record),
+              record == null
+                  ? null
+                  : new GangFact(
+                      ref,
+                      write.base() == null ? Instant.MAX : write.base().created(),
+                      stored(List.of()),
+                      true,
+                      record),
               null));
     }
   }

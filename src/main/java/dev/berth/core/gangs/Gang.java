@@ -18,6 +18,7 @@ import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** What the scheduler keeps about one gang. Its key is the name of its GPUGang. */
@@ -116,10 +117,15 @@ public final class Gang {
         .toList();
   }
 
-  /** A gang is as old as its oldest pod. */
+  /**
+   * A gang is as old as its oldest pod, or as its GPUGang once its first pods have been replaced.
+   */
   public Place place() {
     Optional<Instant> created =
-        pods.stream().map(pod -> pod.fact().created()).min(Instant::compareTo);
+        Stream.concat(
+                pods.stream().map(pod -> pod.fact().created()),
+                Stream.ofNullable(stored).map(GangFact::created))
+            .min(Instant::compareTo);
     return QueueOrder.ofGang(holder(), created.orElse(Instant.EPOCH), placed());
   }
 

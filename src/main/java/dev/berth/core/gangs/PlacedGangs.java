@@ -82,14 +82,25 @@ record PlacedGangs(
       return Set.of();
     }
     troubles.putAll(moving);
-    if (!gang.released
+    if (runsNothing(gang)
         && moving.keySet().stream().anyMatch(state -> hosts.failure(state) != null)) {
-      // Nothing has started, so the gang may as well begin anywhere.
+      // The gang may as well begin anywhere.
       gangs.assign(gang, List.of());
       return Set.of();
     }
     release(gang, offers, troubles);
     return troubles.isEmpty() ? Set.of() : FOR_REPAIR;
+  }
+
+  /**
+   * One that has run must have a pod that waits, or it would end and lose its age. If some of its
+   * ranks are done it stays, since a new plan would need room for those too.
+   */
+  private static boolean runsNothing(Gang gang) {
+    return !gang.released
+        || (gang.slots.allVacant()
+            && !gang.waiting().isEmpty()
+            && gang.slots.states().stream().noneMatch(state -> state.slot.done()));
   }
 
   /**

@@ -90,9 +90,11 @@ record SlotRepair(Planners planners, Holder gang, List<SlotSet> sets, Set<SlotId
   private Result planPart(Simulation simulation, List<SlotId> unit, PodSet shape) {
     TopologyGoal goal = shape.goal();
     TopologyGoal.Slices slices = goal.slices();
-    List<String> near = anchor(family(set(shape.name())).flatMap(SlotRepair::positions));
+    List<String> near = anchor(family(set(shape.name())).flatMap(SlotRepair::positions), goal);
     List<String> slice =
-        anchor(positions(set(shape.name())).filter(other -> sameSlice(unit.get(0), other, goal)));
+        anchor(
+            positions(set(shape.name())).filter(other -> sameSlice(unit.get(0), other, goal)),
+            goal);
     List<List<String>> scopes = new ArrayList<>();
     TopologyGoal part =
         new TopologyGoal(TopologyGoal.Mode.PREFERRED, hostLevel(), unit.size(), null, false);
@@ -129,7 +131,7 @@ record SlotRepair(Planners planners, Holder gang, List<SlotSet> sets, Set<SlotId
       if (!(result instanceof Blocked blocked)) {
         break;
       }
-      if (!scope.isEmpty()) {
+      if (!scope.isEmpty() && !scope.get(scope.size() - 1).isEmpty()) {
         String domain =
             planners.topology().noun(scope.size() - 1) + " " + scope.get(scope.size() - 1);
         WaitingCondition why = blocked.condition();
@@ -143,12 +145,17 @@ record SlotRepair(Planners planners, Holder gang, List<SlotSet> sets, Set<SlotId
     return requireNonNull(result);
   }
 
-  /** The path of the first of these slots that stays. */
-  private @Nullable List<String> anchor(Stream<SlotId> positions) {
+  /**
+   * The path of the first of these slots that stays, and whose node still has the labels for the
+   * goal.
+   */
+  private @Nullable List<String> anchor(Stream<SlotId> positions, TopologyGoal goal) {
     return positions
         .filter(position -> !moving.contains(position) && !slot(position).done())
-        .flatMap(position -> Stream.ofNullable(planners.path(slot(position).node())))
+        .flatMap(position -> Stream.ofNullable(planners.cluster().nodeFact(slot(position).node())))
+        .filter(node -> planners.topology().missingLabel(node, goal).isEmpty())
         .findFirst()
+        .map(planners.topology()::path)
         .orElse(null);
   }
 

@@ -21,6 +21,7 @@ import dev.berth.core.score.BestFit;
 import dev.berth.core.score.Policy;
 import dev.berth.core.topology.Host;
 import dev.berth.core.topology.Topology;
+import dev.berth.core.topology.TopologyGoal;
 import java.util.Collection;
 import java.util.EnumSet;
 import java.util.HashSet;
@@ -28,6 +29,7 @@ import java.util.Iterator;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.OptionalInt;
 import java.util.Set;
 import java.util.function.Predicate;
@@ -71,16 +73,20 @@ final class HostCapacity {
 
   /** The usable hosts. Each node without room is counted among the causes. */
   Map<Host, NodeState> hosts(
-      Collection<NodeState> nodes, @Nullable HostCapacity leader, FilterFailures failures) {
+      Collection<NodeState> nodes,
+      TopologyGoal goal,
+      @Nullable HostCapacity leader,
+      FilterFailures failures) {
     Map<Host, NodeState> hosts = new LinkedHashMap<>();
     Set<List<String>> taken = new HashSet<>();
     Set<String> hostnames = new HashSet<>();
     for (NodeState node : nodes) {
-      List<String> path = topology.path(node.node());
-      if (path == null) {
-        failures.add(new FilterFailure(Kind.LACKS, "label " + missingLevel(node)));
+      Optional<String> missing = topology.missingLabel(node.node(), goal);
+      if (missing.isPresent()) {
+        failures.add(new FilterFailure(Kind.LACKS, "label " + missing.get()));
         continue;
       }
+      List<String> path = requireNonNull(topology.path(node.node()));
       if (!hostnames.add(path.get(path.size() - 1))) {
         failures.add(new FilterFailure(Kind.LACKS, "hostname label of their own"));
         continue;
@@ -165,12 +171,5 @@ final class HostCapacity {
     }
     taken.addAll(domains);
     return 1;
-  }
-
-  private String missingLevel(NodeState node) {
-    return topology.levels().stream()
-        .filter(level -> !node.node().labels().containsKey(level))
-        .findFirst()
-        .orElseThrow();
   }
 }

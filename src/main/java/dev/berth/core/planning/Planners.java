@@ -30,7 +30,7 @@ public record Planners(
     return new GangPlanner(this, gang, sets);
   }
 
-  /** A node's value at each topology level; null if it lacks one or is gone. */
+  /** A node's value at each topology level; null if it has no hostname or is gone. */
   public @Nullable List<String> path(String node) {
     return topology.path(cluster.nodeFact(node));
   }

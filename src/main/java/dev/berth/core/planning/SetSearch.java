@@ -55,7 +55,7 @@ final class SetSearch {
 
   Result among(Collection<NodeState> candidates) {
     FilterFailures failures = new FilterFailures();
-    Map<Host, NodeState> usable = workers.hosts(candidates, leader, failures);
+    Map<Host, NodeState> usable = workers.hosts(candidates, goal, leader, failures);
     usable.forEach((host, node) -> nodes.put(host.name(), node));
     List<Host> hosts = List.copyOf(usable.keySet());
     Topology.Choice choice = planners.topology().choose(hosts, goal);

@@ -56,24 +56,51 @@ public record Topology(List<String> levels) {
     return new Choice.Chosen(new Assignment(List.of(last(levels)), chosen), leaderHost);
   }
 
-  /** A node's value at each level, widest first; null if it lacks one or is gone. */
+  /**
+   * A node's value at each level, widest first, and empty where it has none. Null if it has no
+   * hostname or is gone.
+   */
   public @Nullable List<String> path(@Nullable NodeFact node) {
-    return node == null || !node.labels().keySet().containsAll(levels)
+    return node == null || !node.labels().containsKey(last(levels))
         ? null
-        : levels.stream().map(node.labels()::get).toList();
+        : levels.stream().map(level -> node.labels().getOrDefault(level, "")).toList();
   }
 
-  /** The narrowest domain that has all these nodes, such as "rack r7". */
+  /**
+   * The label whose lack closes a node to a set: that of a level which the set names, or of a
+   * narrower one.
+   */
+  public Optional<String> missingLabel(NodeFact node, TopologyGoal goal) {
+    TopologyGoal.Slices slices = goal.slices();
+    int widest =
+        goal.mode() != TopologyGoal.Mode.UNCONSTRAINED
+            ? goal.level()
+            : slices != null ? slices.level() : levels.size() - 1;
+    for (String level : levels.subList(widest, levels.size())) {
+      if (!node.labels().containsKey(level)) {
+        return Optional.of(level);
+      }
+    }
+    return Optional.empty();
+  }
+
+  /**
+   * The narrowest domain that has all these nodes, such as "rack r7". If there is none, how many of
+   * the widest they are in.
+   */
   public String describe(Stream<@Nullable NodeFact> nodes) {
     List<List<String>> paths = nodes.flatMap(node -> Stream.ofNullable(path(node))).toList();
     String domain = "";
     for (int level = 0; level < levels.size() && !paths.isEmpty(); level++) {
       int depth = level;
-      long values = paths.stream().map(path -> path.get(depth)).distinct().count();
-      if (values > 1) {
-        return level == 0 ? values + " " + noun(0) + "s" : domain;
+      List<String> values = paths.stream().map(path -> path.get(depth)).distinct().toList();
+      if (values.contains("")) {
+        continue;
       }
-      domain = noun(level) + " " + paths.get(0).get(level);
+      if (values.size() > 1) {
+        return domain.isEmpty() ? values.size() + " " + noun(level) + "s" : domain;
+      }
+      domain = noun(level) + " " + values.get(0);
     }
     return domain;
   }

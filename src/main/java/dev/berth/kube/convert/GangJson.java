@@ -98,6 +98,7 @@ public final class GangJson {
             list(status.hold()));
     return new GangFact(
         Fields.ref(ObjectKind.GANG, meta),
+        Fields.time(meta.getCreationTimestamp()),
         BerthFacts.stored(meta),
         !list(meta.getOwnerReferences()).isEmpty(),
         record);

@@ -335,6 +335,7 @@ final class History extends ClaimWorld {
                 || command instanceof Command.Reserve
                 || command instanceof Command.Evict
                 || command instanceof Command.MatchResources
+                || command instanceof Command.ReportIgnored
                 || (command instanceof Command.Announce event && event.reason().equals("Unranked"));
     fresh.work(Integer.MAX_VALUE);
     List<Command> commands = fresh.drain();

@@ -57,7 +57,7 @@ class PendingGangsTest extends GangWorld {
         .isEqualTo(
             new WaitingCondition(
                 "Capacity",
-                "needs 4 pods in one rack; the best, a1, has room for 3; of 5 hosts, 1 is tainted, 1 has no label block"));
+                "needs 4 pods in one rack; the best, a1, has room for 3; of 5 hosts, 1 is tainted, 1 has no label rack"));
     assertThat(charged()).isZero();
     world.store.deletePod("other");
     settle();
@@ -399,5 +399,32 @@ class PendingGangsTest extends GangWorld {
                     .spec("nodeSelector: {block: a}\ntolerations: [{operator: Exists}]")));
 
     assertThat(record().sets().get(0).name()).isEqualTo("set-07f4e7");
+  }
+
+  @ParameterizedTest
+  @CsvSource({
+    "block, kubernetes.io/hostname, n n, host n",
+    "block, rack, n n, host n",
+    "block, block, Capacity Capacity, ''",
+    "rack, kubernetes.io/hostname, n n, host n",
+    "rack, rack, Capacity Capacity, ''",
+    "rack, block, Capacity Capacity, ''"
+  })
+  void aNodeThatLacksALabelIsClosedOnlyToGangsThatNameThatLevelOrAWiderOne(
+      String lacking, String required, String fates, String domain) {
+    given(node("n", 2).labelled(lacking.equals("rack") ? "block" : "rack", "x"));
+    given(gang("g", 2, pod -> pod.gpus(1).requiring(required)));
+
+    assertThat(fates("g", 2)).isEqualTo(fates);
+    assertThat(record().domain()).isEqualTo(domain);
+  }
+
+  @Test
+  void anUnconstrainedGangTakesNodesWithAndWithoutLabels() {
+    given(node("n", 1), host("a1x", 1));
+    given(gang("g", 2, pod -> pod.gpus(1)));
+
+    assertThat(fates("g", 2).split(" ", -1)).containsExactlyInAnyOrder("n", "a1x");
+    assertThat(record().domain()).isEqualTo("2 hosts");
   }
 }

@@ -218,4 +218,39 @@ class PlacedGangsTest extends GangWorld {
 
     assertThat(fates("g", 2)).isEqualTo("a1x a1x");
   }
+
+  @Test
+  void aGangThatRunsNothingLeavesARackWithADrainedHost() {
+    hosts(1, "a1x", "a1y");
+    runJob(2, IN_RACK);
+    hosts(1, "a2x", "a2y");
+    given(host("a1x", 1).cordoned());
+    world.store.deletePod("j0");
+    given(ofJob("k0", 0));
+    assertThat(fate("k0")).isEqualTo("HostFailed");
+
+    world.store.deletePod("j1");
+    given(ofJob("k1", 1));
+
+    assertThat(fates("k", 2)).isEqualTo("a2x a2y");
+  }
+
+  @Test
+  void aGangThatStartsOverIsChargedNothingAndKeepsItsAge() {
+    hosts(1, "a1x", "a1y");
+    runJob(2, IN_RACK);
+    pass(Duration.ofSeconds(10));
+    given(gang("g", 2, pod -> pod.gpus(1).requiring("rack")));
+    pass(Duration.ofSeconds(10));
+    given(host("a1x", 1).cordoned());
+    world.store.deletePod("j0");
+    world.store.deletePod("j1");
+    given(ofJob("k0", 0), ofJob("k1", 1));
+    assertThat(fates("k", 2)).isEqualTo("Capacity Capacity");
+    assertThat(charged()).isZero();
+
+    given(host("a1x", 1));
+
+    assertThat(fates("k", 2) + ", " + fates("g", 2)).isEqualTo("a1x a1y, Capacity Capacity");
+  }
 }
