@@ -263,7 +263,6 @@
         <configuration>
           <!-- The seeded histories run long enough to gain from the optimising compiler. -->
           <argLine>-XX:+UseParallelGC -Xmx2g ${longRuns}</argLine>
-          <forkCount>2</forkCount>
         </configuration>
       </plugin>
       <plugin>
@@ -272,8 +271,8 @@
         <configuration>
           <!-- The shaded jar holds every library again; tests that want the jar start it. -->
           <classesDirectory>${project.build.outputDirectory}</classesDirectory>
-          <!-- Each has a control plane of its own, and often waits for it. -->
-          <forkCount>3</forkCount>
+          <!-- Each has a control plane of its own. On two cores, a third only slows the others. -->
+          <forkCount>2</forkCount>
           <environmentVariables>
             <!-- The control planes collect garbage less often, and so leave more CPU. -->
             <GOGC>400</GOGC>
