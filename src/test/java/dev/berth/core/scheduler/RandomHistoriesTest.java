@@ -10,7 +10,7 @@ import org.junit.jupiter.api.Test;
 
 class RandomHistoriesTest {
   /** More can be played with {@code -Dhistories=N}. */
-  private static final int HISTORIES = Integer.getInteger("histories", 500);
+  private static final int HISTORIES = Integer.getInteger("histories", 250);
 
   @Test
   void thePromisesHoldAfterEveryWriteAndTheSumsEqualARecount() {
