@@ -10,7 +10,9 @@ import dev.berth.core.model.Resources;
 import dev.berth.core.model.cluster.DeviceInjection;
 import dev.berth.core.model.pod.ClaimUse;
 import dev.berth.core.model.pod.PodFact;
+import dev.berth.core.model.pod.PodSeen;
 import dev.berth.core.model.pod.Scheduling;
+import dev.berth.core.planning.SchedulerConfig;
 import dev.berth.core.pods.IgnoredRequests;
 import dev.berth.core.sharing.FractionContainer;
 import dev.berth.core.sharing.ShareRequest;
@@ -40,6 +42,7 @@ import org.jspecify.annotations.Nullable;
 /** Decides what becomes of a pod that is created, or whose request for a share is edited. */
 final class PodAdmission {
   private final Settings settings;
+  private final SchedulerConfig rules;
   private final Lookups lookups;
 
   private final Supplier<DeviceInjection> injection;
@@ -48,6 +51,7 @@ final class PodAdmission {
     this.injection = injection;
     this.settings = settings;
     this.lookups = lookups;
+    rules = settings.rules();
   }
 
   /** Checks and prepares a new pod. A second pass over the result changes nothing. */
@@ -62,8 +66,9 @@ final class PodAdmission {
     Pod pod = read(draft.json());
     pod.getMetadata().setNamespace(namespace);
     if (!KubeVirtFacts.isLauncher(pod.getMetadata())) {
-      return create(pod, draft, PodFacts.of(pod).use())
-          .map(ruling -> ruling.warning(warnings(pod)));
+      AsIf.adopt(pod, settings);
+      PodSeen seen = PodFacts.seen(pod);
+      return create(pod, draft, seen.pod().use()).map(ruling -> ruling.warning(warnings(seen)));
     }
     Ref owner = KubeVirtFacts.owningVmi(pod.getMetadata());
     Ruling orphan = new Ruling.Refuse("the VMI that owns this launcher pod does not exist");
@@ -120,8 +125,8 @@ final class PodAdmission {
             });
   }
 
-  private List<String> warnings(Pod pod) {
-    return AsIf.ignoredRequests(pod, settings).stream()
+  private List<String> warnings(PodSeen pod) {
+    return IgnoredRequests.of(pod, rules).stream()
         .map(message -> IgnoredRequests.REASON + ": " + message)
         .toList();
   }

@@ -84,30 +84,21 @@ public final class DryRun {
 
   /** Each message once for a namespace, since the pods of one owner all have the same. */
   private List<Forecast.Item> warnings() {
+    IgnoredRequests ignored = snapshot.scheduler.ignored();
+    List<PodFact> pods =
+        snapshot
+            .all(PodSeen.class)
+            .map(PodSeen::pod)
+            .filter(pod -> pod.scheduling().node() == null && !ignored.of(pod.uid()).isEmpty())
+            .sorted(PodFact.OLDEST_FIRST)
+            .toList();
     Map<List<String>, Forecast.Item> found = new LinkedHashMap<>();
-    snapshot
-        .all(PodSeen.class)
-        .map(PodSeen::pod)
-        .filter(
-            pod ->
-                pod.scheduling().node() == null
-                    && !snapshot.scheduler.ignored().of(pod.uid()).isEmpty())
-        .sorted(PodFact.OLDEST_FIRST)
-        .forEach(
-            pod ->
-                snapshot
-                    .scheduler
-                    .ignored()
-                    .of(pod.uid())
-                    .forEach(
-                        message ->
-                            found.putIfAbsent(
-                                List.of(pod.ref().namespace(), message),
-                                item(
-                                    pod.ref(),
-                                    "",
-                                    "",
-                                    new WaitingCondition(IgnoredRequests.REASON, message)))));
+    for (PodFact pod : pods) {
+      for (String message : ignored.of(pod.uid())) {
+        WaitingCondition why = new WaitingCondition(IgnoredRequests.REASON, message);
+        found.putIfAbsent(List.of(pod.ref().namespace(), message), item(pod.ref(), "", "", why));
+      }
+    }
     return List.copyOf(found.values());
   }
 

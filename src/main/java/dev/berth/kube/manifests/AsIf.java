@@ -9,7 +9,6 @@ import dev.berth.core.model.pod.ObservedPod;
 import dev.berth.core.model.pod.PodFact;
 import dev.berth.core.model.pod.PodSeen;
 import dev.berth.core.model.pod.Scheduling;
-import dev.berth.core.pods.IgnoredRequests;
 import dev.berth.kube.convert.GangMarking;
 import dev.berth.kube.convert.PodFacts;
 import dev.berth.kube.convert.PodSharing;
@@ -59,13 +58,8 @@ public final class AsIf {
     return pod;
   }
 
-  /** What has no effect in a new pod's manifest. */
-  public static List<String> ignoredRequests(Pod pod, Settings settings) {
-    adopt(pod, settings);
-    return IgnoredRequests.of(PodFacts.seen(pod), settings.rules());
-  }
-
-  static void adopt(Pod pod, Settings settings) {
+  /** Gives a pod of a stock or an adopted scheduler the default one's name. */
+  public static void adopt(Pod pod, Settings settings) {
     stockScheduled(pod, settings);
     if (settings.adoptSchedulers().contains(Fields.text(pod.getSpec().getSchedulerName()))) {
       pod.getSpec().setSchedulerName(Scheduling.DEFAULT_SCHEDULER);

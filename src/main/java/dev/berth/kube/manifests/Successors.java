@@ -4,7 +4,6 @@ import static dev.berth.kube.json.Trees.at;
 import static dev.berth.kube.json.Trees.items;
 
 import dev.berth.core.model.Quantities;
-import dev.berth.kube.convert.ReleaseJson;
 import dev.berth.kube.json.Fields;
 import dev.berth.kube.json.Trees;
 import io.fabric8.kubernetes.api.model.Pod;
@@ -27,15 +26,12 @@ final class Successors {
     return !listed && !Boolean.TRUE.equals(at(json, "spec", "suspend")) && !running.contains(uid);
   }
 
-  /**
-   * The pod that a controller would make in place of one on a node: no place, and none of Berth's
-   * marks.
-   */
+  /** The pod that a controller would make in place of one on a node. Admission takes its marks. */
   static Document of(Document original) {
     JsonObject pod = original.json().copy();
     pod.remove("status");
     pod.getJsonObject("spec").remove("nodeName");
-    ReleaseJson.remove(pod);
+
     return new Document(original.source(), pod);
   }
 

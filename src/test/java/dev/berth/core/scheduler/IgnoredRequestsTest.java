@@ -8,6 +8,8 @@ import dev.berth.api.GangNames;
 import dev.berth.api.KueueNames;
 import dev.berth.api.Names;
 import dev.berth.config.Settings;
+import dev.berth.core.pods.IgnoredRequests;
+import dev.berth.kube.convert.PodFacts;
 import dev.berth.kube.manifests.AsIf;
 import dev.berth.testing.TestPod;
 import java.util.List;
@@ -88,8 +90,10 @@ class IgnoredRequestsTest {
     assertThat(messages(pod)).hasSize(4);
   }
 
-  private static List<String> messages(TestPod pod) {
-    return AsIf.ignoredRequests(
-        pod.in("team").build(), Settings.load(null, List.of("adoptSchedulers=adopted")));
+  private static List<String> messages(TestPod given) {
+    Settings settings = Settings.load(null, List.of("adoptSchedulers=adopted"));
+    var pod = given.in("team").build();
+    AsIf.adopt(pod, settings);
+    return IgnoredRequests.of(PodFacts.seen(pod), settings.rules());
   }
 }
