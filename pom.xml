@@ -25,6 +25,8 @@
     <jmh.version>1.37</jmh.version>
     <bench/>
     <longRuns/>
+    <!-- Page faults are dear in a virtual machine. Only Linux knows the flag. -->
+    <hugePages>-XX:+IgnoreUnrecognizedVMOptions -XX:+UseTransparentHugePages</hugePages>
     <main>dev.berth.bench.Bench</main>
     <image>berth:${project.version}</image>
     <!-- Any image with Java 17, sh, sleep, and glibc for the nvidia-smi that a node mounts. -->
@@ -32,7 +34,7 @@
     <errorprone.flags>-Xplugin:ErrorProne -XepDisableWarningsInGeneratedCode -XepExcludedPaths:.*/jmh_generated/.*</errorprone.flags>
     <!-- Test JVMs are short-lived and share the machine with a control plane. Their keys, which
          never leave memory, need no slow encryption. -->
-    <argLine>-XX:TieredStopAtLevel=1 -XX:+UseSerialGC -Dkeystore.pkcs12.keyPbeIterationCount=1 -Xmx2g ${longRuns}</argLine>
+    <argLine>-XX:TieredStopAtLevel=1 -XX:+UseSerialGC ${hugePages} -Dkeystore.pkcs12.keyPbeIterationCount=1 -Xmx2g ${longRuns}</argLine>
   </properties>
 
   <dependencyManagement>
@@ -262,7 +264,7 @@
         <version>3.6.1</version>
         <configuration>
           <!-- The seeded histories run long enough to gain from the optimising compiler. -->
-          <argLine>-XX:+UseParallelGC -Xmx2g ${longRuns}</argLine>
+          <argLine>-XX:+UseParallelGC ${hugePages} -Xmx2g ${longRuns}</argLine>
         </configuration>
       </plugin>
       <plugin>

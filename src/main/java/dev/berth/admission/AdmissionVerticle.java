@@ -131,7 +131,7 @@ public final class AdmissionVerticle extends VerticleBase {
    */
   private Future<Boolean> close(HttpServer server, Duration patience) {
     closing = true;
-    boolean busy = System.nanoTime() - lastReview < LINGER.toNanos();
+    boolean busy = !patience.isZero() && System.nanoTime() - lastReview < LINGER.toNanos();
     return vertx
         .timer(busy ? LINGER.toMillis() : 1)
         .compose(lingered -> server.shutdown(patience.toMillis(), TimeUnit.MILLISECONDS))

@@ -182,6 +182,11 @@ public final class Controller implements AutoCloseable {
   /** Stops at once, and hands over. Whatever was under way is picked up by the next leader. */
   @Override
   public void close() {
+    close(REVIEWS_END);
+  }
+
+  /** The same, with this long for the webhook's reviews to end. */
+  public void close(Duration reviewsEnd) {
     if (closed.getAndSet(true)) {
       return;
     }
@@ -194,7 +199,7 @@ public final class Controller implements AutoCloseable {
     }
     try {
       if (servingWebhook) {
-        bus.ask(Addresses.CLOSE_WEBHOOK, REVIEWS_END, REVIEWS_END.multipliedBy(2))
+        bus.ask(Addresses.CLOSE_WEBHOOK, reviewsEnd, REVIEWS_END.multipliedBy(2))
             .otherwise(false)
             .await();
       }

@@ -378,7 +378,12 @@ final class Watch<T extends HasMetadata, V> implements Source {
     }
 
     private void onLoop(Runnable action) {
-      loop.context().runOnContext(nothing -> during(own, action));
+      loop.run(
+          () -> {
+            if (own == step) {
+              action.run();
+            }
+          });
     }
   }
 }

@@ -12,27 +12,23 @@ import io.vertx.core.http.HttpClientOptions;
 import io.vertx.core.http.HttpClientResponse;
 import io.vertx.core.http.HttpServerRequest;
 import io.vertx.core.http.HttpServerResponse;
+import io.vertx.core.http.HttpVersion;
 import io.vertx.core.http.PoolOptions;
 import io.vertx.core.http.RequestOptions;
 import io.vertx.core.http.ServerWebSocket;
-import io.vertx.core.http.UpgradeRejectedException;
-import io.vertx.core.http.WebSocket;
-import io.vertx.core.http.WebSocketClient;
-import io.vertx.core.http.WebSocketClientOptions;
-import io.vertx.core.http.WebSocketConnectOptions;
 import io.vertx.core.json.JsonObject;
 import io.vertx.core.net.PemTrustOptions;
+import io.vertx.core.parsetools.RecordParser;
 import java.net.URI;
 import java.util.Base64;
 import java.util.List;
 
 /** Carries a {@link FaultProxy}'s calls to the API server. Each future gives the status sent. */
 final class FaultRelay {
-  private static final int CONNECTIONS = 256;
-  private static final int LARGEST_EVENT = 8 << 20;
+  private static final int CONNECTIONS = 16;
 
   private final HttpClient http;
-  private final WebSocketClient sockets;
+
   private final FaultWatches watches;
 
   FaultRelay(Vertx vertx, Config upstream, FaultWatches watches) {
@@ -47,18 +43,10 @@ final class FaultRelay {
                 .setDefaultHost(server.getHost())
                 .setDefaultPort(server.getPort())
                 .setSsl(true)
+                .setProtocolVersion(HttpVersion.HTTP_2)
+                .setUseAlpn(true)
                 .setTrustOptions(trust),
-            new PoolOptions().setHttp1MaxSize(CONNECTIONS));
-    sockets =
-        vertx.createWebSocketClient(
-            Ciphers.cheapestFirst(new WebSocketClientOptions())
-                .setDefaultHost(server.getHost())
-                .setDefaultPort(server.getPort())
-                .setSsl(true)
-                .setTrustOptions(trust)
-                .setMaxConnections(CONNECTIONS)
-                .setMaxFrameSize(LARGEST_EVENT)
-                .setMaxMessageSize(LARGEST_EVENT));
+            new PoolOptions().setHttp2MaxSize(CONNECTIONS));
   }
 
   Future<Integer> forward(HttpServerRequest request, Call call) {
@@ -66,7 +54,7 @@ final class FaultRelay {
       return expire(request);
     }
     if (isWebSocket(request)) {
-      return watchOverWebSocket(request);
+      return send(request, call).compose(reply -> overWebSocket(reply.pause(), request));
     }
     return send(request, call)
         .compose(reply -> call.isWatch() ? stream(reply, request) : copy(reply, request, call));
@@ -120,7 +108,7 @@ final class FaultRelay {
     response.closeHandler(
         closed -> {
           watches.closed(closer);
-          reply.request().connection().close();
+          reply.request().reset();
         });
     response.writeHead();
     reply.handler(chunk -> watches.deliver(() -> response.write(chunk)));
@@ -129,39 +117,38 @@ final class FaultRelay {
     return Future.succeededFuture(reply.statusCode());
   }
 
-  private Future<Integer> watchOverWebSocket(HttpServerRequest request) {
-    return sockets
-        .connect(new WebSocketConnectOptions().setURI(request.uri()).setHeaders(headers(request)))
-        .compose(
-            upstream -> {
-              upstream.pause();
-              return request
-                  .toWebSocket()
-                  .onSuccess(caller -> join(upstream, caller))
-                  .onFailure(e -> upstream.close())
-                  .map(101);
-            },
-            e ->
-                e instanceof UpgradeRejectedException rejected
-                    ? refuse(request, rejected.getStatus())
-                    : Future.failedFuture(e));
+  /**
+   * The watch comes as lines on a shared connection, since a TLS handshake for each costs more than
+   * most tests.
+   */
+  private Future<Integer> overWebSocket(HttpClientResponse reply, HttpServerRequest request) {
+    if (reply.statusCode() != 200) {
+      reply.resume();
+      return refuse(request, reply.statusCode());
+    }
+    return request
+        .toWebSocket()
+        .onSuccess(caller -> join(reply, caller))
+        .onFailure(e -> reply.request().reset())
+        .map(101);
   }
 
-  private void join(WebSocket upstream, ServerWebSocket caller) {
+  private void join(HttpClientResponse upstream, ServerWebSocket caller) {
     Runnable closer = caller::close;
-    if (upstream.isClosed() || caller.isClosed()) {
-      upstream.close();
-      closer.run();
+    upstream.exceptionHandler(reset -> {});
+    if (caller.isClosed()) {
+      upstream.request().reset();
       return;
     }
     caller.closeHandler(
         closed -> {
           watches.closed(closer);
-          upstream.close();
+          upstream.request().reset();
         });
-    upstream.textMessageHandler(event -> watches.deliver(() -> caller.writeTextMessage(event)));
-    upstream.endHandler(ended -> watches.deliver(closer));
-    upstream.exceptionHandler(reset -> watches.deliver(closer));
+    upstream.handler(
+        RecordParser.newDelimited(
+            "\n", line -> watches.deliver(() -> caller.writeTextMessage(line.toString()))));
+    upstream.end().onComplete(ended -> watches.deliver(closer));
     upstream.resume();
     watches.opened(closer);
   }

@@ -191,7 +191,7 @@ public final class TestCluster implements BeforeEachCallback, AfterEachCallback 
 
   public void stop() {
     if (berth != null) {
-      berth.close();
+      berth.close(Duration.ZERO);
       berth = null;
     }
   }
