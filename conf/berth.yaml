@@ -67,13 +67,22 @@ claims:
 
 topology:
   # The node labels that gangs are kept together by, widest first. A node that
-  # lacks one takes no gang. kubernetes.io/hostname is always the last.
+  # lacks one takes no gang that names it or a wider one. kubernetes.io/hostname
+  # is always the last.
   levels: [kubernetes.io/hostname]
 
 gangs:
-  # How long a gang or a pod of several GPUs waits for room before GPUs that are
-  # freed are kept for it.
+  # How long a gang or a pod of several GPUs waits for room, or any waiter for
+  # its budget, before what is freed is kept for it.
   holdAfter: 5m
+  # The kinds of owner whose GPU pods start all or none with no annotation, such
+  # as [PyTorchJob, TrainJob, RayCluster].
+  automatic: []
+
+serving:
+  # How long the GPUs and the budget of a Deployment's or StatefulSet's pod that
+  # has ended are kept for its next pod.
+  successorFor: 30s
 
 kueue:
   # How long a pod of an admitted Workload is left for Kueue's own ungater. Use

@@ -57,7 +57,7 @@ rules:
     resources: [gpuclasses, gpubudgets, gpuclaims, gpugangs]
     verbs: [get, list]
   - apiGroups: [""]
-    resources: [pods, nodes, namespaces, persistentvolumes, persistentvolumeclaims, resourcequotas]
+    resources: [pods, nodes, namespaces, persistentvolumes, persistentvolumeclaims, resourcequotas, limitranges]
     verbs: [list]
   - apiGroups: [""]
     resources: [configmaps]
@@ -65,11 +65,12 @@ rules:
     verbs: [get]
   - apiGroups:
       [apps, batch, storage.k8s.io, scheduling.k8s.io, kubevirt.io, kueue.x-k8s.io, scheduling.run.ai,
-       jobset.x-k8s.io, leaderworkerset.x-k8s.io, kubeflow.org, nvidia.com]
+       jobset.x-k8s.io, leaderworkerset.x-k8s.io, kubeflow.org, nvidia.com, ray.io, node.k8s.io]
     resources:
       [statefulsets, jobs, storageclasses, priorityclasses, virtualmachines, virtualmachineinstances,
        workloads, podgroups, bindrequests, jobsets, leaderworkersets, pytorchjobs, tfjobs, xgboostjobs,
-       paddlejobs, jaxjobs, mpijobs, clusterpolicies]
+       paddlejobs, jaxjobs, mpijobs, clusterpolicies, csinodes, csidrivers, csistoragecapacities,
+       volumeattachments, deployments, cronjobs, rayclusters, runtimeclasses]
     verbs: [list]
 ---
 # May open the UI and act in it: what-if, sync and retry.

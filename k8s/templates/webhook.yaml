@@ -38,7 +38,7 @@ webhooks:
               .exists(c, has(c.resources) && has(c.resources.limits) && r in c.resources.limits))
           || ((has(object.metadata.labels) && 'berth.dev/gang' in object.metadata.labels
               || has(object.metadata.annotations) && object.metadata.annotations.exists(k,
-                k.startsWith('berth.dev/topology-') || k.startsWith('kueue.x-k8s.io/podset-')))
+                k.startsWith('berth.dev/topology-') || k == 'berth.dev/min-members' || k.startsWith('kueue.x-k8s.io/podset-')))
             && !has(object.spec.nodeName)
             && !(has(object.metadata.annotations) && 'kueue.x-k8s.io/workload' in object.metadata.annotations)
             && !(has(object.spec.schedulingGates)

@@ -117,8 +117,8 @@ class ArchitectureTest {
       delimiter = '|',
       textBlock =
           """
-    core | model, model.cluster, model.pod, model.claim model.gang, ledger sharing topology, filter, score report, planning, queue, commands, pods, claims gangs workloads, scheduler, explain
-    kube | json, client, convert, manifests, calls
+    core | model, model.cluster, model.pod model.storage, model.template, model.claim model.gang, ledger sharing topology, filter, score report, planning, queue, commands, pods, claims gangs workloads, scheduler, explain
+    kube | json, client, convert, kinds, manifests, calls
     """)
   void aLayerUsesOnlyThoseBeforeIt(String parent, String rows) {
     LayeredArchitecture layers = layeredArchitecture().consideringOnlyDependenciesInLayers();

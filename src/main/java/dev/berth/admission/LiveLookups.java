@@ -5,19 +5,25 @@ import dev.berth.bus.Bus;
 import dev.berth.core.claims.AdmissionView;
 import dev.berth.core.claims.UserChecks;
 import dev.berth.core.model.Key;
+import dev.berth.core.model.Owner;
 import dev.berth.core.model.Ref;
 import dev.berth.core.model.claim.ClaimFact;
 import dev.berth.core.model.claim.VmiFact;
 import dev.berth.core.model.cluster.ClassSpec;
 import dev.berth.core.model.pod.ClaimEntry;
 import dev.berth.core.model.pod.ClaimUse;
+import dev.berth.kube.calls.Controllers;
 import dev.berth.kube.calls.LiveReads;
 import dev.berth.kube.client.ApiException;
+import dev.berth.kube.client.Call;
 import dev.berth.kube.client.KubeApi;
+import dev.berth.kube.manifests.DocumentFacts;
 import io.smallrye.mutiny.Uni;
+import io.vertx.core.json.JsonObject;
 import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
+import org.jspecify.annotations.Nullable;
 
 /** Reads what a manifest names from the API server, since it may have been made a moment ago. */
 final class LiveLookups implements Lookups {
@@ -26,10 +32,12 @@ final class LiveLookups implements Lookups {
 
   private final Bus bus;
   private final LiveReads live;
+  private final KubeApi api;
 
   LiveLookups(Bus bus, KubeApi api) {
     this.bus = bus;
     this.live = new LiveReads(api);
+    this.api = api;
   }
 
   @Override
@@ -60,6 +68,21 @@ final class LiveLookups implements Lookups {
         : Uni.join()
             .all(use.entries().stream().map(entry -> wanted(namespace, entry)).toList())
             .andFailFast();
+  }
+
+  @Override
+  public Uni<List<Controllers.Link>> owners(String namespace, @Nullable Owner controller) {
+    return Controllers.chain(namespace, controller, api);
+  }
+
+  @Override
+  public Uni<Optional<JsonObject>> priorityClass(String name) {
+    return api.persist(Call.get(DocumentFacts.PRIORITY_CLASS.path(new Key("", name))))
+        .map(
+            reply ->
+                reply.notFound()
+                    ? Optional.empty()
+                    : Optional.of(reply.orFail("read PriorityClass " + name).json()));
   }
 
   private Uni<UserChecks.Entry> wanted(String namespace, ClaimEntry entry) {

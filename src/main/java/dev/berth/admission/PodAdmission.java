@@ -63,12 +63,18 @@ final class PodAdmission {
     if (ReleaseJson.remove(draft.json())) {
       SharerSetup.forgetMaps(draft);
     }
-    Pod pod = read(draft.json());
-    pod.getMetadata().setNamespace(namespace);
+    Pod pod = read(draft.json(), namespace);
     if (!KubeVirtFacts.isLauncher(pod.getMetadata())) {
-      AsIf.adopt(pod, settings);
-      PodSeen seen = PodFacts.seen(pod);
-      return create(pod, draft, seen.pod().use()).map(ruling -> ruling.warning(warnings(seen)));
+      return new FromOwners(settings, lookups)
+          .apply(pod, draft)
+          .chain(
+              changed -> {
+                Pod marked = changed ? read(draft.json(), namespace) : pod;
+                AsIf.adopt(marked, settings);
+                PodSeen seen = PodFacts.seen(marked);
+                return create(marked, draft, seen.pod().use())
+                    .map(ruling -> ruling.warning(warnings(seen)));
+              });
     }
     Ref owner = KubeVirtFacts.owningVmi(pod.getMetadata());
     Ruling orphan = new Ruling.Refuse("the VMI that owns this launcher pod does not exist");
@@ -201,8 +207,8 @@ final class PodAdmission {
     if (settings.exempts(namespace)) {
       return Ruling.unchanged();
     }
-    PodFact before = PodFacts.of(read(oldObject));
-    PodFact after = PodFacts.of(read(object));
+    PodFact before = PodFacts.of(read(oldObject, namespace));
+    PodFact after = PodFacts.of(read(object, namespace));
     String invalid = after.sharing().invalid();
     if (invalid != null) {
       return new Ruling.Refuse(invalid);
@@ -263,13 +269,14 @@ final class PodAdmission {
     }
   }
 
-  private Pod read(JsonObject object) {
+  private static Pod read(JsonObject object, String namespace) {
     Pod pod = LeanJson.read(object.encode(), Pod.class);
     if (pod.getMetadata() == null
         || pod.getSpec() == null
         || Fields.list(pod.getSpec().getContainers()).isEmpty()) {
       throw new IllegalArgumentException("it has no containers");
     }
+    pod.getMetadata().setNamespace(namespace);
     return pod;
   }
 }

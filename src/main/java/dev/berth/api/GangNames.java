@@ -8,6 +8,12 @@ public final class GangNames {
   /** Annotation: how many plain pods make the gang. */
   public static final String SIZE = "berth.dev/gang-size";
 
+  /** Annotation: how many pods an elastic gang starts with. */
+  public static final String MIN_MEMBERS = "berth.dev/min-members";
+
+  /** Annotation: the webhook has found that the GPU pods of this pod's owner are a gang. */
+  public static final String AUTOMATIC = "berth.dev/automatic-gang";
+
   public static final String REQUIRED = "berth.dev/topology-required";
   public static final String PREFERRED = "berth.dev/topology-preferred";
 
@@ -28,6 +34,11 @@ public final class GangNames {
   public static final String JOBSET_SET = "jobset.sigs.k8s.io/replicatedjob-name";
   public static final String JOBSET_JOB = "jobset.sigs.k8s.io/job-index";
 
+  public static final String JOBSET_EXCLUSIVE = "alpha.jobset.sigs.k8s.io/exclusive-topology";
+  public static final String LWS_EXCLUSIVE = "leaderworkerset.sigs.k8s.io/exclusive-topology";
+  public static final String RAY_CLUSTER = "ray.io/cluster";
+  public static final String RAY_GROUP = "ray.io/group";
+  public static final String RAY_HEAD_GROUP = "headgroup";
   public static final String KUBEFLOW_NAME = "training.kubeflow.org/job-name";
   public static final String KUBEFLOW_SET = "training.kubeflow.org/replica-type";
   public static final String KUBEFLOW_ROLE = "training.kubeflow.org/job-role";

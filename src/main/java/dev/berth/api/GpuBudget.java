@@ -73,7 +73,10 @@ public final class GpuBudget extends CustomResource<GpuBudget.Spec, GpuBudget.St
       @Default("false")
           @JsonPropertyDescription(
               "Whether vGPU classes may be used. Every parent must allow it too.")
-          @Nullable Boolean vgpu) {}
+          @Nullable Boolean vgpu,
+      @JsonPropertyDescription(
+              "GPUs above each limit, such as 1 or 500m, that only the extra pods of a Deployment's rolling update may use. The default is 0.")
+          @Nullable IntOrString surge) {}
 
   @JsonIgnoreProperties(ignoreUnknown = true)
   @JsonClassDescription("What is used and what is left.")

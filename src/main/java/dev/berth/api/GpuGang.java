@@ -109,5 +109,15 @@ public final class GpuGang extends CustomResource<GpuGang.Spec, GpuGang.Status>
           @Nullable String nodeName,
       @JsonPropertyDescription("The shared GPUs of each of the slots.")
           @Nullable List<String> groups,
-      @JsonPropertyDescription("Whether the slots have been given back.") @Nullable Boolean done) {}
+      @JsonPropertyDescription(
+              "Whether the slots hold nothing: they have been given back, or the gang has yet to grow into them.")
+          @Nullable Boolean done,
+      @JsonPropertyDescription("What each of the slots holds, if that differs from its set.")
+          @Nullable Holding holds) {}
+
+  @JsonIgnoreProperties(ignoreUnknown = true)
+  public record Holding(
+      @JsonPropertyDescription("Its resources.") @Nullable Map<String, String> requests,
+      @JsonPropertyDescription("Its share of GPUs.") @Nullable GpuShare share,
+      @JsonPropertyDescription("Its host ports.") @Nullable List<Port> hostPorts) {}
 }

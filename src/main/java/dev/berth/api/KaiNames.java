@@ -37,5 +37,11 @@ public final class KaiNames {
   public static final String PORTION = "GPU_PORTION";
   public static final String MEMORY_LIMIT = "CUDA_DEVICE_MEMORY_LIMIT";
 
+  /** Label, on a pod or any of its owners: its PriorityClass. */
+  public static final String PRIORITY_CLASS = "priorityClassName";
+
+  public static final String TOPOLOGY_REQUIRED = "kai.scheduler/topology-required-placement";
+  public static final String TOPOLOGY_PREFERRED = "kai.scheduler/topology-preferred-placement";
+
   private KaiNames() {}
 }

@@ -5,16 +5,16 @@ import static dev.berth.binding.Bind.require;
 import dev.berth.core.model.Key;
 import dev.berth.core.model.Owner;
 import dev.berth.core.model.cluster.NodeTerm;
-import dev.berth.core.model.cluster.StorageClassFact;
-import dev.berth.core.model.cluster.VolumeClaimFact;
+import dev.berth.core.model.storage.StorageClassFact;
+import dev.berth.core.model.storage.VolumeClaimFact;
 import dev.berth.kube.client.ApiException;
 import dev.berth.kube.client.ApiPaths;
 import dev.berth.kube.client.Call;
 import dev.berth.kube.client.KubeApi;
 import dev.berth.kube.client.Reply;
 import dev.berth.kube.client.Unis;
-import dev.berth.kube.convert.ClusterFacts;
 import dev.berth.kube.json.Fields;
+import dev.berth.kube.kinds.StorageFacts;
 import io.fabric8.kubernetes.api.model.ObjectMeta;
 import io.fabric8.kubernetes.api.model.PersistentVolume;
 import io.fabric8.kubernetes.api.model.PersistentVolumeClaim;
@@ -43,7 +43,7 @@ record VolumePlugin(KubeApi api, StorageWaits waits, Duration timeout) implement
   /** What is to be done for an unbound claim. With no volume, one is provisioned. */
   private record Step(PersistentVolumeClaim claim, @Nullable PersistentVolume volume) {
     Key key() {
-      return ClusterFacts.volumeClaim(claim).key();
+      return StorageFacts.volumeClaim(claim).key();
     }
   }
 
@@ -80,7 +80,7 @@ record VolumePlugin(KubeApi api, StorageWaits waits, Duration timeout) implement
 
   private Uni<?> check(
       Bind bind, Pod pod, PersistentVolumeClaim claim, List<PersistentVolumeClaim> unbound) {
-    VolumeClaimFact fact = ClusterFacts.volumeClaim(claim);
+    VolumeClaimFact fact = StorageFacts.volumeClaim(claim);
     String name = fact.key().name();
     String what = "PersistentVolumeClaim " + name;
     boolean ephemeral =
@@ -111,7 +111,8 @@ record VolumePlugin(KubeApi api, StorageWaits waits, Duration timeout) implement
 
   /** The smallest claims choose first. Nothing is written unless all can be served. */
   private Uni<Void> plan(Bind bind, List<PersistentVolumeClaim> unbound, List<Step> steps) {
-    unbound.sort(Comparator.comparingLong(claim -> ClusterFacts.volumeClaim(claim).bytes()));
+    unbound.sort(
+        Comparator.comparingLong(claim -> StorageFacts.volumeClaim(claim).shape().bytes()));
     return api.persist(Call.get(ApiPaths.collection("v1", "", "persistentvolumes")))
         .map(
             reply ->
@@ -134,7 +135,7 @@ record VolumePlugin(KubeApi api, StorageWaits waits, Duration timeout) implement
       PersistentVolumeClaim claim,
       StorageClassFact storageClass,
       List<PersistentVolume> free) {
-    VolumeClaimFact fact = ClusterFacts.volumeClaim(claim);
+    VolumeClaimFact fact = StorageFacts.volumeClaim(claim);
     String what = "PersistentVolumeClaim " + fact.key().name();
     require(
         storageClass.waitsForPod(), what + " is not bound, and its class does not wait for a pod");
@@ -199,7 +200,7 @@ record VolumePlugin(KubeApi api, StorageWaits waits, Duration timeout) implement
     String what = "PersistentVolumeClaim " + step.key().name();
     PersistentVolume chosen = step.volume();
     return claim(step.key())
-        .map(ClusterFacts::volumeClaim)
+        .map(StorageFacts::volumeClaim)
         .chain(
             fact -> {
               String volume = fact.volume();
@@ -216,7 +217,8 @@ record VolumePlugin(KubeApi api, StorageWaits waits, Duration timeout) implement
                   .invoke(
                       now ->
                           require(
-                              VolumeMatch.names(now, step.claim()),
+                              StorageFacts.volume(now)
+                                  .isFor(StorageFacts.volumeClaim(step.claim())),
                               "the volume for " + what + " was taken back"))
                   .replaceWith(false);
             });
@@ -234,7 +236,7 @@ record VolumePlugin(KubeApi api, StorageWaits waits, Duration timeout) implement
         .invoke(
             volume ->
                 require(
-                    VolumeMatch.reaches(volume, bind.node),
+                    StorageFacts.volume(volume).reaches(bind.node),
                     "the node cannot mount PersistentVolume " + name));
   }
 
@@ -243,7 +245,7 @@ record VolumePlugin(KubeApi api, StorageWaits waits, Duration timeout) implement
   }
 
   private Uni<StorageClassFact> storageClass(PersistentVolumeClaim claim) {
-    String name = VolumeMatch.className(claim);
+    String name = StorageFacts.volumeClaim(claim).shape().storageClass();
     require(
         !name.isEmpty(),
         "PersistentVolumeClaim "
@@ -253,7 +255,7 @@ record VolumePlugin(KubeApi api, StorageWaits waits, Duration timeout) implement
             ApiPaths.object("storage.k8s.io/v1", "storageclasses", new Key("", name)),
             "StorageClass " + name,
             StorageClass.class)
-        .map(ClusterFacts::storageClass);
+        .map(StorageFacts::storageClass);
   }
 
   private <T> Uni<T> read(String path, String what, Class<T> type) {

@@ -28,17 +28,25 @@ import picocli.CommandLine.Parameters;
 final class WhyCommand implements Callable<Integer> {
   private static final Map<String, String> KINDS =
       Map.of(
-          "po|pods?", "pod",
-          "(gpu|g)?claims?", "claim",
-          "(gpu)?gangs?", "gang",
-          "jobs?", "job",
-          "sts|statefulsets?", "statefulset",
-          "vmi?s?|virtualmachine(instance)?s?", "vm");
+          "po|pods?",
+          "pod",
+          "(gpu|g)?claims?",
+          "claim",
+          "(gpu)?gangs?",
+          "gang",
+          "jobs?",
+          "job",
+          "deploy(ments?)?",
+          "deployment",
+          "sts|statefulsets?",
+          "statefulset",
+          "vmi?s?|virtualmachine(instance)?s?",
+          "vm");
 
   @Parameters(
       paramLabel = "KIND/NAME",
       arity = "1..2",
-      description = "The kind is pod, claim, gang, job, statefulset or vm.")
+      description = "The kind is pod, claim, gang, job, deployment, statefulset or vm.")
   List<String> subject = new ArrayList<>();
 
   @Option(
@@ -66,7 +74,7 @@ final class WhyCommand implements Callable<Integer> {
                     new InputException(
                         "\""
                             + written
-                            + "\" must be such as pod/NAME; the kinds are pod, claim, gang, job, statefulset and vm"));
+                            + "\" must be such as pod/NAME; the kinds are pod, claim, gang, job, deployment, statefulset and vm"));
     try (Connection connection = new Connection(cluster, settings.load())) {
       Key key = new Key(requireNonNullElse(namespace, connection.namespace()), name);
       Listing listing = new Listing(connection.transport);

@@ -41,6 +41,8 @@ public record Settings(
     Duration ungateDelay,
     Topology topology,
     Duration holdAfter,
+    Set<String> automaticGangs,
+    Duration successorFor,
     Budgets budgets,
     GpuSharing sharing,
     ReservationSettings reservation,
@@ -49,6 +51,20 @@ public record Settings(
     Api api) {
 
   private static final String AUTO = "auto";
+  private static final List<String> GANG_OWNERS =
+      List.of(
+          "Job",
+          "StatefulSet",
+          "JobSet",
+          "LeaderWorkerSet",
+          "RayCluster",
+          "TrainJob",
+          "PyTorchJob",
+          "TFJob",
+          "XGBoostJob",
+          "PaddleJob",
+          "JAXJob",
+          "MPIJob");
   private static final String HOSTNAME = "kubernetes.io/hostname";
 
   /** Where a server listens. Port zero takes any free one. */
@@ -163,6 +179,12 @@ public record Settings(
         values.durationOrZero("kueue.ungateDelay"),
         topology(values),
         values.durationOrZero("gangs.holdAfter"),
+        Set.copyOf(
+            values.list(
+                "gangs.automatic",
+                Pattern.compile(String.join("|", GANG_OWNERS)),
+                "kinds among " + String.join(", ", GANG_OWNERS))),
+        values.durationOrZero("serving.successorFor"),
         Budgets.of(values),
         new GpuSharing(
             values.flag("sharing.enabled"),
@@ -244,6 +266,8 @@ public record Settings(
         "packing.policy=" + placement.policy(),
         "topology.levels=" + String.join(",", topology.levels()),
         "claims.lossGrace=" + Durations.format(lossGrace),
+        "gangs.holdAfter=" + Durations.format(holdAfter),
+        "gangs.automatic=" + String.join(",", new TreeSet<>(automaticGangs)),
         "sharing.hamiCore=" + sharing.hamiCore(),
         "sharing.enabled=" + sharing.enabled(),
         "sharing.runtimeClassName=" + sharing.runtimeClassName(),
@@ -296,6 +320,7 @@ public record Settings(
         ungateDelay,
         topology,
         holdAfter,
+        successorFor,
         budgets.defaultLimits(),
         Quantities.milli(sharing.minFraction()),
         role);

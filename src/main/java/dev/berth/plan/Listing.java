@@ -13,12 +13,12 @@ import dev.berth.kube.client.Call;
 import dev.berth.kube.client.Reply;
 import dev.berth.kube.client.Transport;
 import dev.berth.kube.convert.HistogramJson;
-import dev.berth.kube.convert.ResourceQuotaFacts;
 import dev.berth.kube.json.Trees;
 import dev.berth.kube.manifests.Document;
 import dev.berth.kube.manifests.DocumentFacts;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Set;
 
 /** Reads a live cluster once. It blocks. */
 public record Listing(Transport transport) {
@@ -90,7 +90,8 @@ public record Listing(Transport transport) {
     Reply reply = Pages.read(transport, type, namespace, documents::add);
     boolean vital =
         needed
-            && ((type.group().isEmpty() && !type.equals(ResourceQuotaFacts.TYPE))
+            && ((type.group().isEmpty()
+                    && !Set.of("ResourceQuota", "LimitRange").contains(type.kind()))
                 || type.group().equals(Names.GROUP));
     if (reply.notFound() && type.version().equals("v1beta2")) {
       return list(type.in("v1beta1"), namespace, needed);

@@ -39,7 +39,11 @@ final class IgnoredRequestEvents {
       if (told.size() > REMEMBERED) {
         told.remove(told.iterator().next());
       }
-      Controllers.top(report.namespace(), owner, api).subscribe().with(top -> record(report, top));
+      Controllers.chain(report.namespace(), owner, api)
+          .subscribe()
+          .with(
+              chain -> record(report, chain.get(chain.size() - 1).owner()),
+              failure -> record(report, owner));
     }
   }
 

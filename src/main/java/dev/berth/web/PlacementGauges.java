@@ -51,6 +51,14 @@ final class PlacementGauges {
                 .map(
                     node ->
                         new Sample(Tags.of("node", node.getKey()), node.getValue().doubleValue())));
+    add(
+        "berth.holds",
+        "Waiters that room or budget is kept for, and GPU pods whose successors it is kept for",
+        summary ->
+            summary.holdsByKind().entrySet().stream()
+                .map(
+                    kind ->
+                        new Sample(Tags.of("kind", kind.getKey()), kind.getValue().doubleValue())));
     single(
         "berth.oldest.waiter.age.seconds",
         "The age of the oldest object that waits",

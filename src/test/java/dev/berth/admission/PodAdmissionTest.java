@@ -9,6 +9,7 @@ import dev.berth.api.Names;
 import dev.berth.config.Settings;
 import dev.berth.core.claims.AdmissionView;
 import dev.berth.core.claims.UserChecks;
+import dev.berth.core.model.Owner;
 import dev.berth.core.model.Ref;
 import dev.berth.core.model.Resources;
 import dev.berth.core.model.claim.VmiFact;
@@ -16,6 +17,7 @@ import dev.berth.core.model.cluster.ClassSpec;
 import dev.berth.core.model.cluster.DeviceInjection;
 import dev.berth.core.model.pod.ClaimUse;
 import dev.berth.core.model.pod.SharedMaps;
+import dev.berth.kube.calls.Controllers;
 import dev.berth.kube.convert.PodFacts;
 import dev.berth.testing.TestPod;
 import dev.berth.testing.Yaml;
@@ -256,6 +258,16 @@ class PodAdmissionTest {
   private static BiFunction<String, JsonObject, Ruling> admission(String... assignments) {
     Lookups nothing =
         new Lookups() {
+          @Override
+          public Uni<List<Controllers.Link>> owners(String namespace, Owner controller) {
+            return Uni.createFrom().item(List.of());
+          }
+
+          @Override
+          public Uni<Optional<JsonObject>> priorityClass(String name) {
+            return Uni.createFrom().item(Optional.empty());
+          }
+
           @Override
           public Uni<AdmissionView> outlook(AdmissionView.Inquiry inquiry) {
             return Uni.createFrom()

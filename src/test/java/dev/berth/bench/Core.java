@@ -107,7 +107,8 @@ final class Core {
             "1",
             null,
             null,
-            List.of());
+            List.of(),
+            false);
     pods.put(uid, seen);
     scheduler.apply(Change.seen(seen));
   }

@@ -19,6 +19,7 @@ import dev.berth.kube.json.LeanJson;
 import dev.berth.testing.Yaml;
 import io.fabric8.kubernetes.api.model.Pod;
 import java.util.List;
+import java.util.Map;
 import java.util.concurrent.TimeUnit;
 import java.util.stream.IntStream;
 import org.openjdk.jmh.annotations.Benchmark;
@@ -185,7 +186,18 @@ public class CoreBenchmarks {
           planners.forGang(
               sample.holder(),
               List.of(
-                  new PodSet("main", 1024, new Indexing("rank", null, 0), 0, sample, goal, null)));
+                  new PodSet(
+                      "main",
+                      1024,
+                      new Indexing("rank", null, 0),
+                      0,
+                      sample,
+                      goal,
+                      null,
+                      1024,
+                      IntStream.range(0, 1024).boxed().toList(),
+                      Map.of(),
+                      List.of())));
     }
   }
 

@@ -4,6 +4,7 @@ import dev.berth.api.Names;
 import io.fabric8.kubernetes.api.model.GenericKubernetesResource;
 import io.fabric8.kubernetes.api.model.Node;
 import io.fabric8.kubernetes.api.model.ObjectMeta;
+import io.fabric8.kubernetes.api.model.OwnerReference;
 import io.fabric8.kubernetes.api.model.Pod;
 import io.fabric8.kubernetes.api.model.Quantity;
 import io.vertx.core.json.JsonArray;
@@ -122,23 +123,53 @@ final class PromisesOfClaims {
             loose(pod, resource, milli(new Quantity(entry.getString("amount"))), cover));
       }
     }
-    compare("", used, budgets, excess);
-    compare(Promises.RUNNING, running, budgets, excess);
+    compare("", used, budgets, rollingOut(cluster, budgets), excess);
+    compare(Promises.RUNNING, running, budgets, rollingOut(cluster, budgets), excess);
+  }
+
+  /**
+   * The budgets under which a Deployment has released pods of two templates, and so may use their
+   * surge.
+   */
+  private static Set<String> rollingOut(
+      PromisesSnapshot cluster, Map<String, GenericKubernetesResource> budgets) {
+    Map<String, String> templates = new HashMap<>();
+    Set<String> found = new HashSet<>();
+    for (Pod pod : cluster.livePods()) {
+      ObjectMeta meta = pod.getMetadata();
+      String hash = meta.getLabels().get("pod-template-hash");
+      if (hash != null && PromisesSnapshot.annotation(pod, Names.CHARGE).isPresent()) {
+        for (OwnerReference owner : meta.getOwnerReferences()) {
+          if (!hash.equals(
+              templates.computeIfAbsent(
+                  meta.getNamespace() + "/" + owner.getName().replace(hash, ""), any -> hash))) {
+            found.addAll(chain(budgets, meta));
+          }
+        }
+      }
+    }
+    return found;
   }
 
   private static void compare(
       String prefix,
       Map<List<String>, Long> used,
       Map<String, GenericKubernetesResource> budgets,
+      Set<String> rollingOut,
       Map<String, Long> excess) {
     used.forEach(
         (key, amount) -> {
           String limit =
               String.valueOf((Object) budgets.get(key.get(0)).get("spec", "limits", key.get(1)));
+          Object surge = budgets.get(key.get(0)).get("spec", "surge");
           if (limit.matches("\\d+m?")) {
             excess.put(
                 prefix + key.get(1) + " of budget " + key.get(0),
-                amount - milli(new Quantity(limit)));
+                amount
+                    - milli(new Quantity(limit))
+                    - (surge == null || !rollingOut.contains(key.get(0))
+                        ? 0
+                        : milli(new Quantity(surge.toString()))));
           }
         });
   }

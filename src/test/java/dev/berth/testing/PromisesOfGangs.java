@@ -110,6 +110,10 @@ final class PromisesOfGangs {
 
   private static boolean hasOwnReason(Pod pod) {
     return pod.getStatus().getConditions().stream()
-        .anyMatch(c -> c.getType().equals(Names.WAITING) && OWN_REASONS.contains(c.getReason()));
+        .anyMatch(
+            c ->
+                c.getType().equals(Names.WAITING)
+                    && (OWN_REASONS.contains(c.getReason())
+                        || c.getMessage().startsWith("it needs a new slot in its gang")));
   }
 }

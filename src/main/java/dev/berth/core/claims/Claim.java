@@ -53,7 +53,7 @@ public final class Claim {
   }
 
   Holder holder() {
-    return new Holder(ref(), 0);
+    return new Holder(ref(), 0, fact.created());
   }
 
   String className() {

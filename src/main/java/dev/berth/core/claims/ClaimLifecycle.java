@@ -61,7 +61,12 @@ public final class ClaimLifecycle {
     rejections = new NodeRejections(config.avoidRefused(), cluster, cache, users, timers, outbox);
     planners =
         new ClaimPlanners(
-            cluster, cache.coverage(), users, new ClaimNodePicker(cluster, losses), pods.prepaid());
+            cluster,
+            cache.coverage(),
+            users,
+            new ClaimNodePicker(cluster, losses),
+            pods.prepaid(),
+            pods.successors());
     ClaimMoves moves =
         new ClaimMoves(cache, users, planners, writes, losses, queue, outbox, changedClaims::add);
     reconciler =
@@ -92,6 +97,10 @@ public final class ClaimLifecycle {
   /** Whether a pod runs on claims. */
   public boolean hasClaims(PodFact pod) {
     return users.hasClaims(pod);
+  }
+
+  public boolean goesFirst(PodFact pod) {
+    return claimPods.goesFirst(pod);
   }
 
   public Candidate candidate(ClaimFact claim) {

@@ -4,6 +4,7 @@ import dev.berth.core.filter.Simulation;
 import dev.berth.core.filter.Volumes;
 import dev.berth.core.ledger.NodeState;
 import dev.berth.core.ledger.Usage;
+import dev.berth.core.model.Charge;
 import dev.berth.core.model.Holder;
 import dev.berth.core.model.pod.PodFact;
 import dev.berth.core.planning.Candidate;
@@ -22,7 +23,7 @@ record ClaimPodPlanner(
     PodFact pod,
     List<Claim> claims,
     Collection<Usage> siblings,
-    Volumes.Bound volumes,
+    Volumes.Reach volumes,
     ClaimNodePicker picker,
     Prepaid prepaid)
     implements Candidate {
@@ -36,12 +37,17 @@ record ClaimPodPlanner(
     return new ClaimPodSearch(this, on, nodes).plan();
   }
 
+  @Override
+  public List<Charge> cost(Simulation vacated) {
+    return ClaimPlanner.cost(claims, vacated, holder(), this::reaches);
+  }
+
   /** Whether some node could take the claims and be reached by the pod. */
   boolean couldMove() {
     return picker.pick(claims, claims, picker.cluster().nodes(), this::reaches).isPresent();
   }
 
   boolean reaches(NodeState node) {
-    return pod.demand().nodeRules().selects(node.node()) && volumes.allow(node.node());
+    return pod.demand().nodeRules().selects(node.node()) && volumes.check(node.node()) == null;
   }
 }

@@ -59,9 +59,9 @@ final class ClaimPodSearch {
     pod = planner.pod();
     claims = planner.claims();
     cluster = on.cluster();
-    quota = on.quota(pod.ref().namespace());
+    quota = on.quota(pod.holder());
     losses = planner.picker().losses();
-    filter = new NodeFilter(pod, cluster, planner.volumes()::allow);
+    filter = new NodeFilter(pod, cluster, planner.volumes());
   }
 
   Result plan() {
@@ -166,7 +166,9 @@ final class ClaimPodSearch {
               + ", and "
               + cause;
     }
-    if (pick(node -> !planner.reaches(node)) != null || planner.volumes().limited()) {
+    if (pick(node -> !planner.reaches(node)) != null
+        || cluster.nodes().stream()
+            .anyMatch(node -> planner.volumes().check(node.node()) != null)) {
       String limit = "the pod's node selector, affinity or volumes rule out nodes, and ";
       return blocked(
           Reason.NODE_AFFINITY, limit + (roomy != null ? cause : "none of the rest has room"));

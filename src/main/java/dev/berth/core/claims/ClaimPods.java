@@ -9,6 +9,7 @@ import dev.berth.core.model.Reason;
 import dev.berth.core.model.WaitingCondition;
 import dev.berth.core.model.pod.PodFact;
 import dev.berth.core.planning.Blocked;
+import dev.berth.core.planning.Candidate;
 import dev.berth.core.planning.Plan;
 import dev.berth.core.planning.PodPlanner;
 import dev.berth.core.planning.Result;
@@ -46,7 +47,7 @@ record ClaimPods(
           && users.hasClaims(fact)
           && PodPlanner.obstacle(fact) == null) {
         // Under the pod's uid, so that it leaves the queue as any other pod does.
-        queue.put(Task.until(QueueOrder.of(fact, true), () -> serve(user, pod)));
+        queue.put(Task.until(QueueOrder.of(fact, goesFirst(fact)), () -> serveOrHold(user, pod)));
       }
       if (fact.uid().equals(user.refusedPod)) {
         queue.put(
@@ -55,6 +56,30 @@ record ClaimPods(
                 () -> refusals.act(user, pod.fact())));
       }
     }
+  }
+
+  /**
+   * Whether a pod has claims that cost its budget nothing more. Any other takes its turn, so that
+   * it passes no hold.
+   */
+  boolean goesFirst(PodFact pod) {
+    ClaimUser user = users.get(pod.user());
+    if (user == null || !users.hasClaims(pod)) {
+      return false;
+    }
+    return planners.cluster().budgets().chain(pod.ref().namespace()).isEmpty()
+        || users.existing(user.keys).stream()
+                .filter(claim -> claim.status().phase().charged())
+                .count()
+            == user.keys.size();
+  }
+
+  private boolean serveOrHold(ClaimUser user, PodState pod) {
+    boolean done = serve(user, pod);
+    if (done) {
+      queue.holds().budgets().forget(pod.fact().uid());
+    }
+    return done;
   }
 
   /**
@@ -86,9 +111,14 @@ record ClaimPods(
       return true;
     }
     Cluster cluster = planners.cluster();
-    Result result = planners.forPod(user, pod.fact()).plan(cluster, cluster.nodes());
+    Candidate candidate = planners.forPod(user, pod.fact());
+    Result result = candidate.plan(cluster, cluster.nodes());
     if (result instanceof Blocked blocked) {
-      tell(user, pod.fact(), members, blocked.condition());
+      String id = pod.fact().uid();
+      WaitingCondition why =
+          planners.successors().explain(candidate, blocked, cluster.nodes()).condition();
+      queue.holds().budgets().blocked(candidate, id, why, () -> queue.retry(id));
+      tell(user, pod.fact(), members, queue.holds().budgets().describe(id, why));
       return false;
     }
     String node = requireNonNull(((Plan) result).only().node());

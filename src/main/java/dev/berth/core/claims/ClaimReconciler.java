@@ -40,6 +40,9 @@ record ClaimReconciler(
   }
 
   private void run(Claim claim) {
+    if (!cache.has(claim) || !claim.isPending()) {
+      queue.holds().budgets().forget(claim.ref().uid());
+    }
     if (!cache.has(claim)) {
       moves.forget(claim);
       // The rest of its set may have been waiting for it, or staying because of it.
@@ -62,7 +65,7 @@ record ClaimReconciler(
     explainAttached(claim);
     explainOrphan(claim);
     if (claim.isPending()) {
-      queue.put(ClaimWaiter.of(claim, planners, writes));
+      queue.put(ClaimWaiter.of(claim, planners, writes, queue));
     }
     moves.enqueue(claim);
     if (claim.fact().terminating() || claim.fact().template()) {

@@ -11,6 +11,7 @@ import dev.berth.core.planning.Result;
 import dev.berth.core.queue.QueueOrder;
 import dev.berth.core.queue.QueueOrder.Place;
 import dev.berth.core.queue.QueueOrder.Stage;
+import dev.berth.core.queue.SchedulingQueue;
 import dev.berth.core.queue.Waiter;
 import java.util.Collection;
 import java.util.List;
@@ -18,16 +19,22 @@ import org.jspecify.annotations.Nullable;
 
 /** A claim in the queue that waits for GPUs for its own sake, and not for a VM or a pod. */
 record ClaimWaiter(
-    Place place, Object equivalenceKey, Claim claim, ClaimPlanners planners, ClaimWrites writes)
+    Place place,
+    Object equivalenceKey,
+    Claim claim,
+    ClaimPlanners planners,
+    ClaimWrites writes,
+    SchedulingQueue queue)
     implements Waiter {
   private record Needs(String namespace, String className, int count, List<Rejection> rejections) {}
 
-  static ClaimWaiter of(Claim claim, ClaimPlanners planners, ClaimWrites writes) {
+  static ClaimWaiter of(
+      Claim claim, ClaimPlanners planners, ClaimWrites writes, SchedulingQueue queue) {
     Needs needs =
         new Needs(
             claim.ref().namespace(), claim.className(), claim.count(), claim.status().rejections());
     return new ClaimWaiter(
-        QueueOrder.of(Stage.NEW_DEMAND, claim.fact()), needs, claim, planners, writes);
+        QueueOrder.of(Stage.NEW_DEMAND, claim.fact()), needs, claim, planners, writes, queue);
   }
 
   /** Finding a node is one look-up, so it gains nothing from knowing which nodes have changed. */
@@ -35,15 +42,27 @@ record ClaimWaiter(
   public @Nullable Blocked attempt(Collection<NodeState> changed) {
     Result result = planners.forClaim(claim).plan(planners.cluster(), planners.cluster().nodes());
     if (result instanceof Plan plan) {
+      queue.holds().budgets().forget(claim.ref().uid());
       writes.place(List.of(claim), requireNonNull(plan.only().node()));
       return null;
     }
-    return (Blocked) result;
+    return planners
+        .successors()
+        .explain(planners.forClaim(claim), (Blocked) result, planners.cluster().nodes());
+  }
+
+  @Override
+  public void blocked(WaitingCondition condition) {
+    queue
+        .holds()
+        .budgets()
+        .blocked(
+            planners.forClaim(claim), equivalenceKey, condition, () -> queue.retry(place.id()));
   }
 
   @Override
   public void tell(WaitingCondition condition) {
     writes.decide(claim, claim.status());
-    writes.explain(claim, condition);
+    writes.explain(claim, queue.holds().budgets().describe(claim.ref().uid(), condition));
   }
 }

@@ -20,16 +20,19 @@ import dev.berth.core.model.Reason;
 import dev.berth.core.model.WaitingCondition;
 import dev.berth.core.model.claim.ClaimFact;
 import dev.berth.core.model.cluster.ClassSpec;
+import dev.berth.core.model.gang.GangRecord;
 import dev.berth.core.model.pod.PodFact;
 import dev.berth.core.planning.Candidate;
 import dev.berth.core.planning.HoldSearch;
 import dev.berth.core.planning.Plan;
 import dev.berth.core.planning.Result;
 import dev.berth.core.planning.VictimSearch;
+import dev.berth.core.pods.PodState;
 import dev.berth.core.report.Use;
 import dev.berth.core.scheduler.Scheduler;
 import java.util.ArrayList;
 import java.util.Comparator;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -74,18 +77,27 @@ final class Advisor {
     cluster = scheduler.planners().cluster();
   }
 
-  /** The claim is the waiter, if that is one. */
-  Optional<Advice> forReason(WaitingCondition condition, @Nullable ClaimFact claim) {
+  /**
+   * The advice for a reason that needs no search.
+   *
+   * @param claim the waiter, if that is one
+   * @param keepers those that keep its budgets
+   */
+  Optional<Advice> forReason(
+      WaitingCondition condition, @Nullable ClaimFact claim, List<String> keepers) {
     ClassSpec gpuClass = claim == null ? null : cluster.classes().spec(claim.className());
     if (Reason.HELD_FOR_OTHER.isOf(condition)) {
       String holders =
-          inventory.holds().entrySet().stream()
-              .filter(
-                  hold -> gpuClass == null || cluster.classes().matches(gpuClass, hold.getKey()))
-              .map(Map.Entry::getValue)
-              .distinct()
-              .sorted()
-              .collect(Collectors.joining(" and "));
+          !keepers.isEmpty()
+              ? String.join(" and ", keepers)
+              : inventory.holds().entrySet().stream()
+                  .filter(
+                      hold ->
+                          gpuClass == null || cluster.classes().matches(gpuClass, hold.getKey()))
+                  .map(Map.Entry::getValue)
+                  .distinct()
+                  .sorted()
+                  .collect(Collectors.joining(" and "));
       return Optional.of(
           Advice.to(
               claim != null
@@ -95,9 +107,44 @@ final class Advisor {
     return Reason.remedyFor(condition).map(Advice::to);
   }
 
+  /** What lets a rollout go on, if the pod is one of its extra pods. */
+  Advice forRollout(PodState pod) {
+    Optional<String> deployment = scheduler.pods().rollouts().rolloutOf(pod);
+    if (deployment.isEmpty()) {
+      return Advice.NONE;
+    }
+    List<Charge> charges;
+    Map<String, Long> surges = new LinkedHashMap<>();
+    try (Simulation simulation = Simulation.withoutBudgets(cluster)) {
+      charges =
+          scheduler.planners().forPod(pod.fact()).plan(simulation, cluster.nodes())
+                  instanceof Plan plan
+              ? plan.charges()
+              : List.of();
+    }
+    cluster
+        .quota(pod.ref().namespace())
+        .overLimits(charges, List.of())
+        .forEach(over -> surges.merge(over.budget(), over.needed() - over.limit(), Math::max));
+    Advice advice =
+        Advice.to(
+            "set maxSurge: 0 and maxUnavailable: 1 on Deployment "
+                + deployment.get()
+                + ", so that an old pod ends first");
+    return surges.entrySet().stream()
+        .filter(
+            surge -> surge.getValue() <= scheduler.pods().rollouts().givenBack(pod, surge.getKey()))
+        .map(
+            surge ->
+                Advice.to(
+                    "or set surge: %s in budget %s"
+                        .formatted(Quantities.ofMilli(surge.getValue()), surge.getKey())))
+        .reduce(advice, Advice::and);
+  }
+
   /** A volume that is not ready has its own advice, so it is left out here. */
   Advice forPod(PodFact waiting) {
-    boolean volumesKnown = cluster.volumes().reach(waiting) instanceof Volumes.Reach.Nodes;
+    boolean volumesKnown = !(cluster.volumes().reach(waiting) instanceof Volumes.Reach.Unknown);
     PodFact pod =
         volumesKnown ? waiting : waiting.as(waiting.holder(), waiting.demand().mounting(List.of()));
     Function<String, List<Charge>> price = node -> cluster.pricing().onNode(pod.demand(), node);
@@ -108,7 +155,7 @@ final class Advisor {
       return ending.orElseThrow();
     }
     // A node that has room and is ruled out costs nobody their work.
-    NodeFilter filter = new NodeFilter(pod, cluster, cluster.volumes().reach(pod)::allows);
+    NodeFilter filter = new NodeFilter(pod, cluster);
     Predicate<Advice> uncordons = advice -> advice.changes().get(0).startsWith("uncordon");
     List<Advice> openings = new ArrayList<>();
     for (NodeState node : cluster.nodes().stream().sorted(NodeState.BY_NAME).toList()) {
@@ -146,7 +193,10 @@ final class Advisor {
   }
 
   Advice forGang(Gang gang) {
-    Candidate candidate = gang.placed() ? null : scheduler.gangs().candidate(gang);
+    if (gang.placed()) {
+      return forGrowth(gang);
+    }
+    Candidate candidate = scheduler.gangs().candidate(gang);
     if (candidate == null) {
       return Advice.NONE;
     }
@@ -171,6 +221,22 @@ final class Advisor {
               Advice.to(
                   "add hosts, or ask for fewer pods or a wider level: no domain could seat it even if all GPU work ended"));
     }
+  }
+
+  /** For the first pod that waits for a new slot. */
+  private Advice forGrowth(Gang gang) {
+    PodFact pod = gang.waiting().get(0).fact();
+    GangRecord record = gang.storedRecord();
+    Advice limits =
+        freeing(
+            pod.holder(),
+            List.of(),
+            cluster.pricing().anywhere(pod.demand(), Quantities.MAX, pod.demand().className()));
+    return !limits.changes().isEmpty() || record == null
+        ? limits
+        : Advice.to(
+            "free room for %s near the gang's other pods (%s), or delete all its pods so that it is planned afresh"
+                .formatted(pod.ref().phrase(), record.domain()));
   }
 
   /**
@@ -235,7 +301,7 @@ final class Advisor {
     List<OverLimit> limits;
     try (Simulation simulation = new Simulation(cluster)) {
       victims.forEach(simulation::evict);
-      limits = simulation.quota(waiter.tenant()).overLimits(charges, List.of());
+      limits = simulation.quota(waiter).overLimits(charges, List.of());
     }
     return limits.stream().map(this::raising).reduce(advice, Advice::and);
   }
@@ -260,7 +326,7 @@ final class Advisor {
             cluster.budgets().chain(use.namespace()).budgets().stream()
                 .anyMatch(budget -> budget.spec().name().equals(over.budget()));
     String orFree =
-        over.asked().milli() > over.limit()
+        over.isPermanent()
             ? ""
             : ", or free " + Quantities.ofGpus(over.needed() - over.limit()) + " under it";
     String change =

@@ -7,6 +7,7 @@ import dev.berth.core.commands.Command;
 import dev.berth.core.commands.Outcome;
 import dev.berth.core.gangs.GangCache;
 import dev.berth.core.model.Change;
+import dev.berth.core.model.Holder;
 import dev.berth.core.model.Key;
 import dev.berth.core.model.ObjectKind;
 import dev.berth.core.model.Ref;
@@ -80,6 +81,13 @@ public final class DryRun {
 
   @Nullable WaitingCondition condition(Ref subject) {
     return conditions.get(subject);
+  }
+
+  /** The waiters ahead of one that keep its budgets. */
+  List<String> keepingBudgetsFrom(Holder waiter) {
+    return scheduler.planners().cluster().quota(waiter).keptFor().stream()
+        .map(other -> other.ref().kind().noun() + " " + other.ref())
+        .toList();
   }
 
   /** Each message once for a namespace, since the pods of one owner all have the same. */

@@ -3,6 +3,7 @@ package dev.berth.core.explain;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.berth.core.gangs.Gang;
+import dev.berth.core.model.Holder;
 import dev.berth.core.model.Key;
 import dev.berth.core.model.Ref;
 import dev.berth.core.model.WaitingCondition;
@@ -15,6 +16,7 @@ import dev.berth.core.model.pod.ClaimUse;
 import dev.berth.core.model.pod.PodFact;
 import dev.berth.core.model.pod.Scheduling;
 import dev.berth.core.pods.PodState;
+import dev.berth.core.pods.Successors;
 import dev.berth.core.report.Explanation;
 import dev.berth.core.report.Overview;
 import dev.berth.core.report.Use;
@@ -70,10 +72,7 @@ final class Explainer {
       return ofGang(subject + " (gang " + gang.get().key().name() + ")", gang.get());
     }
     List<PodState> own =
-        pods(pod ->
-                pod.fact().controller() != null
-                    && pod.fact().controller().uid().equals(owner.uid()))
-            .toList();
+        pods(pod -> snapshot.scheduler.pods().owners().above(pod.fact()).contains(owner)).toList();
     return firstWaiting(subject, own)
         .orElse(
             Explanation.brief(
@@ -144,12 +143,22 @@ final class Explainer {
     Gang gang = snapshot.scheduler.gangs().of(pod);
     if (gang != null) {
       return waits(
-          subject, fact.ref(), stored(pod), Use.GANG, gang.key(), advisor -> advisor.forGang(gang));
+          subject,
+          fact.ref(),
+          stored(pod),
+          Use.GANG,
+          gang.holder(),
+          advisor -> advisor.forGang(gang));
     }
     boolean hasClaims = snapshot.scheduler.claims().hasClaims(fact);
     Function<Advisor, Advisor.Advice> advise =
-        advisor -> hasClaims ? Advisor.Advice.NONE : advisor.forPod(fact);
-    return waits(subject, fact.ref(), stored(pod), Use.POD, fact.ref().key(), advise);
+        advisor ->
+            hasClaims
+                ? Advisor.Advice.NONE
+                : Optional.of(advisor.forRollout(pod))
+                    .filter(advice -> !advice.changes().isEmpty())
+                    .orElseGet(() -> advisor.forPod(fact));
+    return waits(subject, fact.ref(), stored(pod), Use.POD, fact.holder(), advise);
   }
 
   private Explanation ofGang(String subject, Gang gang) {
@@ -173,7 +182,7 @@ final class Explainer {
             claim.ref(),
             claim.waiting(),
             Use.CLAIM,
-            claim.ref().key(),
+            new Holder(claim.ref(), 0, claim.created()),
             advisor -> advisor.forClaim(claim));
   }
 
@@ -182,9 +191,11 @@ final class Explainer {
       Ref ref,
       @Nullable WaitingCondition stored,
       String kind,
-      Key inQueue,
+      Holder waiter,
       Function<Advisor, Advisor.Advice> advise) {
-    if (!whole) {
+    Key inQueue = waiter.ref().key();
+    // Only the leader knows what it keeps for successors.
+    if (!whole || Successors.explains(stored)) {
       return Explanation.brief(
           subject, stored == null ? "waits, and Berth has yet to say why" : "waits", stored);
     }
@@ -211,7 +222,10 @@ final class Explainer {
     Advisor advisor = new Advisor(snapshot.scheduler, inventory);
     Advisor.Advice advice =
         advisor
-            .forReason(condition, kind.equals(Use.CLAIM) ? claim(inQueue).orElse(null) : null)
+            .forReason(
+                condition,
+                kind.equals(Use.CLAIM) ? claim(inQueue).orElse(null) : null,
+                dryRun.keepingBudgetsFrom(waiter))
             .orElseGet(() -> advise.apply(advisor));
     return new Explanation(
         subject,

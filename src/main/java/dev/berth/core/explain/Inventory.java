@@ -155,7 +155,7 @@ final class Inventory {
         add(
             queue,
             Use.POD,
-            QueueOrder.of(pod, scheduler.claims().hasClaims(pod)),
+            QueueOrder.of(pod, scheduler.claims().goesFirst(pod)),
             pod.priority(),
             seen.waiting());
       }

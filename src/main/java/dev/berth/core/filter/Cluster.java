@@ -3,11 +3,13 @@ package dev.berth.core.filter;
 import dev.berth.core.ledger.Budgets;
 import dev.berth.core.ledger.Changes;
 import dev.berth.core.ledger.Classes;
+import dev.berth.core.ledger.HeldBudgets;
 import dev.berth.core.ledger.Ledger;
 import dev.berth.core.ledger.NodeState;
 import dev.berth.core.ledger.Pricing;
 import dev.berth.core.ledger.Quota;
 import dev.berth.core.model.Change;
+import dev.berth.core.model.Holder;
 import dev.berth.core.model.Resources;
 import dev.berth.core.model.cluster.NamespaceFact;
 import dev.berth.core.model.cluster.NodeFact;
@@ -29,6 +31,7 @@ public record Cluster(
     Volumes volumes,
     NodeBackoff backoff,
     HeldCapacity held,
+    HeldBudgets heldBudgets,
     Changes changes,
     boolean limitsMemory) {
   public static Cluster empty(
@@ -45,9 +48,10 @@ public record Cluster(
         classes,
         new Pricing(ledger, classes, gpuResources, minShareMilli),
         new Neighbours(changes),
-        new Volumes(),
+        new Volumes(ledger, changes),
         new NodeBackoff(changes),
         new HeldCapacity(changes),
+        new HeldBudgets(ledger.budgets(), changes),
         changes,
         limitsMemory);
   }
@@ -70,6 +74,11 @@ public record Cluster(
     return new Quota(budgets.chain(namespace), classes);
   }
 
+  /** What a waiter may have of its budgets, given the holds of those ahead of it. */
+  public Quota quota(Holder waiter) {
+    return quota(waiter.tenant()).behind(heldBudgets, waiter);
+  }
+
   /** Grows with every change. */
   public long revision() {
     return changes.now() + ledger.revision();
@@ -90,6 +99,7 @@ public record Cluster(
         volumes,
         backoff,
         held,
+        heldBudgets,
         changes,
         limitsMemory);
   }
@@ -113,7 +123,6 @@ public record Cluster(
       }
     } else {
       volumes.apply(change);
-      changes.changed(Changes.Topic.VOLUMES);
     }
   }
 }

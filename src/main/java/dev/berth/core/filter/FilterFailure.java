@@ -20,6 +20,10 @@ public record FilterFailure(Kind kind, String detail) implements FilterResult {
         "are outside the pod's node selector or affinity"),
     OTHER_CLASS("is not of class %s", "are not of class %s"),
     VOLUME("cannot mount the pod's volumes", "cannot mount the pod's volumes"),
+    NO_VOLUME(
+        "has no free volume or storage for the pod's claims",
+        "have no free volume or storage for the pod's claims"),
+    ATTACH_LIMIT("is at its limit of attached volumes", "are at their limit of attached volumes"),
     LACKS("has no %s", "have no %s"),
     SHORT("has less than %s free", "have less than %s free"),
     OVERDRAWN("has fewer %s than are held on it", "have fewer %s than are held on them"),
@@ -80,7 +84,7 @@ public record FilterFailure(Kind kind, String detail) implements FilterResult {
   Changes.@Nullable Topic curedBy() {
     return switch (kind) {
       case AFFINITY, ANTI_AFFINITY, SPREAD -> Changes.Topic.NEIGHBOURS;
-      case VOLUME -> Changes.Topic.VOLUMES;
+      case VOLUME, NO_VOLUME, ATTACH_LIMIT -> Changes.Topic.VOLUMES;
       case OVER_BUDGET -> Changes.Topic.BUDGETS;
       case SCALING -> Changes.Topic.SCALING;
       default -> null;

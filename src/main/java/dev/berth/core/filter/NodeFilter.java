@@ -9,7 +9,6 @@ import dev.berth.core.model.cluster.Taint;
 import dev.berth.core.model.pod.NodeRules;
 import dev.berth.core.model.pod.PodFact;
 import java.util.List;
-import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -19,7 +18,7 @@ import org.jspecify.annotations.Nullable;
 public final class NodeFilter {
   private final PodFact pod;
   private final Cluster cluster;
-  private final Predicate<NodeFact> mountable;
+  private final Volumes.Reach volumes;
   private final CapacityCheck capacity;
   private final @Nullable ClassSpec gpuClass;
 
@@ -27,11 +26,15 @@ public final class NodeFilter {
   private @Nullable AffinityCheck affinity;
   private List<SpreadCheck> spread = List.of();
 
-  /** Prepares the checks. {@code mountable} says which nodes can mount the pod's volumes. */
-  public NodeFilter(PodFact pod, Cluster cluster, Predicate<NodeFact> mountable) {
+  public NodeFilter(PodFact pod, Cluster cluster) {
+    this(pod, cluster, cluster.volumes().reach(pod));
+  }
+
+  /** With these volumes in place of the pod's own. */
+  public NodeFilter(PodFact pod, Cluster cluster, Volumes.Reach volumes) {
     this.pod = pod;
     this.cluster = cluster;
-    this.mountable = mountable;
+    this.volumes = volumes;
     String className = pod.demand().className();
     this.gpuClass = className == null ? null : cluster.classes().spec(className);
     this.capacity = new CapacityCheck(pod.demand(), cluster.backoff(), cluster.limitsMemory());
@@ -114,11 +117,11 @@ public final class NodeFilter {
     return checkNode(node.node()) == null && capacity.checkCovered(node, Resources.NONE) == null;
   }
 
-  private @Nullable FilterFailure checkNode(NodeFact node) {
+  /** The checks of the node itself and of the pod's volumes, whatever is free. */
+  public @Nullable FilterFailure checkNode(NodeFact node) {
     FilterFailure failure = checkChoice(node);
-    return failure != null
-        ? failure
-        : mountable.test(node) ? checkHealth(node) : FilterFailure.of(Kind.VOLUME);
+    failure = failure != null ? failure : volumes.check(node);
+    return failure != null ? failure : checkHealth(node);
   }
 
   private @Nullable FilterFailure checkChoice(NodeFact node) {

@@ -7,6 +7,9 @@ import dev.berth.core.ledger.DeviceUse;
 import dev.berth.core.ledger.NodeState;
 import dev.berth.core.ledger.Quota;
 import dev.berth.core.ledger.Usage;
+import dev.berth.core.model.Change;
+import dev.berth.core.model.Holder;
+import dev.berth.core.model.storage.VolumeClaimFact;
 import java.util.ArrayDeque;
 import java.util.Deque;
 import java.util.function.Function;
@@ -19,15 +22,16 @@ import org.jspecify.annotations.Nullable;
  */
 public final class Simulation implements AutoCloseable {
   private final Cluster cluster;
-  private final Function<String, Quota> quotas;
+  private final Function<Holder, Quota> quotas;
   private final Deque<Runnable> undo = new ArrayDeque<>();
   private long revision;
 
   public Simulation(Cluster cluster) {
-    this(cluster, cluster::quota);
+    this(cluster, holder -> cluster.quota(holder));
   }
 
-  private Simulation(Cluster cluster, Function<String, Quota> quotas) {
+  /** With other budgets than those that waiters have now. */
+  public Simulation(Cluster cluster, Function<Holder, Quota> quotas) {
     this.cluster = cluster;
     this.quotas = quotas;
     cluster.changes().simulate(1);
@@ -36,7 +40,14 @@ public final class Simulation implements AutoCloseable {
   /** A simulation in which no budget limits anything. */
   public static Simulation withoutBudgets(Cluster cluster) {
     Quota unlimited = new Quota(BudgetChain.UNLIMITED, cluster.classes());
-    return new Simulation(cluster, namespace -> unlimited);
+    return new Simulation(cluster, holder -> unlimited);
+  }
+
+  /** A simulation on {@link Cluster#vacated}, in which the budgets have only their claims. */
+  public static Simulation withVacatedBudgets(Cluster vacated) {
+    return new Simulation(
+        vacated,
+        holder -> new Quota(vacated.budgets().vacated(holder.tenant()), vacated.classes()));
   }
 
   public Simulation nested() {
@@ -47,8 +58,8 @@ public final class Simulation implements AutoCloseable {
     return cluster;
   }
 
-  public Quota quota(String namespace) {
-    return quotas.apply(namespace);
+  public Quota quota(Holder waiter) {
+    return quotas.apply(waiter);
   }
 
   /** Grows with each change, and with each that is undone. */
@@ -69,6 +80,7 @@ public final class Simulation implements AutoCloseable {
   public void evict(Usage victim) {
     remove(victim.id());
     setResident(victim.id(), null);
+    mount(victim.id(), null);
     NodeState node = cluster.node(victim.node());
     if (node != null && !victim.groups().isEmpty()) {
       Predicate<String> unused =
@@ -90,6 +102,18 @@ public final class Simulation implements AutoCloseable {
     Neighbours.Resident before = cluster.neighbours().get(id);
     cluster.neighbours().put(id, resident);
     record(() -> cluster.neighbours().put(id, before));
+  }
+
+  /** Sets the volumes that a pod uses; null for none. */
+  public void mount(String id, Volumes.@Nullable Mounts mounts) {
+    Volumes.Mounts before = cluster.volumes().mount(id, mounts);
+    record(() -> cluster.volumes().mount(id, before));
+  }
+
+  /** Adds a PersistentVolumeClaim that does not exist. */
+  public void add(VolumeClaimFact claim) {
+    cluster.apply(Change.seen(claim));
+    record(() -> cluster.apply(Change.gone(claim)));
   }
 
   /** The present state, to go back to. */

@@ -53,6 +53,19 @@ public final class Gang {
   /** Since when it has waited for something that usually comes at once. */
   @Nullable Instant brieflyWaitingSince;
 
+  /** Whether a pod of it needs a slot that it does not have, and why that cannot be found. */
+  boolean outgrown;
+
+  @Nullable WaitingCondition noSlot;
+
+  /**
+   * When it last gave up its slots to be planned afresh, and since when a volume has kept it from
+   * running.
+   */
+  Instant startedOver = Instant.EPOCH;
+
+  @Nullable Instant volumesAwaitedSince;
+
   final Set<String> warned = new HashSet<>();
 
   Gang(Key key, @Nullable Owner owner, Slots slots) {
@@ -83,10 +96,22 @@ public final class Gang {
     return "gang/" + key;
   }
 
-  /** A gang has the highest priority of its pods. */
-  Holder holder() {
+  String growthId() {
+    return "growth/" + key;
+  }
+
+  /**
+   * A gang has the highest priority of its pods. It is as old as its oldest pod, or as its GPUGang
+   * once its first pods have been replaced.
+   */
+  public Holder holder() {
     int priority = pods.stream().mapToInt(pod -> pod.fact().priority()).max().orElse(0);
-    return new Holder(new Ref(ObjectKind.GANG, id(), key), priority);
+    Optional<Instant> created =
+        Stream.concat(
+                pods.stream().map(pod -> pod.fact().created()),
+                Stream.ofNullable(stored).map(GangFact::created))
+            .min(Instant::compareTo);
+    return new Holder(new Ref(ObjectKind.GANG, id(), key), priority, created.orElse(Instant.EPOCH));
   }
 
   public boolean placed() {
@@ -117,16 +142,8 @@ public final class Gang {
         .toList();
   }
 
-  /**
-   * A gang is as old as its oldest pod, or as its GPUGang once its first pods have been replaced.
-   */
   public Place place() {
-    Optional<Instant> created =
-        Stream.concat(
-                pods.stream().map(pod -> pod.fact().created()),
-                Stream.ofNullable(stored).map(GangFact::created))
-            .min(Instant::compareTo);
-    return QueueOrder.ofGang(holder(), created.orElse(Instant.EPOCH), placed());
+    return QueueOrder.ofGang(holder(), placed());
   }
 
   @Nullable GangRecord record(List<String> hold) {

@@ -16,9 +16,11 @@ import dev.berth.core.model.gang.Slot;
 import dev.berth.core.model.gang.SlotSet;
 import dev.berth.core.model.pod.GangKind;
 import dev.berth.core.model.pod.GangMarks;
+import dev.berth.core.model.template.PodDefaults;
 import dev.berth.core.planning.Candidate;
 import dev.berth.core.planning.GangPlanner;
 import dev.berth.core.planning.Planners;
+import dev.berth.core.pods.Owners;
 import dev.berth.core.pods.PodOwner;
 import dev.berth.core.pods.PodState;
 import dev.berth.core.pods.Rosters;
@@ -51,7 +53,7 @@ public final class GangCache implements PodOwner {
   private final Map<PodState, GangMarks> marksOfPod = new HashMap<>();
 
   private final Map<PodState, Gang> gangOfPod = new HashMap<>();
-  private final Owners owners = new Owners();
+  private final Owners owners;
 
   private final Map<Key, Gang> gangs = new HashMap<>();
   private final Index<String, Gang> byOwner = new Index<>();
@@ -61,9 +63,11 @@ public final class GangCache implements PodOwner {
   private final Index<String, PodState> orphans = new Index<>();
 
   private final Set<Gang> changed = new LinkedHashSet<>();
+  private final PodDefaults defaults = new PodDefaults();
   private boolean kueueInstalled;
 
-  GangCache(Planners planners, Rosters rosters, Timers timers, Outbox outbox) {
+  GangCache(Planners planners, Owners owners, Rosters rosters, Timers timers, Outbox outbox) {
+    this.owners = owners;
     this.planners = planners;
     this.rosters = rosters;
     this.timers = timers;
@@ -79,7 +83,22 @@ public final class GangCache implements PodOwner {
   }
 
   @Nullable OwnerFact owner(Gang gang) {
-    return owners.get(gang.owner);
+    return owners.get(gang.key.namespace(), gang.owner);
+  }
+
+  /** The same, with the gang's templates as admission will complete them. */
+  @Nullable OwnerFact admittedOwner(Gang gang) {
+    OwnerFact owner = owner(gang);
+    return owner == null
+        ? null
+        : new Templates(defaults, planners.cluster().pricing())
+            .admitted(owner, gang.staying().stream().map(PodState::decidedOn).toList());
+  }
+
+  /** Takes in a LimitRange or a RuntimeClass. */
+  public void applyDefaults(Change change) {
+    defaults.apply(change);
+    gangs.values().stream().filter(gang -> !gang.placed()).forEach(this::touch);
   }
 
   public boolean kueueInstalled() {
@@ -91,8 +110,9 @@ public final class GangCache implements PodOwner {
     kueueInstalled = installed;
   }
 
-  public void apply(Change change, OwnerFact owner) {
-    if (owners.apply(change, owner)) {
+  /** For a change that {@link Owners} has taken in. */
+  public void ownerChanged(Change change, OwnerFact owner, boolean isNew) {
+    if (isNew) {
       orphans.get(owner.namespace()).forEach(this::podChanged);
     }
     for (Gang gang : byOwner.get(owner.uid())) {
@@ -139,14 +159,15 @@ public final class GangCache implements PodOwner {
   PodSets.Reading podSets(Gang gang) {
     return PodSets.of(
         planners.topology(),
-        owner(gang),
+        admittedOwner(gang),
         gang.staying().stream().map(PodState::decidedOn).toList());
   }
 
   /** The gang as a candidate, if it is known what it asks for. */
   public @Nullable Candidate candidate(Gang gang) {
     return !gang.staying().isEmpty() && podSets(gang) instanceof PodSets.Reading.Whole whole
-        ? candidate(gang.holder(), whole.sets())
+        ? candidate(
+            gang.holder(), whole.sets().stream().map(set -> set.withCount(set.least())).toList())
         : null;
   }
 
@@ -181,10 +202,14 @@ public final class GangCache implements PodOwner {
     gang.slots.nodes().forEach(node -> byNode.set(node, gang, false));
     gang.slots.assign(gang.holder(), sets, gang.pods);
     gang.slots.nodes().forEach(node -> byNode.set(node, gang, true));
+    if (gang.owner != null && !sets.isEmpty()) {
+      gang.size = sets.stream().mapToInt(SlotSet::size).sum();
+    }
     gang.released = !sets.isEmpty() && (gang.released || !gang.slots.allVacant());
     if (sets.isEmpty()) {
       gang.warned.clear();
       gang.domain = "";
+      gang.noSlot = null;
     }
     touch(gang);
   }
@@ -243,7 +268,8 @@ public final class GangCache implements PodOwner {
 
   private void join(PodState pod, GangMarks marks) {
     String namespace = pod.ref().namespace();
-    OwnerFact owner = marks.kind() == GangKind.PLAIN ? null : owners.of(namespace, marks);
+    OwnerFact owner =
+        marks.kind() == GangKind.PLAIN ? null : GangOwners.of(owners, namespace, marks);
     boolean orphan = owner == null && marks.kind() != GangKind.PLAIN;
     orphans.set(namespace, pod, orphan);
     timers.at(
@@ -253,7 +279,7 @@ public final class GangCache implements PodOwner {
     if (!orphan) {
       Gang gang =
           named(
-              new Key(namespace, Owners.gangName(marks, owner)),
+              new Key(namespace, GangOwners.gangName(marks, owner)),
               owner == null ? null : owner.self());
       gangOfPod.put(pod, gang);
       gang.pods.add(pod);

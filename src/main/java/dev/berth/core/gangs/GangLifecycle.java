@@ -15,6 +15,7 @@ import dev.berth.core.planning.SchedulerConfig;
 import dev.berth.core.pods.PodState;
 import dev.berth.core.pods.Pods;
 import dev.berth.core.queue.Holds;
+import dev.berth.core.queue.QueueOrder;
 import dev.berth.core.queue.SchedulingQueue;
 import dev.berth.core.queue.Task;
 import dev.berth.core.queue.Timers;
@@ -36,6 +37,7 @@ public final class GangLifecycle {
   private final ResourceQuotas quotas = new ResourceQuotas();
   private final PendingGangs pending;
   private final PlacedGangs placed;
+  private final SlotGrowth growth;
   private final SlotReservations reservations;
   private boolean restored;
 
@@ -48,12 +50,22 @@ public final class GangLifecycle {
       Outbox outbox) {
     this.queue = queue;
     holds = queue.holds();
-    gangs = new GangCache(planners, pods.reservations().rosters(), timers, outbox);
+    gangs = new GangCache(planners, pods.owners(), pods.reservations().rosters(), timers, outbox);
     writes = new GangWrites(gangs, holds, timers, outbox);
-    pending = new PendingGangs(planners, gangs, quotas, holds);
+    pending = new PendingGangs(planners, gangs, quotas, holds, pods.successors());
     reservations = new SlotReservations(gangs, pods.reservations(), outbox);
     GangRefusals refusals = new GangRefusals(config.refusedAfter(), gangs, timers, outbox);
-    placed = new PlacedGangs(planners, gangs, quotas, reservations, refusals, pods, outbox);
+    placed =
+        new PlacedGangs(
+            planners,
+            gangs,
+            quotas,
+            reservations,
+            refusals,
+            new FreshStart(config.refusedAfter(), gangs, timers),
+            pods,
+            outbox);
+    growth = new SlotGrowth(planners, gangs, quotas, outbox);
     pods.addOwner(gangs);
   }
 
@@ -132,7 +144,16 @@ public final class GangLifecycle {
 
   private Set<Changes.Topic> pass(Gang gang) {
     writes.review(gang);
-    return gang.placed() ? placed.pass(gang) : pending.pass(gang);
+    gang.outgrown &= gang.placed();
+    Set<Changes.Topic> retryOn = gang.placed() ? placed.pass(gang) : pending.pass(gang);
+    if (gang.outgrown) {
+      queue.put(
+          new Task(QueueOrder.ofGrowth(gang.holder(), gang.growthId()), () -> growth.pass(gang)));
+    } else {
+      queue.remove(gang.growthId());
+      gang.noSlot = null;
+    }
+    return retryOn;
   }
 
   /** Why a gang needs no slots, if it needs none. */
@@ -154,6 +175,7 @@ public final class GangLifecycle {
 
   private void end(Gang gang, @Nullable String why) {
     queue.remove(gang.id());
+    queue.remove(gang.growthId());
     holds.forget(gang.id());
     if (gang.placed()) {
       gangs.assign(gang, List.of());

@@ -19,20 +19,23 @@ import dev.berth.core.planning.Planners;
 import dev.berth.core.planning.PodPlanner;
 import dev.berth.core.planning.Result;
 import dev.berth.core.pods.PodState;
+import dev.berth.core.pods.Successors;
 import dev.berth.core.queue.Holds;
 import dev.berth.core.topology.Member;
 import dev.berth.core.topology.PodSet;
 import dev.berth.core.topology.PodSets;
 import dev.berth.core.topology.Ranks;
 import java.util.ArrayList;
-import java.util.Collections;
 import java.util.EnumSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /** Finds slots for a gang that has none. */
-record PendingGangs(Planners planners, GangCache gangs, ResourceQuotas quotas, Holds holds) {
+record PendingGangs(
+    Planners planners, GangCache gangs, ResourceQuotas quotas, Holds holds, Successors successors) {
 
   /** Returns what the gang waits for besides room; nothing if only a change to itself can help. */
   Set<Changes.Topic> pass(Gang gang) {
@@ -49,24 +52,34 @@ record PendingGangs(Planners planners, GangCache gangs, ResourceQuotas quotas, H
       }
       return Set.of();
     }
+    if (reading instanceof PodSets.Reading.Unwanted unwanted) {
+      holds.forget(gang.id());
+      return gangs.briefWaitLasts(gang)
+          ? stop(
+              gang,
+              Reason.OWNER_NOT_READY.because("its gang is not placed, since " + unwanted.why()))
+          : Set.of();
+    }
     gang.brieflyWaitingSince = null;
     if (reading instanceof PodSets.Reading.Invalid invalid) {
       return stop(
           gang, Reason.INVALID_GANG.because("the gang cannot be placed: " + invalid.problem()));
     }
     List<PodSet> sets = ((PodSets.Reading.Whole) reading).sets();
-    gang.size = sets.stream().mapToInt(PodSet::size).sum();
-    WaitingCondition overQuota =
-        quotas.refuse(
-            gang,
-            () ->
-                sets.stream()
-                    .map(set -> set.demand().requests().times(set.goal().count()))
-                    .reduce(Resources.NONE, Resources::plus),
-            () -> gangs.in(gang.key.namespace()));
+    gang.size =
+        gang.owner == null
+            ? Ranks.integer(
+                    pods.stream()
+                        .flatMap(
+                            pod -> Stream.ofNullable(requireNonNull(pod.decidedOn().gang()).size()))
+                        .findFirst()
+                        .orElse(""))
+                .orElse(0)
+            : sets.stream().mapToInt(PodSet::size).sum();
+    WaitingCondition overQuota = overQuota(gang, sized(sets, 0));
     if (overQuota != null) {
       stop(gang, overQuota);
-      return retryOn(sets);
+      return retryOn(sets.stream().map(PodSet::demand));
     }
     List<PodState> running = pods.stream().filter(pod -> pod.node() != null).toList();
     List<SlotSet> kept =
@@ -75,7 +88,7 @@ record PendingGangs(Planners planners, GangCache gangs, ResourceQuotas quotas, H
             : sets.stream().map(set -> around(gang, set, running)).toList();
     if (kept.stream()
         .flatMap(set -> set.slots().stream())
-        .anyMatch(slot -> !slot.equals(Slot.NOWHERE))) {
+        .anyMatch(slot -> !slot.node().isEmpty())) {
       return placed(gang, kept);
     }
     for (PodState pod : pods) {
@@ -99,15 +112,55 @@ record PendingGangs(Planners planners, GangCache gangs, ResourceQuotas quotas, H
     return own.saying("the gang waits for " + pod.ref().phrase() + ": " + own.message());
   }
 
-  private Set<Changes.Topic> place(Gang gang, List<PodSet> sets) {
+  private @Nullable WaitingCondition overQuota(Gang gang, List<PodSet> sets) {
+    return quotas.refuse(
+        gang,
+        () ->
+            sets.stream()
+                .map(set -> set.demand().requests().times(set.goal().count()))
+                .reduce(Resources.NONE, Resources::plus),
+        () -> gangs.in(gang.key.namespace()));
+  }
+
+  /** The sets, each with at most this many slots above its minimum. */
+  private static List<PodSet> sized(List<PodSet> sets, int extra) {
+    return sets.stream()
+        .map(
+            set ->
+                set.withCount(
+                    Math.min(set.goal().count(), set.goal().roundedUp(set.least() + extra))))
+        .toList();
+  }
+
+  /**
+   * An elastic gang that fits at all goes where most of it does, since it can grow only near where
+   * it starts.
+   */
+  private List<SlotSet> largest(Gang gang, List<PodSet> whole, List<SlotSet> least) {
+    for (int extra =
+            whole.stream().mapToInt(set -> set.goal().count() - set.least()).max().orElse(0);
+        extra > 0;
+        extra /= 2) {
+      GangPlanner planner = gangs.candidate(gang.holder(), sized(whole, extra));
+      if (overQuota(gang, planner.sets()) == null
+          && planner.plan(planners.cluster(), planners.cluster().nodes()) instanceof Plan plan) {
+        return planner.slots(plan);
+      }
+    }
+    return least;
+  }
+
+  private Set<Changes.Topic> place(Gang gang, List<PodSet> whole) {
     Cluster cluster = planners.cluster();
+    List<PodSet> sets = sized(whole, 0);
     GangPlanner planner = gangs.candidate(gang.holder(), sets);
     Result result = planner.plan(cluster, cluster.nodes());
     if (result instanceof Plan plan) {
-      return placed(gang, planner.slots(plan));
+      return placed(gang, largest(gang, whole, planner.slots(plan)));
     }
-    WaitingCondition condition = ((Blocked) result).condition();
-    Holder pastAllHolds = new Holder(planner.holder().ref(), Integer.MAX_VALUE);
+    WaitingCondition condition =
+        successors.explain(planner, (Blocked) result, cluster.nodes()).condition();
+    Holder pastAllHolds = planner.holder().pastAllHolds();
     if (Reason.CAPACITY.isOf(condition)
         && !cluster.held().isEmpty()
         && gangs.candidate(pastAllHolds, sets).plan(cluster, cluster.nodes()) instanceof Plan) {
@@ -116,14 +169,19 @@ record PendingGangs(Planners planners, GangCache gangs, ResourceQuotas quotas, H
               "it would fit, but room is kept for a larger workload which has waited long: "
                   + condition.message());
     }
-    gangs.tell(gang, holds.waits(new GangHold(gangs, gang), condition));
-    return retryOn(sets);
+    List<Object> needs =
+        List.of(gang.id(), sets.stream().map(set -> List.of(set.demand(), set.goal())).toList());
+    holds.budgets().blocked(planner, needs, condition, () -> gangs.touch(gang));
+    gangs.tell(
+        gang,
+        holds.waits(new GangHold(gangs, gang), holds.budgets().describe(gang.id(), condition)));
+    return retryOn(sets.stream().map(PodSet::demand));
   }
 
-  /** What could let these sets in, besides room on a node. */
-  private static Set<Changes.Topic> retryOn(List<PodSet> sets) {
+  /** What could let such pods in, besides room on a node. */
+  static Set<Changes.Topic> retryOn(Stream<Demand> demands) {
     Set<Changes.Topic> awaits = EnumSet.allOf(Changes.Topic.class);
-    if (sets.stream().allMatch(set -> set.demand().podRules().requiresNothing())) {
+    if (demands.allMatch(demand -> demand.podRules().requiresNothing())) {
       awaits.remove(Changes.Topic.NEIGHBOURS);
     }
     return awaits;
@@ -154,32 +212,42 @@ record PendingGangs(Planners planners, GangCache gangs, ResourceQuotas quotas, H
     List<PodState> own =
         running.stream()
             .filter(pod -> PodSets.setOf(pod.decidedOn(), gangs.owner(gang)).equals(set.name()))
-            .filter(pod -> fills(pod, set.filledWith(List.of())))
+            .filter(pod -> fills(pod, set.demand()))
             .limit(count)
             .toList();
     List<Member> members =
         own.stream()
             .map(pod -> new Member(pod.ref(), pod.fact().labels(), Map.of(), true, false))
             .toList();
-    List<Long> ranks = Ranks.of(set.indexing(), count, set.offset(), members);
-    List<Slot> slots = new ArrayList<>(Collections.nCopies(count, Slot.NOWHERE));
+    List<Long> ranks = Ranks.of(set.indexing(), set.size(), set.offset(), members);
+    SlotSet empty = set.filledWith(List.of());
+    List<Slot> slots = new ArrayList<>(empty.slots());
     for (int i = 0; i < own.size(); i++) {
       String node = requireNonNull(own.get(i).node());
       List<String> path = planners.path(node);
       slots.set(
-          ranks.isEmpty() ? i : ranks.get(i).intValue(),
+          ranks.isEmpty() ? set.ranks().get(i) : ranks.get(i).intValue(),
           new Slot(
-              node, path == null ? node : path.get(path.size() - 1), own.get(i).groups(), false));
+              node,
+              path == null ? node : path.get(path.size() - 1),
+              own.get(i).groups(),
+              false,
+              null));
     }
-    return set.filledWith(slots);
+    set.ranks().stream()
+        .filter(rank -> slots.get(rank).done())
+        .limit(Math.max(0, set.least() - own.size()))
+        .toList()
+        .forEach(rank -> slots.set(rank, Slot.NOWHERE));
+    return empty.with(slots);
   }
 
   /** A larger slot would take GPUs that no budget and no node was asked for. */
-  private static boolean fills(PodState pod, SlotSet set) {
+  private static boolean fills(PodState pod, Demand slot) {
     Demand demand = pod.fact().demand();
     return (requireNonNull(pod.decidedOn().gang()).kind() == GangKind.PLAIN
-            ? set.covers(demand)
-            : set.sharesAs(demand))
-        && !set.demand().requests().minus(demand.requests()).hasDevices();
+            ? slot.covers(demand)
+            : slot.sharesAs(demand))
+        && !slot.requests().minus(demand.requests()).hasDevices();
   }
 }

@@ -12,9 +12,10 @@ import dev.berth.core.ledger.Pricing;
 import dev.berth.core.ledger.Quota;
 import dev.berth.core.model.Charge;
 import dev.berth.core.model.Reason;
+import dev.berth.core.model.Resources;
 import dev.berth.core.model.WaitingCondition;
 import dev.berth.core.model.gang.GangFact;
-import dev.berth.core.model.gang.Slot;
+import dev.berth.core.model.gang.SlotSet;
 import dev.berth.core.model.pod.PodFact;
 import dev.berth.core.planning.Planners;
 import dev.berth.core.planning.PodPlanner;
@@ -37,6 +38,7 @@ record PlacedGangs(
     ResourceQuotas quotas,
     SlotReservations reservations,
     GangRefusals refusals,
+    FreshStart freshStart,
     Pods pods,
     Outbox outbox) {
   private static final Set<Changes.Topic> FOR_REPAIR =
@@ -50,7 +52,11 @@ record PlacedGangs(
     Cluster cluster = planners.cluster();
     Quota quota = cluster.quota(gang.key.namespace());
     SlotHosts hosts = new SlotHosts(planners, gangs, gang);
-    SlotMatcher offers = new SlotMatcher(gang, gangs.owner(gang));
+    SlotMatcher offers = new SlotMatcher(cluster, gang, gangs.owner(gang));
+    gang.outgrown = !offers.wanted.isEmpty();
+    if (giveBackSpare(gang, offers)) {
+      return Set.of();
+    }
     Map<Slots.State, WaitingCondition> troubles = new LinkedHashMap<>();
     Map<Slots.State, WaitingCondition> moving = new LinkedHashMap<>();
     for (Slots.State state : gang.slots.states()) {
@@ -82,25 +88,14 @@ record PlacedGangs(
       return Set.of();
     }
     troubles.putAll(moving);
-    if (runsNothing(gang)
-        && moving.keySet().stream().anyMatch(state -> hosts.failure(state) != null)) {
-      // The gang may as well begin anywhere.
-      gangs.assign(gang, List.of());
+    if (freshStart.tryFor(
+        gang,
+        moving.keySet().stream().anyMatch(state -> hosts.failure(state) != null),
+        troubles.values())) {
       return Set.of();
     }
     release(gang, offers, troubles);
     return troubles.isEmpty() ? Set.of() : FOR_REPAIR;
-  }
-
-  /**
-   * One that has run must have a pod that waits, or it would end and lose its age. If some of its
-   * ranks are done it stays, since a new plan would need room for those too.
-   */
-  private static boolean runsNothing(Gang gang) {
-    return !gang.released
-        || (gang.slots.allVacant()
-            && !gang.waiting().isEmpty()
-            && gang.slots.states().stream().noneMatch(state -> state.slot.done()));
   }
 
   /**
@@ -129,9 +124,9 @@ record PlacedGangs(
       gangs.assign(gang, List.of());
       return true;
     }
-    List<Slots.State> spare = SlotNeeds.spare(gang, gangs.owner(gang));
-    if (!spare.isEmpty()) {
-      gangs.assign(gang, gang.slots.edited(spare, Slot::givenBack));
+    List<SlotSet> grown = SlotNeeds.grown(gang, gangs.owner(gang));
+    if (!grown.equals(gang.slots.sets())) {
+      gangs.assign(gang, grown);
       return true;
     }
     List<Slots.State> lost =
@@ -139,9 +134,44 @@ record PlacedGangs(
             .filter(state -> state.vacant() && reservations.lost(state))
             .toList();
     if (!lost.isEmpty()) {
-      gangs.assign(gang, gang.slots.edited(lost, Slot::withoutGroups));
+      gangs.assign(gang, gang.slots.edited(lost, state -> state.slot.withoutGroups()));
     }
     return !lost.isEmpty();
+  }
+
+  /**
+   * Gives back slots that no pod will need, and the GPUs that a slot's next pod no longer asks for.
+   * Returns whether there were any.
+   */
+  private boolean giveBackSpare(Gang gang, SlotMatcher match) {
+    List<Slots.State> spare = SlotNeeds.spare(gang, gangs.owner(gang));
+    List<Slots.State> large =
+        match.offers.keySet().stream()
+            .filter(
+                state ->
+                    gang.owner != null
+                        && SlotMatcher.hasSpareDevices(
+                            state, requireNonNull(match.offers.get(state)).fact()))
+            .toList();
+    if (!spare.isEmpty()) {
+      gangs.assign(gang, gang.slots.edited(spare, state -> state.slot.givenBack()));
+    } else if (!large.isEmpty()) {
+      gangs.assign(
+          gang,
+          gang.slots.edited(
+              large,
+              state -> {
+                Resources unused =
+                    state
+                        .demand
+                        .requests()
+                        .minus(requireNonNull(match.offers.get(state)).fact().demand().requests())
+                        .devices();
+                return state.slot.holding(
+                    state.demand.requesting(state.demand.requests().minus(unused)));
+              }));
+    }
+    return !spare.isEmpty() || !large.isEmpty();
   }
 
   private void release(Gang gang, SlotMatcher offers, Map<Slots.State, WaitingCondition> troubles) {
@@ -173,6 +203,7 @@ record PlacedGangs(
     WaitingCondition shared = blocked != null ? blocked : lasts ? pending : null;
     // A member that now waits for something else is no longer being refused.
     offers.held.keySet().forEach(PodState::forgetReleaseFailure);
+    offers.wanted.keySet().forEach(PodState::forgetReleaseFailure);
     troubles.keySet().stream()
         .flatMap(state -> Stream.ofNullable(offers.offers.get(state)))
         .forEach(PodState::forgetReleaseFailure);
@@ -206,7 +237,8 @@ record PlacedGangs(
                 Stream.ofNullable(refused),
                 troubles.values().stream(),
                 Stream.ofNullable(own),
-                offers.held.values().stream())
+                offers.held.values().stream(),
+                Stream.ofNullable(gang.outgrown ? gang.noSlot : null))
             .flatMap(conditions -> conditions)
             .findFirst()
             .orElse(lasts ? missing : keptUntilKnown(gang.condition, missing));
@@ -232,7 +264,7 @@ record PlacedGangs(
   }
 
   private static @Nullable WaitingCondition missing(Gang gang) {
-    int slots = (int) gang.slots.states().stream().filter(state -> !state.slot.done()).count();
+    int slots = gang.slots.live();
     int missing = slots - (int) gang.pods.stream().filter(pod -> !pod.fact().terminating()).count();
     return missing > 0 ? PendingGangs.missing(missing, slots, ", with slots kept") : null;
   }

@@ -9,10 +9,11 @@ import dev.berth.core.filter.Volumes;
 import dev.berth.core.ledger.NodeState;
 import dev.berth.core.model.Reason;
 import dev.berth.core.model.WaitingCondition;
-import dev.berth.core.model.cluster.NodeFact;
 import dev.berth.core.model.gang.OwnerFact;
 import dev.berth.core.model.gang.SlotSet;
+import dev.berth.core.model.pod.Demand;
 import dev.berth.core.model.pod.PodFact;
+import dev.berth.core.model.template.PodTemplate;
 import dev.berth.core.planning.Blocked;
 import dev.berth.core.planning.Plan;
 import dev.berth.core.planning.Planners;
@@ -20,14 +21,15 @@ import dev.berth.core.planning.Result;
 import dev.berth.core.pods.PodState;
 import dev.berth.core.topology.PodSet;
 import dev.berth.core.topology.PodSets;
+import java.util.Collection;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
+import java.util.TreeMap;
 import java.util.function.Predicate;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
@@ -66,7 +68,9 @@ final class SlotHosts {
     }
     PodFact sample = sample(state.position.set());
     FilterFailure sick =
-        sample == null ? null : filter(sample, any -> true).checkHealth(node.node());
+        sample == null
+            ? null
+            : new NodeFilter(sample, cluster, Volumes.Reach.ANYWHERE).checkHealth(node.node());
     boolean inUse =
         sick != null
             && gang.slots.on(name).stream()
@@ -88,7 +92,7 @@ final class SlotHosts {
       return Reason.VOLUME_NOT_READY.because(unknown.why());
     }
     FilterFailure failure =
-        filter(pod, reach::allows)
+        new NodeFilter(pod, cluster, reach)
             .checkSlot(
                 requireNonNull(cluster.node(state.slot.node())),
                 pod.demand().requests().minus(state.demand.requests()));
@@ -105,23 +109,28 @@ final class SlotHosts {
 
     Set<SlotId> moving =
         causes.keySet().stream().map(state -> state.position).collect(Collectors.toSet());
-    SlotRepair repairs = new SlotRepair(planners, gang.holder(), gang.slots.sets(), moving);
+    SlotRepair repairs =
+        new SlotRepair(planners, gang.holder().pastAllHolds(), gang.slots.sets(), moving);
     Set<SlotId> tried = new HashSet<>();
     for (Slots.State first : List.copyOf(causes.keySet())) {
-      PodSet shape = tried.contains(first.position) ? null : shape(first, offers);
+      PodSet shape = tried.contains(first.position) ? null : shape(List.of(first), offers);
       if (shape == null) {
         continue;
       }
       List<SlotId> unit = repairs.unitOf(first.position, shape.goal());
       tried.addAll(unit);
       List<Slots.State> states = unit.stream().map(gang.slots::at).toList();
-      Map<String, @Nullable PodSet> shapes = new LinkedHashMap<>();
-      states.forEach(
-          state -> shapes.computeIfAbsent(state.position.set(), n -> shape(state, offers)));
-      if (!states.stream().allMatch(state -> shapes.containsKey(state.position.set()))) {
+      Collection<List<Slots.State>> bySet =
+          states.stream()
+              .collect(
+                  Collectors.groupingBy(
+                      state -> state.position.set(), LinkedHashMap::new, Collectors.toList()))
+              .values();
+      List<PodSet> asked =
+          bySet.stream().flatMap(own -> Stream.ofNullable(shape(own, offers))).toList();
+      if (asked.size() < bySet.size()) {
         continue;
       }
-      List<PodSet> asked = shapes.values().stream().filter(Objects::nonNull).toList();
       Result result = repairs.plan(unit, asked, states.stream().map(Slots.State::id).toList());
       if (result instanceof Blocked blocked) {
         String why = ", and there is no replacement: " + blocked.condition().message();
@@ -131,7 +140,7 @@ final class SlotHosts {
                     state, (same, cause) -> cause.saying(cause.message() + why)));
         continue;
       }
-      List<SlotSet> sets = repairs.spliced(unit, asked, (Plan) result);
+      List<SlotSet> sets = repairs.spliced(asked, (Plan) result);
       if (!sets.equals(gang.slots.sets())) {
         gangs.place(gang, sets);
         return true;
@@ -140,15 +149,32 @@ final class SlotHosts {
     return false;
   }
 
-  private @Nullable PodSet shape(Slots.State state, Map<Slots.State, PodState> offers) {
-    PodState waiting = offers.get(state);
-    PodFact pod = waiting != null ? waiting.fact() : sample(state.position.set());
-    return pod == null ? null : PodSets.of(planners.topology(), set(state.position.set()), pod);
+  /** For some slots of one set. */
+  private @Nullable PodSet shape(List<Slots.State> states, Map<Slots.State, PodState> offers) {
+    Slots.State first = states.get(0);
+    String name = first.position.set();
+    Map<Integer, PodFact> waiting = new TreeMap<>();
+    states.forEach(
+        state ->
+            Stream.ofNullable(offers.get(state))
+                .forEach(pod -> waiting.put(state.position.rank(), pod.fact())));
+    PodFact pod = waiting.values().stream().findFirst().orElseGet(() -> sample(name));
+    if (pod == null) {
+      return null;
+    }
+    OwnerFact owner = gangs.owner(gang);
+    // A sample can be a pod from before or after a rolling update.
+    Demand holding =
+        waiting.isEmpty()
+            ? first.demand
+            : first.demand.requesting(first.demand.requests().max(pod.demand().requests()));
+    return PodSets.of(
+            planners.topology(), set(name), owner == null ? null : owner.part(name), pod, holding)
+        .forRanks(states.stream().map(state -> state.position.rank()).toList(), waiting);
   }
 
   private Optional<PodFact> findSample(String name) {
     OwnerFact owner = gangs.owner(gang);
-    OwnerFact.Part part = owner == null ? null : owner.part(name);
     Predicate<PodState> own = pod -> PodSets.setOf(pod.decidedOn(), owner).equals(name);
     return Stream.of(
             gang.waiting().stream().filter(own),
@@ -157,7 +183,12 @@ final class SlotHosts {
         .flatMap(pods -> pods)
         .map(PodState::decidedOn)
         .findFirst()
-        .or(() -> Optional.ofNullable(part == null ? null : part.template()))
+        .or(
+            () ->
+                Optional.ofNullable(gangs.admittedOwner(gang))
+                    .map(admitted -> admitted.part(name))
+                    .map(OwnerFact.Part::template)
+                    .map(PodTemplate::pod))
         // One pod's volumes say nothing about where another can go.
         .map(pod -> pod.as(pod.holder(), pod.demand().mounting(List.of())));
   }
@@ -167,10 +198,6 @@ final class SlotHosts {
         .filter(set -> set.name().equals(name))
         .findAny()
         .orElseThrow();
-  }
-
-  private NodeFilter filter(PodFact pod, Predicate<NodeFact> mountable) {
-    return new NodeFilter(pod, cluster, mountable);
   }
 
   private static WaitingCondition on(String node, FilterFailure failure) {

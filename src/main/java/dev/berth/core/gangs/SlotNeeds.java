@@ -5,6 +5,7 @@ import dev.berth.core.model.Charge;
 import dev.berth.core.model.gang.OwnerFact;
 import dev.berth.core.model.gang.SlotSet;
 import dev.berth.core.model.pod.GangKind;
+import dev.berth.core.model.pod.GangMarks;
 import dev.berth.core.topology.PodSet;
 import dev.berth.core.topology.PodSets;
 import java.util.ArrayList;
@@ -34,48 +35,91 @@ final class SlotNeeds {
       return false;
     }
     if (!(gangs.podSets(gang) instanceof PodSets.Reading.Whole whole)) {
-      return !gang.released;
+      return !gang.released || gang.slots.live() == 0;
     }
     return whole.sets().size() != gang.slots.sets().size()
         || !whole.sets().stream()
-            .allMatch(
-                shape -> gang.slots.sets().stream().anyMatch(set -> serves(set, shape, owner)));
+            .allMatch(shape -> gang.slots.sets().stream().anyMatch(set -> serves(set, shape)));
   }
 
   /** The vacant slots that no pod will need again. */
   static List<Slots.State> spare(Gang gang, @Nullable OwnerFact owner) {
+    if (gang.owner == null) {
+      // Those that a rolling update added.
+      int extra = gang.slots.live() - Math.max(gang.size, gang.pods.size());
+      return extra <= 0
+          ? List.of()
+          : gang.slots.states().stream()
+              .filter(Slots.State::vacant)
+              .sorted(Comparator.comparing(state -> state.slot.own() != null))
+              .limit(extra)
+              .toList();
+    }
     List<Slots.State> spare = new ArrayList<>();
     for (SlotSet set : gang.slots.sets()) {
-      OwnerFact.Part part = owner == null ? null : owner.part(set.name());
-      if (part == null || part.needed() >= set.slots().size() || isSizedByPods(owner)) {
+      OwnerFact.Part part = owner == null || isSizedByPods(owner) ? null : owner.part(set.name());
+      if (part == null || (part.needed() >= set.slots().size() && part.doneRanks().isEmpty())) {
         continue;
       }
       List<Slots.State> live = gang.slots.of(set).stream().filter(c -> !c.slot.done()).toList();
       Predicate<Slots.State> finished = state -> part.doneRanks().contains(state.position.rank());
       // The Job can count a pod as done before the watch shows it so.
       long ending = live.stream().filter(finished).filter(state -> !state.vacant()).count();
+      // An elastic Job has fewer slots than it has work for, and grows into those of other ranks.
+      long surplus = live.size() - ending - part.needed();
       live.stream()
-          .filter(Slots.State::vacant)
+          .filter(
+              state ->
+                  state.vacant()
+                      && (surplus > 0
+                          || (live.size() <= part.needed()
+                              && finished.test(state)
+                              && gang.outgrown)))
           .sorted(
               Comparator.comparing((Slots.State state) -> !finished.test(state))
                   .thenComparing(state -> -state.position.rank()))
-          .limit(Math.max(0, live.size() - part.needed() - ending))
+          .limit(surplus > 0 ? surplus : live.size())
           .forEach(spare::add);
     }
     return spare;
   }
 
-  private static boolean serves(SlotSet set, PodSet shape, @Nullable OwnerFact owner) {
-    OwnerFact.Part part = owner == null || isSizedByPods(owner) ? null : owner.part(set.name());
-    long live = set.slots().stream().filter(slot -> !slot.done()).count();
+  /** The sets, with a place for each rank that their owner has gained. */
+  static List<SlotSet> grown(Gang gang, @Nullable OwnerFact owner) {
+    if (owner == null
+        || isSizedByPods(owner)
+        || owner.parts().stream().mapToLong(OwnerFact.Part::count).sum() > GangMarks.MAX_SIZE) {
+      return gang.slots.sets();
+    }
+    return gang.slots.sets().stream()
+        .map(
+            set -> {
+              OwnerFact.Part part = owner.part(set.name());
+              return part == null || part.count() <= set.size()
+                  ? set
+                  : new SlotSet(
+                          set.name(),
+                          part.count(),
+                          part.indexing(),
+                          set.offset(),
+                          set.group(),
+                          set.demand(),
+                          set.slots())
+                      .padded(part.count());
+            })
+        .toList();
+  }
+
+  private static boolean serves(SlotSet set, PodSet shape) {
     return set.name().equals(shape.name())
         && set.size() == shape.size()
-        && set.covers(shape.demand())
-        && (part == null || live >= part.needed());
+        && set.live() >= shape.least()
+        && set.slots().stream()
+            .allMatch(slot -> slot.done() || set.demandOf(slot).covers(shape.demand()));
   }
 
   /** A group of a LeaderWorkerSet keeps its size while its owner rolls out another. */
-  private static boolean isSizedByPods(@Nullable OwnerFact owner) {
+  static boolean isSizedByPods(@Nullable OwnerFact owner) {
     return owner != null && owner.kind() == GangKind.LEADER_WORKER_SET;
   }
 }

@@ -2,14 +2,19 @@ package dev.berth.core.gangs;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.berth.core.filter.Cluster;
 import dev.berth.core.filter.Simulation;
 import dev.berth.core.ledger.NodeState;
 import dev.berth.core.ledger.Usage;
+import dev.berth.core.model.Charge;
 import dev.berth.core.model.Holder;
+import dev.berth.core.model.Quantities;
 import dev.berth.core.model.WaitingCondition;
 import dev.berth.core.model.gang.Slot;
 import dev.berth.core.model.gang.SlotSet;
 import dev.berth.core.planning.Blocked;
+import dev.berth.core.planning.GangPlanner;
+import dev.berth.core.planning.GpuModels;
 import dev.berth.core.planning.Plan;
 import dev.berth.core.planning.Planners;
 import dev.berth.core.planning.Result;
@@ -27,7 +32,8 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Finds new hosts for the {@code moving} slots of a placed gang. The others stay where they are.
+ * Finds hosts for the {@code moving} slots of a placed gang: those that have lost theirs, and new
+ * ones. The others stay where they are.
  */
 record SlotRepair(Planners planners, Holder gang, List<SlotSet> sets, Set<SlotId> moving) {
 
@@ -37,13 +43,24 @@ record SlotRepair(Planners planners, Holder gang, List<SlotSet> sets, Set<SlotId
    */
   List<SlotId> unitOf(SlotId first, TopologyGoal goal) {
     SlotSet set = set(first.set());
-    List<SlotId> family = family(set).flatMap(SlotRepair::positions).toList();
-    if (moving.containsAll(family)) {
+    Predicate<SlotId> alike =
+        other ->
+            set(other.set())
+                .demandOf(slot(other))
+                .equals(
+                    set(other.set())
+                        .demandOf(slot(other.set().equals(first.set()) ? first : other)));
+    List<SlotId> family =
+        family(set).flatMap(SlotRepair::positions).filter(moving::contains).toList();
+    if (staying(family(set)).findAny().isEmpty()
+        && family.stream().allMatch(alike)
+        && goal.roundedUp(family.size()) == family.size()) {
       return family;
     }
     String node = slot(first).node();
     return positions(set)
         .filter(moving::contains)
+        .filter(alike)
         .filter(
             other ->
                 goal.slices() != null
@@ -61,29 +78,47 @@ record SlotRepair(Planners planners, Holder gang, List<SlotSet> sets, Set<SlotId
   Result plan(List<SlotId> unit, List<PodSet> shapes, List<String> givenUp) {
     try (Simulation simulation = new Simulation(planners.cluster())) {
       givenUp.forEach(simulation::remove);
-      return isFamily(unit)
-          ? planners.forGang(gang, shapes).plan(simulation, planners.cluster().nodes())
-          : planPart(simulation, unit, shapes.get(0));
+      PodSet first = shapes.get(0);
+      TopologyGoal goal = first.goal();
+      if (staying(family(set(first.name()))).findAny().isPresent()
+          || !unit.containsAll(
+              family(set(first.name()))
+                  .flatMap(SlotRepair::positions)
+                  .filter(moving::contains)
+                  .toList())
+          || goal.roundedUp(goal.count()) != goal.count()) {
+        return planPart(simulation, unit, first);
+      }
+      // Near the gang's other sets, if there is room.
+      List<String> near =
+          goal.mode() == TopologyGoal.Mode.UNCONSTRAINED
+              ? null
+              : anchor(sets.stream().flatMap(SlotRepair::positions), goal);
+      return within(
+          simulation,
+          near == null ? List.of(List.of()) : List.of(near.subList(0, goal.level() + 1), List.of()),
+          shapes);
     }
   }
 
-  /** All of the gang's sets, with a unit's planned slots in the places of its old ones. */
-  List<SlotSet> spliced(List<SlotId> unit, List<PodSet> shapes, Plan plan) {
-    // A plan has its slots set after set, and a unit has them in the order of their ranks.
-    List<SlotId> inPlanOrder =
-        shapes.stream()
-            .flatMap(shape -> unit.stream().filter(id -> id.set().equals(shape.name())))
-            .toList();
+  /**
+   * All of the gang's sets, with the planned slots of some shapes in the places of their old ones.
+   */
+  List<SlotSet> spliced(List<PodSet> shapes, Plan plan) {
     Map<String, List<Slot>> slots = new HashMap<>();
     sets.forEach(set -> slots.put(set.name(), new ArrayList<>(set.slots())));
     Iterator<Usage> found = plan.usages().iterator();
-    inPlanOrder.forEach(
-        id -> requireNonNull(slots.get(id.set())).set(id.rank(), planners.slot(found.next())));
+    for (PodSet shape : shapes) {
+      shape
+          .planned()
+          .forEach(
+              rank ->
+                  requireNonNull(slots.get(shape.name()))
+                      .set(
+                          rank,
+                          set(shape.name()).holding(planners.slot(found.next()), shape.demand())));
+    }
     return sets.stream().map(set -> set.with(requireNonNull(slots.get(set.name())))).toList();
-  }
-
-  private boolean isFamily(List<SlotId> unit) {
-    return unit.size() == family(set(unit.get(0).set())).flatMap(SlotRepair::positions).count();
   }
 
   /** Part of a set goes as near to the rest as its goal asks. */
@@ -96,6 +131,16 @@ record SlotRepair(Planners planners, Holder gang, List<SlotSet> sets, Set<SlotId
             positions(set(shape.name())).filter(other -> sameSlice(unit.get(0), other, goal)),
             goal);
     List<List<String>> scopes = new ArrayList<>();
+    // A slot that only has to be larger stays on its host if it can.
+    List<String> home =
+        unit.size() == 1
+                && !set(shape.name()).demandOf(slot(unit.get(0))).covers(shape.demand())
+                && !slot(unit.get(0)).done()
+            ? planners.path(slot(unit.get(0)).node())
+            : null;
+    if (home != null) {
+      scopes.add(home);
+    }
     TopologyGoal part =
         new TopologyGoal(TopologyGoal.Mode.PREFERRED, hostLevel(), unit.size(), null, false);
     if (slices != null && slice != null) {
@@ -115,19 +160,23 @@ record SlotRepair(Planners planners, Holder gang, List<SlotSet> sets, Set<SlotId
         part = new TopologyGoal(TopologyGoal.Mode.REQUIRED, level, unit.size(), null, false);
       }
     }
-    return within(simulation, scopes, shape.withGoal(part, null));
+    return within(simulation, scopes, List.of(shape.withGoal(part, null)));
   }
 
   /** Tries each domain in turn. An empty path is the whole cluster. */
-  private Result within(Simulation simulation, List<List<String>> scopes, PodSet shape) {
+  private Result within(Simulation simulation, List<List<String>> scopes, List<PodSet> shapes) {
     Result result = null;
+    GangPlanner planner =
+        planners.forGang(gang, shapes.stream().map(shape -> shape.askedBy(gang)).toList());
+    Predicate<NodeState> sameModel = sameModel(shapes.get(0));
     for (List<String> scope : scopes) {
       Predicate<List<String>> inScope = path -> path.subList(0, scope.size()).equals(scope);
       List<NodeState> nodes =
           planners.cluster().nodes().stream()
               .filter(node -> Stream.ofNullable(planners.path(node.name())).anyMatch(inScope))
+              .filter(sameModel)
               .toList();
-      result = planners.forGang(gang, List.of(shape)).plan(simulation, nodes);
+      result = planner.plan(simulation, nodes);
       if (!(result instanceof Blocked blocked)) {
         break;
       }
@@ -143,6 +192,43 @@ record SlotRepair(Planners planners, Holder gang, List<SlotSet> sets, Set<SlotId
       }
     }
     return requireNonNull(result);
+  }
+
+  /**
+   * The nodes with the model of GPU that the rest of a set is on, unless that model has too few
+   * GPUs for the set.
+   */
+  private Predicate<NodeState> sameModel(PodSet shape) {
+    Cluster cluster = planners.cluster();
+    String resource = GpuModels.resourceOf(cluster, shape.demand()).orElse("");
+    SlotSet set = set(shape.name());
+    List<String> models =
+        staying(Stream.of(set))
+            .flatMap(position -> Stream.ofNullable(cluster.nodeFact(slot(position).node())))
+            .map(node -> GpuModels.of(cluster, node, resource))
+            .distinct()
+            .toList();
+    if (resource.isEmpty() || models.size() != 1) {
+      return any -> true;
+    }
+    Predicate<NodeState> same =
+        node -> GpuModels.of(cluster, node.node(), resource).equals(models.get(0));
+    long has =
+        cluster.nodes().stream()
+            .filter(same)
+            .filter(node -> node.node().ready() && !node.node().cordoned())
+            .mapToLong(node -> node.allocatable(resource))
+            .sum();
+    long needs =
+        (staying(Stream.of(set)).count() + shape.goal().count())
+            * Charge.milli(cluster.pricing().anywhere(shape.demand(), Quantities.MAX, null));
+    return needs > has * Charge.WHOLE ? any -> true : same;
+  }
+
+  private Stream<SlotId> staying(Stream<SlotSet> among) {
+    return among
+        .flatMap(SlotRepair::positions)
+        .filter(position -> !moving.contains(position) && !slot(position).done());
   }
 
   /**

@@ -25,10 +25,8 @@ import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Objects;
 import java.util.Set;
 import java.util.function.Function;
-import java.util.function.UnaryOperator;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -118,12 +116,23 @@ public final class Slots {
     return requireNonNull(states.get(position));
   }
 
+  /** Whether there is such a slot, and it holds room. */
+  boolean isLive(SlotId position) {
+    State state = states.get(position);
+    return state != null && !state.slot.done();
+  }
+
   boolean inSlot(PodState pod) {
     return slotOfPod.containsKey(pod);
   }
 
   boolean allVacant() {
     return slotOfPod.isEmpty();
+  }
+
+  /** How many slots hold room. */
+  int live() {
+    return sets.stream().mapToInt(SlotSet::live).sum();
   }
 
   /** What all slots that have not been given back stand for. */
@@ -137,6 +146,7 @@ public final class Slots {
   /** For {@code status}. {@code path} gives a node's place in the topology. */
   public List<Overview.Rank> describe(Function<String, List<String>> path) {
     return states.values().stream()
+        .filter(state -> !state.slot.equals(Slot.UNUSED))
         .map(state -> state.describe(path.apply(state.slot.node())))
         .toList();
   }
@@ -151,13 +161,13 @@ public final class Slots {
   }
 
   /** The sets, with some slots changed. */
-  List<SlotSet> edited(Collection<State> changed, UnaryOperator<Slot> change) {
+  List<SlotSet> edited(Collection<State> changed, Function<State, Slot> change) {
     Map<String, List<Slot>> slots = new HashMap<>();
     sets.forEach(set -> slots.put(set.name(), new ArrayList<>(set.slots())));
     changed.forEach(
         state ->
             requireNonNull(slots.get(state.position.set()))
-                .set(state.position.rank(), change.apply(state.slot)));
+                .set(state.position.rank(), change.apply(state)));
     return sets.stream().map(set -> set.with(requireNonNull(slots.get(set.name())))).toList();
   }
 
@@ -171,7 +181,8 @@ public final class Slots {
         SlotId position = new SlotId(set.name(), rank);
         Slot slot = set.slots().get(rank);
         State old = before.get(position);
-        boolean same = old != null && old.slot.equals(slot) && old.demand.equals(set.demand());
+        boolean same =
+            old != null && old.slot.equals(slot) && old.demand.equals(set.demandOf(slot));
         states.put(
             position, same ? requireNonNull(before.remove(position)) : open(gang, position, set));
       }
@@ -219,25 +230,25 @@ public final class Slots {
       return null;
     }
     GangMarks marks = requireNonNull(pod.decidedOn().gang());
-    boolean named = marks.kind() != GangKind.PLAIN && sets.size() > 1;
-    List<SlotSet> own =
-        sets.stream()
-            .filter(
-                set -> named ? set.name().equals(marks.set()) : set.sharesAs(pod.fact().demand()))
-            .filter(set -> Objects.equals(set.demand().share(), pod.fact().demand().share()))
-            .filter(set -> marks.kind() != GangKind.PLAIN || set.covers(pod.fact().demand()))
-            .sorted(
-                Comparator.comparing(
-                    set -> !set.demand().requests().equals(pod.fact().demand().requests())))
-            .toList();
-    return own.stream()
+    Demand demand = pod.fact().demand();
+    boolean plain = marks.kind() == GangKind.PLAIN;
+    return sets.stream()
+        .filter(set -> plain || sets.size() == 1 || set.name().equals(marks.set()))
         .flatMap(
             set ->
                 Stream.concat(
                     Stream.ofNullable(ofRank(set, pod.fact())),
                     on(node).stream().filter(state -> state.position.set().equals(set.name()))))
-        .filter(state -> state.vacant() && isIn(pod, state))
-        .findFirst()
+        .filter(
+            state ->
+                state.vacant()
+                    && isIn(pod, state)
+                    && (plain ? state.demand.covers(demand) : state.demand.sharesAs(demand)))
+        .min(
+            Comparator.comparing(
+                    (State state) ->
+                        !state.demand.requests().devices().equals(demand.requests().devices()))
+                .thenComparing(state -> !state.demand.requests().equals(demand.requests())))
         .orElse(null);
   }
 
@@ -248,7 +259,7 @@ public final class Slots {
   private State open(Holder gang, SlotId position, SlotSet set) {
     long attempt = rosters.newAttemptId();
     Slot slot = set.slots().get(position.rank());
-    State state = new State(position, gang, set.demand(), slot, attempt);
+    State state = new State(position, gang, set.demandOf(slot), slot, attempt);
     rosters.enrol(state.id(), slot.groups(), attempt);
     account(state);
     return state;

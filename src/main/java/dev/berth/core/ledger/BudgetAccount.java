@@ -15,7 +15,7 @@ public final class BudgetAccount {
 
   BudgetAccount(BudgetSpec spec) {
     this.spec = spec;
-    this.limits = new Limits(spec.limits());
+    this.limits = new Limits(spec.limits(), spec.surge());
   }
 
   public BudgetSpec spec() {

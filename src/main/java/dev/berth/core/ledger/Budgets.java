@@ -1,6 +1,8 @@
 package dev.berth.core.ledger;
 
 import dev.berth.core.model.Charge;
+import dev.berth.core.model.Holder;
+import dev.berth.core.model.ObjectKind;
 import dev.berth.core.model.Sums;
 import dev.berth.core.model.cluster.BudgetSpec;
 import java.util.ArrayList;
@@ -32,6 +34,7 @@ public final class Budgets {
   private final Set<String> changed = new LinkedHashSet<>();
   private final Set<String> changedTenants = new LinkedHashSet<>();
   private final Map<String, Map<String, Long>> sharesByTenant = new HashMap<>();
+  private final Map<String, Map<String, Long>> claimsByTenant = new HashMap<>();
   private Map<String, String> defaultLimits = Map.of();
   private boolean missing;
   private boolean edited;
@@ -101,6 +104,23 @@ public final class Budgets {
         : new BudgetChain(namespace, budgets, missing ? CRD_MISSING : null);
   }
 
+  /** A copy of a namespace's chain, as it would be if all pods ended. Claims stay. */
+  public BudgetChain vacated(String namespace) {
+    BudgetChain chain = chain(namespace);
+    List<BudgetAccount> copies = new ArrayList<>();
+    for (BudgetAccount budget : chain.budgets()) {
+      BudgetAccount copy = new BudgetAccount(budget.spec());
+      claimsByTenant.forEach(
+          (tenant, claimed) -> {
+            if (chain(tenant).budgets().contains(budget)) {
+              claimed.forEach((counter, milli) -> Sums.add(copy.used, counter, milli));
+            }
+          });
+      copies.add(copy);
+    }
+    return new BudgetChain(namespace, copies, chain.fault());
+  }
+
   /**
    * What a tenant itself is charged, in thousandths of a GPU, under the keys that a budget could
    * have.
@@ -120,11 +140,15 @@ public final class Budgets {
     return Sums.take(changedTenants);
   }
 
-  void add(String tenant, Charge charge, int sign) {
+  void add(Holder holder, Charge charge, int sign) {
+    String tenant = holder.tenant();
     changedTenants.add(tenant);
     BudgetChain chain = edited ? null : chains.get(tenant);
     for (String counter : Limits.counters(charge)) {
       Sums.add(byTenant, tenant, counter, sign * charge.milli());
+      if (holder.ref().kind() == ObjectKind.CLAIM) {
+        Sums.add(claimsByTenant, tenant, counter, sign * charge.milli());
+      }
       if (chain != null) {
         addTo(chain, counter, sign * charge.milli());
       }

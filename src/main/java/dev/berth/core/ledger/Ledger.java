@@ -179,7 +179,7 @@ public final class Ledger {
 
   private void charge(@Nullable Usage usage, int sign) {
     if (usage != null) {
-      usage.charges().forEach(charge -> budgets.add(usage.holder().tenant(), charge, sign));
+      usage.charges().forEach(charge -> budgets.add(usage.holder(), charge, sign));
     }
   }
 

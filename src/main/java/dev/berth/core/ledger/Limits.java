@@ -32,14 +32,35 @@ public final class Limits {
    * @param key as it is written in the budget
    * @param counter what it caps: the key without a {@code requests.} or {@code limits.} prefix
    */
-  public record Limit(String key, String counter, long milli) {}
+  public record Limit(String key, String counter, long milli) {
+    /** How much of these charges counts against it. */
+    long of(List<Charge> charges) {
+      long sum = 0;
+      for (Charge charge : charges) {
+        sum += counters(charge).contains(counter) ? charge.milli() : 0;
+      }
+      return sum;
+    }
+  }
 
   private final List<Limit> all = new ArrayList<>();
   private final Map<String, Limit> smallest = new HashMap<>();
   private @Nullable String problem;
 
+  private final long surge;
+
   public Limits(Map<String, String> written) {
+    this(written, "0");
+  }
+
+  Limits(Map<String, String> written, String surge) {
+    this.surge = milli("the surge", surge).orElse(0L);
     new TreeMap<>(written).forEach(this::read);
+  }
+
+  /** What rollouts may use above each limit. */
+  long surge() {
+    return surge;
   }
 
   /** The counters that a charge adds to, in the order in which they are checked. */
@@ -67,22 +88,27 @@ public final class Limits {
   }
 
   private void read(String key, String text) {
-    Optional<BigDecimal> amount = Quantities.parse(text);
-    String shown = text.length() > 40 ? text.substring(0, 40) + "..." : text;
     if (!KEY.matcher(key).matches()) {
       problem = "the unknown key " + key;
-    } else if (amount.isEmpty() || amount.get().signum() < 0) {
-      problem =
-          "the limit %s: \"%s\", which is not a quantity of zero or more".formatted(key, shown);
-    } else {
-      // Rounded down, by rounding its negative up: a limit never allows more than it says.
-      Limit limit =
-          new Limit(
-              key,
-              RAW_PREFIX.matcher(key).replaceFirst(""),
-              -Quantities.milli(amount.get().negate()));
-      all.add(limit);
-      smallest.merge(limit.counter(), limit, (a, b) -> a.milli() <= b.milli() ? a : b);
+      return;
     }
+    milli("the limit " + key, text)
+        .ifPresent(
+            milli -> {
+              Limit limit = new Limit(key, RAW_PREFIX.matcher(key).replaceFirst(""), milli);
+              all.add(limit);
+              smallest.merge(limit.counter(), limit, (a, b) -> a.milli() <= b.milli() ? a : b);
+            });
+  }
+
+  private Optional<Long> milli(String what, String text) {
+    Optional<BigDecimal> amount = Quantities.parse(text).filter(value -> value.signum() >= 0);
+    if (amount.isEmpty()) {
+      problem =
+          "%s: \"%s\", which is not a quantity of zero or more"
+              .formatted(what, text.length() > 40 ? text.substring(0, 40) + "..." : text);
+    }
+    // Rounded down, by rounding its negative up: a limit never allows more than it says.
+    return amount.map(value -> -Quantities.milli(value.negate()));
   }
 }

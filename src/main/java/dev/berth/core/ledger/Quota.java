@@ -3,10 +3,13 @@ package dev.berth.core.ledger;
 import dev.berth.core.model.Blocker;
 import dev.berth.core.model.Blocker.OverLimit;
 import dev.berth.core.model.Charge;
+import dev.berth.core.model.Holder;
+import dev.berth.core.model.Reason;
 import dev.berth.core.model.cluster.ClassSpec;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.List;
+import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.OptionalLong;
@@ -17,7 +20,52 @@ import org.jspecify.annotations.Nullable;
  * The only check of whether a namespace's classes and budgets allow something. Each check returns
  * what blocks it, or null. {@code earlier} is what is being granted in the same decision.
  */
-public record Quota(BudgetChain chain, Classes classes) {
+public final class Quota {
+  private final BudgetChain chain;
+  private final Classes classes;
+  private final List<HeldBudgets.Hold> holds;
+
+  /** By budget, the charges of the pods that rollouts are about to end. */
+  private final Map<String, List<Charge>> leaving;
+
+  /** With no holds, and no surge. */
+  public Quota(BudgetChain chain, Classes classes) {
+    this(chain, classes, List.of(), Map.of());
+  }
+
+  private Quota(
+      BudgetChain chain,
+      Classes classes,
+      List<HeldBudgets.Hold> holds,
+      Map<String, List<Charge>> leaving) {
+    this.chain = chain;
+    this.classes = classes;
+    this.holds = holds;
+    this.leaving = leaving;
+  }
+
+  /** The same, less what is kept for those that are served before this waiter. */
+  public Quota behind(HeldBudgets held, Holder waiter) {
+    return new Quota(chain, classes, held.ahead(waiter, chain), leaving);
+  }
+
+  /**
+   * The same, with each budget's surge. It goes only as far as what is leaving, so that use ends up
+   * within the limit.
+   */
+  public Quota surging(Map<String, List<Charge>> leavingByBudget) {
+    return new Quota(chain, classes, holds, leavingByBudget);
+  }
+
+  public BudgetChain chain() {
+    return chain;
+  }
+
+  /** The waiters whose holds apply. */
+  public List<Holder> keptFor() {
+    return holds.stream().map(HeldBudgets.Hold::waiter).sorted(Holder.SERVING).toList();
+  }
+
   /** Whether no charge could be refused, so that none needs working out. */
   public boolean unrestricted() {
     return chain.isEmpty() && classes.resources().isEmpty();
@@ -41,9 +89,11 @@ public record Quota(BudgetChain chain, Classes classes) {
 
   public @Nullable Blocker checkClaim(ClassSpec gpuClass, int count, List<Charge> earlier) {
     String name = gpuClass.name();
-    return gpuClass.terminating()
-        ? checkClass(name, gpuClass)
-        : check(gpuClass.charge(count), earlier, gpuClass.vgpu() ? name : null, true);
+    Blocker blocker =
+        gpuClass.terminating()
+            ? checkClass(name, gpuClass)
+            : check(gpuClass.charge(count), earlier, gpuClass.vgpu() ? name : null, true);
+    return blocker != null ? blocker : checkHolds(List.of(gpuClass.charge(count)), earlier);
   }
 
   public @Nullable Blocker checkPods(List<Charge> charges, List<Charge> earlier) {
@@ -56,6 +106,30 @@ public record Quota(BudgetChain chain, Classes classes) {
       }
       granted.add(charge);
     }
+    return checkHolds(charges, earlier);
+  }
+
+  /** Whether these charges would take what is kept for another waiter. */
+  public @Nullable Blocker checkHolds(List<Charge> charges, List<Charge> earlier) {
+    for (BudgetAccount budget : holds.isEmpty() ? List.<BudgetAccount>of() : chain.budgets()) {
+      for (Limits.Limit limit : budget.limits().all()) {
+        long added = limit.of(charges) + limit.of(earlier);
+        long kept = holds.stream().mapToLong(hold -> hold.under(budget, limit)).sum();
+        boolean held =
+            holds.stream()
+                .anyMatch(
+                    hold ->
+                        hold.chain().budgets().contains(budget) && limit.of(hold.charges()) > 0);
+        if (held
+            && added > 0
+            && limit.of(charges) > 0
+            && budget.used(limit) + added + kept > limit.milli() + surge(budget, limit)) {
+          return Reason.HELD_FOR_OTHER.because(
+              "what is freed under %s in budget %s is kept for a workload that is ahead in the queue, and has waited long"
+                  .formatted(limit.key(), budget.spec().name()));
+        }
+      }
+    }
     return null;
   }
 
@@ -66,7 +140,10 @@ public record Quota(BudgetChain chain, Classes classes) {
       if (limit != null) {
         Set<String> used = budget.shares.keySet();
         long added = more + gpus.stream().distinct().filter(gpu -> !used.contains(gpu)).count();
-        if (added > 0 && (used.size() + added) * Charge.WHOLE > limit.milli()) {
+        if (added > 0
+            && (used.size() + added) * Charge.WHOLE
+                > limit.milli()
+                    + (leaving.containsKey(budget.spec().name()) ? budget.limits().surge() : 0)) {
           return new Blocker.OverSharedGpus(
               budget.spec().name(), limit.milli(), used.size(), added);
         }
@@ -85,7 +162,7 @@ public record Quota(BudgetChain chain, Classes classes) {
     List<OverLimit> over = new ArrayList<>();
     for (BudgetAccount budget : chain.budgets()) {
       for (Limits.Limit limit : budget.limits().all()) {
-        long asked = sum(charges, limit);
+        long asked = limit.of(charges);
         if (asked > 0) {
           over.add(usage(budget, limit, earlier, charges.get(0).withMilli(asked)));
         }
@@ -94,10 +171,13 @@ public record Quota(BudgetChain chain, Classes classes) {
     return over.stream().filter(each -> each.needed() > each.limit()).toList();
   }
 
-  /** A limit that these charges come under, and that is exceeded without them. */
+  /**
+   * A limit that these charges come under, and that is exceeded without them by more than rollouts
+   * may.
+   */
   public Optional<OverLimit> alreadyOver(List<Charge> charges, List<Charge> earlier) {
     return overLimits(charges, earlier).stream()
-        .filter(each -> each.used() > each.limit())
+        .filter(each -> each.used() > each.limit() + each.surge())
         .findFirst();
   }
 
@@ -126,6 +206,7 @@ public record Quota(BudgetChain chain, Classes classes) {
     if (vgpuClass != null && !chain.entitled()) {
       return new Blocker.NotEntitled(vgpuClass, chain.namespace());
     }
+    OverLimit first = null;
     for (BudgetAccount budget : chain.budgets()) {
       boolean limited = false;
       for (String counter : Limits.counters(charge)) {
@@ -134,28 +215,32 @@ public record Quota(BudgetChain chain, Classes classes) {
           continue;
         }
         if (claim && !limited && counter.equals(charge.resource())) {
-          return new Blocker.RawKey(charge, budget.spec().name(), limit.key());
+          return first != null
+              ? first
+              : new Blocker.RawKey(charge, budget.spec().name(), limit.key());
         }
         limited = true;
         OverLimit usage = usage(budget, limit, earlier, charge);
-        if (usage.needed() > limit.milli()) {
+        if (usage.isPermanent()) {
           return usage;
+        }
+        if (first == null && usage.needed() > limit.milli() + surge(budget, limit)) {
+          first = usage;
         }
       }
     }
-    return null;
+    return first;
   }
 
   private static OverLimit usage(
       BudgetAccount budget, Limits.Limit limit, List<Charge> earlier, Charge asked) {
-    long used = budget.used(limit) + sum(earlier, limit);
-    return new OverLimit(budget.spec().name(), limit.key(), limit.milli(), used, asked);
+    long used = budget.used(limit) + limit.of(earlier);
+    return new OverLimit(
+        budget.spec().name(), limit.key(), limit.milli(), budget.limits().surge(), used, asked);
   }
 
-  private static long sum(List<Charge> charges, Limits.Limit limit) {
-    return charges.stream()
-        .filter(charge -> Limits.counters(charge).contains(limit.counter()))
-        .mapToLong(Charge::milli)
-        .sum();
+  private long surge(BudgetAccount budget, Limits.Limit limit) {
+    return Math.min(
+        budget.limits().surge(), limit.of(leaving.getOrDefault(budget.spec().name(), List.of())));
   }
 }

@@ -42,8 +42,13 @@ public interface Blocker {
     }
   }
 
-  record OverLimit(String budget, String key, long limit, long used, Charge asked)
+  record OverLimit(String budget, String key, long limit, long surge, long used, Charge asked)
       implements Blocker {
+    /** Whether it would exceed the limit even if nothing else were charged. */
+    public boolean isPermanent() {
+      return asked.milli() > limit;
+    }
+
     /** What the limit would have to be. */
     public long needed() {
       return used + asked.milli();
@@ -53,8 +58,14 @@ public interface Blocker {
     public WaitingCondition condition() {
       String inUse = Quantities.ofGpus(used) + (used == Charge.WHOLE ? " is" : " are");
       return Reason.BUDGET.because(
-          "%s would exceed %s in budget %s: the limit is %s, and %s in use"
-              .formatted(asked.phrase(), key, budget, Quantities.ofGpus(limit), inUse));
+          "%s would exceed %s in budget %s: the limit is %s, and %s in use%s"
+              .formatted(
+                  asked.phrase(),
+                  key,
+                  budget,
+                  Quantities.ofGpus(limit),
+                  inUse,
+                  isPermanent() ? "; it can never start under this limit" : ""));
     }
   }
 

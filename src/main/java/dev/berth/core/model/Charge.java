@@ -44,6 +44,10 @@ public record Charge(String resource, List<String> classes, long milli, boolean 
     return Quantities.ofGpus(milli) + (milli == WHOLE ? " GPU of " : " GPUs of ") + what;
   }
 
+  public static long milli(List<Charge> charges) {
+    return charges.stream().mapToLong(Charge::milli).sum();
+  }
+
   /** One charge for each kind among these. */
   public static List<Charge> merged(Stream<Charge> charges) {
     Map<Charge, Long> byKind = new LinkedHashMap<>();

@@ -1,9 +1,30 @@
 package dev.berth.core.model;
 
+import java.time.Instant;
+import java.util.Comparator;
+
 /** Whom a ledger entry belongs to: a pod, a claim, a gang or a Workload. */
-public record Holder(Ref ref, int priority) {
+public record Holder(Ref ref, int priority, Instant created) {
   /** For room that is only tried out, and counts against no budget. */
-  public static final Holder NOBODY = new Holder(new Ref(ObjectKind.POD, "", new Key("", "")), 0);
+  public static final Holder NOBODY = of(new Ref(ObjectKind.POD, "", new Key("", "")));
+
+  /** The order in which new demand is served. */
+  public static final Comparator<Holder> SERVING =
+      Comparator.comparingInt(Holder::priority)
+          .reversed()
+          .thenComparing(Holder::created)
+          .thenComparing(holder -> holder.ref().key())
+          .thenComparing(Holder::uid);
+
+  /** For one that never waits in the queue. */
+  public static Holder of(Ref ref) {
+    return new Holder(ref, 0, Instant.EPOCH);
+  }
+
+  /** The same holder, as it asks for what only replaces what it has. */
+  public Holder pastAllHolds() {
+    return new Holder(ref, Integer.MAX_VALUE, Instant.MIN);
+  }
 
   public String uid() {
     return ref.uid();

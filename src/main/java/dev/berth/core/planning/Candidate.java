@@ -3,8 +3,10 @@ package dev.berth.core.planning;
 import dev.berth.core.filter.Cluster;
 import dev.berth.core.filter.Simulation;
 import dev.berth.core.ledger.NodeState;
+import dev.berth.core.model.Charge;
 import dev.berth.core.model.Holder;
 import java.util.Collection;
+import java.util.List;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
@@ -23,6 +25,15 @@ public interface Candidate {
     try (Simulation simulation = new Simulation(cluster)) {
       return plan(simulation, nodes);
     }
+  }
+
+  /**
+   * What it would be charged once all GPU pods have ended; nothing if it could not start even then.
+   */
+  default List<Charge> cost(Simulation vacated) {
+    return plan(vacated, vacated.cluster().nodes()) instanceof Plan plan
+        ? plan.charges()
+        : List.of();
   }
 
   /** The GPU resource to hold for it, if smaller waiters could pass it for ever. */

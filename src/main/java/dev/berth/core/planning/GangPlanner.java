@@ -1,35 +1,95 @@
 package dev.berth.core.planning;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.berth.core.filter.Simulation;
 import dev.berth.core.ledger.NodeState;
 import dev.berth.core.ledger.Usage;
-import dev.berth.core.model.Charge;
 import dev.berth.core.model.Holder;
+import dev.berth.core.model.Resources;
+import dev.berth.core.model.gang.Assignment;
 import dev.berth.core.model.gang.SlotSet;
 import dev.berth.core.topology.PodSet;
 import dev.berth.core.topology.TopologyGoal;
+import java.util.ArrayList;
 import java.util.Collection;
+import java.util.Comparator;
 import java.util.Iterator;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
+import java.util.TreeMap;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Plans for all of a gang's sets or for none. Its plan has one entry per slot, set after set. */
-public record GangPlanner(Planners planners, Holder holder, List<PodSet> sets)
-    implements Candidate {
+public final class GangPlanner implements Candidate {
+  private final Planners planners;
+  private final Holder holder;
+  private final List<PodSet> all;
+
+  /** Those that want slots. */
+  private final List<PodSet> sets;
+
+  private final GpuModels models;
+
+  GangPlanner(Planners planners, Holder holder, List<PodSet> all) {
+    this.planners = planners;
+    this.holder = holder;
+    this.all = all;
+    sets = all.stream().filter(set -> set.goal().count() > 0).toList();
+    models = new GpuModels(planners, holder, sets);
+  }
+
+  @Override
+  public Holder holder() {
+    return holder;
+  }
+
+  public List<PodSet> sets() {
+    return sets;
+  }
+
+  /** Sets that all require one level go to one domain of it, if any has room for them all. */
   @Override
   public Result plan(Simulation on, Collection<NodeState> nodes) {
-    try (Simulation simulation = on.nested()) {
-      return new GangSearch(this, simulation, nodes).plan();
+    Result result = models.plan(on, nodes);
+    TopologyGoal goal = sets.get(0).goal();
+    if (!(result instanceof Plan plan)
+        || sets.size() == 1
+        || !sets.stream()
+            .allMatch(
+                set ->
+                    set.goal().mode() == TopologyGoal.Mode.REQUIRED
+                        && set.goal().level() == goal.level())
+        || plan.usages().stream()
+                .map(slot -> domain(requireNonNull(slot.node()), goal.level()))
+                .distinct()
+                .count()
+            == 1) {
+      return result;
     }
+    String resource = resourceToHold().orElse(Resources.CPU);
+    Map<List<String>, List<NodeState>> domains = new TreeMap<>(Assignment.VALUE_ORDER);
+    nodes.forEach(
+        node ->
+            domains
+                .computeIfAbsent(domain(node.name(), goal.level()), unused -> new ArrayList<>())
+                .add(node));
+    return domains.values().stream()
+        .sorted(
+            Comparator.comparingLong(
+                domain -> domain.stream().mapToLong(node -> node.free(resource)).sum()))
+        .map(domain -> models.plan(on, domain))
+        .filter(Plan.class::isInstance)
+        .findFirst()
+        .orElse(result);
   }
 
   @Override
   public Optional<String> resourceToHold() {
     return sets.stream()
-        .flatMap(set -> planners.cluster().pricing().anywhere(set.demand(), 1, null).stream())
-        .map(Charge::resource)
+        .flatMap(set -> GpuModels.resourceOf(planners.cluster(), set.demand()).stream())
         .findFirst();
   }
 
@@ -47,7 +107,7 @@ public record GangPlanner(Planners planners, Holder holder, List<PodSet> sets)
   /** One of its plans, as a GPUGang stores it. */
   public List<SlotSet> slots(Plan plan) {
     Iterator<Usage> usages = plan.usages().iterator();
-    return sets.stream()
+    return all.stream()
         .map(
             set ->
                 set.filledWith(
@@ -56,5 +116,10 @@ public record GangPlanner(Planners planners, Holder holder, List<PodSet> sets)
                         .map(planners::slot)
                         .toList()))
         .toList();
+  }
+
+  private List<String> domain(String node, int level) {
+    List<String> path = planners.path(node);
+    return path == null ? List.of() : path.subList(0, level + 1);
   }
 }

@@ -3,7 +3,6 @@ package dev.berth.core.planning;
 import static java.util.Objects.requireNonNull;
 
 import dev.berth.core.filter.Simulation;
-import dev.berth.core.filter.Volumes;
 import dev.berth.core.ledger.NodeState;
 import dev.berth.core.ledger.Pricing;
 import dev.berth.core.ledger.Quota;
@@ -20,6 +19,8 @@ import java.util.Collection;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
+import java.util.function.Function;
 import java.util.function.Predicate;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -33,7 +34,7 @@ final class GangSearch {
   private final Holder gang;
   private final List<PodSet> sets;
   private final Simulation simulation;
-  private final Collection<NodeState> nodes;
+  private final Function<PodSet, Collection<NodeState>> nodesOf;
   private final Quota quota;
   private final Pricing pricing;
 
@@ -42,13 +43,18 @@ final class GangSearch {
 
   private final List<Charge> charges = new ArrayList<>();
 
-  GangSearch(GangPlanner planner, Simulation simulation, Collection<NodeState> nodes) {
+  GangSearch(
+      Planners planners,
+      Holder gang,
+      List<PodSet> sets,
+      Simulation simulation,
+      Function<PodSet, Collection<NodeState>> nodesOf) {
+    this.planners = planners;
+    this.gang = gang;
+    this.sets = sets;
     this.simulation = simulation;
-    this.nodes = nodes;
-    planners = planner.planners();
-    gang = planner.holder();
-    sets = planner.sets();
-    quota = simulation.quota(gang.tenant());
+    this.nodesOf = nodesOf;
+    quota = simulation.quota(gang);
     pricing = simulation.cluster().pricing();
   }
 
@@ -68,7 +74,7 @@ final class GangSearch {
     return blocker != null ? new Blocked(blocker) : new Plan(usages);
   }
 
-  /** Why no hosts would do: a class, a volume, or the least that the gang could be charged. */
+  /** Why no hosts would do: a class, or the least that the gang could be charged. */
   private @Nullable Blocker checkAnywhere() {
     List<Charge> least = new ArrayList<>();
     for (PodSet set : sets) {
@@ -77,10 +83,7 @@ final class GangSearch {
       if (unavailable != null) {
         return unavailable;
       }
-      if (simulation.cluster().volumes().reach(set.sample())
-          instanceof Volumes.Reach.Unknown unknown) {
-        return Reason.VOLUME_NOT_READY.because(unknown.why());
-      }
+
       if (demand.share() == null || !demand.share().byMemory()) {
         least.addAll(forAll(set, pricing.anywhere(demand, 1, demand.className())));
       }
@@ -99,10 +102,12 @@ final class GangSearch {
     boolean leads = partner != null && first.size() == 1;
     PodSet set = leads ? requireNonNull(partner) : first;
     PodSet leader = leads ? first : partner;
-    List<NodeState> affordable = affordable(set);
-    Result result = new SetSearch(planners, simulation, set, leader).among(affordable);
+    Collection<NodeState> nodes = nodesOf.apply(set);
+    Set<NodeState> forLeader = leader == null ? Set.of() : Set.copyOf(nodesOf.apply(leader));
+    List<NodeState> affordable = affordable(set, nodes);
+    Result result = search(set, leader, affordable, forLeader);
     if (result instanceof Blocked && affordable.size() < nodes.size()) {
-      result = new SetSearch(planners, simulation, set, leader).among(nodes);
+      result = search(set, leader, nodes, forLeader);
     }
     if (result instanceof Plan plan) {
       int workers = leader == null ? 0 : 1;
@@ -118,7 +123,34 @@ final class GangSearch {
         : noRoom;
   }
 
-  private List<NodeState> affordable(PodSet set) {
+  /**
+   * The choice of hosts takes all pods of a set to be alike. Where they are not, and it does not
+   * suit them, they are placed one by one.
+   */
+  private Result search(
+      PodSet set, @Nullable PodSet leader, Collection<NodeState> nodes, Set<NodeState> forLeader) {
+    int mark = simulation.mark();
+    Result result = new SetSearch(planners, simulation, set, leader, forLeader).among(nodes);
+    if (!set.differsByRank() && (leader == null || !leader.differsByRank())) {
+      return result;
+    }
+    if (result instanceof Plan plan
+        && new RankSearch(planners, simulation, set, leader, forLeader).suits(plan)) {
+      return result;
+    }
+    simulation.backTo(mark);
+    Result oneByOne = new RankSearch(planners, simulation, set, leader, forLeader).among(nodes);
+    if (oneByOne instanceof Blocked) {
+      simulation.backTo(mark);
+    }
+    return oneByOne instanceof Blocked blocked
+            && result instanceof Blocked
+            && !Reason.VOLUME_NOT_READY.isOf(blocked.condition())
+        ? result
+        : oneByOne;
+  }
+
+  private List<NodeState> affordable(PodSet set, Collection<NodeState> nodes) {
     Map<List<Charge>, Boolean> byPrice = new HashMap<>();
     Predicate<NodeState> affordable =
         node ->

@@ -9,11 +9,11 @@ import dev.berth.core.filter.Neighbours;
 import dev.berth.core.filter.NodeFilter;
 import dev.berth.core.filter.Room;
 import dev.berth.core.filter.Simulation;
+import dev.berth.core.filter.Volumes;
 import dev.berth.core.ledger.NodeState;
 import dev.berth.core.ledger.Usage;
 import dev.berth.core.model.Holder;
 import dev.berth.core.model.Resources;
-import dev.berth.core.model.cluster.NodeFact;
 import dev.berth.core.model.pod.Demand;
 import dev.berth.core.model.pod.GangMarks;
 import dev.berth.core.model.pod.PodFact;
@@ -47,17 +47,23 @@ final class HostCapacity {
   private final Topology topology;
   private final Simulation simulation;
   private final PodFact pod;
-  private final Predicate<NodeFact> mountable;
+  private final Volumes.Reach volumes;
   private final NodeFilter filter;
 
   /** The node labels of which each value may have only one of the set's pods. */
   private final List<String> exclusive;
 
-  HostCapacity(Topology topology, Simulation simulation, PodFact pod) {
+  private final Predicate<NodeState> allowed;
+
+  HostCapacity(
+      Topology topology, Simulation simulation, PodFact pod, Predicate<NodeState> allowed) {
+    this.allowed = allowed;
     this.topology = topology;
     this.simulation = simulation;
     this.pod = pod;
-    mountable = simulation.cluster().volumes().reach(pod)::allows;
+    Volumes.Reach shared = simulation.cluster().volumes().reach(pod);
+    // RankSearch judges each pod's volumes, and says which is not ready.
+    volumes = shared instanceof Volumes.Reach.Unknown ? Volumes.Reach.ANYWHERE : shared;
     filter = freshFilter();
     exclusive = simulation.cluster().neighbours().keysApartFromItself(pod);
   }
@@ -68,7 +74,7 @@ final class HostCapacity {
 
   /** Checks that see the pods which have been put into the simulation since. */
   NodeFilter freshFilter() {
-    return new NodeFilter(pod, simulation.cluster(), mountable);
+    return new NodeFilter(pod, simulation.cluster(), volumes);
   }
 
   /** The usable hosts. Each node without room is counted among the causes. */
@@ -106,7 +112,7 @@ final class HostCapacity {
 
   /** Takes one pod's room on a node, and charges nobody; null if there is no room. */
   @Nullable Usage take(NodeState node, Supplier<String> groupIds) {
-    if (!(filter.check(node) instanceof Room room)) {
+    if (!allowed.test(node) || !(filter.check(node) instanceof Room room)) {
       return null;
     }
     List<String> groups = TIGHTEST.offer(room, pod.demand()).groups(pod.demand(), groupIds);

@@ -79,7 +79,13 @@ final class NoNodeFits implements Blocker {
       return Reason.HELD_FOR_OTHER;
     }
     if (roomOutOfReach
-        || failures.has(Kind.VOLUME, Kind.AFFINITY, Kind.ANTI_AFFINITY, Kind.SPREAD)) {
+        || failures.has(
+            Kind.VOLUME,
+            Kind.NO_VOLUME,
+            Kind.ATTACH_LIMIT,
+            Kind.AFFINITY,
+            Kind.ANTI_AFFINITY,
+            Kind.SPREAD)) {
       return Reason.NODE_AFFINITY;
     }
     return failures.has(Kind.REFUSED, Kind.RESERVATION_FAILED)

@@ -39,6 +39,6 @@ public record Planners(
   public Slot slot(Usage usage) {
     String node = requireNonNull(usage.node());
     List<String> path = requireNonNull(path(node));
-    return new Slot(node, path.get(path.size() - 1), usage.groups(), false);
+    return new Slot(node, path.get(path.size() - 1), usage.groups(), false, null);
   }
 }

@@ -32,6 +32,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Plans for one pod: kube-scheduler's filter and score, with the budgets as one more filter. */
@@ -111,6 +112,24 @@ public final class PodPlanner implements Candidate {
         : plan(null, List.of(), now.quota().worstCase(pod.demand()));
   }
 
+  /** The first pod of a Workload pays for all of them. */
+  @Override
+  public List<Charge> cost(Simulation vacated) {
+    if (!(plan(vacated, vacated.cluster().nodes()) instanceof Plan plan)) {
+      return List.of();
+    }
+    String node = plan.only().node();
+    Billing.Bill bill =
+        planners
+            .billing()
+            .bill(
+                pod,
+                node == null
+                    ? checksOn(vacated).quota()::worstCase
+                    : demand -> vacated.cluster().pricing().onNode(demand, node));
+    return Charge.merged(Stream.concat(bill.charges().stream(), bill.credit().stream()));
+  }
+
   /** Chooses a node, whichever scheduler the pod has. A blocker counts only these nodes. */
   public Result planNode(Simulation on, Collection<NodeState> nodes) {
     Checks now = checksOn(on);
@@ -187,7 +206,7 @@ public final class PodPlanner implements Candidate {
               quota,
               quota.checkAnywhere(),
               reach,
-              new NodeFilter(pod, on.cluster(), reach::allows));
+              new NodeFilter(pod, on.cluster(), reach));
     }
     return checks;
   }

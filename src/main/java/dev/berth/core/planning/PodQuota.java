@@ -44,7 +44,7 @@ final class PodQuota {
     this.billing = billing;
     cluster = on.cluster();
     demand = pod.demand();
-    quota = on.quota(pod.ref().namespace());
+    quota = on.quota(pod.holder());
   }
 
   /** Why the pod can have no node at all: its class, or the least that it could be charged. */

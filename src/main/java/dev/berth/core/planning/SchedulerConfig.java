@@ -20,6 +20,7 @@ import java.util.Set;
  * @param lossGrace how long a node may be down or short before its claims are moved
  * @param ungateDelay how long a Workload's pod is left to Kueue itself
  * @param holdAfter how long a large waiter waits before freed GPUs are kept for it
+ * @param successorFor how long what a replica has freed is kept for the next
  * @param defaultBudget the limits of each namespace that has no budget
  * @param minShareMilli the least that a share of one GPU is charged
  */
@@ -37,6 +38,7 @@ public record SchedulerConfig(
     Duration ungateDelay,
     Topology topology,
     Duration holdAfter,
+    Duration successorFor,
     Map<String, String> defaultBudget,
     long minShareMilli,
     Role role) {

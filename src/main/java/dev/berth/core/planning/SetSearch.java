@@ -19,6 +19,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -41,14 +42,20 @@ final class SetSearch {
   private final TopologyGoal goal;
   private final Map<String, NodeState> nodes = new HashMap<>();
 
-  SetSearch(Planners planners, Simulation simulation, PodSet set, @Nullable PodSet leaderSet) {
+  SetSearch(
+      Planners planners,
+      Simulation simulation,
+      PodSet set,
+      @Nullable PodSet leaderSet,
+      Set<NodeState> forLeader) {
     this.planners = planners;
     this.simulation = simulation;
-    workers = new HostCapacity(planners.topology(), simulation, set.sample());
+    workers = new HostCapacity(planners.topology(), simulation, set.sample(), any -> true);
     leader =
         leaderSet == null
             ? null
-            : new HostCapacity(planners.topology(), simulation, leaderSet.sample());
+            : new HostCapacity(
+                planners.topology(), simulation, leaderSet.sample(), forLeader::contains);
     TopologyGoal own = set.goal();
     goal = new TopologyGoal(own.mode(), own.level(), own.count(), own.slices(), leader != null);
   }

@@ -172,8 +172,7 @@ public final class Attempts {
   /** Whether the node is still right, after the time that the reservations took. */
   private boolean stillSuits(PodFact pod, String name) {
     NodeState node = cluster.node(name);
-    return node != null
-        && new NodeFilter(pod, cluster, cluster.volumes().reach(pod)::allows).stillSuits(node);
+    return node != null && new NodeFilter(pod, cluster).stillSuits(node);
   }
 
   private void release(PodState pod, Attempt attempt, Map<String, String> annotations) {

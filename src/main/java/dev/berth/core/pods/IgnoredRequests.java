@@ -24,12 +24,15 @@ public final class IgnoredRequests {
   private final SchedulerConfig config;
   private final Outbox outbox;
 
-  /** Only those that have something misplaced. */
-  private final Map<String, OwnerFact> owners = new HashMap<>();
+  private final Owners owners;
+
+  /** By uid, what each owner has been told. */
+  private final Map<String, List<String>> byOwner = new HashMap<>();
 
   private final Map<String, List<String>> byPod = new HashMap<>();
 
-  public IgnoredRequests(SchedulerConfig config, Outbox outbox) {
+  public IgnoredRequests(SchedulerConfig config, Owners owners, Outbox outbox) {
+    this.owners = owners;
     this.config = config;
     this.outbox = outbox;
   }
@@ -48,7 +51,7 @@ public final class IgnoredRequests {
     return Stream.concat(Stream.of(share), seen.misplaced().stream()).toList();
   }
 
-  /** The same for a pod that has not finished, with what its controller has misplaced. */
+  /** The same for a pod that has not finished, with what its owners have misplaced. */
   public List<String> of(String podUid) {
     return byPod.getOrDefault(podUid, List.of());
   }
@@ -65,25 +68,19 @@ public final class IgnoredRequests {
   }
 
   public void apply(Change change, OwnerFact owner) {
-    boolean keep = !change.gone() && !owner.misplaced().isEmpty();
-    OwnerFact before = keep ? owners.put(owner.uid(), owner) : owners.remove(owner.uid());
-    if (keep && owner.ended() == null) {
-      report(
-          owner.namespace(),
-          null,
-          owner.self(),
-          owner.misplaced(),
-          before == null || before.ended() != null ? null : before.misplaced());
-    }
+    List<String> now = change.gone() || owner.ended() != null ? List.of() : owner.misplaced();
+    List<String> before =
+        now.isEmpty() ? byOwner.remove(owner.uid()) : byOwner.put(owner.uid(), now);
+    report(owner.namespace(), null, owner.self(), now, before);
   }
 
   private List<String> withOwners(PodSeen seen) {
-    Owner controller = seen.pod().controller();
-    OwnerFact owner = controller == null ? null : owners.get(controller.uid());
-    // An owner reference is the pod's own word, and may name another tenant's object.
-    return owner == null || !owner.namespace().equals(seen.pod().ref().namespace())
+    return byOwner.isEmpty()
         ? of(seen, config)
-        : Stream.concat(of(seen, config).stream(), owner.misplaced().stream()).toList();
+        : Stream.concat(
+                of(seen, config).stream(),
+                owners.above(seen.pod()).stream().flatMap(owner -> owner.misplaced().stream()))
+            .toList();
   }
 
   private void report(

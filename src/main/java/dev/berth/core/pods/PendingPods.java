@@ -17,6 +17,7 @@ record PendingPods(
     SchedulingQueue queue,
     Attempts attempts,
     HistogramUpdates histogram,
+    ReplicaPlanner replicas,
     Outbox outbox) {
   private record Needs(
       String namespace,

@@ -54,6 +54,12 @@ public final class PodState {
 
   Instant failingSince = Instant.EPOCH;
 
+  /** Whether the scheduler has ended it for a pod of higher priority. */
+  boolean preempted;
+
+  /** When the right ends by which it was given what an earlier pod had. */
+  @Nullable Instant successorUntil;
+
   /** Whether it is counted in the demand histogram. */
   boolean learnt;
 

@@ -12,7 +12,9 @@ import dev.berth.core.planning.Plan;
 import dev.berth.core.planning.Planners;
 import dev.berth.core.planning.Result;
 import dev.berth.core.queue.HoldCandidate;
+import dev.berth.core.queue.Holds;
 import dev.berth.core.queue.QueueOrder.Place;
+import dev.berth.core.queue.SchedulingQueue;
 import dev.berth.core.queue.Waiter;
 import java.util.Collection;
 import java.util.List;
@@ -30,7 +32,8 @@ record PodWaiter(Place place, Object equivalenceKey, PodState pod, PendingPods p
   @Override
   public @Nullable Blocked attempt(Collection<NodeState> nodes) {
     Cluster cluster = pending.planners().cluster();
-    Result result = candidate().plan(cluster, nodes);
+    boolean replaces = pending.replicas().replaces(pod);
+    Result result = replaces ? pending.replicas().take(pod) : candidate().plan(cluster, nodes);
     if (result instanceof Plan plan) {
       long gpuMib = cluster.pricing().gpuMib(plan.only().node());
       pending.histogram().learn(pod, OptionalLong.of(gpuMib));
@@ -38,21 +41,40 @@ record PodWaiter(Place place, Object equivalenceKey, PodState pod, PendingPods p
       return null;
     }
     pending.histogram().learn(pod, OptionalLong.empty());
-    return (Blocked) result;
+    return replaces
+        ? (Blocked) result
+        : pending.replicas().successors().explain(candidate(), (Blocked) result, nodes);
   }
 
-  /** What a Workload's pod is charged depends on the others, so it is like no other pod. */
+  @Override
+  public void blocked(WaitingCondition condition) {
+    SchedulingQueue queue = pending.queue();
+    queue
+        .holds()
+        .budgets()
+        .blocked(candidate(), equivalenceKey, condition, () -> queue.retry(place.id()));
+  }
+
+  /**
+   * What a Workload's pod is charged depends on the others, so it is like no other pod. Nor is one
+   * that replaces another.
+   */
   @Override
   public Object gpuKey() {
     PodFact fact = pod.fact;
     List<String> hold = pending.queue().holds().nodes(fact.uid());
-    return fact.workload() != null || !fact.scheduling().isNative()
+    return fact.workload() != null
+            || !fact.scheduling().isNative()
+            || pending.replicas().replaces(pod)
         ? equivalenceKey
         : List.of(fact.ref().namespace(), fact.demand().devicesOnly(), fact.priority(), hold);
   }
 
   @Override
   public @Nullable Blocked planGpusOnly(Collection<NodeState> nodes) {
+    if (pending.replicas().replaces(pod)) {
+      return null;
+    }
     Planners planners = pending.planners();
     Result result = planners.forPod(pod.fact.devicesOnly()).plan(planners.cluster(), nodes);
     return result instanceof Blocked blocked ? blocked : null;
@@ -60,11 +82,13 @@ record PodWaiter(Place place, Object equivalenceKey, PodState pod, PendingPods p
 
   @Override
   public void tell(WaitingCondition condition) {
-    boolean large = candidate().resourceToHold().isPresent();
+    Holds holds = pending.queue().holds();
+    WaitingCondition why =
+        holds.budgets().describe(place.id(), pending.replicas().describe(pod, condition));
     pending
         .outbox()
         .conditions()
-        .show(pod.ref(), large ? pending.queue().holds().waits(this, condition) : condition);
+        .show(pod.ref(), candidate().resourceToHold().isPresent() ? holds.waits(this, why) : why);
   }
 
   @Override

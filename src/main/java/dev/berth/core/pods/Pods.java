@@ -5,6 +5,7 @@ import dev.berth.core.commands.Command;
 import dev.berth.core.commands.Outbox;
 import dev.berth.core.filter.Cluster;
 import dev.berth.core.filter.Neighbours;
+import dev.berth.core.filter.Volumes;
 import dev.berth.core.ledger.Usage;
 import dev.berth.core.model.Change;
 import dev.berth.core.model.Index;
@@ -13,6 +14,7 @@ import dev.berth.core.model.Reason;
 import dev.berth.core.model.WaitingCondition;
 import dev.berth.core.model.cluster.HistogramFact;
 import dev.berth.core.model.cluster.NodeFact;
+import dev.berth.core.model.gang.OwnerFact;
 import dev.berth.core.model.pod.BindFact;
 import dev.berth.core.model.pod.PodFact;
 import dev.berth.core.model.pod.PodSeen;
@@ -42,8 +44,11 @@ public final class Pods {
   private final Attempts attempts;
   private final Reservations reservations;
   private final PendingPods pending;
-  private final List<PodOwner> owners = new ArrayList<>();
-  private final Prepaid prepaid = new Prepaid(owners);
+  private final List<PodOwner> lifecycles = new ArrayList<>();
+  private final Owners owners = new Owners();
+  private final Successors successors;
+  private final Rollouts rollouts;
+  private final Prepaid prepaid = new Prepaid(lifecycles);
   private final SchedulerRefusals refusals;
   private final Index<String, PodState> chargedByNode = new Index<>();
   private final Map<String, PodState> pods = new HashMap<>();
@@ -69,15 +74,18 @@ public final class Pods {
     reservations = new Reservations(config, cluster, timers);
     refusals =
         new SchedulerRefusals(
-            config.refusedAfter(), owners, reservations.backoff(), timers, outbox);
+            config.refusedAfter(), lifecycles, reservations.backoff(), timers, outbox);
     marks = new ReleaseMarks(outbox);
     attempts = new Attempts(cluster, reservations, marks, timers, outbox, this::reconcile);
+    successors = new Successors(cluster, timers, config.successorFor());
+    rollouts = new Rollouts(cluster, owners, successors);
     pending =
         new PendingPods(
             planners,
             queue,
             attempts,
             new HistogramUpdates(planners.packer(), timers, outbox),
+            new ReplicaPlanner(planners, rollouts, successors),
             outbox);
     binds =
         new BindRequests(
@@ -90,7 +98,7 @@ public final class Pods {
   }
 
   public void addOwner(PodOwner owner) {
-    owners.add(owner);
+    lifecycles.add(owner);
   }
 
   public @Nullable PodState get(String uid) {
@@ -111,6 +119,28 @@ public final class Pods {
 
   public void apply(Change change, HistogramFact stored) {
     pending.histogram().apply(change, stored);
+  }
+
+  public void apply(Change change, OwnerFact owner) {
+    owners.apply(change, owner);
+    rollouts.ownerChanged(owner);
+  }
+
+  /** Applies what follows for Deployments and StatefulSets from the changes so far. */
+  public void catchUp() {
+    rollouts.catchUp().forEach(pod -> queue.retry(pod.fact.uid()));
+  }
+
+  public Owners owners() {
+    return owners;
+  }
+
+  public Successors successors() {
+    return successors;
+  }
+
+  public Rollouts rollouts() {
+    return rollouts;
   }
 
   public BindRequests binds() {
@@ -169,6 +199,7 @@ public final class Pods {
       }
     }
     pod.version = seen.version();
+    pod.preempted = seen.preempted();
     outbox.conditions().observe(fact.ref(), seen.waiting());
     if (changed) {
       pod.fact = fact;
@@ -192,6 +223,7 @@ public final class Pods {
     PodState pod = pods.remove(fact.uid());
     if (pod != null) {
       pod.gone = true;
+      pod.preempted |= last.preempted();
       attempts.end(pod);
       marks.forget(pod);
       foreign.set(fact.ref().key(), pod, false);
@@ -203,6 +235,7 @@ public final class Pods {
       count(pod, null);
       queue.holds().forget(fact.uid());
       cluster.neighbours().put(fact.uid(), null);
+      cluster.volumes().mount(fact.uid(), null);
       cluster.backoff().setScalingPod(fact.uid(), false);
     }
   }
@@ -244,6 +277,7 @@ public final class Pods {
     count(pod, usage);
     String node = usage == null ? null : usage.node();
     cluster.neighbours().put(fact.uid(), node == null ? null : Neighbours.Resident.of(fact, node));
+    cluster.volumes().mount(fact.uid(), node == null ? null : Volumes.Mounts.of(fact, node, false));
     if (fact.ref().namespace().equals(config.scaleAdjustNamespace())) {
       cluster.backoff().setScalingPod(fact.uid(), fact.scheduling().unscheduled());
     }
@@ -253,14 +287,15 @@ public final class Pods {
     pod.writtenOff = whole != null && !whole.charges().isEmpty() && isDead(pod, whole.node());
     Usage usage =
         whole != null && pod.writtenOff ? whole.with(whole.resources(), List.of()) : whole;
-    if (owners.stream().noneMatch(owner -> owner.counts(pod, usage))) {
+    if (lifecycles.stream().noneMatch(owner -> owner.counts(pod, usage))) {
       cluster.ledger().replace(pod.fact.uid(), usage);
     }
     chargedByNode.set(pod.chargedOn, pod, false);
     pod.chargedOn = whole == null || whole.charges().isEmpty() ? null : whole.node();
     chargedByNode.set(pod.chargedOn, pod, true);
     prepaid.podChanged(pod);
-    owners.forEach(owner -> owner.podChanged(pod));
+    rollouts.podChanged(pod, usage);
+    lifecycles.forEach(owner -> owner.podChanged(pod));
   }
 
   /**
@@ -291,7 +326,7 @@ public final class Pods {
         attempts.cleanUp(pod);
       } else if (obstacle != null) {
         outbox.conditions().show(fact.ref(), obstacle);
-      } else if (owners.stream().noneMatch(owner -> owner.releases(pod))) {
+      } else if (lifecycles.stream().noneMatch(owner -> owner.releases(pod))) {
         queue.put(pending.waiter(pod));
         return;
       }

@@ -62,7 +62,7 @@ public final class Reservations {
   public void open(String node, String group) {
     String id = usageId(group);
     Holder holder =
-        new Holder(new Ref(ObjectKind.POD, id, new Key(config.reservationNamespace(), group)), 0);
+        Holder.of(new Ref(ObjectKind.POD, id, new Key(config.reservationNamespace(), group)));
     DeviceUse opens = new DeviceUse.Opens(List.of(group));
     ledger.put(new Usage(id, holder, node, Resources.NONE, List.of(), opens, List.of()));
   }

@@ -50,6 +50,7 @@ public final class Holds {
   private final Cluster cluster;
   private final Timers timers;
   private final Duration holdAfter;
+  private final BudgetHolds budgets;
   private final Map<String, Entry> entries = new HashMap<>();
   private final Set<Entry> overdue = new LinkedHashSet<>();
 
@@ -65,6 +66,20 @@ public final class Holds {
     this.cluster = cluster;
     this.timers = timers;
     this.holdAfter = holdAfter;
+    budgets = new BudgetHolds(cluster, timers, holdAfter);
+  }
+
+  public BudgetHolds budgets() {
+    return budgets;
+  }
+
+  /** How many waiters have room kept for them. */
+  public long size() {
+    return byPool.values().stream().distinct().count();
+  }
+
+  static boolean isForRoom(WaitingCondition condition) {
+    return FOR_ROOM.stream().anyMatch(reason -> reason.isOf(condition));
   }
 
   /** Whether the holds that an earlier process stored are still being read. */
@@ -89,19 +104,24 @@ public final class Holds {
   /** Takes in why a waiter waits, and adds to that what is kept for it. */
   public WaitingCondition waits(HoldCandidate waiter, WaitingCondition condition) {
     String id = waiter.place().id();
-    if (FOR_ROOM.stream().noneMatch(reason -> reason.isOf(condition))) {
+    if (!isForRoom(condition)) {
       if (!nodes(id).isEmpty()) {
         // Not now: the waiters are being gone through.
         timers.after(Duration.ZERO, () -> waiter.holdChanged(nodes(id)));
       }
-      forget(id);
+      forgetRoom(id);
       return condition;
     }
     Entry entry = entries.get(id);
     if (entry == null) {
       Entry fresh = new Entry(waiter);
-      fresh.timer = timers.after(holdAfter, () -> becameOverdue(fresh));
       entries.put(id, fresh);
+      // A budget that is kept for it would stand idle meanwhile.
+      if (cluster.heldBudgets().has(id)) {
+        becameOverdue(fresh);
+      } else {
+        fresh.timer = timers.after(holdAfter, () -> becameOverdue(fresh));
+      }
       return condition;
     }
     entry.waiter = waiter;
@@ -116,6 +136,11 @@ public final class Holds {
 
   /** For a waiter that was placed, or is gone. */
   public void forget(String id) {
+    budgets.forget(id);
+    forgetRoom(id);
+  }
+
+  private void forgetRoom(String id) {
     Entry entry = entries.remove(id);
     if (entry != null) {
       timers.cancel(entry.timer);

@@ -51,10 +51,10 @@ public final class QueueOrder {
   }
 
   /** The pods of claims go oldest first, since claims have no priority. */
-  public static Place of(PodFact pod, boolean hasClaims) {
-    Stage stage = hasClaims ? Stage.RELEASE : Stage.NEW_DEMAND;
+  public static Place of(PodFact pod, boolean onClaims) {
+    Stage stage = onClaims ? Stage.RELEASE : Stage.NEW_DEMAND;
     return new Place(
-        stage, hasClaims ? 0 : pod.priority(), pod.created(), pod.ref().key(), pod.uid());
+        stage, onClaims ? 0 : pod.priority(), pod.created(), pod.ref().key(), pod.uid());
   }
 
   public static Place of(Stage stage, ClaimFact claim) {
@@ -65,12 +65,17 @@ public final class QueueOrder {
     return new Place(stage, 0, created, subject.key(), stage + "/" + subject.uid());
   }
 
-  public static Place ofGang(Holder gang, Instant created, boolean placed) {
+  public static Place ofGang(Holder gang, boolean placed) {
     return new Place(
         placed ? Stage.RELEASE : Stage.NEW_DEMAND,
         gang.priority(),
-        created,
+        gang.created(),
         gang.ref().key(),
         gang.uid());
+  }
+
+  /** New slots for a gang that has some. */
+  public static Place ofGrowth(Holder gang, String id) {
+    return new Place(Stage.NEW_DEMAND, gang.priority(), gang.created(), gang.ref().key(), id);
   }
 }

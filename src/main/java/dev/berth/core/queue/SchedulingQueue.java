@@ -74,6 +74,14 @@ public final class SchedulingQueue {
     setNext(like, like.members.first());
   }
 
+  /** Has a waiter tried again on all nodes, and told why it waits, if it still does. */
+  public void retry(String id) {
+    Waiter waiter = byId.get(id);
+    if (waiter != null) {
+      put(waiter);
+    }
+  }
+
   public void remove(String id) {
     Waiter waiter = byId.remove(id);
     if (waiter == null) {
@@ -151,6 +159,9 @@ public final class SchedulingQueue {
 
   private void serve(EquivalenceClass like, Waiter waiter) {
     Blocked result = attempt(like, waiter);
+    if (result != null) {
+      waiter.blocked(result.condition());
+    }
     if (result == null) {
       remove(waiter.place().id());
     } else if (result.retryOn().contains(Changes.Topic.NEIGHBOURS)) {

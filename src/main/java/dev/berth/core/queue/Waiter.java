@@ -39,6 +39,9 @@ public interface Waiter {
    */
   @Nullable Blocked attempt(Collection<NodeState> nodes);
 
+  /** Hears that it was tried, and fits nowhere. The others with its needs do not. */
+  default void blocked(WaitingCondition condition) {}
+
   /** Shows why it waits, unless {@link #attempt} has. */
   default void tell(WaitingCondition condition) {}
 }

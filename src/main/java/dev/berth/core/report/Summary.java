@@ -12,6 +12,7 @@ public record Summary(
     int alteredPods,
     int suspectBudgets,
     int podsWithIgnoredRequests,
+    Map<String, Long> holdsByKind,
     Map<String, ClassUnits> classes,
     List<Overview.Pool> pools,
     List<Overview.Budget> budgets,

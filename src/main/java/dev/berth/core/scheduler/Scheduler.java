@@ -39,6 +39,8 @@ import dev.berth.core.model.gang.WorkloadFact;
 import dev.berth.core.model.pod.BindFact;
 import dev.berth.core.model.pod.ObservedPod;
 import dev.berth.core.model.pod.PodSeen;
+import dev.berth.core.model.template.LimitRangeFact;
+import dev.berth.core.model.template.RuntimeClassFact;
 import dev.berth.core.planning.Planners;
 import dev.berth.core.planning.SchedulerConfig;
 import dev.berth.core.pods.IgnoredRequests;
@@ -107,7 +109,7 @@ public final class Scheduler {
     ungater = new WorkloadUngater(config.ungateDelay(), cluster, workloads, queue, timers, outbox);
     gangs = new GangLifecycle(config, planners, pods, queue, timers, outbox);
     reports = new StatusReports(cluster, claims, timers, outbox);
-    ignored = new IgnoredRequests(config, outbox);
+    ignored = new IgnoredRequests(config, pods.owners(), outbox);
     addHandlers();
   }
 
@@ -129,11 +131,16 @@ public final class Scheduler {
     on(
         OwnerFact.class,
         (change, owner) -> {
-          gangs.cache().apply(change, owner);
+          boolean isNew =
+              !change.gone() && pods.owners().withUid(owner.namespace(), owner.uid()) == null;
+          pods.apply(change, owner);
+          gangs.cache().ownerChanged(change, owner, isNew);
           ignored.apply(change, owner);
         });
     on(GangFact.class, gangs.writes()::apply);
     on(ResourceQuotaFact.class, gangs::apply);
+    handlers.put(LimitRangeFact.class, gangs.cache()::applyDefaults);
+    handlers.put(RuntimeClassFact.class, gangs.cache()::applyDefaults);
     on(BindFact.class, pods.binds()::apply);
     on(LeaseFact.class, pods.binds()::apply);
     on(HistogramFact.class, pods::apply);
@@ -244,6 +251,7 @@ public final class Scheduler {
     workloads.takeChanged().forEach(workloadCharges::update);
     pods.binds().catchUp(false);
     claims.follow();
+    pods.catchUp();
     gangs.follow();
     cluster.budgets().takeChangedTenants();
     pods.reservations().rosters().drain();
@@ -297,6 +305,13 @@ public final class Scheduler {
         pods.altered(),
         reports.suspicions().size(),
         ignored.pods(),
+        Map.of(
+            "room",
+            queue.holds().size(),
+            "budget",
+            (long) cluster.heldBudgets().size(),
+            "successor",
+            (long) pods.successors().size()),
         claims.cache().unitsByClass(),
         Totals.pools(cluster),
         Totals.budgets(cluster.budgets()),
@@ -314,6 +329,7 @@ public final class Scheduler {
   private void catchUp() {
     gangs.restoreOnce();
     cluster.classes().takeReassigned().forEach(this::recharge);
+    pods.catchUp();
     claims.queueWork();
     for (Key workload : workloads.takeChanged()) {
       workloadCharges.update(workload);

@@ -63,19 +63,16 @@ record Domain(
           beside.isPresent()
               ? OptionalLong.of((long) first.room() - beside.getAsInt())
               : OptionalLong.empty();
-      return new Domain(
-          path, List.of(), first.room(), first.room() / goal.podsPerUnit(level), cost);
+      return new Domain(path, List.of(), first.room(), goal.units(first.room(), level), cost);
     }
     List<Domain> children = of(members, level + 1, goal);
     long room = children.stream().mapToLong(Domain::room).sum();
-    boolean sameUnit = goal.podsPerUnit(level) == goal.podsPerUnit(level + 1);
+    boolean sameUnit = goal.slices() == null || goal.slices().level() != level;
     return new Domain(
         path,
         children,
         room,
-        sameUnit
-            ? children.stream().mapToLong(Domain::units).sum()
-            : room / goal.podsPerUnit(level),
+        sameUnit ? children.stream().mapToLong(Domain::units).sum() : goal.units(room, level),
         children.stream().flatMapToLong(child -> child.leaderCost.stream()).min());
   }
 }

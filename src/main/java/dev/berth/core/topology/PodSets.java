@@ -6,8 +6,6 @@ import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.berth.core.model.Digests;
-import dev.berth.core.model.Holder;
-import dev.berth.core.model.Resources;
 import dev.berth.core.model.Share;
 import dev.berth.core.model.gang.Indexing;
 import dev.berth.core.model.gang.OwnerFact;
@@ -17,6 +15,7 @@ import dev.berth.core.model.pod.GangKind;
 import dev.berth.core.model.pod.GangMarks;
 import dev.berth.core.model.pod.PodFact;
 import dev.berth.core.model.pod.TopologyRequest;
+import dev.berth.core.model.template.PodTemplate;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Comparator;
@@ -25,8 +24,10 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.OptionalInt;
+import java.util.Set;
 import java.util.TreeMap;
 import java.util.stream.Collectors;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -38,13 +39,16 @@ public final class PodSets {
 
   /** What a gang is. */
   public sealed interface Reading {
-    /** Its sets, in the order in which they are placed. */
+    /** Its sets, in the order in which they are placed, with slots for all their pods. */
     record Whole(List<PodSet> sets) implements Reading {}
 
     /** Plain pods are missing, and nothing says what they will ask for. */
     record Incomplete(int present, int size) implements Reading {}
 
     record Invalid(String problem) implements Reading {}
+
+    /** Its owner has yet to say that it wants these pods, as between two stages. */
+    record Unwanted(String why) implements Reading {}
   }
 
   private PodSets() {}
@@ -61,16 +65,20 @@ public final class PodSets {
       if (owner == null) {
         int size = statedSize(pods).orElse(0);
         require(size > 0, "its pods need the annotation berth.dev/gang-size");
-        if (pods.size() < size) {
-          return new Reading.Incomplete(pods.size(), size);
+        int least = Math.min(size, minMembers(pods.stream()).orElse(size));
+        if (pods.size() < least) {
+          return new Reading.Incomplete(pods.size(), least);
         }
-        sets = plain(topology, pods.subList(0, size));
+        sets = plain(topology, pods.subList(0, Math.min(size, pods.size())), size);
       } else {
         sets = owned(topology, owner, pods);
+        if (sets.isEmpty()) {
+          return new Reading.Unwanted(owner.phrase() + " has no work for its pods");
+        }
       }
       checkLimits(sets);
       checkGroups(sets);
-      return new Reading.Whole(sets);
+      return new Reading.Whole(elastic(sets, pods));
     } catch (InvalidGangException invalid) {
       return new Reading.Invalid(String.valueOf(invalid.getMessage()));
     }
@@ -98,31 +106,53 @@ public final class PodSets {
     return owner.parts().size() == 1 ? owner.parts().get(0).name() : marks.set();
   }
 
-  /** The shape in which some slots of a placed set are found again, for this pod. */
-  public static PodSet of(Topology topology, SlotSet set, PodFact pod) {
+  /**
+   * The shape in which some slots of a placed set are found, for pods like this one.
+   *
+   * @param holding what each is to hold
+   */
+  public static PodSet of(
+      Topology topology, SlotSet set, OwnerFact.@Nullable Part part, PodFact pod, Demand holding) {
     Demand own = pod.demand();
     Demand demand =
         new Demand(
-            own.requests().max(set.demand().requests()),
-            set.demand().share(),
+            holding.requests(),
+            holding.share(),
             own.className(),
             own.nodeRules(),
             own.podRules(),
-            set.demand().hostPorts(),
-            own.volumeClaims());
+            holding.hostPorts(),
+            List.of());
     TopologyGoal goal;
     try {
-      goal = TopologyGoals.of(topology, marks(pod).request(), set.slots().size());
-    } catch (InvalidGangException levelsChanged) {
-      goal = TopologyGoals.of(topology, TopologyRequest.NONE, set.slots().size());
+      goal = TopologyGoals.of(topology, marks(pod).request(), set.size(), part);
+    } catch (InvalidGangException noLongerMet) {
+      goal = TopologyGoals.of(topology, withoutSlices(topology, marks(pod).request()), 1);
     }
-    // A slot's successor passes every hold.
-    PodFact sample = pod.as(new Holder(pod.ref(), Integer.MAX_VALUE), demand);
+    PodTemplate template = part == null ? null : part.template();
     return new PodSet(
-        set.name(), set.size(), set.indexing(), set.offset(), sample, goal, set.group());
+        set.name(),
+        set.size(),
+        set.indexing(),
+        set.offset(),
+        pod.as(pod.holder(), demand),
+        goal,
+        set.group(),
+        0,
+        List.of(),
+        Map.of(),
+        template == null ? List.of() : template.claims());
   }
 
-  private static List<PodSet> plain(Topology topology, List<PodFact> pods) {
+  /** What is left of a request once the levels or the set's size have changed under it. */
+  private static TopologyRequest withoutSlices(Topology topology, TopologyRequest request) {
+    String required = request.required();
+    return required != null && topology.levels().contains(required)
+        ? new TopologyRequest(required, null, false, null, null, null, null)
+        : TopologyRequest.NONE;
+  }
+
+  private static List<PodSet> plain(Topology topology, List<PodFact> pods, int size) {
     Map<String, List<PodFact>> bySet = new LinkedHashMap<>();
     pods.stream()
         .sorted(Comparator.comparing(pod -> pod.ref().name()))
@@ -130,7 +160,7 @@ public final class PodSets {
     List<PodSet> sets = new ArrayList<>();
     bySet.forEach(
         (name, members) -> {
-          TopologyRequest request = marks(members.get(0)).request();
+
           // The index runs through the whole gang, so each of several sets starts at its lowest.
           int offset =
               bySet.size() == 1
@@ -140,15 +170,10 @@ public final class PodSets {
                           pod -> Ranks.integer(pod.labels().get(PLAIN_INDEX.indexLabel())).stream())
                       .min()
                       .orElse(0);
-          sets.add(
-              new PodSet(
-                  name,
-                  members.size(),
-                  PLAIN_INDEX,
-                  offset,
-                  sample(members, null),
-                  TopologyGoals.of(topology, request, members.size()),
-                  request.group()));
+          OwnerFact.Part part =
+              OwnerFact.Part.of(
+                  name, bySet.size() == 1 ? size : members.size(), PLAIN_INDEX, offset, null);
+          sets.add(new SetReader(topology, part.needing(members.size(), Set.of()), members).read());
         });
     return sets;
   }
@@ -159,23 +184,23 @@ public final class PodSets {
     Map<String, List<PodFact>> bySet =
         pods.stream().collect(Collectors.groupingBy(pod -> setOf(pod, owner)));
     List<PodSet> sets = new ArrayList<>();
-    for (OwnerFact.Part part : owner.parts()) {
-      List<PodFact> members = bySet.getOrDefault(part.name(), List.of());
-      boolean resized = stated.isPresent() && !part.name().equals(GangMarks.LEADER);
-      int size = resized ? stated.getAsInt() - part.offset() : part.count();
-      int needed = resized ? size : part.needed();
-      if (needed > 0 && (part.template() != null || !members.isEmpty())) {
-        PodFact sample = sample(members, part.template());
-        TopologyRequest request = marks(sample).request();
-        require(size <= GangMarks.MAX_SIZE, tooLarge(size));
-        TopologyGoal goal =
-            TopologyGoals.of(topology, request, request.sliceSize() == null ? needed : size);
-        sets.add(
-            new PodSet(
-                part.name(), size, part.indexing(), part.offset(), sample, goal, request.group()));
+    for (OwnerFact.Part given : owner.parts()) {
+      List<PodFact> members = bySet.getOrDefault(given.name(), List.of());
+      OwnerFact.Part part =
+          stated.isEmpty() || given.name().equals(GangMarks.LEADER)
+              ? given
+              : OwnerFact.Part.of(
+                      given.name(),
+                      stated.getAsInt() - given.offset(),
+                      given.indexing(),
+                      given.offset(),
+                      given.template())
+                  .exclusiveIn(given.exclusive());
+      if (part.needed() > 0 && (part.template() != null || !members.isEmpty())) {
+        require(part.count() <= GangMarks.MAX_SIZE, tooLarge(part.count()));
+        sets.add(new SetReader(topology, part, members).read());
       }
     }
-    require(!sets.isEmpty(), owner.phrase() + " has no pods to run, so its size is below 1");
     return groups && sets.size() == 2 && canPair(sets.get(0).goal(), sets.get(1).goal())
         ? sets.stream()
             .map(set -> set.withGoal(set.goal(), requireNonNullElse(sets.get(0).group(), "group")))
@@ -183,25 +208,41 @@ public final class PodSets {
         : sets;
   }
 
-  /**
-   * A real pod says more than its template, since admission may have added to it. It keeps only the
-   * volumes that all pods of its set have.
-   */
-  private static PodFact sample(List<PodFact> members, @Nullable PodFact template) {
-    List<PodFact> gated = members.stream().filter(PodFact::awaitsRelease).toList();
-    PodFact first = !gated.isEmpty() ? gated.get(0) : template != null ? template : members.get(0);
-    Resources requests = first.demand().requests();
-    List<String> volumes = new ArrayList<>(first.demand().volumeClaims());
-    for (PodFact pod : gated) {
-      requests = requests.max(pod.demand().requests());
-      volumes.retainAll(pod.demand().volumeClaims());
-    }
-    if (template != null) {
-      volumes.retainAll(template.demand().volumeClaims());
-    }
-    String invalid = first.sharing().invalid();
-    require(invalid == null, String.valueOf(invalid));
-    return first.as(first.holder(), first.demand().requesting(requests).mounting(volumes));
+  /** Gives the sets the minimum that the gang states. A gang starts with a pod at least. */
+  private static List<PodSet> elastic(List<PodSet> sets, List<PodFact> pods) {
+    OptionalInt minimum =
+        minMembers(Stream.concat(pods.stream(), sets.stream().map(PodSet::sample)));
+    List<Integer> shares =
+        minimum.isPresent()
+            ? OwnerFact.shareOut(
+                minimum.getAsInt(), sets.stream().map(set -> set.goal().count()).toList())
+            : sets.stream().map(PodSet::least).toList();
+    boolean none = shares.stream().allMatch(share -> share == 0);
+    PodSet first =
+        sets.stream().filter(set -> !set.pods().isEmpty()).findFirst().orElse(sets.get(0));
+    return IntStream.range(0, sets.size())
+        .mapToObj(
+            i ->
+                sets.get(i)
+                    .startingWith(
+                        none && sets.get(i).name().equals(first.name()) ? 1 : shares.get(i)))
+        .toList();
+  }
+
+  private static OptionalInt minMembers(Stream<PodFact> pods) {
+    return pods.flatMap(pod -> Stream.ofNullable(marks(pod).minMembers()))
+        .distinct()
+        .mapToInt(
+            text -> {
+              int minimum = Ranks.integer(text).orElse(0);
+              require(
+                  minimum > 0,
+                  "its berth.dev/min-members, "
+                      + quoted(text)
+                      + ", is not a whole number of 1 or more");
+              return minimum;
+            })
+        .max();
   }
 
   private static OptionalInt statedSize(List<PodFact> pods) {

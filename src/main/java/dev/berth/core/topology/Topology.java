@@ -165,7 +165,10 @@ public record Topology(List<String> levels) {
             + (goal.withLeader() ? " and a leader" : "")
             + (slices == null
                 ? ""
-                : ", in slices of %d per %s,".formatted(slices.size(), noun(slices.level())));
+                : (slices.exclusive()
+                        ? ", with each %d in a %s of their own,"
+                        : ", in slices of %d per %s,")
+                    .formatted(slices.size(), noun(slices.level())));
     boolean required = goal.mode() == TopologyGoal.Mode.REQUIRED;
     String where = required ? " in one " + noun(goal.level()) : " in all";
     List<Domain> domains = Domain.at(top, required ? goal.level() : 0);

@@ -20,8 +20,33 @@ public record TopologyGoal(
     UNCONSTRAINED
   }
 
-  /** Each {@code size} pods share one domain of a level. */
-  public record Slices(int level, int size) {}
+  /**
+   * Each {@code size} pods share one domain of a level.
+   *
+   * @param exclusive whether no two slices may share one
+   */
+  public record Slices(int level, int size, boolean exclusive) {
+    public Slices(int level, int size) {
+      this(level, size, false);
+    }
+  }
+
+  public TopologyGoal withCount(int pods) {
+    return new TopologyGoal(mode, level, pods, slices, withLeader);
+  }
+
+  /** The fewest pods that make whole slices, and are at least this many. */
+  public int roundedUp(int pods) {
+    return slices == null ? pods : (pods + slices.size() - 1) / slices.size() * slices.size();
+  }
+
+  /** How many units of a level fit into room for this many pods. */
+  long units(long room, int atLevel) {
+    long units = room / podsPerUnit(atLevel);
+    return slices != null && slices.exclusive() && atLevel == slices.level()
+        ? Math.min(units, 1)
+        : units;
+  }
 
   /** Why no topology could satisfy this, if none could. */
   Optional<String> problem() {

@@ -53,7 +53,7 @@ public final class WorkloadCharges implements Billing {
     standings.compute(key, (unused, old) -> standing);
     List<Charge> rest = standing == null ? List.of() : chargedRest(standing);
     String id = "workload/" + key;
-    Holder holder = new Holder(new Ref(ObjectKind.WORKLOAD, id, key), 0);
+    Holder holder = Holder.of(new Ref(ObjectKind.WORKLOAD, id, key));
     cluster.ledger().replace(id, rest.isEmpty() ? null : Usage.onBudgets(id, holder, rest));
   }
 

@@ -14,7 +14,9 @@ import dev.berth.kube.client.Call;
 import dev.berth.kube.client.KubeApi;
 import dev.berth.kube.convert.KubeVirtFacts;
 import dev.berth.kube.json.Fields;
+import dev.berth.kube.kinds.OwnerFacts;
 import io.fabric8.kubernetes.api.model.GenericKubernetesResource;
+import io.fabric8.kubernetes.api.model.ObjectMeta;
 import io.fabric8.kubernetes.api.model.Pod;
 import io.fabric8.kubernetes.api.model.PodCondition;
 import io.fabric8.kubernetes.api.model.batch.v1.Job;
@@ -24,12 +26,17 @@ import io.fabric8.kubernetes.api.model.batch.v1.PodFailurePolicyRule;
 import io.smallrye.mutiny.Uni;
 import io.vertx.core.json.JsonObject;
 import java.util.List;
+import java.util.Locale;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** Reads a pod's controller, live. */
+/** Reads a pod's controllers, live. */
 public final class Controllers {
   private static final String JOB = "batch/v1 Job";
   private static final Map<String, String> PLURALS =
@@ -47,28 +54,69 @@ public final class Controllers {
   private static final Set<String> JOB_ENDINGS =
       Set.of("Complete", "Failed", "FailureTarget", "SuccessCriteriaMet");
 
+  /** The workloads that Berth may read, to find what a user wrote. */
+  private static final Set<String> READABLE =
+      Stream.concat(
+              Stream.concat(OwnerFacts.BUILT_IN.stream(), OwnerFacts.CUSTOM.stream())
+                  .map(type -> type.group() + " " + type.kind()),
+              Stream.of(
+                  "apps ReplicaSet",
+                  "apps DaemonSet",
+                  "trainer.kubeflow.org TrainJob",
+                  "ray.io RayJob",
+                  "ray.io RayService"))
+          .collect(Collectors.toUnmodifiableSet());
+
+  private static final Pattern API_VERSION = Pattern.compile("([a-z0-9.-]+)/v[a-z0-9]+");
+  private static final int MAX_DEPTH = 4;
+
+  /** One controller of a chain. Its metadata is empty if it could not be read. */
+  public record Link(Owner owner, ObjectMeta metadata) {}
+
   private Controllers() {}
 
   /**
-   * The controller of a built-in controller, such as a ReplicaSet's Deployment. That is as far as
-   * Berth may read. It is the given one if there is none, or if the read fails.
+   * A controller, that one's controller, and so on. The chain ends with the first that Berth cannot
+   * read.
    */
-  public static Uni<Owner> top(String namespace, Owner owner, KubeApi api) {
-    String plural = PLURALS.get(owner.apiVersion() + " " + owner.kind());
-    if (plural == null) {
-      return Uni.createFrom().item(owner);
+  public static Uni<List<Link>> chain(String namespace, @Nullable Owner first, KubeApi api) {
+    return extend(List.of(), namespace, first, api);
+  }
+
+  private static Uni<List<Link>> extend(
+      List<Link> chain, String namespace, @Nullable Owner owner, KubeApi api) {
+    if (owner == null || chain.size() == MAX_DEPTH) {
+      return Uni.createFrom().item(chain);
+    }
+    return metadata(namespace, owner, api)
+        .chain(
+            meta ->
+                extend(
+                    Stream.concat(chain.stream(), Stream.of(new Link(owner, meta))).toList(),
+                    namespace,
+                    Fields.controller(meta),
+                    api));
+  }
+
+  private static Uni<ObjectMeta> metadata(String namespace, Owner owner, KubeApi api) {
+    Matcher version = API_VERSION.matcher(owner.apiVersion());
+    if (!version.matches() || !READABLE.contains(version.group(1) + " " + owner.kind())) {
+      return Uni.createFrom().item(new ObjectMeta());
     }
     return api.persist(
-            Call.get(ApiPaths.object(owner.apiVersion(), plural, new Key(namespace, owner.name()))))
+            Call.get(
+                ApiPaths.object(
+                    owner.apiVersion(),
+                    owner.kind().toLowerCase(Locale.ROOT) + "s",
+                    new Key(namespace, owner.name()))))
         .map(
             reply ->
-                reply.ok() && isLive(reply.json(), owner)
-                    ? requireNonNullElse(
-                        Fields.controller(reply.as(GenericKubernetesResource.class).getMetadata()),
-                        owner)
-                    : owner)
-        .onFailure()
-        .recoverWithItem(owner);
+                reply.notFound()
+                        || reply.code() == 403
+                        || !isLive(
+                            reply.orFail("read " + owner.kind() + " " + owner.name()).json(), owner)
+                    ? new ObjectMeta()
+                    : reply.as(GenericKubernetesResource.class).getMetadata());
   }
 
   /** Whether the controller would replace the pod. */

@@ -118,7 +118,8 @@ public final class BerthFacts {
             meta.getName(),
             nonEmpty(Trees.string(spec, "parent")),
             Map.copyOf(limits),
-            Boolean.TRUE.equals(Trees.at(spec, "vgpu"))),
+            Boolean.TRUE.equals(Trees.at(spec, "vgpu")),
+            String.valueOf(requireNonNullElse(Trees.at(spec, "surge"), "0"))),
         status == null
             ? null
             : new Report.OfBudget(

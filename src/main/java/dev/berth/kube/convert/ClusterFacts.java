@@ -2,19 +2,13 @@ package dev.berth.kube.convert;
 
 import static dev.berth.kube.json.Fields.list;
 import static dev.berth.kube.json.Fields.map;
-import static dev.berth.kube.json.Fields.nonEmpty;
 import static dev.berth.kube.json.Fields.text;
 import static java.util.Objects.requireNonNullElse;
 
-import dev.berth.core.model.Key;
 import dev.berth.core.model.Resources;
 import dev.berth.core.model.cluster.NamespaceFact;
 import dev.berth.core.model.cluster.NodeFact;
-import dev.berth.core.model.cluster.NodeTerm;
-import dev.berth.core.model.cluster.StorageClassFact;
 import dev.berth.core.model.cluster.Taint;
-import dev.berth.core.model.cluster.VolumeClaimFact;
-import dev.berth.core.model.cluster.VolumeFact;
 import dev.berth.kube.json.Fields;
 import io.fabric8.kubernetes.api.model.Namespace;
 import io.fabric8.kubernetes.api.model.Node;
@@ -22,21 +16,13 @@ import io.fabric8.kubernetes.api.model.NodeCondition;
 import io.fabric8.kubernetes.api.model.NodeSpec;
 import io.fabric8.kubernetes.api.model.NodeStatus;
 import io.fabric8.kubernetes.api.model.ObjectMeta;
-import io.fabric8.kubernetes.api.model.PersistentVolume;
-import io.fabric8.kubernetes.api.model.PersistentVolumeClaim;
-import io.fabric8.kubernetes.api.model.PersistentVolumeClaimSpec;
-import io.fabric8.kubernetes.api.model.PersistentVolumeSpec;
-import io.fabric8.kubernetes.api.model.TopologySelectorTerm;
-import io.fabric8.kubernetes.api.model.storage.StorageClass;
 import java.time.Instant;
 import java.util.List;
-import java.util.Map;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
-/** Turns nodes, namespaces and storage objects into their facts. */
+/** Turns nodes and namespaces into their facts. */
 public final class ClusterFacts {
-  private static final String STORAGE = "storage";
 
   private ClusterFacts() {}
 
@@ -66,44 +52,6 @@ public final class ClusterFacts {
     return new NamespaceFact(text(meta.getUid()), text(meta.getName()), Fields.labels(meta));
   }
 
-  public static VolumeFact volume(PersistentVolume volume) {
-    PersistentVolumeSpec spec = volume.getSpec();
-    return new VolumeFact(
-        text(volume.getMetadata().getUid()),
-        text(volume.getMetadata().getName()),
-        Selectors.terms(
-            spec.getNodeAffinity() == null ? null : spec.getNodeAffinity().getRequired()),
-        text(spec.getStorageClassName()),
-        Fields.resources(spec.getCapacity()).get(STORAGE),
-        spec.getClaimRef() == null && volume.getMetadata().getDeletionTimestamp() == null);
-  }
-
-  public static VolumeClaimFact volumeClaim(PersistentVolumeClaim claim) {
-    ObjectMeta meta = claim.getMetadata();
-    PersistentVolumeClaimSpec spec = claim.getSpec();
-    Map<String, String> annotations = map(meta.getAnnotations());
-    return new VolumeClaimFact(
-        text(meta.getUid()),
-        new Key(text(meta.getNamespace()), text(meta.getName())),
-        nonEmpty(spec.getVolumeName()),
-        annotations.containsKey("pv.kubernetes.io/bind-completed"),
-        text(spec.getStorageClassName()),
-        spec.getResources() == null
-            ? 0
-            : Fields.resources(spec.getResources().getRequests()).get(STORAGE),
-        nonEmpty(annotations.get("volume.kubernetes.io/selected-node")),
-        meta.getDeletionTimestamp() != null);
-  }
-
-  public static StorageClassFact storageClass(StorageClass storageClass) {
-    return new StorageClassFact(
-        text(storageClass.getMetadata().getUid()),
-        text(storageClass.getMetadata().getName()),
-        "WaitForFirstConsumer".equals(storageClass.getVolumeBindingMode()),
-        !"kubernetes.io/no-provisioner".equals(storageClass.getProvisioner()),
-        list(storageClass.getAllowedTopologies()).stream().map(ClusterFacts::term).toList());
-  }
-
   private static List<Taint> taints(NodeSpec spec, boolean soft) {
     return list(spec.getTaints()).stream()
         .filter(taint -> "PreferNoSchedule".equals(taint.getEffect()) == soft)
@@ -124,13 +72,5 @@ public final class ClusterFacts {
         ready
             .map(NodeCondition::getLastTransitionTime)
             .orElse(node.getMetadata().getCreationTimestamp()));
-  }
-
-  private static NodeTerm term(TopologySelectorTerm term) {
-    return new NodeTerm(
-        list(term.getMatchLabelExpressions()).stream()
-            .map(each -> Selectors.requirement(each.getKey(), "In", each.getValues()))
-            .toList(),
-        List.of());
   }
 }

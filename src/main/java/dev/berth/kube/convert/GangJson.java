@@ -105,18 +105,8 @@ public final class GangJson {
   }
 
   private static GpuGang.PodSet write(SlotSet set) {
-    Demand demand = set.demand();
-    Share share = demand.share();
+    GpuGang.Holding each = write(set.demand());
     Indexing indexing = set.indexing();
-    Map<String, String> requests = new TreeMap<>();
-    demand
-        .requests()
-        .amounts()
-        .forEach((name, units) -> requests.put(name, Quantities.ofUnits(name, units)));
-    List<GpuGang.Port> ports =
-        demand.hostPorts().stream()
-            .map(port -> new GpuGang.Port(port.address(), port.protocol(), port.port()))
-            .toList();
     return new GpuGang.PodSet(
         set.name(),
         set.size(),
@@ -125,13 +115,29 @@ public final class GangJson {
         indexing.jobLabel() == null ? null : indexing.jobs(),
         set.offset() == 0 ? null : set.offset(),
         nonEmpty(set.group()),
+        each.requests(),
+        each.share(),
+        each.hostPorts(),
+        new GpuGang.TopologyAssignment(List.of(Names.HOSTNAME), domains(set.slots())));
+  }
+
+  private static GpuGang.Holding write(Demand demand) {
+    Share share = demand.share();
+    Map<String, String> requests = new TreeMap<>();
+    demand
+        .requests()
+        .amounts()
+        .forEach((name, units) -> requests.put(name, Quantities.ofUnits(name, units)));
+    return new GpuGang.Holding(
         requests,
         share == null
             ? null
             : new GpuGang.GpuShare(
                 share.fraction().toPlainString(), share.memoryMib(), share.devices()),
-        nonEmpty(ports),
-        new GpuGang.TopologyAssignment(List.of(Names.HOSTNAME), domains(set.slots())));
+        nonEmpty(
+            demand.hostPorts().stream()
+                .map(port -> new GpuGang.Port(port.address(), port.protocol(), port.port()))
+                .toList()));
   }
 
   /** Equal slots in a row are one domain. */
@@ -148,18 +154,13 @@ public final class GangJson {
               end - first,
               nonEmpty(slot.node()),
               nonEmpty(slot.groups()),
-              slot.done() ? true : null));
+              slot.done() ? true : null,
+              slot.own() == null ? null : write(slot.own())));
     }
     return domains;
   }
 
   private static SlotSet read(GpuGang.PodSet set) {
-    Map<String, Long> requests = new HashMap<>();
-    Fields.map(set.requests())
-        .forEach(
-            (name, text) ->
-                Quantities.parse(text)
-                    .ifPresent(amount -> requests.put(name, Quantities.units(name, amount))));
     List<Slot> slots = new ArrayList<>();
     for (GpuGang.Domain domain : set.topologyAssignment().domains()) {
       Slot slot =
@@ -167,16 +168,12 @@ public final class GangJson {
               text(domain.nodeName()).intern(),
               String.join("", domain.values()),
               list(domain.groups()),
-              Boolean.TRUE.equals(domain.done()));
+              Boolean.TRUE.equals(domain.done()),
+              domain.holds() == null ? null : read(domain.holds()));
       slots.addAll(
           Collections.nCopies(
               Math.max(0, Math.min(domain.count(), GangMarks.MAX_SIZE - slots.size())), slot));
     }
-    GpuGang.GpuShare share = set.share();
-    List<HostPort> ports =
-        list(set.hostPorts()).stream()
-            .map(port -> new HostPort(port.hostIP(), port.protocol(), port.hostPort()))
-            .toList();
     return new SlotSet(
         set.name(),
         set.count(),
@@ -186,15 +183,28 @@ public final class GangJson {
             requireNonNullElse(set.subGroupCount(), 0)),
         requireNonNullElse(set.indexOffset(), 0),
         nonEmpty(set.podSetGroupName()),
-        Demand.taking(
-            new Resources(requests),
-            share == null
-                ? null
-                : new Share(
-                    Quantities.parse(share.fraction()).orElse(BigDecimal.ONE),
-                    share.memoryMiB(),
-                    share.devices()),
-            ports),
+        read(new GpuGang.Holding(set.requests(), set.share(), set.hostPorts())),
         slots);
+  }
+
+  private static Demand read(GpuGang.Holding holding) {
+    Map<String, Long> requests = new HashMap<>();
+    Fields.map(holding.requests())
+        .forEach(
+            (name, text) ->
+                Quantities.parse(text)
+                    .ifPresent(amount -> requests.put(name, Quantities.units(name, amount))));
+    GpuGang.GpuShare share = holding.share();
+    return Demand.taking(
+        new Resources(requests),
+        share == null
+            ? null
+            : new Share(
+                Quantities.parse(share.fraction()).orElse(BigDecimal.ONE),
+                share.memoryMiB(),
+                share.devices()),
+        list(holding.hostPorts()).stream()
+            .map(port -> new HostPort(port.hostIP(), port.protocol(), port.hostPort()))
+            .toList());
   }
 }

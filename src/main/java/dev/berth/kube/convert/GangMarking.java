@@ -31,7 +31,10 @@ public final class GangMarking {
             || Fields.list(pod.getSpec().getSchedulingGates()).stream()
                 .anyMatch(gate -> text(gate.getName()).startsWith(KueueNames.GROUP + "/"));
     return !kueues
-        && (label(meta, GangNames.GANG) != null || !request(meta).equals(TopologyRequest.NONE));
+        && (label(meta, GangNames.GANG) != null
+            || isAutomatic(meta)
+            || map(meta.getAnnotations()).containsKey(GangNames.MIN_MEMBERS)
+            || !request(meta).equals(TopologyRequest.NONE));
   }
 
   /** Whether a pod is Kueue's, where Kueue is installed. */
@@ -41,10 +44,11 @@ public final class GangMarking {
 
   /** Null also for a pod that asks for a topology and has no company: it is placed alone. */
   static @Nullable GangMarks of(Pod pod) {
-    if (!asks(pod)) {
-      return null;
-    }
-    ObjectMeta meta = pod.getMetadata();
+    return asks(pod) ? of(pod.getMetadata()) : null;
+  }
+
+  /** The gang that a pod would be in, if it asked. */
+  static @Nullable GangMarks of(ObjectMeta meta) {
     Map<String, String> labels = map(meta.getLabels());
     Map<String, String> annotations = map(meta.getAnnotations());
     String name = label(meta, GangNames.GANG);
@@ -67,7 +71,11 @@ public final class GangMarking {
       String set = labels.getOrDefault(GangNames.KUBEFLOW_SET, labels.get(GangNames.KUBEFLOW_ROLE));
       return marks(meta, GangKind.KUBEFLOW, name, text(set).toLowerCase(Locale.ROOT), null);
     }
+    name = label(meta, GangNames.RAY_CLUSTER);
     Owner owner = Fields.controller(meta);
+    if (name != null && owner != null && owner.kind().equals(GangKind.RAY_CLUSTER.noun())) {
+      return marks(meta, GangKind.RAY_CLUSTER, name, text(labels.get(GangNames.RAY_GROUP)), null);
+    }
     GangKind kind =
         switch (owner == null ? "" : owner.apiVersion() + " " + owner.kind()) {
           case "batch/v1 Job" -> GangKind.JOB;
@@ -77,7 +85,7 @@ public final class GangMarking {
     return owner == null || kind == null ? null : marks(meta, kind, owner.name(), "", null);
   }
 
-  static GangMarks marks(
+  public static GangMarks marks(
       ObjectMeta meta, GangKind kind, String name, String set, @Nullable String size) {
     String group = kind == GangKind.LEADER_WORKER_SET ? text(label(meta, GangNames.LWS_GROUP)) : "";
     Owner controller = Fields.controller(meta);
@@ -91,7 +99,9 @@ public final class GangMarking {
         isQueued(meta),
         controller == null || kind == GangKind.PLAIN || kind == GangKind.LEADER_WORKER_SET
             ? null
-            : controller.uid());
+            : controller.uid(),
+        isAutomatic(meta),
+        map(meta.getAnnotations()).get(GangNames.MIN_MEMBERS));
   }
 
   private static TopologyRequest request(ObjectMeta meta) {
@@ -127,5 +137,9 @@ public final class GangMarking {
 
   private static @Nullable String label(ObjectMeta meta, String key) {
     return nonEmpty(map(meta.getLabels()).get(key));
+  }
+
+  private static boolean isAutomatic(ObjectMeta meta) {
+    return "true".equals(map(meta.getAnnotations()).get(GangNames.AUTOMATIC));
   }
 }

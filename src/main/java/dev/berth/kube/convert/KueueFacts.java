@@ -114,7 +114,7 @@ public final class KueueFacts {
 
   /** Only what a template's pods will cost: Kueue has chosen their nodes. */
   private static Demand demand(@Nullable Object template) {
-    Pod pod = OwnerFacts.podOf(template);
+    Pod pod = PodFacts.podOf(template);
     Share share =
         PodSharing.request(pod) instanceof ShareRequest.Valid valid ? valid.share() : null;
     return Demand.taking(PodRequests.of(pod), share, List.of());

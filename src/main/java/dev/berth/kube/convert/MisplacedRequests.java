@@ -3,6 +3,7 @@ package dev.berth.kube.convert;
 import static dev.berth.kube.json.Fields.map;
 
 import dev.berth.api.GangNames;
+import dev.berth.api.KaiNames;
 import dev.berth.api.Names;
 import dev.berth.core.model.Owner;
 import dev.berth.core.model.pod.PodFact;
@@ -24,7 +25,7 @@ import org.apache.commons.text.similarity.LevenshteinDistance;
  * Finds annotations and labels that are misspelt, or are where they have no effect. Each message
  * has the fix.
  */
-final class MisplacedRequests {
+public final class MisplacedRequests {
   private static final String PREFIX = Names.GROUP + "/";
 
   /** A tenant can give an object thousands of annotations. */
@@ -32,7 +33,13 @@ final class MisplacedRequests {
 
   /** The annotations that users write. */
   private static final List<String> REQUESTS =
-      List.of(Names.CLAIMS, Names.CLASS, GangNames.SIZE, GangNames.REQUIRED, GangNames.PREFERRED);
+      List.of(
+          Names.CLAIMS,
+          Names.CLASS,
+          GangNames.SIZE,
+          GangNames.MIN_MEMBERS,
+          GangNames.REQUIRED,
+          GangNames.PREFERRED);
 
   /** The annotations that Berth writes. */
   private static final Set<String> MARKS =
@@ -44,7 +51,8 @@ final class MisplacedRequests {
           Names.REJECTED_NODES,
           Names.HOLD,
           Names.GPU_ID,
-          Names.TERM);
+          Names.TERM,
+          GangNames.AUTOMATIC);
 
   private static final List<String> TOPOLOGY =
       List.of(
@@ -58,7 +66,12 @@ final class MisplacedRequests {
   private static final List<String> ONLY_ANNOTATIONS =
       Stream.concat(
               TOPOLOGY.stream(),
-              Stream.of(Names.CLAIMS, GangNames.SIZE, ShareRequest.FRACTION, ShareRequest.MEMORY))
+              Stream.of(
+                  Names.CLAIMS,
+                  GangNames.SIZE,
+                  GangNames.MIN_MEMBERS,
+                  ShareRequest.FRACTION,
+                  ShareRequest.MEMORY))
           .toList();
 
   private MisplacedRequests() {}
@@ -82,7 +95,15 @@ final class MisplacedRequests {
       }
     }
     notInAGang(pod, fact).ifPresent(found::add);
-    annotations.keySet().stream()
+    if (fact.scheduling().isNative()
+        && (fact.scheduling().gated() || fact.scheduling().release() != null)) {
+      found.addAll(meantForKai(pod));
+    }
+    return bounded(Stream.concat(found.stream(), unknown(annotations)));
+  }
+
+  private static Stream<String> unknown(Map<String, String> annotations) {
+    return annotations.keySet().stream()
         .filter(
             key ->
                 key.startsWith(PREFIX)
@@ -91,24 +112,53 @@ final class MisplacedRequests {
                     && !key.equals(GangNames.GANG))
         .sorted()
         .limit(MAX_MESSAGES)
-        .forEach(
+        .map(
             key ->
-                found.add(
-                    "the annotation %s is not one of Berth's; the nearest is %s"
-                        .formatted(key, nearest(key))));
-    return bounded(found.stream());
+                "the annotation %s is not one of Berth's; the nearest is %s"
+                    .formatted(key, nearest(key)));
+  }
+
+  private static List<String> meantForKai(Pod pod) {
+    List<String> found = new ArrayList<>();
+    String priority = map(pod.getMetadata().getLabels()).get(KaiNames.PRIORITY_CLASS);
+    if (priority != null && !priority.equals(pod.getSpec().getPriorityClassName())) {
+      found.add(
+          "the label %s has no effect, since the pod names no adopted KAI scheduler or there is no PriorityClass %s; set spec.priorityClassName"
+              .formatted(KaiNames.PRIORITY_CLASS, priority));
+    }
+    for (String key : List.of(KaiNames.TOPOLOGY_REQUIRED, KaiNames.TOPOLOGY_PREFERRED)) {
+      String own =
+          key.equals(KaiNames.TOPOLOGY_REQUIRED) ? GangNames.REQUIRED : GangNames.PREFERRED;
+      if (map(pod.getMetadata().getAnnotations()).containsKey(key)
+          && !pod.getMetadata().getAnnotations().containsKey(own)) {
+        found.add(
+            "the annotation %s has no effect without KAI; set %s on the pod template"
+                .formatted(key, own));
+      }
+    }
+    return found;
   }
 
   /** What an owner asks for in its own annotations, and in none of its pod templates. */
-  static List<String> ofOwner(String kind, ObjectMeta owner, Set<String> inTemplates) {
-    return bounded(
+  public static List<String> ofOwner(String kind, ObjectMeta owner, Set<String> inTemplates) {
+    Stream<String> misplaced =
         Stream.concat(ONLY_ANNOTATIONS.stream(), Stream.of(Names.CLASS))
             .filter(
                 key -> map(owner.getAnnotations()).containsKey(key) && !inTemplates.contains(key))
             .map(
                 key ->
                     "the annotation %s has no effect on %s %s itself; move it to the pod template"
-                        .formatted(key, kind, owner.getName())));
+                        .formatted(key, kind, owner.getName()));
+    Stream<String> label =
+        Stream.of(GangNames.GANG)
+            .filter(key -> map(owner.getLabels()).containsKey(key) && !inTemplates.contains(key))
+            .map(
+                key ->
+                    "the label %s has no effect on %s %s itself; move it to the pod template"
+                        .formatted(key, kind, owner.getName()));
+    return bounded(
+        Stream.of(misplaced, label, unknown(map(owner.getAnnotations())))
+            .flatMap(messages -> messages));
   }
 
   private static Optional<String> notInAGang(Pod pod, PodFact fact) {

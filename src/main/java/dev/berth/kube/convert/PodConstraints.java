@@ -141,8 +141,20 @@ public final class PodConstraints {
   private static PodTerm term(PodAffinityTerm term, Pod pod) {
     boolean ownNamespace =
         list(term.getNamespaces()).isEmpty() && term.getNamespaceSelector() == null;
+    // The API server adds these to a pod's selector, but not to a template's.
+    List<Requirement> requirements =
+        new ArrayList<>(Selectors.of(term.getLabelSelector()).requirements());
+    for (String operator : List.of("In", "NotIn")) {
+      for (String key :
+          list(operator.equals("In") ? term.getMatchLabelKeys() : term.getMismatchLabelKeys())) {
+        String value = map(pod.getMetadata().getLabels()).get(key);
+        if (value != null && requirements.stream().noneMatch(each -> each.key().equals(key))) {
+          requirements.add(new Requirement(key, operator, List.of(value)));
+        }
+      }
+    }
     return new PodTerm(
-        Selectors.of(term.getLabelSelector()),
+        new Selector(List.copyOf(requirements)),
         ownNamespace
             ? Set.of(text(pod.getMetadata().getNamespace()))
             : Set.copyOf(list(term.getNamespaces())),

@@ -23,11 +23,14 @@ import dev.berth.core.model.pod.PodSeen;
 import dev.berth.core.model.pod.Scheduling;
 import dev.berth.core.sharing.ShareRequest;
 import dev.berth.kube.json.Fields;
+import dev.berth.kube.json.Trees;
 import io.fabric8.kubernetes.api.model.ObjectMeta;
 import io.fabric8.kubernetes.api.model.Pod;
 import io.fabric8.kubernetes.api.model.PodCondition;
 import io.fabric8.kubernetes.api.model.PodSpec;
 import io.fabric8.kubernetes.api.model.PodStatus;
+import io.fabric8.kubernetes.api.model.PodTemplateSpec;
+import io.fabric8.kubernetes.client.utils.KubernetesSerialization;
 import java.util.List;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
@@ -36,11 +39,26 @@ import org.jspecify.annotations.Nullable;
 public final class PodFacts {
   private static final int MAX_MESSAGE = 400;
 
+  private static final KubernetesSerialization SERIALIZATION = new KubernetesSerialization();
+
   private PodFacts() {}
+
+  /** The pod of a template, with nothing defaulted. */
+  public static Pod podOf(@Nullable Object template) {
+    PodTemplateSpec given =
+        SERIALIZATION.convertValue(Trees.fields(template), PodTemplateSpec.class);
+    return new Pod(
+        "v1",
+        "Pod",
+        requireNonNullElse(given.getMetadata(), new ObjectMeta()),
+        requireNonNullElse(given.getSpec(), new PodSpec()),
+        null);
+  }
 
   public static PodSeen seen(Pod pod) {
     PodFact fact = of(pod);
     PodCondition waiting = condition(pod, Names.WAITING);
+    PodCondition disruption = condition(pod, "DisruptionTarget");
     return new PodSeen(
         fact,
         fact.scheduling().gated() || fact.scheduling().otherGates().contains(KueueNames.GATE)
@@ -50,7 +68,10 @@ public final class PodFacts {
             ? null
             : new WaitingCondition(text(waiting.getReason()), text(waiting.getMessage())),
         nonEmpty(map(pod.getMetadata().getAnnotations()).get(Names.HOLD)),
-        MisplacedRequests.of(pod, fact));
+        MisplacedRequests.of(pod, fact),
+        disruption != null
+            && "True".equals(disruption.getStatus())
+            && "PreemptionByScheduler".equals(disruption.getReason()));
   }
 
   public static PodFact of(Pod pod) {
@@ -59,7 +80,7 @@ public final class PodFacts {
     return of(pod, pinnable ? GangMarking.of(pod) : null);
   }
 
-  static PodFact of(Pod pod, @Nullable GangMarks marks) {
+  public static PodFact of(Pod pod, @Nullable GangMarks marks) {
     ObjectMeta meta = pod.getMetadata();
     Scheduling scheduling = scheduling(pod);
     ShareRequest request = PodSharing.request(pod);
@@ -120,7 +141,7 @@ public final class PodFacts {
             : NodeRules.NONE,
         gated ? PodConstraints.podRules(pod) : PodConstraints.lastingRules(pod),
         PodRequests.hostPorts(pod.getSpec()),
-        gated || movable ? PodConstraints.volumeClaims(pod) : List.of());
+        PodConstraints.volumeClaims(pod));
   }
 
   private static Scheduling scheduling(Pod pod) {

@@ -3,11 +3,13 @@ package dev.berth.kube.convert;
 import static dev.berth.kube.json.Fields.list;
 import static dev.berth.kube.json.Fields.map;
 import static dev.berth.kube.json.Fields.text;
+import static java.util.Objects.requireNonNullElse;
 
 import dev.berth.core.model.HostPort;
 import dev.berth.core.model.Resources;
 import dev.berth.kube.json.Fields;
 import io.fabric8.kubernetes.api.model.Container;
+import io.fabric8.kubernetes.api.model.ContainerPort;
 import io.fabric8.kubernetes.api.model.ContainerStatus;
 import io.fabric8.kubernetes.api.model.Pod;
 import io.fabric8.kubernetes.api.model.PodSpec;
@@ -31,7 +33,8 @@ public final class PodRequests {
     Resources sidecars = Resources.NONE;
     Resources initPeak = Resources.NONE;
     for (Container container : list(spec.getInitContainers())) {
-      Resources step = sidecars.plus(of(container, pod));
+      Resources step =
+          sidecars.plus(isSidecar(container) ? of(container, pod) : of(container.getResources()));
       sidecars = isSidecar(container) ? step : sidecars;
       initPeak = initPeak.max(step);
     }
@@ -41,6 +44,14 @@ public final class PodRequests {
     }
     total = total.max(initPeak);
     if (spec.getResources() != null) {
+      // The API server takes a pod's limit as its request, where no container has one.
+      for (Map.Entry<String, Long> limit :
+          Fields.resources(spec.getResources().getLimits()).amounts().entrySet()) {
+        total =
+            total.get(limit.getKey()) == 0 && pod.getStatus() == null
+                ? total.with(limit.getKey(), limit.getValue())
+                : total;
+      }
       for (Map.Entry<String, Long> whole :
           Fields.resources(spec.getResources().getRequests()).amounts().entrySet()) {
         total = total.with(whole.getKey(), whole.getValue());
@@ -65,18 +76,29 @@ public final class PodRequests {
             list(spec.getInitContainers()).stream().filter(PodRequests::isSidecar),
             list(spec.getContainers()).stream())
         .flatMap(container -> list(container.getPorts()).stream())
-        .filter(port -> port.getHostPort() != null && port.getHostPort() > 0)
+        .filter(port -> hostPort(port, spec) > 0)
         .forEach(
             port ->
                 ports.add(
                     new HostPort(
                         text(port.getHostIP()).isEmpty() ? HostPort.ANY_ADDRESS : port.getHostIP(),
                         text(port.getProtocol()).isEmpty() ? "TCP" : port.getProtocol(),
-                        port.getHostPort())));
+                        hostPort(port, spec))));
     return List.copyOf(ports);
   }
 
-  /** While a container is resized in place, the node holds the larger of old and new. */
+  /** On the host's network, the API server makes each of a pod's ports a host port. */
+  private static int hostPort(ContainerPort port, PodSpec spec) {
+    int given = requireNonNullElse(port.getHostPort(), 0);
+    return given == 0 && Boolean.TRUE.equals(spec.getHostNetwork())
+        ? requireNonNullElse(port.getContainerPort(), 0)
+        : given;
+  }
+
+  /**
+   * While a container is resized in place, the node holds the larger of old and new, unless the
+   * kubelet has refused the new.
+   */
   private static Resources of(Container container, Pod pod) {
     Resources requests = of(container.getResources());
     PodStatus status = pod.getStatus();
@@ -88,7 +110,7 @@ public final class PodRequests {
       for (ContainerStatus each : statuses) {
         if (each.getResources() != null && text(each.getName()).equals(container.getName())) {
           requests =
-              requests
+              (isInfeasible(status) ? Resources.NONE : requests)
                   .max(Fields.resources(each.getResources().getRequests()))
                   .max(Fields.resources(each.getAllocatedResources()));
         }
@@ -97,7 +119,14 @@ public final class PodRequests {
     return requests;
   }
 
-  private static boolean isSidecar(Container container) {
+  private static boolean isInfeasible(PodStatus status) {
+    return list(status.getConditions()).stream()
+        .anyMatch(
+            each ->
+                "PodResizePending".equals(each.getType()) && "Infeasible".equals(each.getReason()));
+  }
+
+  public static boolean isSidecar(Container container) {
     return "Always".equals(container.getRestartPolicy());
   }
 }

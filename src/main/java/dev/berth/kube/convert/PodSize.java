@@ -161,6 +161,7 @@ public final class PodSize {
       Collections.addAll(
           texts,
           gang.size(),
+          gang.minMembers(),
           asked.required(),
           asked.preferred(),
           asked.sliceLevel(),

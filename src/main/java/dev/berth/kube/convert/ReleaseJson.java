@@ -160,7 +160,11 @@ public final class ReleaseJson {
         "group",
         request.group(),
         "conflict",
-        request.conflict());
+        request.conflict(),
+        "automatic",
+        gang.automatic(),
+        "minMembers",
+        gang.minMembers());
   }
 
   private static GangMarks gang(Object json) {
@@ -182,7 +186,9 @@ public final class ReleaseJson {
             text(json, "group"),
             text(json, "conflict")),
         Trees.at(json, "queued") != null,
-        text(json, "controller"));
+        text(json, "controller"),
+        Trees.at(json, "automatic") != null,
+        text(json, "minMembers"));
   }
 
   private static @Nullable String text(Object json, String key) {

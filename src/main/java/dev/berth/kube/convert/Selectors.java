@@ -41,7 +41,7 @@ public final class Selectors {
     return new Selector(List.copyOf(requirements));
   }
 
-  static List<NodeTerm> terms(@Nullable NodeSelector selector) {
+  public static List<NodeTerm> terms(@Nullable NodeSelector selector) {
     return selector == null
         ? List.of()
         : list(selector.getNodeSelectorTerms()).stream().map(Selectors::term).toList();
@@ -84,7 +84,7 @@ public final class Selectors {
     return json;
   }
 
-  static Requirement requirement(
+  public static Requirement requirement(
       @Nullable String key, @Nullable String operator, @Nullable List<String> values) {
     return new Requirement(
         text(key), text(operator), list(values).stream().map(Fields::text).toList());

@@ -1,5 +1,6 @@
 package dev.berth.kube.manifests;
 
+import dev.berth.api.GangNames;
 import dev.berth.api.KaiNames;
 import dev.berth.api.Names;
 import dev.berth.config.Settings;
@@ -9,6 +10,7 @@ import dev.berth.core.model.pod.ObservedPod;
 import dev.berth.core.model.pod.PodFact;
 import dev.berth.core.model.pod.PodSeen;
 import dev.berth.core.model.pod.Scheduling;
+import dev.berth.kube.convert.AutomaticGangs;
 import dev.berth.kube.convert.GangMarking;
 import dev.berth.kube.convert.PodFacts;
 import dev.berth.kube.convert.PodSharing;
@@ -58,8 +60,14 @@ public final class AsIf {
     return pod;
   }
 
-  /** Gives a pod of a stock or an adopted scheduler the default one's name. */
+  /**
+   * Gives a pod of a stock or an adopted scheduler the default one's name, and puts it into its
+   * owner's gang if that is automatic.
+   */
   public static void adopt(Pod pod, Settings settings) {
+    if (new AutomaticGangs(settings).includes(pod)) {
+      pod.getMetadata().getAnnotations().put(GangNames.AUTOMATIC, "true");
+    }
     stockScheduled(pod, settings);
     if (settings.adoptSchedulers().contains(Fields.text(pod.getSpec().getSchedulerName()))) {
       pod.getSpec().setSchedulerName(Scheduling.DEFAULT_SCHEDULER);

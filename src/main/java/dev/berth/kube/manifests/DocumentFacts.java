@@ -3,7 +3,7 @@ package dev.berth.kube.manifests;
 import dev.berth.core.model.Fact;
 import dev.berth.kube.client.ApiType;
 import dev.berth.kube.convert.HistogramJson;
-import dev.berth.kube.convert.Kind;
+import dev.berth.kube.kinds.Kind;
 import io.fabric8.kubernetes.api.model.HasMetadata;
 import io.fabric8.kubernetes.client.utils.KubernetesSerialization;
 import io.vertx.core.json.JsonObject;

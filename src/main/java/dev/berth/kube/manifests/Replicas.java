@@ -4,7 +4,6 @@ import static dev.berth.kube.json.Trees.at;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.berth.api.GangNames;
-import dev.berth.kube.convert.OwnerFacts;
 import dev.berth.kube.convert.PodFacts;
 import dev.berth.kube.convert.PodSize;
 import dev.berth.kube.json.Trees;
@@ -56,7 +55,7 @@ final class Replicas {
   /** Roughly what all pods take, as text or as facts. */
   long bytes() {
     return count
-        * Math.max(template.encode().length(), PodSize.of(PodFacts.of(OwnerFacts.podOf(template))));
+        * Math.max(template.encode().length(), PodSize.of(PodFacts.of(PodFacts.podOf(template))));
   }
 
   Stream<Document> pods() {

@@ -2,11 +2,13 @@ package dev.berth.kube.manifests;
 
 import static java.util.Objects.requireNonNullElse;
 
+import dev.berth.api.KaiNames;
 import dev.berth.api.Names;
 import dev.berth.config.Durations;
 import dev.berth.config.Settings;
 import dev.berth.core.explain.ClusterSnapshot;
 import dev.berth.core.explain.DryRun;
+import dev.berth.core.model.Change;
 import dev.berth.core.model.Fact;
 import dev.berth.core.model.Key;
 import dev.berth.core.model.ObjectKind;
@@ -19,14 +21,17 @@ import dev.berth.core.model.cluster.ClassFact;
 import dev.berth.core.model.cluster.NodeFact;
 import dev.berth.core.model.pod.PodFact;
 import dev.berth.core.model.pod.PodSeen;
+import dev.berth.core.model.template.PodDefaults;
 import dev.berth.core.report.Forecast;
 import dev.berth.kube.client.ApiType;
-import dev.berth.kube.convert.Kind;
-import dev.berth.kube.convert.OwnerFacts;
+import dev.berth.kube.convert.AutomaticGangs;
 import dev.berth.kube.convert.PodFacts;
 import dev.berth.kube.convert.ReleaseJson;
 import dev.berth.kube.json.Fields;
 import dev.berth.kube.json.Trees;
+import dev.berth.kube.kinds.Kind;
+import dev.berth.kube.kinds.OwnerFacts;
+import dev.berth.kube.kinds.PodTemplates;
 import io.fabric8.kubernetes.api.model.Pod;
 import io.fabric8.kubernetes.api.model.PodSpec;
 import io.vertx.core.json.JsonObject;
@@ -65,6 +70,7 @@ public final class Scenario {
   private final Map<Key, String> formerNodes = new HashMap<>();
   private final List<Forecast.Item> lost = new ArrayList<>();
   private final List<Forecast.Item> ignored = new ArrayList<>();
+  private final PodDefaults defaults = new PodDefaults();
   private boolean disrupted;
   private Runnable checkpoint = () -> {};
 
@@ -111,7 +117,8 @@ public final class Scenario {
       }
     } else if (Replicas.makesPods(document)) {
       workloads.add(document);
-    } else if (isNew && (type == null || OwnerFacts.CUSTOM.contains(type))) {
+    } else if (isNew
+        && (type == null || OwnerFacts.CUSTOM.contains(type) || type.kind().equals("CronJob"))) {
       ignored.add(item(document, "", "its kind is not one that a plan looks into"));
     }
     if (ApiType.of(ObjectKind.POD).equals(type) && isNew) {
@@ -215,6 +222,12 @@ public final class Scenario {
     Pod pod = DocumentFacts.as(document.json(), Pod.class);
     Successors.check(document, pod);
     PodSpec spec = pod.getSpec();
+    String label = pod.getMetadata().getLabels().getOrDefault(KaiNames.PRIORITY_CLASS, "");
+    if (!label.isEmpty()
+        && priorities.containsKey(label)
+        && new AutomaticGangs(settings).isAdoptedFromKai(pod)) {
+      spec.setPriorityClassName(label);
+    }
     String priorityClass = Fields.text(spec.getPriorityClassName());
     if (spec.getPriority() == null
         && !priorityClass.isEmpty()
@@ -238,7 +251,12 @@ public final class Scenario {
     } else {
       AsIf.gate(pod);
     }
-    return PodFacts.seen(pod);
+    PodSeen seen = PodFacts.seen(pod);
+    PodFact admitted =
+        seen.pod()
+            .as(seen.pod().holder(), defaults.of(PodTemplates.of(pod, seen.pod(), List.of())));
+    return new PodSeen(
+        admitted, seen.version(), seen.waiting(), seen.hold(), seen.misplaced(), false);
   }
 
   private List<String> gpuResources() {
@@ -298,6 +316,7 @@ public final class Scenario {
         && fact.uid().startsWith(Successors.NEW)
         && facts.containsKey(identity(fact)))) {
       facts.put(identity(fact), fact);
+      defaults.apply(Change.seen(fact));
     }
   }
 

@@ -14,13 +14,9 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.berth.api.Names;
 import dev.berth.core.commands.Command;
-import dev.berth.core.model.Key;
 import dev.berth.core.model.ObjectKind;
 import dev.berth.core.model.WaitingCondition;
 import dev.berth.core.model.claim.VmisKnown;
-import dev.berth.core.model.cluster.NodeTerm;
-import dev.berth.core.model.cluster.VolumeClaimFact;
-import dev.berth.core.model.cluster.VolumeFact;
 import dev.berth.kube.convert.KubeVirtFacts;
 import dev.berth.testing.Custom;
 import java.time.Duration;
@@ -180,9 +176,8 @@ class ClaimPodsTest extends ClaimWorld {
   @Test
   void aVmisBoundVolumeLimitsItsNodesAndAMissingOneDoesNot() {
     given(node("a", 1), node("b", 0), claim("c", "x", 1));
-    world.store.put(new VolumeFact("pv", "pv", NodeTerm.pinned(List.of(), "b"), "", 1, false));
-    world.store.put(
-        new VolumeClaimFact("pvc", new Key("team", "disk"), "pv", true, "", 1, null, false));
+    world.store.put(TestStorage.disk("pv", 1, "b"));
+    world.store.put(TestStorage.bound("disk", "pv"));
     create(
         vmi("vm", "c")
             .spec(

@@ -19,7 +19,7 @@ import dev.berth.kube.convert.GangJson;
 import dev.berth.kube.convert.KaiFacts;
 import dev.berth.kube.convert.KubeVirtFacts;
 import dev.berth.kube.convert.KueueFacts;
-import dev.berth.kube.convert.OwnerFacts;
+import dev.berth.kube.kinds.OwnerFacts;
 import dev.berth.testing.Yaml;
 import io.fabric8.kubernetes.api.model.GenericKubernetesResource;
 import io.fabric8.kubernetes.api.model.ObjectMeta;

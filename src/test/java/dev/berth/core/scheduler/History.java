@@ -43,8 +43,8 @@ import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
 /**
- * One random history of pods, gangs, claims, VMs, Kueue's and KAI's pods, node changes, lagging
- * watches, failed writes and restarts.
+ * One random history of pods, gangs, claims, VMs, Deployments, StatefulSets, Kueue's and KAI's
+ * pods, node changes, lagging watches, failed writes and restarts.
  */
 final class History extends ClaimWorld {
   static final int STEPS = 120;
@@ -57,6 +57,7 @@ final class History extends ClaimWorld {
   private final Optional<Tenant> editor;
   private final RandomRules rules;
   private final OtherSchedulers others;
+  private final Optional<AppControllers> apps;
   private int names;
 
   /** What the history has exercised, so that a test can tell that it was worth playing. */
@@ -69,6 +70,7 @@ final class History extends ClaimWorld {
     editor = Optional.of(new Tenant(world, random)).filter(unused -> withTenant);
     rules = new RandomRules(store, random);
     others = new OtherSchedulers(world, random);
+    apps = Optional.of(new AppControllers(world, random)).filter(unused -> seed % 5 < 2);
     // Ids of equal length sort by age, so the ids that a failed plan skips change no choice.
     world.groupIds = 100_000;
   }
@@ -86,8 +88,11 @@ final class History extends ClaimWorld {
           gpuClass("odd")
               .selecting("kind", "1")
               .spec("onCordon", random.nextBoolean() ? "Stay" : "Move"),
-          budget("org").limit("total", 5 + random.nextInt(6)),
-          budget("team").spec("parent", "org").limit("class/even", 1 + random.nextInt(5)),
+          budget("org").limit("total", 5 + random.nextInt(6)).spec("surge", 1),
+          budget("team")
+              .spec("parent", "org")
+              .spec("surge", random.nextInt(2))
+              .limit("class/even", 1 + random.nextInt(5)),
           budget("other")
               .spec("parent", "org")
               .limit(Limits.SHARED_GPUS, editor.isPresent() ? 2 : 99)
@@ -97,6 +102,9 @@ final class History extends ClaimWorld {
     for (int step = 0; step < STEPS; step++) {
       step();
       editor.ifPresent(Tenant::step);
+      if (apps.isPresent()) {
+        stepApps(apps.get());
+      }
       if (step == STEPS / 2) {
         questions.run();
       }
@@ -109,6 +117,26 @@ final class History extends ClaimWorld {
     questions.run();
     checkAtRest();
     checkNothingLeaks();
+  }
+
+  /** Rollouts take many steps in a row, which the random ones seldom make. */
+  private void stepApps(AppControllers controllers) {
+    int roll = random.nextInt(12);
+    if (roll == 0) {
+      // Berth cannot answer for decisions that it made before it could know.
+      checked(world::settle);
+      controllers.edit();
+      world.hear();
+    } else if (roll < 5) {
+      controllers.reconcile();
+    } else if (roll == 5) {
+      checked(world::settle);
+    }
+    world
+        .scheduler
+        .summary()
+        .holdsByKind()
+        .forEach((kind, count) -> covered.add(count > 0 ? kind + " hold" : ""));
   }
 
   private void step() {
@@ -380,6 +408,13 @@ final class History extends ClaimWorld {
     }
     covered.addAll(world.scheduler.summary().waitingByReason().keySet());
     world.log.forEach(command -> covered.add(command.getClass().getSimpleName()));
+    world.logged(Command.Explain.class).stream()
+        .flatMap(explain -> Stream.ofNullable(explain.condition()))
+        .forEach(
+            why ->
+                Stream.of("rollout", "new slot", "successor", "ahead in the queue")
+                    .filter(why.message()::contains)
+                    .forEach(covered::add));
   }
 
   /** Pods that a tenant has made unlike may be found in each other's slots after a restart. */
@@ -402,6 +437,7 @@ final class History extends ClaimWorld {
         .filter(name -> !world.reservations().contains(name))
         .forEach(store::deletePod);
     editor.ifPresent(Tenant::deleteJobs);
+    apps.ifPresent(AppControllers::deleteAll);
     Stream.of(VMI, CLAIM, OtherSchedulers.WORKLOAD, OtherSchedulers.REQUEST)
         .forEach(kind -> custom.names(kind).forEach(name -> custom.delete(kind, name)));
     pass(Duration.ofMinutes(2));

@@ -162,6 +162,10 @@ class PendingClaimsTest extends ClaimWorld {
     world.restart();
     pass(Duration.ofMinutes(1));
     assertThat(world.log).singleElement().isInstanceOf(Command.MatchResources.class);
+    pass(Duration.ofMinutes(5));
+    pass(Duration.ofMinutes(1));
+    pass(Duration.ofMinutes(1));
+    assertThat(world.log).hasSize(1);
     assertThat(world.scheduler.nextDeadline()).isEmpty();
   }
 

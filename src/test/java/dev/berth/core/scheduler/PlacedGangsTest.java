@@ -67,25 +67,29 @@ class PlacedGangsTest extends GangWorld {
   }
 
   @Test
-  void aResizedOwnerIsPlacedAfreshOnceNoReleasedPodIsLeft() {
+  void anOwnerThatHasOutgrownItsRackIsPlacedAfreshOnceNoReleasedPodIsLeft() {
     hosts(2, "a1x");
     hosts(4, "b1x");
     runJob(2, IN_RACK);
     job(3, IN_RACK);
     given(ofJob("j2", 2));
-    assertThat(fates("j", 3)).isEqualTo("a1x a1x GangChanged");
+    assertThat(fates("j", 3)).isEqualTo("a1x a1x Capacity");
     Stream.of("j0", "j1").forEach(world.store::deletePod);
     settle();
     assertThat(fate("j2") + " " + slots()).isEqualTo("b1x b1x b1x b1x");
   }
 
   @Test
-  void aPodMayExceedItsSlotOnlyByWhatAdmissionAdded() {
+  void aPodPassesItsSlotByWhatAdmissionAddedAndGetsALargerOneForMoreGpus() {
     hosts(4, "a1x");
     job(3, IN_RACK);
     given(ofJob("j0", 0));
     given(ofJob("j1", 1).limit("cpu", "1"), ofJob("j2", 2).gpus(2));
-    assertThat(fates("j", 3)).isEqualTo("a1x a1x GangChanged");
+    assertThat(fates("j", 3)).isEqualTo("a1x a1x a1x");
+    assertThat(record().sets().get(0).slots())
+        .extracting(slot -> slot.own() != null)
+        .containsExactly(false, false, true);
+    assertThat(charged()).isEqualTo(4000);
   }
 
   @Test

@@ -7,13 +7,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.berth.api.Names;
 import dev.berth.core.commands.Command;
 import dev.berth.core.model.Charge;
-import dev.berth.core.model.Key;
 import dev.berth.core.model.Resources;
 import dev.berth.core.model.WaitingCondition;
-import dev.berth.core.model.cluster.NodeTerm;
-import dev.berth.core.model.cluster.StorageClassFact;
-import dev.berth.core.model.cluster.VolumeClaimFact;
-import dev.berth.core.model.cluster.VolumeFact;
 import dev.berth.core.model.pod.Scheduling;
 import dev.berth.testing.TestNode;
 import dev.berth.testing.TestPod;
@@ -217,22 +212,18 @@ class PodPlannerTest {
         .isEqualTo(
             new WaitingCondition("VolumeNotReady", "PersistentVolumeClaim data does not exist"));
 
-    world.store.put(new VolumeFact("pv", "pv", NodeTerm.pinned(List.of(), "b"), "", 1, false));
-    world.store.put(
-        new VolumeClaimFact("pvc", new Key("team", "data"), "pv", true, "", 1, null, false));
+    world.store.put(TestStorage.disk("pv", 1, "b"));
+    world.store.put(TestStorage.bound("data", "pv"));
     assertThat(world.settle().pin("p")).isEqualTo("b");
   }
 
   @Test
   void anUnboundLocalVolumeIsLookedForAmongThoseThatAreLargeEnough() {
     world.add(node("a", 1), node("b", 8));
-    world.store.put(new StorageClassFact("sc", "local", true, false, List.of()));
-    world.store.put(
-        new VolumeFact("small", "small", NodeTerm.pinned(List.of(), "a"), "local", 5, true));
-    world.store.put(
-        new VolumeFact("large", "large", NodeTerm.pinned(List.of(), "b"), "local", 10, true));
-    world.store.put(
-        new VolumeClaimFact("pvc", new Key("team", "data"), null, false, "local", 10, null, false));
+    world.store.put(TestStorage.localClass());
+    world.store.put(TestStorage.disk("small", 5, "a"));
+    world.store.put(TestStorage.disk("large", 10, "b"));
+    world.store.put(TestStorage.unbound("data", "local", 10));
     world.add(
         pod("p").gpus(1).spec("volumes: [{name: v, persistentVolumeClaim: {claimName: data}}]"));
     assertThat(world.settle().pin("p")).isEqualTo("b");

@@ -40,7 +40,12 @@ class RandomHistoriesTest {
             "NodeAffinity",
             "VolumeNotReady",
             "AssignDomain",
-            "Bind");
+            "Bind",
+            "budget hold",
+            "successor hold",
+            "rollout",
+            "new slot",
+            "ahead in the queue");
   }
 
   @Test

@@ -1,12 +1,7 @@
 package dev.berth.core.scheduler;
 
 import dev.berth.core.model.Key;
-import dev.berth.core.model.Requirement;
-import dev.berth.core.model.cluster.NodeTerm;
-import dev.berth.core.model.cluster.VolumeClaimFact;
-import dev.berth.core.model.cluster.VolumeFact;
 import dev.berth.testing.TestPod;
-import java.util.List;
 import java.util.Random;
 import java.util.function.UnaryOperator;
 
@@ -51,12 +46,16 @@ final class RandomRules {
   private String volumeClaim(String namespace) {
     int number = random.nextInt(2);
     String volume = "disk" + number;
-    NodeTerm rack = new NodeTerm(List.of(Requirement.equal("rack", "a" + number)), List.of());
-    store.put(new VolumeFact(volume, volume, List.of(rack), "", 1, false));
+    store.put(TestStorage.volume(volume, "", 1, "rack", "a" + number));
     Key key = new Key(namespace, "data" + number);
     store.put(
-        new VolumeClaimFact(
-            key.toString(), key, volume, random.nextInt(5) > 0, "", 1, null, false));
+        TestStorage.claim(
+            key,
+            "",
+            1,
+            random.nextInt(4) == 0 ? "ReadWriteOncePod" : "ReadWriteOnce",
+            volume,
+            random.nextInt(5) > 0));
     return key.name();
   }
 }

@@ -27,6 +27,7 @@ public record NodeFact(
     Resources unhealthy,
     String osImage)
     implements Fact {
+  public static final String HOSTNAME = "kubernetes.io/hostname";
 
   /** A ready node with no taints and no faults. */
   public static NodeFact healthy(String name, Map<String, String> labels, Resources allocatable) {

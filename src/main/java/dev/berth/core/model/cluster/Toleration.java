@@ -8,8 +8,11 @@ public record Toleration(
     String key, String operator, String value, String effect, @Nullable Long seconds) {
 
   /** What GKE and EKS give a pod that requests GPUs. A sharer requests none, so Berth adds it. */
-  public static final Toleration OF_GPU_TAINT =
-      new Toleration(Resources.GPU, "Exists", "", "NoSchedule", null);
+  public static final Toleration OF_GPU_TAINT = ofDevice(Resources.GPU);
+
+  public static Toleration ofDevice(String resource) {
+    return new Toleration(resource, "Exists", "", "NoSchedule", null);
+  }
 
   boolean tolerates(Taint taint) {
     return (effect.isEmpty() || effect.equals(taint.effect()))

@@ -4,6 +4,7 @@ import dev.berth.core.model.HostPort;
 import dev.berth.core.model.Resources;
 import dev.berth.core.model.Share;
 import java.util.List;
+import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -24,6 +25,10 @@ public record Demand(
 
   public Demand requesting(Resources other) {
     return new Demand(other, share, className, nodeRules, podRules, hostPorts, volumeClaims);
+  }
+
+  public Demand with(NodeRules nodes, PodRules pods) {
+    return new Demand(requests, share, className, nodes, pods, hostPorts, volumeClaims);
   }
 
   Demand sharing(@Nullable Share other) {
@@ -49,6 +54,16 @@ public record Demand(
   public Demand devicesOnly() {
     return new Demand(
         requests.devices(), share, className, nodeRules, PodRules.NONE, List.of(), List.of());
+  }
+
+  /** Whether a slot with this demand has all that a pod with the other takes. */
+  public boolean covers(Demand other) {
+    return other.requests.minus(requests).amounts().isEmpty() && sharesAs(other);
+  }
+
+  /** Whether a pod with the other demand has this share, and no host port that this lacks. */
+  public boolean sharesAs(Demand other) {
+    return Objects.equals(other.share, share) && hostPorts.containsAll(other.hostPorts);
   }
 
   public Demand withoutRules() {

@@ -11,6 +11,8 @@ import org.jspecify.annotations.Nullable;
  * @param size the size of the gang as the pod states it, if it does
  * @param queued whether it names a queue, which makes it Kueue's where Kueue is installed
  * @param controller the uid of the pod's controller, which leads to the gang's owner
+ * @param automatic whether its owner's GPU pods are a gang with no annotation
+ * @param minMembers how many pods the gang may start with, as the pod states it
  */
 public record GangMarks(
     GangKind kind,
@@ -20,7 +22,9 @@ public record GangMarks(
     @Nullable String size,
     TopologyRequest request,
     boolean queued,
-    @Nullable String controller) {
+    @Nullable String controller,
+    boolean automatic,
+    @Nullable String minMembers) {
   /** The most pods in a gang, and the most shares of GPUs. Its record must fit one API object. */
   public static final int MAX_SIZE = 5000;
 

@@ -51,6 +51,10 @@ public record PodFact(
     return copy(other, asked, labels, controller);
   }
 
+  public PodFact labelled(Map<String, String> other) {
+    return copy(holder(), demand, other, controller);
+  }
+
   /**
    * A pod of the same tenant that fits wherever this one does, with no owner, labels or other
    * needs.
@@ -63,7 +67,7 @@ public record PodFact(
       Holder id, Demand asked, Map<String, String> withLabels, @Nullable Owner owner) {
     return new PodFact(
         new Ref(ref.kind(), id.uid(), ref.key()),
-        created,
+        id.created(),
         id.priority(),
         withLabels,
         owner,
@@ -137,7 +141,7 @@ public record PodFact(
   }
 
   public Holder holder() {
-    return new Holder(ref, priority);
+    return new Holder(ref, priority, created);
   }
 
   public boolean terminating() {

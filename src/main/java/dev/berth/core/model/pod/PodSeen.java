@@ -12,13 +12,15 @@ import org.jspecify.annotations.Nullable;
  * @param version its resourceVersion while it has a gate that Berth removes, else empty
  * @param hold the node whose freed GPUs are kept for it
  * @param misplaced what is wrong with annotations and labels that have no effect
+ * @param preempted whether the scheduler is ending it for a pod of higher priority
  */
 public record PodSeen(
     PodFact pod,
     String version,
     @Nullable WaitingCondition waiting,
     @Nullable String hold,
-    List<String> misplaced)
+    List<String> misplaced,
+    boolean preempted)
     implements Fact {
   @Override
   public String uid() {

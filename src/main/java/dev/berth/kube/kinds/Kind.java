@@ -1,17 +1,33 @@
-package dev.berth.kube.convert;
+package dev.berth.kube.kinds;
 
 import dev.berth.core.model.Fact;
 import dev.berth.core.model.ObjectKind;
 import dev.berth.kube.client.ApiType;
+import dev.berth.kube.convert.BerthFacts;
+import dev.berth.kube.convert.ClusterFacts;
+import dev.berth.kube.convert.ClusterPolicies;
+import dev.berth.kube.convert.GangJson;
+import dev.berth.kube.convert.HistogramJson;
+import dev.berth.kube.convert.KaiFacts;
+import dev.berth.kube.convert.KubeVirtFacts;
+import dev.berth.kube.convert.KueueFacts;
+import dev.berth.kube.convert.PodFacts;
+import dev.berth.kube.convert.ResourceQuotaFacts;
 import io.fabric8.kubernetes.api.model.GenericKubernetesResource;
 import io.fabric8.kubernetes.api.model.HasMetadata;
+import io.fabric8.kubernetes.api.model.LimitRange;
 import io.fabric8.kubernetes.api.model.Namespace;
 import io.fabric8.kubernetes.api.model.Node;
 import io.fabric8.kubernetes.api.model.PersistentVolume;
 import io.fabric8.kubernetes.api.model.PersistentVolumeClaim;
 import io.fabric8.kubernetes.api.model.Pod;
 import io.fabric8.kubernetes.api.model.ResourceQuota;
+import io.fabric8.kubernetes.api.model.node.v1.RuntimeClass;
+import io.fabric8.kubernetes.api.model.storage.CSIDriver;
+import io.fabric8.kubernetes.api.model.storage.CSINode;
+import io.fabric8.kubernetes.api.model.storage.CSIStorageCapacity;
 import io.fabric8.kubernetes.api.model.storage.StorageClass;
+import io.fabric8.kubernetes.api.model.storage.VolumeAttachment;
 import java.util.List;
 import java.util.function.Function;
 import java.util.stream.Stream;
@@ -47,10 +63,15 @@ public record Kind<T extends HasMetadata>(
                   NODE,
                   POD,
                   builtIn(ApiType.NAMESPACE, Namespace.class, ClusterFacts::namespace),
-                  builtIn(ApiType.VOLUME, PersistentVolume.class, ClusterFacts::volume),
+                  builtIn(ApiType.VOLUME, PersistentVolume.class, StorageFacts::volume),
                   builtIn(
-                      ApiType.VOLUME_CLAIM, PersistentVolumeClaim.class, ClusterFacts::volumeClaim),
-                  builtIn(ApiType.STORAGE_CLASS, StorageClass.class, ClusterFacts::storageClass),
+                      ApiType.VOLUME_CLAIM, PersistentVolumeClaim.class, StorageFacts::volumeClaim),
+                  builtIn(ApiType.STORAGE_CLASS, StorageClass.class, StorageFacts::storageClass),
+                  builtIn(StorageFacts.CSI_NODE, CSINode.class, StorageFacts::csiNode),
+                  builtIn(StorageFacts.CSI_DRIVER, CSIDriver.class, StorageFacts::csiDriver),
+                  builtIn(StorageFacts.CAPACITY, CSIStorageCapacity.class, StorageFacts::capacity),
+                  builtIn(
+                      StorageFacts.ATTACHMENT, VolumeAttachment.class, StorageFacts::attachment),
                   builtIn(ResourceQuotaFacts.TYPE, ResourceQuota.class, ResourceQuotaFacts::read),
                   untyped(HistogramJson.TYPE, Presence.BUILT_IN, HistogramJson::read),
                   untyped(
@@ -74,9 +95,12 @@ public record Kind<T extends HasMetadata>(
                       Presence.ESSENTIAL_CRD,
                       KaiFacts::bindRequest),
                   untyped(ClusterPolicies.TYPE, Presence.OPTIONAL_CRD, ClusterPolicies::read),
-                  owner(OwnerFacts.JOB, Presence.BUILT_IN),
-                  owner(OwnerFacts.STATEFUL_SET, Presence.BUILT_IN)),
-              OwnerFacts.CUSTOM.stream().map(type -> owner(type, Presence.OPTIONAL_CRD, "v1")))
+                  builtIn(PodTemplates.LIMIT_RANGE, LimitRange.class, PodTemplates::limitRange),
+                  builtIn(
+                      PodTemplates.RUNTIME_CLASS, RuntimeClass.class, PodTemplates::runtimeClass)),
+              Stream.concat(
+                  OwnerFacts.BUILT_IN.stream().map(type -> owner(type, Presence.BUILT_IN)),
+                  OwnerFacts.CUSTOM.stream().map(type -> owner(type, Presence.OPTIONAL_CRD, "v1"))))
           .toList();
 
   public boolean is(ObjectKind kind) {

@@ -1,0 +1,83 @@
+package dev.berth.core.ledger;
+
+import dev.berth.core.model.Charge;
+import dev.berth.core.model.Holder;
+import java.util.Collections;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+
+/**
+ * The holds on budgets: what is kept under them for waiters that have waited long, as it is freed.
+ */
+public final class HeldBudgets {
+  /** All that one waiter will be charged. */
+  record Hold(Holder waiter, BudgetChain chain, List<Charge> charges) {
+    /**
+     * What is kept under one limit. It is only as much as the waiter could use now under its
+     * tightest limit, so that a team which waits for its own budget keeps little of its parent's.
+     */
+    long under(BudgetAccount budget, Limits.Limit limit) {
+      if (!chain.budgets().contains(budget)) {
+        return 0;
+      }
+      long lacking = 0;
+      for (BudgetAccount each : chain.budgets()) {
+        for (Limits.Limit other : each.limits().all()) {
+          long asked = other.of(charges);
+          lacking = Math.max(lacking, asked == 0 ? 0 : each.used(other) + asked - other.milli());
+        }
+      }
+      return Math.max(0, limit.of(charges) - lacking);
+    }
+  }
+
+  private record Entry(Holder waiter, List<Charge> charges) {}
+
+  private final Budgets budgets;
+  private final Changes changes;
+  private final Map<String, Entry> entries = new HashMap<>();
+
+  public HeldBudgets(Budgets budgets, Changes changes) {
+    this.budgets = budgets;
+    this.changes = changes;
+  }
+
+  public int size() {
+    return entries.size();
+  }
+
+  public boolean has(String waiter) {
+    return entries.containsKey(waiter);
+  }
+
+  public void put(Holder waiter, List<Charge> charges) {
+    Entry entry = new Entry(waiter, charges);
+    if (!entry.equals(entries.put(waiter.uid(), entry))) {
+      changes.changed(Changes.Topic.BUDGETS);
+    }
+  }
+
+  public void remove(String waiter) {
+    if (entries.remove(waiter) != null) {
+      changes.changed(Changes.Topic.BUDGETS);
+    }
+  }
+
+  /** The holds of those that are served before a waiter, and share a budget with it. */
+  List<Hold> ahead(Holder waiter, BudgetChain chain) {
+    return entries.isEmpty() || chain.budgets().isEmpty()
+        ? List.of()
+        : entries.values().stream()
+            .filter(
+                entry ->
+                    !entry.waiter().uid().equals(waiter.uid())
+                        && Holder.SERVING.compare(entry.waiter(), waiter) < 0)
+            .map(
+                entry ->
+                    new Hold(
+                        entry.waiter(), budgets.chain(entry.waiter().tenant()), entry.charges()))
+            .filter(hold -> !Collections.disjoint(hold.chain().budgets(), chain.budgets()))
+            .toList();
+  }
+}
