@@ -104,6 +104,21 @@ public record Cluster(
         limitsMemory);
   }
 
+  public Cluster withoutHolds() {
+    return new Cluster(
+        ledger,
+        budgets,
+        classes,
+        pricing,
+        neighbours,
+        volumes,
+        backoff,
+        new HeldCapacity(changes),
+        heldBudgets,
+        changes,
+        limitsMemory);
+  }
+
   /** Takes in a change to a node, a namespace or storage. */
   public void apply(Change change) {
     if (change.fact() instanceof NodeFact node) {

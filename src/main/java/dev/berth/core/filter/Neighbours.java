@@ -9,6 +9,7 @@ import dev.berth.core.model.cluster.NamespaceFact;
 import dev.berth.core.model.cluster.NodeFact;
 import dev.berth.core.model.pod.NodeRules;
 import dev.berth.core.model.pod.PodFact;
+import dev.berth.core.model.pod.PodRules;
 import dev.berth.core.model.pod.PodTerm;
 import dev.berth.core.model.pod.Spread;
 import java.util.Collection;
@@ -19,6 +20,7 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
 import java.util.function.BiConsumer;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Where pods are, for the rules that pods have about each other. Like pods are counted as one. */
@@ -157,6 +159,20 @@ public final class Neighbours {
       }
     }
     return perDomain;
+  }
+
+  /** Whether a pod has the same rules about other pods as a sample, and is the same to theirs. */
+  public boolean isLike(PodFact pod, PodFact sample) {
+    PodRules own = pod.demand().podRules();
+    PodRules rules = sample.demand().podRules();
+    String namespace = sample.ref().namespace();
+    return own.affinity().equals(rules.affinity())
+        && own.antiAffinity().equals(rules.antiAffinity())
+        && Stream.concat(antiAffinities.keySet().stream(), own.antiAffinity().stream())
+            .allMatch(
+                term ->
+                    matches(term, namespace, pod.labels())
+                        == matches(term, namespace, sample.labels()));
   }
 
   /** Reports each anti-affinity of other pods that is about this pod, with their nodes. */

@@ -66,6 +66,11 @@ public final class Gang {
 
   @Nullable Instant volumesAwaitedSince;
 
+  /** How often its slots have changed since a time that is less than a second ago. */
+  int changes;
+
+  Instant changesSince = Instant.EPOCH;
+
   final Set<String> warned = new HashSet<>();
 
   Gang(Key key, @Nullable Owner owner, Slots slots) {

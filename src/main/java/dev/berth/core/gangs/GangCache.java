@@ -44,6 +44,8 @@ public final class GangCache implements PodOwner {
   /** A wait that usually ends at once is explained only after this long. */
   public static final Duration BRIEF = Duration.ofSeconds(2);
 
+  private static final int MAX_CHANGES_PER_SECOND = 200;
+
   private final Planners planners;
   private final Rosters rosters;
   private final Timers timers;
@@ -201,6 +203,7 @@ public final class GangCache implements PodOwner {
   void assign(Gang gang, List<SlotSet> sets) {
     gang.slots.nodes().forEach(node -> byNode.set(node, gang, false));
     gang.slots.assign(gang.holder(), sets, gang.pods);
+    gang.changes++;
     gang.slots.nodes().forEach(node -> byNode.set(node, gang, true));
     if (gang.owner != null && !sets.isEmpty()) {
       gang.size = sets.stream().mapToInt(SlotSet::size).sum();
@@ -242,6 +245,22 @@ public final class GangCache implements PodOwner {
   List<Gang> takeChanged() {
     // A timer can outlive its gang, whose name may be another's by then.
     return Sums.take(changed).stream().filter(gang -> gang.equals(gangs.get(gang.key))).toList();
+  }
+
+  /**
+   * Whether a gang's slots keep changing, so that it must leave others their turn. It is looked at
+   * again within a second.
+   */
+  boolean mustPause(Gang gang) {
+    Instant end = gang.changesSince.plusSeconds(1);
+    if (!timers.now().isBefore(end)) {
+      gang.changes = 0;
+      gang.changesSince = timers.now();
+    } else if (gang.changes > MAX_CHANGES_PER_SECOND) {
+      timers.at("pause/" + gang.id(), end, () -> touch(gang));
+      return true;
+    }
+    return false;
   }
 
   /**

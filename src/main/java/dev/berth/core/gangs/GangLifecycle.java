@@ -144,6 +144,10 @@ public final class GangLifecycle {
 
   private Set<Changes.Topic> pass(Gang gang) {
     writes.review(gang);
+    if (gangs.mustPause(gang)) {
+      queue.remove(gang.growthId());
+      return Set.of();
+    }
     gang.outgrown &= gang.placed();
     Set<Changes.Topic> retryOn = gang.placed() ? placed.pass(gang) : pending.pass(gang);
     if (gang.outgrown) {

@@ -12,9 +12,9 @@ import dev.berth.core.ledger.Pricing;
 import dev.berth.core.ledger.Quota;
 import dev.berth.core.model.Charge;
 import dev.berth.core.model.Reason;
-import dev.berth.core.model.Resources;
 import dev.berth.core.model.WaitingCondition;
 import dev.berth.core.model.gang.GangFact;
+import dev.berth.core.model.gang.Slot;
 import dev.berth.core.model.gang.SlotSet;
 import dev.berth.core.model.pod.PodFact;
 import dev.berth.core.planning.Planners;
@@ -22,6 +22,7 @@ import dev.berth.core.planning.PodPlanner;
 import dev.berth.core.pods.PodState;
 import dev.berth.core.pods.Pods;
 import java.util.EnumSet;
+import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -144,34 +145,14 @@ record PlacedGangs(
    * Returns whether there were any.
    */
   private boolean giveBackSpare(Gang gang, SlotMatcher match) {
-    List<Slots.State> spare = SlotNeeds.spare(gang, gangs.owner(gang));
-    List<Slots.State> large =
-        match.offers.keySet().stream()
-            .filter(
-                state ->
-                    gang.owner != null
-                        && SlotMatcher.hasSpareDevices(
-                            state, requireNonNull(match.offers.get(state)).fact()))
-            .toList();
-    if (!spare.isEmpty()) {
-      gangs.assign(gang, gang.slots.edited(spare, state -> state.slot.givenBack()));
-    } else if (!large.isEmpty()) {
+    Map<Slots.State, Slot> edits = new HashMap<>(SlotNeeds.shrunk(gang, match.offers));
+    SlotNeeds.spare(gang, gangs.owner(gang))
+        .forEach(state -> edits.put(state, state.slot.givenBack()));
+    if (!edits.isEmpty()) {
       gangs.assign(
-          gang,
-          gang.slots.edited(
-              large,
-              state -> {
-                Resources unused =
-                    state
-                        .demand
-                        .requests()
-                        .minus(requireNonNull(match.offers.get(state)).fact().demand().requests())
-                        .devices();
-                return state.slot.holding(
-                    state.demand.requesting(state.demand.requests().minus(unused)));
-              }));
+          gang, gang.slots.edited(edits.keySet(), state -> requireNonNull(edits.get(state))));
     }
-    return !spare.isEmpty() || !large.isEmpty();
+    return !edits.isEmpty();
   }
 
   private void release(Gang gang, SlotMatcher offers, Map<Slots.State, WaitingCondition> troubles) {

@@ -1,16 +1,23 @@
 package dev.berth.core.gangs;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.berth.core.filter.Cluster;
 import dev.berth.core.model.Charge;
+import dev.berth.core.model.Resources;
 import dev.berth.core.model.gang.OwnerFact;
+import dev.berth.core.model.gang.Slot;
 import dev.berth.core.model.gang.SlotSet;
 import dev.berth.core.model.pod.GangKind;
 import dev.berth.core.model.pod.GangMarks;
+import dev.berth.core.pods.PodState;
 import dev.berth.core.topology.PodSet;
 import dev.berth.core.topology.PodSets;
 import java.util.ArrayList;
 import java.util.Comparator;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
@@ -27,7 +34,10 @@ final class SlotNeeds {
         cluster.ledger().usagesOf(gang.holder()).stream()
             .flatMap(slot -> slot.charges().stream())
             .toList();
-    if (cluster.quota(gang.key.namespace()).alreadyOver(charges, List.of()).isPresent()) {
+    if (cluster
+        .quota(gang.key.namespace())
+        .alreadyOver(charges, List.of())
+        .anyMatch(over -> over.used() > over.limit() + over.surge())) {
       return true;
     }
     OwnerFact owner = gangs.owner(gang);
@@ -84,6 +94,53 @@ final class SlotNeeds {
     return spare;
   }
 
+  /**
+   * The slots that hold GPUs which their next pods do not ask for, without those. Until a pod runs,
+   * each is kept fit for any pod of its set.
+   */
+  static Map<Slots.State, Slot> shrunk(Gang gang, Map<Slots.State, PodState> offers) {
+    Map<Slots.State, Slot> shrunk = new HashMap<>();
+    List<Slots.State> large =
+        offers.keySet().stream()
+            .filter(
+                state ->
+                    gang.owner != null
+                        && SlotMatcher.hasSpareDevices(
+                            state, requireNonNull(offers.get(state)).fact()))
+            .toList();
+    Map<String, Resources> most = new HashMap<>();
+    if (!large.isEmpty() && gang.slots.allVacant()) {
+      gang.waiting()
+          .forEach(
+              pod ->
+                  most.merge(
+                      gang.slots.sets().size() == 1
+                          ? gang.slots.sets().get(0).name()
+                          : requireNonNull(pod.fact().gang()).set(),
+                      pod.fact().demand().requests(),
+                      Resources::max));
+    }
+    for (Slots.State state : large) {
+      Resources unused =
+          state
+              .demand
+              .requests()
+              .minus(
+                  requireNonNull(offers.get(state))
+                      .fact()
+                      .demand()
+                      .requests()
+                      .max(most.getOrDefault(state.position.set(), Resources.NONE)))
+              .devices();
+      if (unused.hasDevices()) {
+        shrunk.put(
+            state,
+            state.slot.holding(state.demand.requesting(state.demand.requests().minus(unused))));
+      }
+    }
+    return shrunk;
+  }
+
   /** The sets, with a place for each rank that their owner has gained. */
   static List<SlotSet> grown(Gang gang, @Nullable OwnerFact owner) {
     if (owner == null
@@ -114,8 +171,9 @@ final class SlotNeeds {
     return set.name().equals(shape.name())
         && set.size() == shape.size()
         && set.live() >= shape.least()
-        && set.slots().stream()
-            .allMatch(slot -> slot.done() || set.demandOf(slot).covers(shape.demand()));
+        && (set.demand().covers(shape.demand())
+            || set.slots().stream()
+                .allMatch(slot -> slot.done() || set.demandOf(slot).covers(shape.demand())));
   }
 
   /** A group of a LeaderWorkerSet keeps its size while its owner rolls out another. */

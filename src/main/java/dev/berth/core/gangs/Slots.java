@@ -17,6 +17,7 @@ import dev.berth.core.pods.PodState;
 import dev.berth.core.pods.Rosters;
 import dev.berth.core.report.Overview;
 import dev.berth.core.topology.Member;
+import dev.berth.core.topology.PodSets;
 import dev.berth.core.topology.Ranks;
 import java.util.ArrayList;
 import java.util.Collection;
@@ -232,6 +233,7 @@ public final class Slots {
     GangMarks marks = requireNonNull(pod.decidedOn().gang());
     Demand demand = pod.fact().demand();
     boolean plain = marks.kind() == GangKind.PLAIN;
+    String plainSet = plain && sets.size() > 1 ? PodSets.setOf(pod.decidedOn(), null) : "";
     return sets.stream()
         .filter(set -> plain || sets.size() == 1 || set.name().equals(marks.set()))
         .flatMap(
@@ -248,7 +250,8 @@ public final class Slots {
             Comparator.comparing(
                     (State state) ->
                         !state.demand.requests().devices().equals(demand.requests().devices()))
-                .thenComparing(state -> !state.demand.requests().equals(demand.requests())))
+                .thenComparing(state -> !state.demand.requests().equals(demand.requests()))
+                .thenComparing(state -> !state.position.set().equals(plainSet)))
         .orElse(null);
   }
 

@@ -11,9 +11,9 @@ import java.util.Collection;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
-import java.util.Optional;
 import java.util.OptionalLong;
 import java.util.Set;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -171,14 +171,9 @@ public final class Quota {
     return over.stream().filter(each -> each.needed() > each.limit()).toList();
   }
 
-  /**
-   * A limit that these charges come under, and that is exceeded without them by more than rollouts
-   * may.
-   */
-  public Optional<OverLimit> alreadyOver(List<Charge> charges, List<Charge> earlier) {
-    return overLimits(charges, earlier).stream()
-        .filter(each -> each.used() > each.limit() + each.surge())
-        .findFirst();
+  /** The limits that these charges come under, and that are exceeded without them. */
+  public Stream<OverLimit> alreadyOver(List<Charge> charges, List<Charge> earlier) {
+    return overLimits(charges, earlier).stream().filter(each -> each.used() > each.limit());
   }
 
   /** The thousandths of a GPU that claims of a class could still get, or nothing for no limit. */

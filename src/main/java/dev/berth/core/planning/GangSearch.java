@@ -131,10 +131,19 @@ final class GangSearch {
       PodSet set, @Nullable PodSet leader, Collection<NodeState> nodes, Set<NodeState> forLeader) {
     int mark = simulation.mark();
     Result result = new SetSearch(planners, simulation, set, leader, forLeader).among(nodes);
-    if (!set.differsByRank() && (leader == null || !leader.differsByRank())) {
+    List<PodSet> both = leader == null ? List.of(set) : List.of(leader, set);
+    boolean alike =
+        both.stream()
+            .allMatch(
+                each ->
+                    each.pods().values().stream()
+                        .allMatch(
+                            pod -> simulation.cluster().neighbours().isLike(pod, each.sample())));
+    if (alike && both.stream().noneMatch(PodSet::differsByRank)) {
       return result;
     }
-    if (result instanceof Plan plan
+    if (alike
+        && result instanceof Plan plan
         && new RankSearch(planners, simulation, set, leader, forLeader).suits(plan)) {
       return result;
     }

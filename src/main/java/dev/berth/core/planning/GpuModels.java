@@ -114,12 +114,9 @@ public final class GpuModels {
   }
 
   private boolean fitsOneWhenEmpty(Set<String> names) {
-    Cluster vacated = planners.cluster().vacated();
-    List<PodSet> own =
-        sets.stream()
-            .filter(set -> names.contains(set.name()))
-            .map(set -> set.askedBy(gang.pastAllHolds()))
-            .toList();
+    Cluster vacated = planners.cluster().vacated().withoutHolds();
+    List<PodSet> own = sets.stream().filter(set -> names.contains(set.name())).toList();
+
     try (Simulation simulation = Simulation.withVacatedBudgets(vacated)) {
       return models(vacated.nodes(), names).stream()
           .anyMatch(

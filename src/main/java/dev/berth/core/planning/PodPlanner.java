@@ -127,7 +127,9 @@ public final class PodPlanner implements Candidate {
                 node == null
                     ? checksOn(vacated).quota()::worstCase
                     : demand -> vacated.cluster().pricing().onNode(demand, node));
-    return Charge.merged(Stream.concat(bill.charges().stream(), bill.credit().stream()));
+    return Charge.merged(Stream.concat(bill.charges().stream(), bill.credit().stream())).stream()
+        .filter(charge -> charge.milli() > 0)
+        .toList();
   }
 
   /** Chooses a node, whichever scheduler the pod has. A blocker counts only these nodes. */

@@ -11,13 +11,16 @@ import dev.berth.core.ledger.Usage;
 import dev.berth.core.model.Key;
 import dev.berth.core.model.Reason;
 import dev.berth.core.model.gang.Assignment;
+import dev.berth.core.model.pod.Demand;
 import dev.berth.core.model.pod.PodFact;
 import dev.berth.core.model.storage.VolumeClaimFact;
 import dev.berth.core.topology.PodSet;
 import dev.berth.core.topology.TopologyGoal;
+import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.Comparator;
+import java.util.Deque;
 import java.util.HashMap;
 import java.util.IdentityHashMap;
 import java.util.List;
@@ -28,8 +31,8 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Finds the slots of a set whose pods have volumes or node rules of their own, pod by pod, and
- * leaves them in the simulation. The leader is first in the plan.
+ * Finds the slots of a set whose pods have volumes or rules of their own, pod by pod, and leaves
+ * them in the simulation. The leader is first in the plan.
  *
  * <p>The pods with the fewest hosts to choose from go first, and none is moved again, so it can
  * miss a way.
@@ -135,7 +138,7 @@ final class RankSearch {
     }
     return new Blocked(
         Reason.NODE_AFFINITY.because(
-            "there is room for its pods, and Berth found no hosts%s on which each has its volumes and its node selector is met"
+            "there is room for its pods, and Berth found no hosts%s that suit the volumes and the rules of each"
                 .formatted(
                     goal.mode() == TopologyGoal.Mode.REQUIRED
                         ? " in one " + planners.topology().noun(goal.level())
@@ -147,7 +150,10 @@ final class RankSearch {
     TopologyGoal.Slices slices = set.goal().slices();
     Map<Integer, List<String>> ofSlice = new HashMap<>();
     Map<Integer, Usage> slots = new TreeMap<>();
-    for (Rank rank : order) {
+    Deque<Rank> left = new ArrayDeque<>(order);
+    // One that must be near another pod of the gang gets a second turn, after the rest.
+    for (int turn = 0; !left.isEmpty(); turn++) {
+      Rank rank = left.remove();
       int slice = slices == null ? 0 : rank.position() / slices.size();
       List<String> scope = ofSlice.getOrDefault(slice, domain);
       NodeFilter filter = filter(rank);
@@ -165,16 +171,16 @@ final class RankSearch {
                           || !ofSlice.containsValue(path(node).subList(0, slices.level() + 1)))
               .findFirst()
               .orElse(null);
-      if (host == null) {
+      if (host == null
+          && (turn >= order.size() || rank.pod().demand().podRules().affinity().isEmpty())) {
         return null;
       }
+      if (host == null) {
+        left.add(rank);
+        continue;
+      }
       HostCapacity capacity =
-          new HostCapacity(
-              planners.topology(),
-              simulation,
-              asking(rank)
-                  .as(rank.set().sample().holder(), asking(rank).demand().mounting(List.of())),
-              any -> true);
+          new HostCapacity(planners.topology(), simulation, asking(rank), any -> true);
       slots.put(rank.position(), requireNonNull(capacity.take(host, planners.groupIds())));
       capacity.addResident(host);
       mount(rank, host);
@@ -211,12 +217,15 @@ final class RankSearch {
     return own.sample().as(own.sample().holder(), own.demand().mounting(names));
   }
 
-  /** The set's sample, with this pod's rules about nodes. */
+  /** The set's sample, with this pod's labels and rules. Its volumes are judged apart. */
   private static PodFact asking(Rank rank) {
     PodFact sample = rank.set().sample();
-    return sample.as(
-        sample.holder(),
-        sample.demand().with(rank.pod().demand().nodeRules(), sample.demand().podRules()));
+    Demand own = rank.pod().demand();
+    return sample
+        .as(
+            sample.holder(),
+            sample.demand().with(own.nodeRules(), own.podRules()).mounting(List.of()))
+        .labelled(rank.pod().labels());
   }
 
   private NodeFilter filter(Rank rank) {

@@ -37,7 +37,7 @@ public final class Prepaid {
    * @param earlier what is being granted together with it
    */
   public @Nullable WaitingCondition check(Quota quota, List<Charge> charges, List<Charge> earlier) {
-    OverLimit over = quota.alreadyOver(charges, earlier).orElse(null);
+    OverLimit over = quota.alreadyOver(charges, earlier).findFirst().orElse(null);
     if (over == null) {
       return null;
     }

@@ -9,6 +9,7 @@ import dev.berth.core.model.WaitingCondition;
 import dev.berth.core.planning.Candidate;
 import java.time.Duration;
 import java.time.Instant;
+import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -41,6 +42,11 @@ public final class BudgetHolds {
 
   /** By the waiters' needs. They all end together, with the vacated cluster that they rest on. */
   private final Map<Object, Verdict> verdicts = new LinkedHashMap<>();
+
+  /** Of waiters with equal needs only the first is tried, so only it may have a hold. */
+  private final Map<Object, Holder> keepers = new HashMap<>();
+
+  private final Map<String, Object> needsOfKeeper = new HashMap<>();
 
   private @Nullable Cluster vacated;
   private long nodeFacts;
@@ -75,11 +81,19 @@ public final class BudgetHolds {
     verdict.retry = retry;
     // It needs no hold while one ahead of it lets nobody in.
     List<Charge> least = verdict.cost.stream().map(charge -> charge.withMilli(1)).toList();
-    if (least.isEmpty() || cluster.quota(waiter).checkHolds(least, List.of()) != null) {
-      cluster.heldBudgets().remove(waiter.uid());
-    } else {
-      cluster.heldBudgets().put(waiter, verdict.cost);
+    Holder twin = keepers.getOrDefault(needs, waiter);
+    if (least.isEmpty()
+        || cluster.quota(waiter).checkHolds(least, List.of()) != null
+        || (!twin.uid().equals(waiter.uid()) && Holder.SERVING.compare(twin, waiter) < 0)) {
+      forget(waiter.uid());
+      return;
     }
+    if (!twin.uid().equals(waiter.uid())) {
+      forget(twin.uid());
+    }
+    keepers.remove(needsOfKeeper.put(waiter.uid(), needs));
+    keepers.put(needs, waiter);
+    cluster.heldBudgets().put(waiter, verdict.cost);
   }
 
   /** Adds to why a waiter waits that it has a hold. */
@@ -91,6 +105,7 @@ public final class BudgetHolds {
 
   public void forget(String waiter) {
     timers.at(timer(waiter), Optional.empty(), () -> {});
+    keepers.remove(needsOfKeeper.remove(waiter));
     cluster.heldBudgets().remove(waiter);
   }
 
@@ -100,7 +115,7 @@ public final class BudgetHolds {
       timers.after(RECHECK, () -> expire(revision));
     }
     if (vacated == null || nodeFacts != cluster.ledger().nodeFacts()) {
-      vacated = cluster.vacated();
+      vacated = cluster.vacated().withoutHolds();
       nodeFacts = cluster.ledger().nodeFacts();
     }
     try (Simulation simulation = Simulation.withVacatedBudgets(vacated)) {

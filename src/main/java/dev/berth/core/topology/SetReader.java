@@ -48,7 +48,9 @@ record SetReader(Topology topology, OwnerFact.Part part, List<PodFact> members) 
     Map<Integer, PodFact> pods = new HashMap<>();
     for (int i = 0; i < Math.min(members.size(), ranks.size()); i++) {
       if (members.get(i).awaitsRelease()) {
-        pods.put(labelled.isEmpty() ? ranks.get(i) : labelled.get(i).intValue(), members.get(i));
+        pods.put(
+            labelled.isEmpty() ? ranks.get(i) : labelled.get(i).intValue(),
+            isExclusiveJobSet() ? withRulesOf(sample, members.get(i)) : members.get(i));
       }
     }
     PodTemplate template = part.template();
@@ -109,8 +111,8 @@ record SetReader(Topology topology, OwnerFact.Part part, List<PodFact> members) 
     require(invalid == null, String.valueOf(invalid));
     PodFact sample =
         first.as(first.holder(), first.demand().requesting(requests).mounting(volumes));
-    return part.exclusive() != null && part.indexing().jobLabel() != null
-        ? apartFromOtherJobs(sample, part.exclusive())
+    return isExclusiveJobSet()
+        ? apartFromOtherJobs(sample, requireNonNull(part.exclusive()))
         : sample;
   }
 
@@ -144,5 +146,15 @@ record SetReader(Topology topology, OwnerFact.Part part, List<PodFact> members) 
             rules.preferences());
     return pod.as(pod.holder(), pod.demand().with(pod.demand().nodeRules(), adapted))
         .labelled(labels);
+  }
+
+  private boolean isExclusiveJobSet() {
+    return part.exclusive() != null && part.indexing().jobLabel() != null;
+  }
+
+  private static PodFact withRulesOf(PodFact sample, PodFact pod) {
+    return pod.as(
+            pod.holder(), pod.demand().with(pod.demand().nodeRules(), sample.demand().podRules()))
+        .labelled(sample.labels());
   }
 }

@@ -184,15 +184,19 @@ final class History extends ClaimWorld {
                                 .find(pod.vmi())
                                 .filter(vmi -> !KubeVirtFacts.vmi(vmi).ended())
                                 .isEmpty());
+    // A tenant can orphan the old pods of a rollout, and so keep its surge, but no more.
+    long surgeKept = editor.isPresent() && apps.isPresent() ? 1000 : 0;
     excesses()
         .forEach(
             (what, amount) ->
                 assertThat(amount)
                     .as("excess over %s", what)
                     .isLessThanOrEqualTo(
-                        what.startsWith(Promises.RUNNING)
-                            ? 0
-                            : outlivesItsVmi ? amount : before.getOrDefault(what, 0L)));
+                        Math.max(
+                            surgeKept,
+                            what.startsWith(Promises.RUNNING)
+                                ? 0
+                                : outlivesItsVmi ? amount : before.getOrDefault(what, 0L))));
     if (editor.isPresent()) {
       assertThat(Promises.brokenAmong(store.nodes.values(), store.pods.values())).isEmpty();
     }

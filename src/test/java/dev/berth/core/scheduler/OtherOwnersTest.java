@@ -208,6 +208,18 @@ class OtherOwnersTest extends GangWorld {
   }
 
   @Test
+  void onePodsRulesDoNotStandForThoseOfTheOthers() {
+    String term =
+        "affinity: {%s: {requiredDuringSchedulingIgnoredDuringExecution: [{topologyKey: kubernetes.io/hostname, labelSelector: {matchLabels: {role: last}}}]}}";
+    hosts(3, "a1x", "a1y");
+    given(
+        member("g", 3, 0).gpus(1).spec(term.formatted("podAffinity")),
+        member("g", 3, 1).gpus(1).spec(term.formatted("podAntiAffinity")),
+        member("g", 3, 2).gpus(1).labelled("role", "last"));
+    assertThat(fates("g", 3)).isEqualTo("a1y a1x a1y");
+  }
+
+  @Test
   void anExclusiveTopologyThatIsNoLevelIsNamed() {
     given(host("a1x", 4), leader(exclusiveJobSet("pool"), 0));
     assertThat(world.condition("w00").message())
