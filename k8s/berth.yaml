@@ -78,6 +78,14 @@ spec:
                 description: The budget above this one. Its limits apply too.
                 maxLength: 253
                 type: string
+              surge:
+                anyOf:
+                - type: integer
+                - type: string
+                description: GPUs above each limit, such as 1 or 500m, that only the
+                  extra pods of a Deployment's rolling update may use. The default
+                  is 0.
+                x-kubernetes-int-or-string: true
               vgpu:
                 default: false
                 description: Whether vGPU classes may be used. Every parent must allow
@@ -708,13 +716,58 @@ spec:
                                 minimum: 1.0
                                 type: integer
                               done:
-                                description: Whether the slots have been given back.
+                                description: 'Whether the slots hold nothing: they
+                                  have been given back, or the gang has yet to grow
+                                  into them.'
                                 type: boolean
                               groups:
                                 description: The shared GPUs of each of the slots.
                                 items:
                                   type: string
                                 type: array
+                              holds:
+                                description: What each of the slots holds, if that
+                                  differs from its set.
+                                properties:
+                                  hostPorts:
+                                    description: Its host ports.
+                                    items:
+                                      properties:
+                                        hostIP:
+                                          type: string
+                                        hostPort:
+                                          format: int32
+                                          type: integer
+                                        protocol:
+                                          type: string
+                                      required:
+                                      - hostIP
+                                      - hostPort
+                                      - protocol
+                                      type: object
+                                    type: array
+                                  requests:
+                                    additionalProperties:
+                                      type: string
+                                    description: Its resources.
+                                    type: object
+                                  share:
+                                    description: Its share of GPUs.
+                                    properties:
+                                      devices:
+                                        format: int32
+                                        type: integer
+                                      fraction:
+                                        type: string
+                                      memoryMiB:
+                                        format: int64
+                                        type: integer
+                                    required:
+                                    - devices
+                                    - fraction
+                                    - memoryMiB
+                                    type: object
+                                type: object
                               nodeName:
                                 description: The host's name; absent until one is
                                   found.
@@ -893,7 +946,7 @@ rules:
     resources: [gpuclasses, gpubudgets, gpuclaims, gpugangs]
     verbs: [get, list]
   - apiGroups: [""]
-    resources: [pods, nodes, namespaces, persistentvolumes, persistentvolumeclaims, resourcequotas]
+    resources: [pods, nodes, namespaces, persistentvolumes, persistentvolumeclaims, resourcequotas, limitranges]
     verbs: [list]
   - apiGroups: [""]
     resources: [configmaps]
@@ -901,11 +954,12 @@ rules:
     verbs: [get]
   - apiGroups:
       [apps, batch, storage.k8s.io, scheduling.k8s.io, kubevirt.io, kueue.x-k8s.io, scheduling.run.ai,
-       jobset.x-k8s.io, leaderworkerset.x-k8s.io, kubeflow.org, nvidia.com]
+       jobset.x-k8s.io, leaderworkerset.x-k8s.io, kubeflow.org, nvidia.com, ray.io, node.k8s.io]
     resources:
       [statefulsets, jobs, storageclasses, priorityclasses, virtualmachines, virtualmachineinstances,
        workloads, podgroups, bindrequests, jobsets, leaderworkersets, pytorchjobs, tfjobs, xgboostjobs,
-       paddlejobs, jaxjobs, mpijobs, clusterpolicies]
+       paddlejobs, jaxjobs, mpijobs, clusterpolicies, csinodes, csidrivers, csistoragecapacities,
+       volumeattachments, deployments, cronjobs, rayclusters, runtimeclasses]
     verbs: [list]
 ---
 # Source: berth/templates/rbac-users.yaml
@@ -938,10 +992,13 @@ metadata:
   name: berth-reader
 rules:
   - apiGroups: [""]
-    resources: [pods, nodes, namespaces, persistentvolumes, persistentvolumeclaims, resourcequotas]
+    resources: [pods, nodes, namespaces, persistentvolumes, persistentvolumeclaims, resourcequotas, limitranges]
+    verbs: [list, watch]
+  - apiGroups: [node.k8s.io]
+    resources: [runtimeclasses]
     verbs: [list, watch]
   - apiGroups: [storage.k8s.io]
-    resources: [storageclasses]
+    resources: [storageclasses, csinodes, csidrivers, csistoragecapacities, volumeattachments]
     verbs: [list, watch]
   - apiGroups: [berth.dev]
     resources: [gpuclasses, gpubudgets, gpuclaims, gpugangs]
@@ -963,22 +1020,25 @@ rules:
     resources: [leases]
     resourceNames: [2ad35f9c.kai.scheduler]
     verbs: [list, watch]
-  # What makes gangs.
+  # What makes gangs, rollouts and successors.
   - apiGroups: [batch]
-    resources: [jobs]
-    verbs: [list, watch]
+    resources: [jobs, cronjobs]
+    verbs: [get, list, watch]
   - apiGroups: [apps]
-    resources: [statefulsets]
-    verbs: [list, watch]
+    resources: [statefulsets, deployments]
+    verbs: [get, list, watch]
   - apiGroups: [jobset.x-k8s.io]
     resources: [jobsets]
-    verbs: [list, watch]
+    verbs: [get, list, watch]
   - apiGroups: [leaderworkerset.x-k8s.io]
     resources: [leaderworkersets]
-    verbs: [list, watch]
+    verbs: [get, list, watch]
   - apiGroups: [kubeflow.org]
     resources: [pytorchjobs, tfjobs, xgboostjobs, paddlejobs, jaxjobs, mpijobs]
-    verbs: [list, watch]
+    verbs: [get, list, watch]
+  - apiGroups: [ray.io]
+    resources: [rayclusters]
+    verbs: [get, list, watch]
   # To notice when these custom kinds come and go.
   - apiGroups: [apiextensions.k8s.io]
     resources: [customresourcedefinitions]
@@ -1039,10 +1099,17 @@ rules:
     resources: [nodes, replicationcontrollers]
     verbs: [get]
   - apiGroups: [apps]
-    resources: [replicasets, statefulsets, daemonsets]
+    resources: [replicasets, daemonsets]
     verbs: [get]
-  - apiGroups: [batch]
-    resources: [jobs]
+  # To find the workload that a user wrote, and the priority that its label for KAI names.
+  - apiGroups: [ray.io]
+    resources: [rayjobs, rayservices]
+    verbs: [get]
+  - apiGroups: [trainer.kubeflow.org]
+    resources: [trainjobs]
+    verbs: [get]
+  - apiGroups: [scheduling.k8s.io]
+    resources: [priorityclasses]
     verbs: [get]
   # To see whether another installation leads.
   - apiGroups: [coordination.k8s.io]
@@ -1399,7 +1466,7 @@ webhooks:
               .exists(c, has(c.resources) && has(c.resources.limits) && r in c.resources.limits))
           || ((has(object.metadata.labels) && 'berth.dev/gang' in object.metadata.labels
               || has(object.metadata.annotations) && object.metadata.annotations.exists(k,
-                k.startsWith('berth.dev/topology-') || k.startsWith('kueue.x-k8s.io/podset-')))
+                k.startsWith('berth.dev/topology-') || k == 'berth.dev/min-members' || k.startsWith('kueue.x-k8s.io/podset-')))
             && !has(object.spec.nodeName)
             && !(has(object.metadata.annotations) && 'kueue.x-k8s.io/workload' in object.metadata.annotations)
             && !(has(object.spec.schedulingGates)
@@ -1830,6 +1897,44 @@ spec:
     - expression: variables.trusted || variables.binder
       message: only a binder may hold the Lease of KAI's binder
 ---
+# Source: berth/templates/policy-misplaced.yaml
+# Lets kubectl warn of a request that is on a workload itself. It refuses nothing, and calls nobody.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: berth-misplaced
+spec:
+  failurePolicy: Ignore
+  matchConstraints:
+    namespaceSelector:
+      matchExpressions:
+        - key: kubernetes.io/metadata.name
+          operator: NotIn
+          values: ["berth-system","kube-system","kai-resource-reservation"]
+    resourceRules:
+      - apiGroups: [apps, batch, jobset.x-k8s.io, leaderworkerset.x-k8s.io, kubeflow.org, trainer.kubeflow.org, ray.io]
+        apiVersions: ["*"]
+        operations: [CREATE, UPDATE]
+        resources:
+          [deployments, statefulsets, daemonsets, jobs, cronjobs, jobsets, leaderworkersets, pytorchjobs, tfjobs,
+           xgboostjobs, paddlejobs, jaxjobs, mpijobs, trainjobs, rayclusters, rayjobs, rayservices]
+  matchConditions:
+    - name: has-a-request
+      expression: >-
+        object.metadata.?annotations.orValue({}).exists(k,
+          k.startsWith('berth.dev/') || k.startsWith('kueue.x-k8s.io/podset-') || k in ['gpu-fraction', 'gpu-memory'])
+  variables:
+    - name: misplaced
+      expression: >-
+        object.metadata.annotations.filter(k,
+          (k.startsWith('berth.dev/') || k.startsWith('kueue.x-k8s.io/podset-') || k in ['gpu-fraction', 'gpu-memory'])
+          && !(k in dyn(object).?spec.?template.?metadata.?annotations.orValue({})))
+  validations:
+    - expression: size(variables.misplaced) == 0
+      messageExpression: >-
+        'RequestIgnored: the annotation ' + variables.misplaced[0] + ' has no effect on a ' + request.kind.kind
+        + ' itself; it belongs in the pod template'
+---
 # Source: berth/templates/fence.yaml
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding
@@ -1905,3 +2010,12 @@ metadata:
 spec:
   policyName: berth-binder-lease
   validationActions: [Deny]
+---
+# Source: berth/templates/policy-misplaced.yaml
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: berth-misplaced
+spec:
+  policyName: berth-misplaced
+  validationActions: [Warn]

@@ -75,6 +75,14 @@ spec:
                 description: The budget above this one. Its limits apply too.
                 maxLength: 253
                 type: string
+              surge:
+                anyOf:
+                - type: integer
+                - type: string
+                description: GPUs above each limit, such as 1 or 500m, that only the
+                  extra pods of a Deployment's rolling update may use. The default
+                  is 0.
+                x-kubernetes-int-or-string: true
               vgpu:
                 default: false
                 description: Whether vGPU classes may be used. Every parent must allow

@@ -171,13 +171,58 @@ spec:
                                 minimum: 1.0
                                 type: integer
                               done:
-                                description: Whether the slots have been given back.
+                                description: 'Whether the slots hold nothing: they
+                                  have been given back, or the gang has yet to grow
+                                  into them.'
                                 type: boolean
                               groups:
                                 description: The shared GPUs of each of the slots.
                                 items:
                                   type: string
                                 type: array
+                              holds:
+                                description: What each of the slots holds, if that
+                                  differs from its set.
+                                properties:
+                                  hostPorts:
+                                    description: Its host ports.
+                                    items:
+                                      properties:
+                                        hostIP:
+                                          type: string
+                                        hostPort:
+                                          format: int32
+                                          type: integer
+                                        protocol:
+                                          type: string
+                                      required:
+                                      - hostIP
+                                      - hostPort
+                                      - protocol
+                                      type: object
+                                    type: array
+                                  requests:
+                                    additionalProperties:
+                                      type: string
+                                    description: Its resources.
+                                    type: object
+                                  share:
+                                    description: Its share of GPUs.
+                                    properties:
+                                      devices:
+                                        format: int32
+                                        type: integer
+                                      fraction:
+                                        type: string
+                                      memoryMiB:
+                                        format: int64
+                                        type: integer
+                                    required:
+                                    - devices
+                                    - fraction
+                                    - memoryMiB
+                                    type: object
+                                type: object
                               nodeName:
                                 description: The host's name; absent until one is
                                   found.

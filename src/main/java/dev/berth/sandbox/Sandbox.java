@@ -181,6 +181,11 @@ public final class Sandbox implements AutoCloseable {
     return dir.berthKubeconfig();
   }
 
+  /** One of the control plane's programs, such as kube-scheduler. */
+  public Path program(String name) {
+    return plane.program(name);
+  }
+
   public Path kubectl() {
     return kubectl;
   }

@@ -26,11 +26,13 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.function.BooleanSupplier;
 import java.util.function.Predicate;
 import java.util.stream.IntStream;
 
 /**
- * Keeps pods, gangs, claims and BindRequests coming and going, until enough pods have been made.
+ * Keeps pods, gangs, claims, rollouts and BindRequests coming and going, until enough pods have
+ * been made.
  */
 final class Churn implements AutoCloseable {
   static final List<String> TENANTS = List.of("capped", "open");
@@ -42,6 +44,7 @@ final class Churn implements AutoCloseable {
 
   final AtomicInteger made = new AtomicInteger();
   final AtomicInteger ran = new AtomicInteger();
+  final AtomicInteger rollouts = new AtomicInteger();
   final Editor editor;
   private final KubernetesClient admin;
   private final SharedIndexInformer<Pod> pods;
@@ -70,7 +73,12 @@ final class Churn implements AutoCloseable {
         .resource(Custom.gpuClass("h100").selecting("pool", "berth").build())
         .create();
     Custom.in(admin, "GPUBudget", "")
-        .resource(Custom.budget("capped").limit("total", 14).limit("sharedGPUs", 6).build())
+        .resource(
+            Custom.budget("capped")
+                .limit("total", 14)
+                .limit("sharedGPUs", 6)
+                .spec("surge", 1)
+                .build())
         .create();
   }
 
@@ -82,7 +90,8 @@ final class Churn implements AutoCloseable {
                 user -> {
                   SplittableRandom random = seeds.split();
                   return CompletableFuture.runAsync(
-                      () -> work("s" + seed + "u" + user, random), users);
+                      user == 0 ? this::rollOut : () -> work("s" + seed + "u" + user, random),
+                      users);
                 })
             .toArray(CompletableFuture<?>[]::new));
   }
@@ -112,6 +121,18 @@ final class Churn implements AutoCloseable {
               }
               return true;
             });
+  }
+
+  private void rollOut() {
+    Services services = new Services(admin);
+    while (!enough) {
+      int version = rollouts.get() + 1;
+      services.apply(version);
+      awaitTurn(
+          "version " + version + " of the services",
+          () -> Services.reached(version, pods.getStore().list()));
+      rollouts.addAndGet(enough ? 0 : 1);
+    }
   }
 
   private void work(String user, SplittableRandom random) {
@@ -190,21 +211,23 @@ final class Churn implements AutoCloseable {
     }
   }
 
-  /** All work ends, so whatever waits must get its turn. False if the run ends first. */
+  /** False if the run ends first. */
   private boolean reach(List<Pod> own, Predicate<Pod> stage) {
+    awaitTurn(
+        own.get(0).getMetadata().getName(),
+        () -> own.stream().map(this::seen).allMatch(pod -> pod != null && stage.test(pod)));
+    return !enough;
+  }
+
+  /** All work ends, so whatever waits must get its turn. */
+  private void awaitTurn(String who, BooleanSupplier reached) {
     await()
-        .alias(own.get(0).getMetadata().getName() + " gets its turn")
+        .alias(who + " gets its turn")
         .atMost(PATIENCE)
         .pollInterval(Duration.ofMillis(50))
         .pollInSameThread()
         .dontCatchUncaughtExceptions()
-        .until(
-            () ->
-                enough
-                    || own.stream()
-                        .map(this::seen)
-                        .allMatch(pod -> pod != null && stage.test(pod)));
-    return !enough;
+        .until(() -> enough || reached.getAsBoolean());
   }
 
   private Pod seen(Pod pod) {

@@ -141,6 +141,7 @@ class FaultRunIT {
           faults.inject(order.get(i), SEED + i);
         }
       }
+      workUntil(own, faults, churn, work, () -> churn.rollouts.get() >= 3);
       churn.stop();
       work.join();
       faults.clear();
@@ -150,11 +151,12 @@ class FaultRunIT {
       assertThat(budgetChecks).isPositive();
       assertThat(churn.editor.edits).hasPositiveValue();
       System.err.printf(
-          "Seed %d: %d pods made, %d seen running, %d tenant's edits, %d faults, %d budget checks, heap in MiB %s%n",
+          "Seed %d: %d pods made, %d seen running, %d tenant's edits, %d rollouts, %d faults, %d budget checks, heap in MiB %s%n",
           SEED,
           churn.made.get(),
           churn.ran.get(),
           churn.editor.edits.get(),
+          churn.rollouts.get(),
           FAULTS,
           budgetChecks,
           heapMib);
@@ -208,7 +210,14 @@ class FaultRunIT {
 
   private static void removeAllWork(OwnSandbox own) {
     Churn.TENANTS.forEach(
-        tenant -> own.kubectl("delete", "pods,gpuclaims", "--all", "--wait=false", "-n", tenant));
+        tenant ->
+            own.kubectl(
+                "delete",
+                "deployments,statefulsets,pods,gpuclaims",
+                "--all",
+                "--wait=false",
+                "-n",
+                tenant));
     eventually(
         () -> {
           assertThat(own.kubectl("get", "pods,gpuclaims,gpugangs", "-A", "-o=name")).isEmpty();

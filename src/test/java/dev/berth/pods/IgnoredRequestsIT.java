@@ -97,4 +97,41 @@ class IgnoredRequestsIT {
     assertThat(cluster.berth("why", "job/train", "-n", cluster.namespace()).out())
         .containsOnlyOnce("has no effect on Job train itself; move it to the pod template");
   }
+
+  @Test
+  void anAnnotationOnADeploymentOrACronJobItselfGetsAWarningAndAnEvent(@TempDir Path dir)
+      throws IOException {
+    String manifest =
+        """
+  apiVersion: apps/v1
+  kind: Deployment
+  metadata: {name: web, annotations: {gpu-fraction: "0.5"}}
+  spec:
+    selector: {matchLabels: {app: web}}
+    template: {metadata: {labels: {app: web}}, spec: {containers: [{name: main, image: i}]}}
+  ---
+  apiVersion: batch/v1
+  kind: CronJob
+  metadata: {name: nightly, annotations: {berth.dev/topology-required: rack}}
+  spec: {schedule: "0 0 29 2 *", jobTemplate: {spec: {template: {spec: %s}}}}
+  """
+            .formatted(SPEC.formatted("Never"));
+    cluster.add(node("a", 1)).start();
+    assertThat(
+            cluster.kubectl(
+                "create",
+                "--dry-run=server",
+                "-f",
+                Files.writeString(dir.resolve("both.yaml"), manifest).toString()))
+        .contains(
+            "RequestIgnored: the annotation gpu-fraction has no effect on a Deployment itself",
+            "berth.dev/topology-required has no effect on a CronJob itself");
+    cluster.create(manifest);
+    eventually(
+        () ->
+            assertThat(List.of(cluster.events("web"), cluster.events("nightly")))
+                .containsOnly(ONCE));
+    assertThat(cluster.berth("why", "deployment/web", "-n", cluster.namespace()).out())
+        .contains("move it to the pod template");
+  }
 }

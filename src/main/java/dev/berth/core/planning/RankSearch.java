@@ -22,7 +22,6 @@ import java.util.Collection;
 import java.util.Comparator;
 import java.util.Deque;
 import java.util.HashMap;
-import java.util.IdentityHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -96,7 +95,7 @@ final class RankSearch {
             .filter(node -> planners.topology().missingLabel(node.node(), set.goal()).isEmpty())
             .sorted(Comparator.comparing(this::path, Assignment.VALUE_ORDER))
             .toList();
-    Map<Rank, List<NodeState>> choices = new IdentityHashMap<>();
+    List<List<NodeState>> choices = new ArrayList<>();
     for (Rank rank : ranks) {
       NodeFilter filter = filter(rank);
       List<NodeState> own =
@@ -112,11 +111,11 @@ final class RankSearch {
             Reason.NODE_AFFINITY.because(
                 "no host with room suits the volumes and the node selector of " + name(rank)));
       }
-      choices.put(rank, own);
+      choices.add(own);
     }
     List<Rank> order =
         ranks.stream()
-            .sorted(Comparator.comparingInt(rank -> requireNonNull(choices.get(rank)).size()))
+            .sorted(Comparator.comparingInt(rank -> choices.get(rank.position()).size()))
             .toList();
     TopologyGoal goal = set.goal();
     int narrowest = goal.mode() == TopologyGoal.Mode.UNCONSTRAINED ? 0 : goal.level() + 1;
@@ -125,7 +124,7 @@ final class RankSearch {
         depth--) {
       int length = depth;
       for (List<String> domain :
-          requireNonNull(choices.get(order.get(0))).stream()
+          choices.get(order.get(0).position()).stream()
               .map(node -> path(node).subList(0, length))
               .distinct()
               .toList()) {
@@ -146,7 +145,7 @@ final class RankSearch {
   }
 
   private @Nullable Plan within(
-      List<String> domain, List<Rank> order, Map<Rank, List<NodeState>> choices) {
+      List<String> domain, List<Rank> order, List<List<NodeState>> choices) {
     TopologyGoal.Slices slices = set.goal().slices();
     Map<Integer, List<String>> ofSlice = new HashMap<>();
     Map<Integer, Usage> slots = new TreeMap<>();
@@ -158,7 +157,7 @@ final class RankSearch {
       List<String> scope = ofSlice.getOrDefault(slice, domain);
       NodeFilter filter = filter(rank);
       NodeState host =
-          requireNonNull(choices.get(rank)).stream()
+          choices.get(rank.position()).stream()
               .filter(
                   node ->
                       path(node).subList(0, scope.size()).equals(scope)

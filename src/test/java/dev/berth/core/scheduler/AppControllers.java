@@ -41,15 +41,17 @@ final class AppControllers {
     String annotations =
         !gang ? "{}" : number == 1 ? GangWorld.IN_RACK : "{berth.dev/min-members: '1'}";
     GenericKubernetesResource before = store.custom.get(KINDS.get(gang ? 1 : 0), name);
+    int replicas =
+        before != null && random.nextBoolean()
+            ? before.<Integer>get("spec", "replicas")
+            : 1 + random.nextInt(3);
     store.custom.put(
         Custom.of(
                 "{apiVersion: apps/v1, kind: %s, metadata: {name: %s}, spec: {replicas: %d, volumeClaimTemplates: [%s], template: {metadata: {labels: {%s: v%d}, annotations: %s}, spec: {containers: [{name: main, resources: {limits: {cpu: %d, nvidia.com/gpu: %d}}}]}}}}"
                     .formatted(
                         KINDS.get(gang ? 1 : 0),
                         name,
-                        before != null && random.nextBoolean()
-                            ? before.<Integer>get("spec", "replicas")
-                            : 1 + random.nextInt(3),
+                        replicas,
                         number == 2
                             ? "{metadata: {name: d}, spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: '1'}}}}"
                             : "",
