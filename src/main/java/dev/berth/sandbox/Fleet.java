@@ -40,6 +40,7 @@ final class Fleet {
         Map.of(
             "cpu", new Quantity(Integer.toString(model.cpus())),
             "memory", new Quantity(model.ram()),
+            "ephemeral-storage", new Quantity("1Ti"),
             "pods", new Quantity("110"),
             "nvidia.com/gpu", new Quantity(Integer.toString(model.gpus())));
     Taint taint = TAINTS.get(name);

@@ -87,7 +87,16 @@ public final class ClaimLifecycle {
         new ClaimPods(
             users, planners, writes, attachments, refusals, queue, pods.attempts(), outbox);
     pods.addOwner(users);
-    cluster.ledger().onChange(changedSums::add);
+    cluster
+        .ledger()
+        .onChange(
+            node -> {
+              // A claim's pod may be planned in a simulation, which would then have it planned
+              // again.
+              if (!cluster.changes().simulating()) {
+                changedSums.add(node);
+              }
+            });
   }
 
   public ClaimCache cache() {

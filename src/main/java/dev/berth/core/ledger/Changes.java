@@ -83,7 +83,7 @@ public final class Changes {
     simulations += sign;
   }
 
-  boolean simulating() {
+  public boolean simulating() {
     return simulations > 0;
   }
 

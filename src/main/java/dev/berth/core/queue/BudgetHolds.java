@@ -82,14 +82,14 @@ public final class BudgetHolds {
     // It needs no hold while one ahead of it lets nobody in.
     List<Charge> least = verdict.cost.stream().map(charge -> charge.withMilli(1)).toList();
     Holder twin = keepers.getOrDefault(needs, waiter);
-    if (least.isEmpty()
-        || cluster.quota(waiter).checkHolds(least, List.of()) != null
-        || (!twin.uid().equals(waiter.uid()) && Holder.SERVING.compare(twin, waiter) < 0)) {
+    boolean other = !twin.uid().equals(waiter.uid());
+    boolean behind = other && Holder.SERVING.compare(twin, waiter) < 0;
+    if (other && !behind) {
+      forget(twin.uid());
+    }
+    if (behind || least.isEmpty() || cluster.quota(waiter).checkHolds(least, List.of()) != null) {
       forget(waiter.uid());
       return;
-    }
-    if (!twin.uid().equals(waiter.uid())) {
-      forget(twin.uid());
     }
     keepers.remove(needsOfKeeper.put(waiter.uid(), needs));
     keepers.put(needs, waiter);

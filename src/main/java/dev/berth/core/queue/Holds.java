@@ -2,6 +2,7 @@ package dev.berth.core.queue;
 
 import dev.berth.core.filter.Cluster;
 import dev.berth.core.filter.Simulation;
+import dev.berth.core.ledger.NodeState;
 import dev.berth.core.model.Reason;
 import dev.berth.core.model.Resources;
 import dev.berth.core.model.WaitingCondition;
@@ -21,6 +22,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.TreeMap;
+import java.util.function.Predicate;
 import java.util.function.UnaryOperator;
 import org.jspecify.annotations.Nullable;
 
@@ -156,10 +158,13 @@ public final class Holds {
    * whether it did.
    */
   public boolean catchUp() {
-    started = true;
-    if (due) {
+    boolean reviews = due;
+    if (reviews) {
       due = false;
       review();
+    }
+    started = true;
+    if (reviews) {
       return true;
     }
     if (!overdue.isEmpty() && reviewedAt != cluster.revision()) {
@@ -206,9 +211,12 @@ public final class Holds {
     UnaryOperator<String> pool = node -> cluster.classes().poolOf(node, resource);
     try (Simulation simulation = new Simulation(vacated)) {
       HoldSearch search = new HoldSearch(cluster, simulation, candidate, resource);
+      Predicate<NodeState> allowed = node -> !byPool.containsKey(pool.apply(node.name()));
+      Set<String> held = Set.copyOf(entry.nodes);
+      // A new process moves no hold that will do: it does not know yet which budgets are held.
       Plan plan =
-          search.best(
-              node -> !byPool.containsKey(pool.apply(node.name())), Set.copyOf(entry.nodes));
+          started ? null : search.best(allowed.and(node -> held.contains(node.name())), held);
+      plan = plan != null ? plan : search.best(allowed, held);
       Map<String, Resources> needs = plan == null ? Map.of() : search.needs(plan);
       needs.keySet().forEach(node -> byPool.put(pool.apply(node), entry));
       return needs;

@@ -7,6 +7,8 @@ import java.util.Set;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 
 class RandomHistoriesTest {
   /** More can be played with {@code -Dhistories=N}. */
@@ -75,6 +77,17 @@ class RandomHistoriesTest {
             "Released",
             "GangChanged",
             "SharedGPULimit");
+  }
+
+  /** Longer runs found these. A change to how histories are drawn gives the seeds other events. */
+  @ParameterizedTest(name = "{0}")
+  @CsvSource({
+    "a new process moves no hold, 653, true",
+    "a simulation on a node that is short of GPUs starts no loop, 1105, false",
+    "a waiter loses its budget hold to an older one with the same needs, 1772, true"
+  })
+  void rareHistoriesKeepThePromises(String what, int seed, boolean withTenant) {
+    assertThat(play(seed, withTenant)).as(what).contains("recount");
   }
 
   private static Set<String> play(int seed, boolean withTenant) {
