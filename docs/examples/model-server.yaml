@@ -2,12 +2,12 @@
 apiVersion: v1
 kind: Namespace
 metadata:
-  name: serving
+  name: inference
 ---
 apiVersion: berth.dev/v1alpha1
 kind: GPUBudget
 metadata:
-  name: serving
+  name: inference
 spec:
   limits: {total: 2}
   # One more GPU, for rolling updates alone.
@@ -17,7 +17,7 @@ apiVersion: apps/v1
 kind: Deployment
 metadata:
   name: model
-  namespace: serving
+  namespace: inference
 spec:
   replicas: 2
   strategy:

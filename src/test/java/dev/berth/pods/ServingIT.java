@@ -29,7 +29,7 @@ class ServingIT {
     cluster
         .add(node("a", 4), node("b", 4))
         .start("serving.successorFor=1h")
-        .create(manifest.replace(": serving", ": " + namespace));
+        .create(manifest.replace(": inference", ": " + namespace));
     awaitRolledOut("");
     cluster.add(pod("other").gpus(1)).awaitWaiting("other", "Budget");
 
