@@ -2,17 +2,22 @@ package dev.berth.setup;
 
 import dev.berth.config.Settings;
 import dev.berth.core.model.ObjectKind;
+import dev.berth.core.model.gang.OwnerFact;
 import dev.berth.core.model.pod.PodSeen;
 import dev.berth.core.pods.IgnoredRequests;
 import dev.berth.kube.client.ApiType;
 import dev.berth.kube.convert.PodFacts;
+import dev.berth.kube.kinds.OwnerFacts;
 import dev.berth.kube.manifests.AsIf;
 import dev.berth.kube.manifests.DocumentFacts;
+import io.fabric8.kubernetes.api.model.GenericKubernetesResource;
 import io.fabric8.kubernetes.api.model.Pod;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Optional;
+import java.util.stream.Stream;
 
-/** Whether pods ask for something that has no effect. */
+/** Whether pods or their owners ask for something that has no effect. */
 record RequestChecks(Api api, Settings settings) {
   List<Finding> findings() {
     List<String> names = new ArrayList<>();
@@ -28,12 +33,39 @@ record RequestChecks(Api api, Settings settings) {
           }
           return false;
         });
-    return List.of(
-        names.isEmpty()
-            ? Finding.ok("requests", "no pod asks for something that has no effect")
-            : Finding.warning(
+    Stream<Finding> ofPods =
+        Stream.of(
+            names.isEmpty()
+                ? Finding.ok("requests", "no pod asks for something that has no effect")
+                : Finding.warning(
+                    "requests",
+                    "these pods ask for something that has no effect: " + Finding.some(names),
+                    "berth why pod/NAME says what, and how to correct it"));
+    return Stream.concat(ofPods, ofOwners().stream()).toList();
+  }
+
+  private Optional<Finding> ofOwners() {
+    List<String> found = new ArrayList<>();
+    for (ApiType type :
+        Stream.concat(OwnerFacts.BUILT_IN.stream(), OwnerFacts.CUSTOM.stream()).toList()) {
+      api.list(
+          type,
+          each -> {
+            OwnerFact owner =
+                OwnerFacts.of(DocumentFacts.as(each.json(), GenericKubernetesResource.class), type);
+            if (owner.ended() == null && !owner.misplaced().isEmpty()) {
+              found.add(type.kind() + " " + each.key());
+            }
+            return false;
+          });
+    }
+    return found.isEmpty()
+        ? Optional.empty()
+        : Optional.of(
+            Finding.warning(
                 "requests",
-                "these pods ask for something that has no effect: " + Finding.some(names),
-                "berth why pod/NAME says what, and how to correct it"));
+                "these workloads have a request on themselves, where it has no effect: "
+                    + Finding.some(found),
+                "move it to the pod template; their RequestIgnored Events say which"));
   }
 }

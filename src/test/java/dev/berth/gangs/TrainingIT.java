@@ -37,13 +37,20 @@ class TrainingIT {
     cluster
         .add(host("a1x", 4), host("a1y", 4), host("b1x", 9))
         .start("topology.levels=berth.dev/rack");
-    cluster.create(Files.readString(Path.of("docs/examples/training-job.yaml")));
+    String manifest = Files.readString(Path.of("docs/examples/training-job.yaml"));
+    cluster.create(manifest);
     eventually(() -> assertThat(hosts("train")).containsExactly("a1x", "a1x", "a1y", "a1y"));
+    cluster.kubectl("delete", "job/train", "service/train");
+    eventually(() -> assertThat(cluster.pods()).isEmpty());
+
+    // With two ranks, since the Job controller's delay doubles with each pod that it loses.
+    cluster.create(manifest.replace(": 4\n", ": 2\n").replace("gpu: 2", "gpu: 4"));
+    eventually(() -> assertThat(hosts("train")).containsExactly("a1x", "a1y"));
     cluster.kubectl("cordon", "a1y");
     for (Pod pod : cluster.pods()) {
       cluster.podNamed(pod.getMetadata().getName()).evict();
     }
-    eventually(() -> assertThat(hosts("train")).containsExactly("b1x", "b1x", "b1x", "b1x"));
+    eventually(() -> assertThat(hosts("train")).containsExactly("b1x", "b1x"));
 
     cluster.create(Files.readString(Path.of("docs/examples/elastic-job.yaml")));
     eventually(() -> assertThat(hosts("elastic")).hasSize(5));

@@ -133,5 +133,9 @@ class IgnoredRequestsIT {
                 .containsOnly(ONCE));
     assertThat(cluster.berth("why", "deployment/web", "-n", cluster.namespace()).out())
         .contains("move it to the pod template");
+    assertThat(cluster.berth("doctor").out())
+        .contains(
+            "Deployment " + cluster.namespace() + "/web",
+            "CronJob " + cluster.namespace() + "/nightly");
   }
 }

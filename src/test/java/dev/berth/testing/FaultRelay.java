@@ -38,15 +38,20 @@ final class FaultRelay {
         new PemTrustOptions()
             .addCertValue(Buffer.buffer(Base64.getDecoder().decode(upstream.getCaCertData())));
     http =
-        vertx.createHttpClient(
-            Ciphers.cheapestFirst(new HttpClientOptions())
-                .setDefaultHost(server.getHost())
-                .setDefaultPort(server.getPort())
-                .setSsl(true)
-                .setProtocolVersion(HttpVersion.HTTP_2)
-                .setUseAlpn(true)
-                .setTrustOptions(trust),
-            new PoolOptions().setHttp2MaxSize(CONNECTIONS));
+        vertx
+            .httpClientBuilder()
+            .with(
+                Ciphers.cheapestFirst(new HttpClientOptions())
+                    .setDefaultHost(server.getHost())
+                    .setDefaultPort(server.getPort())
+                    .setSsl(true)
+                    .setProtocolVersion(HttpVersion.HTTP_2)
+                    .setUseAlpn(true)
+                    .setTrustOptions(trust))
+            .with(new PoolOptions().setHttp2MaxSize(CONNECTIONS))
+            // A watch that is ended as the proxy closes would be logged as an error.
+            .withConnectHandler(connection -> connection.exceptionHandler(closed -> {}))
+            .build();
   }
 
   Future<Integer> forward(HttpServerRequest request, Call call) {
