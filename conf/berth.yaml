@@ -61,6 +61,21 @@ budgets:
   # through.
   deleteGrace: 15s
 
+# For budgets with a fairShare or an allowance, and pods that declare a run time
+# or are movable. With none of those, nothing is evicted.
+fairness:
+  # How long a pod or a gang runs before it may be evicted.
+  minRunTime: 10m
+  # The most of its own terminationGracePeriodSeconds that a victim gets.
+  maxGrace: 2m
+  # How soon past use counts only half towards the order in which teams are served.
+  halfLife: 24h
+  # How often GPU-hours are stored on the budgets.
+  recordEvery: 1m
+  # How long a Spare pod runs before a Spare waiter of a team that has used less
+  # may evict it. 0s is never.
+  turn: 0s
+
 claims:
   # How long a node may be not ready, or short of GPUs, before its claims move.
   lossGrace: 5m

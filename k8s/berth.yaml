@@ -43,10 +43,22 @@ spec:
       name: Suspect
       priority: 0
       type: string
+    - jsonPath: .status.conditions[?(@.type=="Overcommitted")].reason
+      name: Overcommitted
+      priority: 0
+      type: string
     - jsonPath: .metadata.creationTimestamp
       name: Age
       priority: 0
       type: date
+    - jsonPath: .spec.fairShare.guarantee
+      name: Guarantee
+      priority: 1
+      type: string
+    - jsonPath: .status.usage.gpuHours
+      name: GPU-Hours
+      priority: 1
+      type: number
     - jsonPath: .spec.vgpu
       name: vGPU
       priority: 1
@@ -64,6 +76,54 @@ spec:
           spec:
             description: The limits, and the budget above.
             properties:
+              allowance:
+                description: The GPU-hours in each period. Once they are used, only
+                  what fits a guarantee starts. Nothing is evicted for it.
+                properties:
+                  gpuHours:
+                    anyOf:
+                    - type: integer
+                    - type: string
+                    description: How many, such as 2000.
+                    x-kubernetes-int-or-string: true
+                  period:
+                    default: Month
+                    description: Day, Week (from Monday) or Month, in UTC.
+                    pattern: ^(Day|Week|Month)$
+                    type: string
+                required:
+                - gpuHours
+                type: object
+              fairShare:
+                description: 'Makes this budget and those below it share GPUs with
+                  others that have it: they borrow what is idle, and may be evicted
+                  from it.'
+                properties:
+                  guarantee:
+                    additionalProperties:
+                      anyOf:
+                      - type: integer
+                      - type: string
+                      x-kubernetes-int-or-string: true
+                    description: 'The GPUs that it can always take back, such as 4
+                      or 2500m, by pool: class/NAME, or a resource name for nodes
+                      of no class.'
+                    maxProperties: 256
+                    type: object
+                  weight:
+                    description: Its part of what is left after the guarantees, against
+                      its siblings. The default is 1.
+                    format: int32
+                    maximum: 1000.0
+                    minimum: 1.0
+                    type: integer
+                type: object
+                x-kubernetes-validations:
+                - fieldPath: .guarantee
+                  message: each key must be class/NAME, or a resource name such as
+                    nvidia.com/gpu for nodes of no class; there is no guarantee of
+                    total
+                  rule: '!has(self.guarantee) || self.guarantee.all(k, k.matches(''^(class/[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?|[-a-z0-9]+([.][-a-z0-9]+)+/[-A-Za-z0-9_.]+)$''))'
               limits:
                 additionalProperties:
                   anyOf:
@@ -102,7 +162,8 @@ spec:
             properties:
               conditions:
                 description: Ready, which is False if this budget or one above it
-                  cannot be read; and Suspect, while it probably limits nothing.
+                  cannot be read; Suspect, while it probably limits nothing; and Overcommitted,
+                  while its guarantee cannot be kept.
                 items:
                   properties:
                     lastTransitionTime:
@@ -129,11 +190,54 @@ spec:
                   - type
                   type: object
                 type: array
+              pools:
+                additionalProperties:
+                  properties:
+                    fair:
+                      description: What runs beyond that, and within the share.
+                      type: string
+                    guaranteed:
+                      description: What runs within the guarantee.
+                      type: string
+                    share:
+                      description: The GPUs that it may have now, given what all ask
+                        for.
+                      type: string
+                    spare:
+                      description: What runs beyond the share.
+                      type: string
+                  type: object
+                description: By pool, its share and its GPUs in each tier, here and
+                  below.
+                type: object
               remaining:
                 additionalProperties:
                   type: string
                 description: What is left of each limit.
                 type: object
+              usage:
+                description: Past use, here and below.
+                properties:
+                  at:
+                    description: When they were counted, in RFC 3339.
+                    maxLength: 40
+                    type: string
+                  gpuHours:
+                    description: GPU-hours in the period of the allowance, or else
+                      in the month.
+                    type: number
+                  recent:
+                    description: All past GPU-hours, halved for each fairness.halfLife
+                      since.
+                    type: number
+                required:
+                - at
+                - gpuHours
+                - recent
+                type: object
+                x-kubernetes-validations:
+                - message: this usage is older than the one that is stored
+                  rule: timestamp(self.at) >= timestamp(oldSelf.at)
               used:
                 additionalProperties:
                   type: string
@@ -637,6 +741,10 @@ spec:
                 description: Pending, Placed (it has slots), Released (pods have gone
                   to them) or PartlyReleased (the release of one is refused).
                 type: string
+              placedAt:
+                description: When it got its slots, in RFC 3339. Its run time counts
+                  from then.
+                type: string
               podSets:
                 description: Its sets of like pods.
                 items:
@@ -797,11 +905,263 @@ spec:
                   - topologyAssignment
                   type: object
                 type: array
+              preemptible:
+                description: Whether it may be evicted, as its oldest pod said then.
+                type: boolean
+              priority:
+                description: The highest priority of its pods, then.
+                format: int32
+                type: integer
               reason:
                 description: Why it, or a pod of it, waits, as one word.
                 type: string
+              runTime:
+                description: The run time that its oldest pod declared then.
+                type: string
             type: object
         type: object
+    served: true
+    storage: true
+---
+# Source: berth/crds/gpupreemptions.yaml
+# Generated by Fabric8 CRDGenerator, manual edits might get overwritten!
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: gpupreemptions.berth.dev
+spec:
+  group: berth.dev
+  names:
+    kind: GPUPreemption
+    categories:
+    - berth
+    plural: gpupreemptions
+    shortNames:
+    - gpreempt
+    singular: gpupreemption
+  scope: Cluster
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .spec.waiter.namespace
+      name: Namespace
+      priority: 0
+      type: string
+    - jsonPath: .spec.waiter.name
+      name: Waiter
+      priority: 0
+      type: string
+    - jsonPath: .spec.tier
+      name: Tier
+      priority: 0
+      type: string
+    - jsonPath: .status.phase
+      name: Phase
+      priority: 0
+      type: string
+    - jsonPath: .spec.notBefore
+      name: Not-Before
+      priority: 0
+      type: string
+    - jsonPath: .spec.victims[0].unit.name
+      name: First-Victim
+      priority: 0
+      type: string
+    - jsonPath: .spec.victims[0].cause
+      name: Cause
+      priority: 0
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      priority: 0
+      type: date
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: The pods that are evicted for one waiter, and the room that is
+          kept for it. Berth makes and deletes it.
+        properties:
+          spec:
+            description: The plan.
+            properties:
+              notBefore:
+                description: When the victims may be evicted, in RFC 3339.
+                type: string
+              room:
+                description: What is kept on each node.
+                items:
+                  properties:
+                    controller:
+                      description: The uid of that pod's controller.
+                      type: string
+                    groups:
+                      description: The shared GPUs of that share.
+                      items:
+                        type: string
+                      type: array
+                    holds:
+                      description: Resources, and a share of GPUs.
+                      properties:
+                        hostPorts:
+                          description: Its host ports.
+                          items:
+                            properties:
+                              hostIP:
+                                type: string
+                              hostPort:
+                                format: int32
+                                type: integer
+                              protocol:
+                                type: string
+                            required:
+                            - hostIP
+                            - hostPort
+                            - protocol
+                            type: object
+                          type: array
+                        requests:
+                          additionalProperties:
+                            type: string
+                          description: Its resources.
+                          type: object
+                        share:
+                          description: Its share of GPUs.
+                          properties:
+                            devices:
+                              format: int32
+                              type: integer
+                            fraction:
+                              type: string
+                            memoryMiB:
+                              format: int64
+                              type: integer
+                          required:
+                          - devices
+                          - fraction
+                          - memoryMiB
+                          type: object
+                      type: object
+                    nodeName:
+                      type: string
+                    successorOf:
+                      description: The moved pod for whose successor this is kept.
+                        Absent if it is the waiter's.
+                      properties:
+                        kind:
+                          pattern: ^(Pod|GPUClaim|GPUGang)$
+                          type: string
+                        name:
+                          type: string
+                        namespace:
+                          type: string
+                        uid:
+                          description: Absent for a gang.
+                          type: string
+                      required:
+                      - kind
+                      - name
+                      - namespace
+                      type: object
+                  required:
+                  - holds
+                  - nodeName
+                  type: object
+                type: array
+              tier:
+                description: 'Its tier: Guaranteed, Fair or Spare. Absent if its namespace
+                  takes no part in fair sharing.'
+                type: string
+              victims:
+                description: Who makes way. There is none if the waiter only waits
+                  for pods that are ending anyway.
+                items:
+                  properties:
+                    cause:
+                      description: Reclaim, FairShare, Priority, Turn, Overrun or
+                        Move.
+                      type: string
+                    pods:
+                      description: Exactly the pods that are ended.
+                      items:
+                        properties:
+                          name:
+                            type: string
+                          uid:
+                            type: string
+                        required:
+                        - name
+                        - uid
+                        type: object
+                      type: array
+                    releasedAt:
+                      description: When it was released, in RFC 3339.
+                      type: string
+                    slots:
+                      description: 'For an elastic gang that keeps its minimum: the
+                        slots that it loses, as set/rank.'
+                      items:
+                        type: string
+                      type: array
+                    tier:
+                      description: Its tier, if its namespace takes part in fair sharing.
+                      type: string
+                    unit:
+                      description: A pod or a GPUGang.
+                      properties:
+                        kind:
+                          pattern: ^(Pod|GPUClaim|GPUGang)$
+                          type: string
+                        name:
+                          type: string
+                        namespace:
+                          type: string
+                        uid:
+                          description: Absent for a gang.
+                          type: string
+                      required:
+                      - kind
+                      - name
+                      - namespace
+                      type: object
+                  required:
+                  - cause
+                  - releasedAt
+                  - unit
+                  type: object
+                type: array
+              waiter:
+                description: The pod, GPUClaim or GPUGang that waits.
+                properties:
+                  kind:
+                    pattern: ^(Pod|GPUClaim|GPUGang)$
+                    type: string
+                  name:
+                    type: string
+                  namespace:
+                    type: string
+                  uid:
+                    description: Absent for a gang.
+                    type: string
+                required:
+                - kind
+                - name
+                - namespace
+                type: object
+            required:
+            - notBefore
+            - waiter
+            type: object
+          status:
+            description: How far it has come.
+            properties:
+              phase:
+                description: Planned, or Evicting once its grounds have been read
+                  live. No pod is touched before that.
+                type: string
+            type: object
+        type: object
+        x-kubernetes-validations:
+        - message: spec is required
+          rule: has(self.spec)
     served: true
     storage: true
 ---
@@ -943,7 +1303,7 @@ rules:
     resources: [console]
     verbs: [get]
   - apiGroups: [berth.dev]
-    resources: [gpuclasses, gpubudgets, gpuclaims, gpugangs]
+    resources: [gpuclasses, gpubudgets, gpuclaims, gpugangs, gpupreemptions]
     verbs: [get, list]
   - apiGroups: [""]
     resources: [pods, nodes, namespaces, persistentvolumes, persistentvolumeclaims, resourcequotas, limitranges]
@@ -1001,7 +1361,7 @@ rules:
     resources: [storageclasses, csinodes, csidrivers, csistoragecapacities, volumeattachments]
     verbs: [list, watch]
   - apiGroups: [berth.dev]
-    resources: [gpuclasses, gpubudgets, gpuclaims, gpugangs]
+    resources: [gpuclasses, gpubudgets, gpuclaims, gpugangs, gpupreemptions]
     verbs: [get, list, watch]
   - apiGroups: [kubevirt.io]
     resources: [kubevirts, virtualmachines, virtualmachineinstances]
@@ -1058,14 +1418,14 @@ metadata:
   name: berth
 rules:
   # Patch labels, pins and ungates. Delete is for reservation pods, sharers of
-  # a lost GPU, and refused pods that a controller will make again.
+  # a lost GPU, victims, and refused pods that a controller will make again.
   - apiGroups: [""]
     resources: [pods]
     verbs: [get, patch, delete]
   - apiGroups: [""]
     resources: [pods/status]
     verbs: [patch]
-  # For the sharers of a GPU whose node is drained.
+  # For the sharers of a GPU whose node is drained, and for pods that are moved.
   - apiGroups: [""]
     resources: [pods/eviction]
     verbs: [create]
@@ -1084,7 +1444,7 @@ rules:
     resources: [gpuclaims]
     verbs: [create, patch, delete]
   - apiGroups: [berth.dev]
-    resources: [gpugangs]
+    resources: [gpugangs, gpupreemptions]
     verbs: [create, update, delete]
   # To note on a VM the nodes that its next claims avoid.
   - apiGroups: [kubevirt.io]
@@ -1590,7 +1950,7 @@ spec:
       - apiGroups: [berth.dev]
         apiVersions: ["*"]
         operations: [CREATE, UPDATE]
-        resources: [gpugangs, gpuclaims/status]
+        resources: [gpugangs, gpupreemptions, gpuclaims/status]
   # The whole test is here, where it costs the API server a third of what a validation does.
   # Others edit these objects too, and leave the term of the last decision on them.
   matchConditions:
@@ -1599,7 +1959,7 @@ spec:
         [request.resource.resource == 'gpuclaims' ? dyn(object).?status.?term.orValue(0) :
           int(object.metadata.?annotations[?'berth.dev/term'].orValue('0'))
         ].exists(term, term > 0 && term < params.spec.?leaseTransitions.orValue(0)) && (
-          oldObject == null ? request.resource.resource == 'gpugangs' || has(dyn(object).spec.nodeName) :
+          oldObject == null ? request.resource.resource in ['gpugangs', 'gpupreemptions'] || has(dyn(object).spec.nodeName) :
           request.resource.resource == 'pods' ?
             object.metadata.?annotations[?'berth.dev/term'] != oldObject.metadata.?annotations[?'berth.dev/term']
             || !oldObject.metadata.?annotations[?'berth.dev/charge'].hasValue()
@@ -1608,7 +1968,7 @@ spec:
             dyn(object).?status.?phase != dyn(oldObject).?status.?phase
             || dyn(object).?status.?nodeName != dyn(oldObject).?status.?nodeName
             || dyn(object).?status.?attachedTo != dyn(oldObject).?status.?attachedTo :
-          dyn(object).?status != dyn(oldObject).?status)
+          dyn(object).?status != dyn(oldObject).?status || dyn(object).?spec != dyn(oldObject).?spec)
   validations:
     - expression: "false"
       message: this was decided by a leader of Berth whose term has ended
@@ -1654,7 +2014,7 @@ spec:
                 && !object.metadata.?labels.orValue({}).exists(k, k.startsWith('runai-gpu-group')) :
               object.spec.schedulerName == 'default-scheduler')) :
         (oldObject == null ?
-          ['berth.dev/node', 'berth.dev/charge', 'berth.dev/released-for', 'berth.dev/term', 'berth.dev/hold'].exists(k, k in object.metadata.?annotations.orValue({}))
+          ['berth.dev/node', 'berth.dev/charge', 'berth.dev/released-for', 'berth.dev/released-at', 'berth.dev/term', 'berth.dev/hold'].exists(k, k in object.metadata.?annotations.orValue({}))
             || object.metadata.?labels.orValue({}).exists(k, k.startsWith('runai-gpu-group'))
             || !object.metadata.?annotations[?'runai/shared-gpu-configmap'].orValue('-shared-gpu').endsWith('-shared-gpu')
             || object.spec.?priorityClassName.orValue('').startsWith('berth') :
@@ -1690,9 +2050,9 @@ spec:
         || variables.trusted
       message: only Berth may remove the gate berth.dev/placement
     - expression: >-
-        ['berth.dev/node', 'berth.dev/charge', 'berth.dev/released-for', 'berth.dev/term', 'berth.dev/hold'].all(k,
+        ['berth.dev/node', 'berth.dev/charge', 'berth.dev/released-for', 'berth.dev/released-at', 'berth.dev/term', 'berth.dev/hold'].all(k,
           variables.marks[?k] == variables.oldMarks[?k]) || variables.trusted
-      message: only Berth may set or change the annotations berth.dev/node, charge, released-for, term and hold
+      message: only Berth may set or change the annotations berth.dev/node, charge, released-for, released-at, term and hold
     - expression: >-
         variables.labels.all(k, !k.startsWith('runai-gpu-group') || variables.labels[?k] == variables.oldLabels[?k])
         && variables.oldLabels.all(k, !k.startsWith('runai-gpu-group') || k in variables.labels)
@@ -1706,6 +2066,10 @@ spec:
     - expression: >-
         oldObject == null || variables.marks[?'berth.dev/claims'] == variables.oldMarks[?'berth.dev/claims']
       message: the annotation berth.dev/claims is fixed when a pod or VMI is created
+    - expression: >-
+        oldObject == null || ['berth.dev/preemptible', 'berth.dev/movable', 'berth.dev/run-time'].all(k,
+          variables.marks[?k] == variables.oldMarks[?k])
+      message: the annotations berth.dev/preemptible, movable and run-time are fixed when a pod is created
     # The policy below knows a GPU's ConfigMaps by this ending.
     - expression: >-
         oldObject != null || variables.marks[?'runai/shared-gpu-configmap'].orValue('-shared-gpu').endsWith('-shared-gpu')
@@ -1769,7 +2133,7 @@ spec:
       - apiGroups: [berth.dev]
         apiVersions: ["*"]
         operations: [CREATE, UPDATE]
-        resources: [gpuclaims/status, gpuclasses/status, gpubudgets/status, gpugangs]
+        resources: [gpuclaims/status, gpuclasses/status, gpubudgets/status, gpugangs, gpupreemptions]
   variables:
     - name: trusted
       expression: >-
@@ -1778,7 +2142,7 @@ spec:
   validations:
     # The garbage collector edits a GPUGang's metadata.
     - expression: >-
-        request.resource.resource == 'gpugangs' && oldObject != null
+        request.resource.resource in ['gpugangs', 'gpupreemptions'] && oldObject != null
           && dyn(object).?status == dyn(oldObject).?status && dyn(object).?spec == dyn(oldObject).?spec
         || variables.trusted
       messageExpression: >-

@@ -40,10 +40,22 @@ spec:
       name: Suspect
       priority: 0
       type: string
+    - jsonPath: .status.conditions[?(@.type=="Overcommitted")].reason
+      name: Overcommitted
+      priority: 0
+      type: string
     - jsonPath: .metadata.creationTimestamp
       name: Age
       priority: 0
       type: date
+    - jsonPath: .spec.fairShare.guarantee
+      name: Guarantee
+      priority: 1
+      type: string
+    - jsonPath: .status.usage.gpuHours
+      name: GPU-Hours
+      priority: 1
+      type: number
     - jsonPath: .spec.vgpu
       name: vGPU
       priority: 1
@@ -61,6 +73,54 @@ spec:
           spec:
             description: The limits, and the budget above.
             properties:
+              allowance:
+                description: The GPU-hours in each period. Once they are used, only
+                  what fits a guarantee starts. Nothing is evicted for it.
+                properties:
+                  gpuHours:
+                    anyOf:
+                    - type: integer
+                    - type: string
+                    description: How many, such as 2000.
+                    x-kubernetes-int-or-string: true
+                  period:
+                    default: Month
+                    description: Day, Week (from Monday) or Month, in UTC.
+                    pattern: ^(Day|Week|Month)$
+                    type: string
+                required:
+                - gpuHours
+                type: object
+              fairShare:
+                description: 'Makes this budget and those below it share GPUs with
+                  others that have it: they borrow what is idle, and may be evicted
+                  from it.'
+                properties:
+                  guarantee:
+                    additionalProperties:
+                      anyOf:
+                      - type: integer
+                      - type: string
+                      x-kubernetes-int-or-string: true
+                    description: 'The GPUs that it can always take back, such as 4
+                      or 2500m, by pool: class/NAME, or a resource name for nodes
+                      of no class.'
+                    maxProperties: 256
+                    type: object
+                  weight:
+                    description: Its part of what is left after the guarantees, against
+                      its siblings. The default is 1.
+                    format: int32
+                    maximum: 1000.0
+                    minimum: 1.0
+                    type: integer
+                type: object
+                x-kubernetes-validations:
+                - fieldPath: .guarantee
+                  message: each key must be class/NAME, or a resource name such as
+                    nvidia.com/gpu for nodes of no class; there is no guarantee of
+                    total
+                  rule: '!has(self.guarantee) || self.guarantee.all(k, k.matches(''^(class/[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?|[-a-z0-9]+([.][-a-z0-9]+)+/[-A-Za-z0-9_.]+)$''))'
               limits:
                 additionalProperties:
                   anyOf:
@@ -99,7 +159,8 @@ spec:
             properties:
               conditions:
                 description: Ready, which is False if this budget or one above it
-                  cannot be read; and Suspect, while it probably limits nothing.
+                  cannot be read; Suspect, while it probably limits nothing; and Overcommitted,
+                  while its guarantee cannot be kept.
                 items:
                   properties:
                     lastTransitionTime:
@@ -126,11 +187,54 @@ spec:
                   - type
                   type: object
                 type: array
+              pools:
+                additionalProperties:
+                  properties:
+                    fair:
+                      description: What runs beyond that, and within the share.
+                      type: string
+                    guaranteed:
+                      description: What runs within the guarantee.
+                      type: string
+                    share:
+                      description: The GPUs that it may have now, given what all ask
+                        for.
+                      type: string
+                    spare:
+                      description: What runs beyond the share.
+                      type: string
+                  type: object
+                description: By pool, its share and its GPUs in each tier, here and
+                  below.
+                type: object
               remaining:
                 additionalProperties:
                   type: string
                 description: What is left of each limit.
                 type: object
+              usage:
+                description: Past use, here and below.
+                properties:
+                  at:
+                    description: When they were counted, in RFC 3339.
+                    maxLength: 40
+                    type: string
+                  gpuHours:
+                    description: GPU-hours in the period of the allowance, or else
+                      in the month.
+                    type: number
+                  recent:
+                    description: All past GPU-hours, halved for each fairness.halfLife
+                      since.
+                    type: number
+                required:
+                - at
+                - gpuHours
+                - recent
+                type: object
+                x-kubernetes-validations:
+                - message: this usage is older than the one that is stored
+                  rule: timestamp(self.at) >= timestamp(oldSelf.at)
               used:
                 additionalProperties:
                   type: string

@@ -92,6 +92,10 @@ spec:
                 description: Pending, Placed (it has slots), Released (pods have gone
                   to them) or PartlyReleased (the release of one is refused).
                 type: string
+              placedAt:
+                description: When it got its slots, in RFC 3339. Its run time counts
+                  from then.
+                type: string
               podSets:
                 description: Its sets of like pods.
                 items:
@@ -252,8 +256,18 @@ spec:
                   - topologyAssignment
                   type: object
                 type: array
+              preemptible:
+                description: Whether it may be evicted, as its oldest pod said then.
+                type: boolean
+              priority:
+                description: The highest priority of its pods, then.
+                format: int32
+                type: integer
               reason:
                 description: Why it, or a pod of it, waits, as one word.
+                type: string
+              runTime:
+                description: The run time that its oldest pod declared then.
                 type: string
             type: object
         type: object

@@ -20,7 +20,7 @@ spec:
       - apiGroups: [berth.dev]
         apiVersions: ["*"]
         operations: [CREATE, UPDATE]
-        resources: [gpugangs, gpuclaims/status]
+        resources: [gpugangs, gpupreemptions, gpuclaims/status]
   # The whole test is here, where it costs the API server a third of what a validation does.
   # Others edit these objects too, and leave the term of the last decision on them.
   matchConditions:
@@ -29,7 +29,7 @@ spec:
         [request.resource.resource == 'gpuclaims' ? dyn(object).?status.?term.orValue(0) :
           int(object.metadata.?annotations[?'berth.dev/term'].orValue('0'))
         ].exists(term, term > 0 && term < params.spec.?leaseTransitions.orValue(0)) && (
-          oldObject == null ? request.resource.resource == 'gpugangs' || has(dyn(object).spec.nodeName) :
+          oldObject == null ? request.resource.resource in ['gpugangs', 'gpupreemptions'] || has(dyn(object).spec.nodeName) :
           request.resource.resource == 'pods' ?
             object.metadata.?annotations[?'berth.dev/term'] != oldObject.metadata.?annotations[?'berth.dev/term']
             || !oldObject.metadata.?annotations[?'berth.dev/charge'].hasValue()
@@ -38,7 +38,7 @@ spec:
             dyn(object).?status.?phase != dyn(oldObject).?status.?phase
             || dyn(object).?status.?nodeName != dyn(oldObject).?status.?nodeName
             || dyn(object).?status.?attachedTo != dyn(oldObject).?status.?attachedTo :
-          dyn(object).?status != dyn(oldObject).?status)
+          dyn(object).?status != dyn(oldObject).?status || dyn(object).?spec != dyn(oldObject).?spec)
   validations:
     - expression: "false"
       message: this was decided by a leader of Berth whose term has ended

@@ -34,7 +34,7 @@ spec:
                 && !object.metadata.?labels.orValue({}).exists(k, k.startsWith('runai-gpu-group')) :
               object.spec.schedulerName == 'default-scheduler')) :
         (oldObject == null ?
-          ['berth.dev/node', 'berth.dev/charge', 'berth.dev/released-for', 'berth.dev/term', 'berth.dev/hold'].exists(k, k in object.metadata.?annotations.orValue({}))
+          ['berth.dev/node', 'berth.dev/charge', 'berth.dev/released-for', 'berth.dev/released-at', 'berth.dev/term', 'berth.dev/hold'].exists(k, k in object.metadata.?annotations.orValue({}))
             || object.metadata.?labels.orValue({}).exists(k, k.startsWith('runai-gpu-group'))
             || !object.metadata.?annotations[?'runai/shared-gpu-configmap'].orValue('-shared-gpu').endsWith('-shared-gpu')
             || object.spec.?priorityClassName.orValue('').startsWith('berth') :
@@ -66,9 +66,9 @@ spec:
         || variables.trusted
       message: only Berth may remove the gate berth.dev/placement
     - expression: >-
-        ['berth.dev/node', 'berth.dev/charge', 'berth.dev/released-for', 'berth.dev/term', 'berth.dev/hold'].all(k,
+        ['berth.dev/node', 'berth.dev/charge', 'berth.dev/released-for', 'berth.dev/released-at', 'berth.dev/term', 'berth.dev/hold'].all(k,
           variables.marks[?k] == variables.oldMarks[?k]) || variables.trusted
-      message: only Berth may set or change the annotations berth.dev/node, charge, released-for, term and hold
+      message: only Berth may set or change the annotations berth.dev/node, charge, released-for, released-at, term and hold
     - expression: >-
         variables.labels.all(k, !k.startsWith('runai-gpu-group') || variables.labels[?k] == variables.oldLabels[?k])
         && variables.oldLabels.all(k, !k.startsWith('runai-gpu-group') || k in variables.labels)
@@ -82,6 +82,10 @@ spec:
     - expression: >-
         oldObject == null || variables.marks[?'berth.dev/claims'] == variables.oldMarks[?'berth.dev/claims']
       message: the annotation berth.dev/claims is fixed when a pod or VMI is created
+    - expression: >-
+        oldObject == null || ['berth.dev/preemptible', 'berth.dev/movable', 'berth.dev/run-time'].all(k,
+          variables.marks[?k] == variables.oldMarks[?k])
+      message: the annotations berth.dev/preemptible, movable and run-time are fixed when a pod is created
     # The policy below knows a GPU's ConfigMaps by this ending.
     - expression: >-
         oldObject != null || variables.marks[?'runai/shared-gpu-configmap'].orValue('-shared-gpu').endsWith('-shared-gpu')
@@ -139,13 +143,13 @@ spec:
       - apiGroups: [berth.dev]
         apiVersions: ["*"]
         operations: [CREATE, UPDATE]
-        resources: [gpuclaims/status, gpuclasses/status, gpubudgets/status, gpugangs]
+        resources: [gpuclaims/status, gpuclasses/status, gpubudgets/status, gpugangs, gpupreemptions]
   variables:
     {{- include "berth.trusted" . | nindent 4 }}
   validations:
     # The garbage collector edits a GPUGang's metadata.
     - expression: >-
-        request.resource.resource == 'gpugangs' && oldObject != null
+        request.resource.resource in ['gpugangs', 'gpupreemptions'] && oldObject != null
           && dyn(object).?status == dyn(oldObject).?status && dyn(object).?spec == dyn(oldObject).?spec
         || variables.trusted
       messageExpression: >-

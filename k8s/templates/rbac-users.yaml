@@ -54,7 +54,7 @@ rules:
     resources: [console]
     verbs: [get]
   - apiGroups: [berth.dev]
-    resources: [gpuclasses, gpubudgets, gpuclaims, gpugangs]
+    resources: [gpuclasses, gpubudgets, gpuclaims, gpugangs, gpupreemptions]
     verbs: [get, list]
   - apiGroups: [""]
     resources: [pods, nodes, namespaces, persistentvolumes, persistentvolumeclaims, resourcequotas, limitranges]

@@ -20,7 +20,7 @@ rules:
     resources: [storageclasses, csinodes, csidrivers, csistoragecapacities, volumeattachments]
     verbs: [list, watch]
   - apiGroups: [berth.dev]
-    resources: [gpuclasses, gpubudgets, gpuclaims, gpugangs]
+    resources: [gpuclasses, gpubudgets, gpuclaims, gpugangs, gpupreemptions]
     verbs: [get, list, watch]
   - apiGroups: [kubevirt.io]
     resources: [kubevirts, virtualmachines, virtualmachineinstances]
@@ -105,14 +105,14 @@ metadata:
   name: berth
 rules:
   # Patch labels, pins and ungates. Delete is for reservation pods, sharers of
-  # a lost GPU, and refused pods that a controller will make again.
+  # a lost GPU, victims, and refused pods that a controller will make again.
   - apiGroups: [""]
     resources: [pods]
     verbs: [get, patch, delete]
   - apiGroups: [""]
     resources: [pods/status]
     verbs: [patch]
-  # For the sharers of a GPU whose node is drained.
+  # For the sharers of a GPU whose node is drained, and for pods that are moved.
   - apiGroups: [""]
     resources: [pods/eviction]
     verbs: [create]
@@ -138,7 +138,7 @@ rules:
     resources: [gpuclaims]
     verbs: [create, patch, delete]
   - apiGroups: [berth.dev]
-    resources: [gpugangs]
+    resources: [gpugangs, gpupreemptions]
     verbs: [create, update, delete]
   # To note on a VM the nodes that its next claims avoid.
   - apiGroups: [kubevirt.io]

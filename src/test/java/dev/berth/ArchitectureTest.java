@@ -117,7 +117,7 @@ class ArchitectureTest {
       delimiter = '|',
       textBlock =
           """
-    core | model, model.cluster, model.pod model.storage, model.template, model.claim model.gang, ledger sharing topology, filter, score report, planning, queue, commands, pods, claims gangs workloads, scheduler, explain
+    core | model, model.cluster, model.pod model.storage, model.template, model.claim model.gang, model.preemption, ledger sharing topology, fairness, filter, score report, planning, queue, commands, pods, claims gangs workloads, preemption, scheduler, explain
     kube | json, client, convert, kinds, manifests, calls
     """)
   void aLayerUsesOnlyThoseBeforeIt(String parent, String rows) {

@@ -24,6 +24,7 @@ import dev.berth.kube.convert.PodFacts;
 import dev.berth.kube.convert.PodRequests;
 import dev.berth.kube.convert.PodSharing;
 import dev.berth.kube.convert.ReleaseJson;
+import dev.berth.kube.convert.RunPolicies;
 import dev.berth.kube.convert.Selectors;
 import dev.berth.kube.json.Fields;
 import dev.berth.kube.json.LeanJson;
@@ -93,6 +94,7 @@ final class PodAdmission {
         request instanceof ShareRequest.Invalid invalid
             ? invalid.problem()
             : problem(pod, sharer, use);
+    problem = problem != null ? problem : RunPolicies.problem(pod).orElse(null);
     if (problem != null) {
       return new Ruling.Refuse(problem).now();
     }

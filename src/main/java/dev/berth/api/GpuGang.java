@@ -71,7 +71,15 @@ public final class GpuGang extends CustomResource<GpuGang.Spec, GpuGang.Status>
       @JsonPropertyDescription("The same, for people.") @Nullable String message,
       @JsonPropertyDescription("The nodes whose freed GPUs are kept for it while it waits.")
           @Nullable List<String> hold,
-      @JsonPropertyDescription("Its sets of like pods.") @Nullable List<PodSet> podSets) {}
+      @JsonPropertyDescription("Its sets of like pods.") @Nullable List<PodSet> podSets,
+      @JsonPropertyDescription("When it got its slots, in RFC 3339. Its run time counts from then.")
+          @Nullable String placedAt,
+      @JsonPropertyDescription("The highest priority of its pods, then.")
+          @Nullable Integer priority,
+      @JsonPropertyDescription("Whether it may be evicted, as its oldest pod said then.")
+          @Nullable Boolean preemptible,
+      @JsonPropertyDescription("The run time that its oldest pod declared then.")
+          @Nullable String runTime) {}
 
   @JsonIgnoreProperties(ignoreUnknown = true)
   public record PodSet(

@@ -24,6 +24,21 @@ public final class Names {
   /** Annotation: the claims, VMI or gang that a pod was released for. */
   public static final String RELEASED_FOR = "berth.dev/released-for";
 
+  /** Annotation: when a pod was released. */
+  public static final String RELEASED_AT = "berth.dev/released-at";
+
+  /** Annotation: false for a pod that is never to be evicted. */
+  public static final String PREEMPTIBLE = "berth.dev/preemptible";
+
+  /**
+   * Annotation: true for a pod that may be evicted to free a whole node or GPU, if its successor
+   * has room.
+   */
+  public static final String MOVABLE = "berth.dev/movable";
+
+  /** Annotation: how long a pod will run at the most. */
+  public static final String RUN_TIME = "berth.dev/run-time";
+
   /** Annotation: each spread constraint's {@code minDomains}, as {@code topologyKey=n,...}. */
   public static final String MIN_DOMAINS = "berth.dev/min-domains";
 

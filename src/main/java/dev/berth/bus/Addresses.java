@@ -67,6 +67,17 @@ public final class Addresses {
 
   public static final Address<List<Command.ForUngating>> UNGATING = new Address<>("ungating");
   public static final Address<List<Command.Evict>> EVICTION = new Address<>("eviction");
+  public static final Address<List<Command.ForPreemption>> PREEMPTION =
+      new Address<>("eviction.preemptions");
+
+  /** The statuses that a leader has yet to write before it stops. */
+  public static final Question<Boolean, List<Command.Publish>> LAST_REPORTS =
+      new Question<>("placement.last-reports");
+
+  /** Answered once these have been tried. */
+  public static final Question<List<Command.Publish>, Boolean> PUBLISH_NOW =
+      new Question<>("status.now");
+
   public static final Address<List<Command.ForStatus>> STATUS = new Address<>("status");
 
   public static final Address<Registered> REGISTERED = new Address<>("registration.objects");

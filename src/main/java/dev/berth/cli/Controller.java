@@ -190,6 +190,7 @@ public final class Controller implements AutoCloseable {
     if (closed.getAndSet(true)) {
       return;
     }
+    storeUsage();
     try {
       if (election != null && standing) {
         election.resign().await(RESIGN_SECONDS, TimeUnit.SECONDS);
@@ -210,6 +211,20 @@ public final class Controller implements AutoCloseable {
     transport.close();
     client.close();
     meters.close();
+  }
+
+  /** The next leader cannot tell what pods that have ended since the last record had used. */
+  private void storeUsage() {
+    if (leadership.leading()) {
+      Duration patience = Duration.ofSeconds(RESIGN_SECONDS);
+      bus.ask(Addresses.LAST_REPORTS, true, patience)
+          .compose(reports -> bus.ask(Addresses.PUBLISH_NOW, reports, patience))
+          .onFailure(
+              failure ->
+                  LOG.warn("The latest GPU-hours could not be stored: {}", failure.getMessage()))
+          .otherwise(false)
+          .await();
+    }
   }
 
   /** Each verticle starts after those that it sends to, so no message finds its address empty. */

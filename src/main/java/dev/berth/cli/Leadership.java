@@ -151,7 +151,7 @@ final class Leadership implements ElectionVerticle.Office {
             () ->
                 List.of(
                     new StatusVerticle(ownBus, own, settings, role),
-                    new EvictionVerticle(ownBus, own),
+                    new EvictionVerticle(ownBus, own, settings, meters),
                     new UngatingVerticle(ownBus, urgent, meters),
                     new ReservationVerticle(ownBus, urgent, settings, meters),
                     new BindingVerticle(ownBus, urgent, settings, meters)))

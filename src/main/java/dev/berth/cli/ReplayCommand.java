@@ -1,5 +1,7 @@
 package dev.berth.cli;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.berth.core.planning.SchedulerConfig;
 import dev.berth.core.score.Policy;
 import dev.berth.kube.manifests.InputException;
@@ -7,6 +9,9 @@ import dev.berth.plan.Arrivals;
 import dev.berth.plan.Replay;
 import dev.berth.plan.ReplayPlot;
 import dev.berth.plan.ReplayReport;
+import dev.berth.plan.TenantReplay;
+import dev.berth.plan.TenantReport;
+import dev.berth.plan.TenantTrace;
 import dev.berth.plan.Trace;
 import io.vertx.core.json.JsonObject;
 import java.io.IOException;
@@ -17,6 +22,8 @@ import java.util.List;
 import java.util.TreeSet;
 import java.util.concurrent.Callable;
 import java.util.concurrent.TimeUnit;
+import java.util.function.Supplier;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
@@ -25,8 +32,10 @@ import picocli.CommandLine.Option;
 @Command(
     name = "replay",
     mixinStandardHelpOptions = true,
-    description = "Runs a recorded trace through the ledger and a packing policy.")
+    description =
+        "Runs a recorded trace through the ledger and a packing policy, or compares set-ups of budgets on it.")
 final class ReplayCommand implements Callable<Integer> {
+  private static final int MAX_TENANTS = 1000;
   private static final long PROGRESS_NANOS = TimeUnit.SECONDS.toNanos(2);
 
   @Option(
@@ -70,9 +79,30 @@ final class ReplayCommand implements Callable<Integer> {
   boolean timed;
 
   @Option(
+      names = "--tenants",
+      paramLabel = "N",
+      description =
+          "Deal the GPU pods out to this many tenants, follow their times, and compare equal limits, no budgets and equal guarantees.")
+  @Nullable Integer tenants;
+
+  @Option(
+      names = "--from-day",
+      paramLabel = "DAY",
+      description =
+          "With --tenants: leave out the pods that were created before this day of the trace.")
+  int fromDay;
+
+  @Option(
+      names = "--fold-days",
+      paramLabel = "DAYS",
+      description = "With --tenants: lay periods of this many days over each other.")
+  int foldDays;
+
+  @Option(
       names = "--plot",
       paramLabel = "SVG",
-      description = "Draw allocation against demand, for every policy unless some are named.")
+      description =
+          "Draw allocation against demand, for every policy unless some are named. With --tenants, draw the delays.")
   @Nullable Path plot;
 
   @Option(
@@ -97,6 +127,12 @@ final class ReplayCommand implements Callable<Integer> {
     }
     if (inflate != null && !(inflate > 0 && inflate <= 100)) {
       throw new InputException("--inflate must be above 0 and at most 100");
+    }
+    if (tenants != null) {
+      return compareBudgets(tenants, named);
+    }
+    if (fromDay != 0 || foldDays != 0) {
+      throw new InputException("--from-day and --fold-days need --tenants");
     }
     Trace trace = Trace.read(nodes, pods, timed);
     List<Trace.Pod> arrivals =
@@ -131,14 +167,51 @@ final class ReplayCommand implements Callable<Integer> {
     return 0;
   }
 
+  private int compareBudgets(int count, List<String> named) {
+    if (count < 1 || count > MAX_TENANTS || fromDay < 0 || foldDays < 0) {
+      throw new InputException(
+          "--tenants must be from 1 to "
+              + MAX_TENANTS
+              + ", and --from-day and --fold-days 0 or more");
+    }
+    if (named.size() > 1 || inflate != null || log != null) {
+      throw new InputException("--tenants takes one --policy, and neither --inflate nor --log");
+    }
+    TenantTrace trace = TenantTrace.of(Trace.read(nodes, pods, true), count, fromDay, foldDays);
+    List<TenantReplay.Result> results =
+        Stream.of(TenantReplay.SetUp.values())
+            .map(
+                setUp ->
+                    TenantReplay.run(
+                        trace,
+                        setUp,
+                        requireNonNull(Policy.byName().get(named.get(0))).get(),
+                        done -> progress(setUp.label(), done, trace.jobs().size())))
+            .toList();
+    writePlot(() -> TenantReport.plot(results, count));
+    List<JsonObject> figures = results.stream().map(TenantReport::json).toList();
+    output.print(
+        () -> TenantReport.table(figures), () -> JsonObject.of("setUps", figures).encodePrettily());
+    return 0;
+  }
+
+  private void writePlot(Supplier<String> svg) {
+    try {
+      if (plot != null) {
+        Files.writeString(plot, svg.get());
+      }
+    } catch (IOException e) {
+      throw new CommandFailure("cannot write " + e.getMessage());
+    }
+  }
+
   private void write(List<Replay.Result> results) {
+    writePlot(() -> ReplayPlot.of(results));
     try {
       if (log != null) {
         ReplayReport.log(results.get(0), log);
       }
-      if (plot != null) {
-        Files.writeString(plot, ReplayPlot.of(results));
-      }
+
     } catch (IOException e) {
       throw new CommandFailure("cannot write " + e.getMessage());
     }

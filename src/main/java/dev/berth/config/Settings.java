@@ -3,6 +3,7 @@ package dev.berth.config;
 import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
+import dev.berth.core.fairness.FairnessConfig;
 import dev.berth.core.ledger.Limits;
 import dev.berth.core.model.Key;
 import dev.berth.core.model.Quantities;
@@ -44,6 +45,7 @@ public record Settings(
     Set<String> automaticGangs,
     Duration successorFor,
     Budgets budgets,
+    FairnessConfig fairness,
     GpuSharing sharing,
     ReservationSettings reservation,
     BinderSettings binder,
@@ -186,6 +188,12 @@ public record Settings(
                 "kinds among " + String.join(", ", GANG_OWNERS))),
         values.durationOrZero("serving.successorFor"),
         Budgets.of(values),
+        new FairnessConfig(
+            values.durationOrZero("fairness.minRunTime"),
+            values.duration("fairness.maxGrace"),
+            values.duration("fairness.halfLife"),
+            values.duration("fairness.recordEvery"),
+            values.durationOrZero("fairness.turn")),
         new GpuSharing(
             values.flag("sharing.enabled"),
             values.matching(
@@ -268,6 +276,10 @@ public record Settings(
         "claims.lossGrace=" + Durations.format(lossGrace),
         "gangs.holdAfter=" + Durations.format(holdAfter),
         "gangs.automatic=" + String.join(",", new TreeSet<>(automaticGangs)),
+        "fairness.minRunTime=" + Durations.format(fairness.minRunTime()),
+        "fairness.maxGrace=" + Durations.format(fairness.maxGrace()),
+        "fairness.halfLife=" + Durations.format(fairness.halfLife()),
+        "fairness.turn=" + Durations.format(fairness.turn()),
         "sharing.hamiCore=" + sharing.hamiCore(),
         "sharing.enabled=" + sharing.enabled(),
         "sharing.runtimeClassName=" + sharing.runtimeClassName(),
@@ -323,6 +335,7 @@ public record Settings(
         successorFor,
         budgets.defaultLimits(),
         Quantities.milli(sharing.minFraction()),
+        fairness,
         role);
   }
 }

@@ -88,7 +88,7 @@ final class Verdicts {
       if (!verdict.equals(told.get(id))) {
         String would =
             !verdict.equals(PLACED)
-                ? "would wait: " + item.message()
+                ? "would wait: " + item.message() + victims(forecast, subject)
                 : "would go to "
                     + (item.node().isEmpty() ? "its own scheduler" : "node " + item.node());
         news.add(
@@ -101,6 +101,15 @@ final class Verdicts {
     }
     told = latest;
     return news;
+  }
+
+  private static String victims(Forecast forecast, String waiter) {
+    List<String> victims =
+        forecast.evicted().stream()
+            .filter(each -> each.waiter().equals(waiter))
+            .map(each -> "pod %s/%s (%s)".formatted(each.namespace(), each.name(), each.cause()))
+            .toList();
+    return victims.isEmpty() ? "" : "; Berth would evict " + String.join(", ", victims);
   }
 
   private static String forecastVerdict(Forecast.Item item) {

@@ -12,6 +12,7 @@ import dev.berth.core.model.Change;
 import dev.berth.core.model.cluster.DeviceInjection;
 import dev.berth.core.planning.SchedulerConfig;
 import dev.berth.core.scheduler.Scheduler;
+import io.micrometer.core.instrument.Counter;
 import io.micrometer.core.instrument.MeterRegistry;
 import io.vertx.core.Future;
 import io.vertx.core.Promise;
@@ -43,6 +44,8 @@ public final class PlacementVerticle extends VerticleBase {
   private final Bus bus;
   private final Supplier<Scheduler> newScheduler;
   private final Showback showback;
+  private final Counter backfills;
+  private final Counter abandoned;
   private final boolean servesWebhook;
   private DeviceInjection toldWebhook = DeviceInjection.NONE;
   private Scheduler scheduler;
@@ -66,6 +69,14 @@ public final class PlacementVerticle extends VerticleBase {
       Bus bus, Settings settings, SchedulerConfig.Role role, MeterRegistry meters) {
     this.bus = bus;
     showback = new Showback(meters);
+    backfills =
+        Counter.builder("berth.backfills")
+            .description("Pods and gangs that started on held GPUs, since they will end in time")
+            .register(meters);
+    abandoned =
+        Counter.builder("berth.preemptions.abandoned")
+            .description("Preemptions that were given up")
+            .register(meters);
     servesWebhook = settings.servesWebhook();
     newScheduler =
         () ->
@@ -94,6 +105,9 @@ public final class PlacementVerticle extends VerticleBase {
           queueTurn();
           return Future.succeededFuture(scheduler.apply(nudge));
         });
+    bus.answer(
+        Addresses.LAST_REPORTS,
+        unused -> Future.succeededFuture(duty == Duty.LEAD ? scheduler.lastReports() : List.of()));
     bus.listen(
         Addresses.OUTCOMES,
         outcome -> {
@@ -193,7 +207,12 @@ public final class PlacementVerticle extends VerticleBase {
     only(Command.MatchResources.class, commands)
         .forEach(match -> bus.send(Addresses.GPU_RESOURCES, match.resources()));
     send(Addresses.EVICTION, only(Command.Evict.class, commands));
+    send(Addresses.PREEMPTION, only(Command.ForPreemption.class, commands));
     send(Addresses.STATUS, only(Command.ForStatus.class, commands));
+    for (Command.Announce event : only(Command.Announce.class, commands)) {
+      backfills.increment(event.reason().equals(Command.Announce.BACKFILLED) ? 1 : 0);
+      abandoned.increment(event.reason().equals(Command.Announce.ABANDONED) ? 1 : 0);
+    }
   }
 
   private <C> void send(Address<List<C>> address, List<C> commands) {

@@ -20,6 +20,10 @@ final class CsvTable {
 
   /** One line of data. */
   record Row(String source, long line, Map<String, Integer> columns, List<String> cells) {
+    boolean has(String column) {
+      return columns.containsKey(column);
+    }
+
     /** Empty if the column or the cell is absent. */
     String text(String column) {
       int index = columns.getOrDefault(column, Integer.MAX_VALUE);

@@ -90,11 +90,11 @@ public final class ReplayReport {
     return json.containsKey(key) ? String.format(Locale.ROOT, "%.2f%%", json.getDouble(key)) : "";
   }
 
-  private static long quantile(long[] sorted, double part) {
+  static long quantile(long[] sorted, double part) {
     return sorted.length == 0 ? 0 : sorted[(int) Math.ceil(part * sorted.length) - 1];
   }
 
-  private static double rounded(double value) {
+  static double rounded(double value) {
     return Math.rint(value * 1e4) / 1e4;
   }
 }

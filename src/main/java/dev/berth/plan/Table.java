@@ -10,8 +10,16 @@ import org.jspecify.annotations.Nullable;
 public final class Table {
   private final List<List<String>> rows = new ArrayList<>();
 
+  private @Nullable String optional;
+
   Table(String... headings) {
     rows.add(List.of(headings));
+  }
+
+  /** Leaves a column out if it is empty in every row. */
+  Table optional(String heading) {
+    optional = heading;
+    return this;
   }
 
   void add(@Nullable Object... cells) {
@@ -34,12 +42,17 @@ public final class Table {
         IntStream.range(0, rows.get(0).size())
             .map(column -> rows.stream().mapToInt(row -> row.get(column).length()).max().orElse(0))
             .toArray();
+    int asked = optional == null ? -1 : rows.get(0).indexOf(optional);
+    int hidden =
+        asked >= 0 && rows.stream().skip(1).allMatch(row -> row.get(asked).isEmpty()) ? asked : -1;
     StringBuilder text = new StringBuilder();
     for (List<String> row : rows) {
       StringBuilder line = new StringBuilder();
       for (int column = 0; column < widths.length; column++) {
-        line.append(row.get(column))
-            .append(" ".repeat(widths[column] - row.get(column).length() + 3));
+        if (column != hidden) {
+          line.append(row.get(column))
+              .append(" ".repeat(widths[column] - row.get(column).length() + 3));
+        }
       }
       text.append(line.toString().stripTrailing()).append('\n');
     }

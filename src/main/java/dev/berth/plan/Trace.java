@@ -23,6 +23,7 @@ public record Trace(List<Node> nodes, List<Pod> pods) {
    * @param models those that it accepts; none for all
    * @param created in seconds, like the time that it runs for; both are zero unless they were asked
    *     for
+   * @param scheduled false if the trace says that it never ran
    */
   public record Pod(
       String name,
@@ -32,7 +33,9 @@ public record Trace(List<Node> nodes, List<Pod> pods) {
       int milli,
       List<String> models,
       long created,
-      long runsFor) {
+      long runsFor,
+      boolean scheduled,
+      boolean bestEffort) {
     public long gpuMilli() {
       return (long) gpus * milli;
     }
@@ -104,7 +107,9 @@ public record Trace(List<Node> nodes, List<Pod> pods) {
         gpus == 0 ? 0 : milli,
         models,
         created,
-        Math.max(0, deleted - started));
+        Math.max(0, deleted - started),
+        !row.has("scheduled_time") || !row.text("scheduled_time").isEmpty(),
+        row.text("qos").equalsIgnoreCase("BE"));
   }
 
   private static String name(CsvTable.Row row, String column) {

@@ -60,6 +60,9 @@ public final class Doctor {
     check(
         "budgets",
         () -> new BudgetChecks(api, settings).findings(NodeChecks.gpuResources(api, settings)));
+    check(
+        "fairness",
+        () -> new FairnessChecks(api, settings).findings(NodeChecks.gpuResources(api, settings)));
     check("requests", () -> new RequestChecks(api, settings).findings());
     check("gpus", () -> NodeChecks.of(api, settings).findings());
     return List.copyOf(findings);

@@ -164,6 +164,13 @@ public final class Uninstall {
                             ApiPaths.of(kind, each.key()), JsonObject.of("metadata", metadata))));
               }
             });
+    // A later installation would go on with them.
+    for (Document each : api.list(ApiType.of(ObjectKind.PREEMPTION), any -> true)) {
+      steps.add(
+          new Step(
+              "delete GPUPreemption " + each.key(),
+              Call.deleteNow(ApiPaths.of(ObjectKind.PREEMPTION, each.key()), null)));
+    }
     return steps;
   }
 

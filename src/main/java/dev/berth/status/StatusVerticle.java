@@ -13,6 +13,7 @@ import dev.berth.kube.client.Call;
 import dev.berth.kube.client.KubeApi;
 import dev.berth.kube.client.Reply;
 import dev.berth.kube.client.Transport;
+import dev.berth.kube.client.Unis;
 import dev.berth.kube.convert.HistogramJson;
 import io.vertx.core.Future;
 import io.vertx.core.VerticleBase;
@@ -66,6 +67,16 @@ public final class StatusVerticle extends VerticleBase {
     bus.listen(
         Addresses.STATUS,
         batch -> batch.forEach(command -> handle(command, queue, claims, gangs, ignored)));
+    bus.answer(
+        Addresses.PUBLISH_NOW,
+        reports ->
+            Future.join(
+                    reports.stream()
+                        .map(
+                            report ->
+                                Unis.future(urgent.send(StatusCalls.report(report).briefly())))
+                        .toList())
+                .map(true));
     return Future.succeededFuture();
   }
 
@@ -136,7 +147,13 @@ public final class StatusVerticle extends VerticleBase {
           announce.message());
     } else {
       Call event =
-          Events.of(announce.subject(), Events.WARNING, announce.reason(), announce.message());
+          Events.of(
+              announce.subject(),
+              announce.reason().equals(Command.Announce.BACKFILLED)
+                  ? Events.NORMAL
+                  : Events.WARNING,
+              announce.reason(),
+              announce.message());
       queue.put(
           new Write("event/" + announcements++, announce.subject().toString(), false, event, 0));
     }

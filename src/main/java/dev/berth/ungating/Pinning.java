@@ -45,10 +45,7 @@ record Pinning(Attempt attempt, Map<String, String> runtimeAnnotations) implemen
   public Call patch(String version, int term) {
     Placement placed = attempt.placement();
     JsonObject metadata =
-        ReleaseJson.metadata(
-            new Scheduling.Release(placed.node(), placed.charges()),
-            placed.groups(),
-            attempt.pod().membership());
+        ReleaseJson.metadata(attempt.release(), placed.groups(), attempt.pod().membership());
     if (!placed.groups().isEmpty()) {
       JsonObject annotations = metadata.getJsonObject("annotations");
       runtimeAnnotations.forEach(annotations::put);

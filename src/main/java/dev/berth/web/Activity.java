@@ -128,6 +128,8 @@ final class Activity {
       add("Binding", "pod " + bind.request().pod(), "to node " + bind.request().node());
     } else if (command instanceof Command.Evict evict) {
       add("Deleting", evict.subject().kind().noun() + " " + evict.subject(), evict.why());
+    } else if (command instanceof Command.EndVictims victims) {
+      victims.pods().forEach((pod, cause) -> add("Evicting", "pod " + pod, cause.message()));
     } else if (command instanceof Command.Explain explain
         && explain.newReason()
         && explain.condition() != null) {

@@ -1,6 +1,7 @@
 package dev.berth.web;
 
 import dev.berth.core.model.Reason;
+import dev.berth.core.model.Tier;
 import dev.berth.core.report.Overview;
 import dev.berth.core.report.Summary;
 import io.micrometer.core.instrument.MeterRegistry;
@@ -8,10 +9,13 @@ import io.micrometer.core.instrument.MultiGauge;
 import io.micrometer.core.instrument.Tags;
 import java.util.LinkedHashMap;
 import java.util.Map;
+import java.util.Optional;
+import java.util.function.BiFunction;
 import java.util.function.Function;
 import java.util.function.ToDoubleFunction;
 import java.util.function.ToLongFunction;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /** Gauges of placement's state, as of the latest scrape. */
 final class PlacementGauges {
@@ -32,6 +36,48 @@ final class PlacementGauges {
     ofPools("fragmented", "The idle parts of shared GPUs", Overview.Pool::fragmented);
     ofBudgets("used", "What counts against one key of a budget", Overview.Limit::used);
     ofBudgets("limit", "The limit of that key", Overview.Limit::limit);
+    ofShares(
+        "share",
+        "The GPUs that a budget may have in a pool, given what all ask for",
+        Overview.Share::share);
+    ofShares("guarantee", "The GPUs that it can always take back", Overview.Share::guarantee);
+    add(
+        "berth.budget.tier.gpus",
+        "The GPUs that it runs in each tier",
+        summary ->
+            shares(
+                summary,
+                (tags, share) ->
+                    Stream.of(
+                        new Sample(tags.and("tier", Tier.GUARANTEED.label()), share.guaranteed()),
+                        new Sample(tags.and("tier", Tier.FAIR.label()), share.fair()),
+                        new Sample(tags.and("tier", Tier.SPARE.label()), share.spare()))));
+    perBudget("gpu.hours", "GPU-hours in this period, as last stored", Overview.Budget::gpuHours);
+    perBudget(
+        "allowance.used.ratio",
+        "The part of its allowance that a budget has used",
+        budget ->
+            Optional.ofNullable(budget.allowance())
+                .map(most -> most == 0 ? 1 : budget.gpuHours() / most)
+                .orElse(null));
+    single(
+        "berth.overcommitted.budgets",
+        "Budgets whose guarantee cannot be kept",
+        summary ->
+            (double)
+                summary.budgets().stream()
+                    .filter(budget -> budget.overcommitted() != null)
+                    .count());
+    add(
+        "berth.preemptions",
+        "Preemptions that are planned or under way",
+        summary ->
+            Stream.of("Planned", "Evicting")
+                .map(
+                    phase ->
+                        new Sample(
+                            Tags.of("phase", phase),
+                            (double) summary.preemptionsByPhase().getOrDefault(phase, 0L))));
     add(
         "berth.waiters",
         "Objects that wait, by the reason that they show",
@@ -127,6 +173,40 @@ final class PlacementGauges {
                                     new Sample(
                                         Tags.of("budget", budget.name(), "key", limit.key()),
                                         gpus.applyAsDouble(limit)))));
+  }
+
+  private void ofShares(String name, String description, ToDoubleFunction<Overview.Share> gpus) {
+    add(
+        "berth.budget." + name + ".gpus",
+        description,
+        summary ->
+            shares(
+                summary, (tags, share) -> Stream.of(new Sample(tags, gpus.applyAsDouble(share)))));
+  }
+
+  private static Stream<Sample> shares(
+      Summary summary, BiFunction<Tags, Overview.Share, Stream<Sample>> samples) {
+    return summary.budgets().stream()
+        .flatMap(
+            budget ->
+                budget.shares().stream()
+                    .flatMap(
+                        share ->
+                            samples.apply(
+                                Tags.of("budget", budget.name(), "pool", share.pool()), share)));
+  }
+
+  private void perBudget(
+      String name, String description, Function<Overview.Budget, @Nullable Double> value) {
+    add(
+        "berth.budget." + name,
+        description,
+        summary ->
+            summary.budgets().stream()
+                .flatMap(
+                    budget ->
+                        Stream.ofNullable(value.apply(budget))
+                            .map(each -> new Sample(Tags.of("budget", budget.name()), each))));
   }
 
   private void single(String name, String description, ToDoubleFunction<Summary> value) {

@@ -31,7 +31,9 @@ class CrdsTest {
           "GPUBudget",
           GpuBudget.class,
           "GPUGang",
-          GpuGang.class);
+          GpuGang.class,
+          "GPUPreemption",
+          GpuPreemption.class);
 
   /** The generator sorts the columns by their paths, which would put the age first. */
   private static final class DeclaredColumnOrder implements CRDPostProcessor {
@@ -48,8 +50,8 @@ class CrdsTest {
           .get(0)
           .getAdditionalPrinterColumns()
           .sort(Comparator.comparing(column -> declared.indexOf(column.getName())));
-      if (type == GpuGang.class) {
-        // Only Berth writes it, and a gang's release then waits for one write and not for two.
+      if (type == GpuGang.class || type == GpuPreemption.class) {
+        // Only Berth writes these, and what rests on one then waits for one write and not for two.
         crd.getSpec().getVersions().get(0).setSubresources(null);
       }
       return crd;

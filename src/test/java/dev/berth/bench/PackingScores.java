@@ -115,7 +115,9 @@ public final class PackingScores {
         pod.milli(),
         List.of(node.model()),
         0,
-        0);
+        0,
+        true,
+        false);
   }
 
   private static <T> T any(List<T> items, Random random) {

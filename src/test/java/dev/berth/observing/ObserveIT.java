@@ -11,13 +11,18 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.berth.api.Names;
 import dev.berth.testing.Cli;
 import dev.berth.testing.FaultProxy;
+import dev.berth.testing.Jar;
 import dev.berth.testing.SharedSandbox;
 import dev.berth.testing.TestCluster;
+import java.io.IOException;
+import java.nio.file.Path;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
+import org.junit.jupiter.api.io.TempDir;
 
 class ObserveIT {
   @RegisterExtension final TestCluster cluster = new TestCluster();
+  @TempDir Path dir;
 
   @Test
   void anObserverGatesAndWritesNothingAndSaysWhatItWouldDo() {
@@ -51,6 +56,22 @@ class ObserveIT {
                     .doesNotContainKeys(Names.NODE, Names.CHARGE));
     assertThat(cluster.proxy().calls()).extracting(FaultProxy.Call::method).containsOnly("GET");
     cluster.stop();
+  }
+
+  @Test
+  void anObserverSaysWhomItWouldEvict() throws IOException {
+    String lender = cluster.newNamespace();
+    cluster
+        .add(node("a", 1))
+        .add(budget(cluster.namespace()).weight(1), budget(lender).guaranteed(1));
+    try (Jar observer = cluster.startJar(dir, "mode=observe", "fairness.minRunTime=0s")) {
+      cluster.add(pod("borrower").gpus(1)).awaitRunning("borrower");
+      observer.awaitOutput("borrower.*it has node a");
+      cluster.add(pod("owner").in(lender).gpus(1));
+      observer.awaitOutput(
+          "owner.*Berth would evict pod %s/borrower .Reclaim".formatted(cluster.namespace()));
+      assertThat(cluster.proxy().calls()).extracting(FaultProxy.Call::method).containsOnly("GET");
+    }
   }
 
   private void awaitVerdicts(String verdict, int count) {

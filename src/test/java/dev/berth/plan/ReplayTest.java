@@ -132,7 +132,9 @@ class ReplayTest {
                         milli,
                         i % 5 == 0 ? List.of("m1") : List.of(),
                         0,
-                        0);
+                        0,
+                        true,
+                        false);
                   })
               .toList();
       check(

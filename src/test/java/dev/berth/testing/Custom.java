@@ -101,6 +101,19 @@ public final class Custom {
     return set(amount, "spec", "limits", key);
   }
 
+  /** Makes a budget a member, with a guarantee on the nodes of no class. */
+  public Custom guaranteed(Object gpus) {
+    return guaranteed("nvidia.com/gpu", gpus);
+  }
+
+  public Custom guaranteed(String pool, Object gpus) {
+    return set(gpus, "spec", "fairShare", "guarantee", pool);
+  }
+
+  public Custom weight(int weight) {
+    return set(weight, "spec", "fairShare", "weight");
+  }
+
   public Custom in(String namespace) {
     object.getMetadata().setNamespace(namespace);
     return this;

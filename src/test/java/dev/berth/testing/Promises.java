@@ -4,6 +4,7 @@ import io.fabric8.kubernetes.api.model.GenericKubernetesResource;
 import io.fabric8.kubernetes.api.model.Node;
 import io.fabric8.kubernetes.api.model.Pod;
 import io.fabric8.kubernetes.client.KubernetesClient;
+import java.time.Duration;
 import java.util.Collection;
 import java.util.List;
 import java.util.Map;
@@ -46,12 +47,16 @@ public final class Promises {
           PromisesOfClaims::silentClaims,
           PromisesOfGangs::partlyReleased,
           PromisesOfGangs::outsideTheirSlots,
-          PromisesOfGangs::leftOver);
+          PromisesOfGangs::leftOver,
+          PromisesOfPreemption::leftOver);
 
   /** Checks the promises that always hold after every change to a pod. */
   public interface Watcher extends AutoCloseable {
     /** Catches up with the API server, then gives all that was broken at any moment so far. */
     List<String> broken();
+
+    /** Says what Berth has as {@code fairness.minRunTime}. */
+    void expectMinRunTime(Duration time);
 
     @Override
     void close();
@@ -100,7 +105,7 @@ public final class Promises {
             client.nodes().list().getItems(),
             client.pods().inAnyNamespace().list().getItems(),
             client.configMaps().inAnyNamespace().list().getItems(),
-            Stream.of("GPUClass", "GPUBudget", "GPUClaim", "GPUGang")
+            Stream.of("GPUClass", "GPUBudget", "GPUClaim", "GPUGang", "GPUPreemption")
                 .flatMap(
                     kind ->
                         client

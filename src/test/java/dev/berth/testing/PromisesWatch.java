@@ -2,6 +2,8 @@ package dev.berth.testing;
 
 import static org.awaitility.Awaitility.await;
 
+import io.fabric8.kubernetes.api.model.GenericKubernetesResource;
+import io.fabric8.kubernetes.api.model.HasMetadata;
 import io.fabric8.kubernetes.api.model.Node;
 import io.fabric8.kubernetes.api.model.Pod;
 import io.fabric8.kubernetes.api.model.PodBuilder;
@@ -11,8 +13,10 @@ import io.fabric8.kubernetes.client.KubernetesClientException;
 import io.fabric8.kubernetes.client.Watch;
 import io.fabric8.kubernetes.client.Watcher;
 import io.fabric8.kubernetes.client.WatcherException;
+import io.fabric8.kubernetes.client.informers.ResourceEventHandler;
 import io.fabric8.kubernetes.client.informers.SharedIndexInformer;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Collection;
 import java.util.LinkedHashMap;
@@ -21,6 +25,9 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+import org.awaitility.core.ConditionTimeoutException;
 
 /** Replays one ordered pod watch, so that each state checked is one that the cluster was in. */
 final class PromisesWatch implements Promises.Watcher {
@@ -30,10 +37,16 @@ final class PromisesWatch implements Promises.Watcher {
   private final Map<String, Pod> podsByUid = new LinkedHashMap<>();
   private final Set<String> broken = new LinkedHashSet<>();
   private volatile long seenRevision;
+  private final PromisesOfPreemption preemptions = new PromisesOfPreemption();
+  private final List<SharedIndexInformer<GenericKubernetesResource>> custom;
 
   PromisesWatch(KubernetesClient client) {
     this.client = client;
-    nodes = client.nodes().inform();
+    nodes = client.nodes().inform(new States<>());
+    custom =
+        Stream.of("GPUBudget", "GPUPreemption")
+            .map(kind -> Custom.in(client, kind, "").inform(new States<>()))
+            .toList();
     follow();
   }
 
@@ -41,6 +54,7 @@ final class PromisesWatch implements Promises.Watcher {
     podsByUid.clear();
     PodList start = client.pods().inAnyNamespace().list();
     start.getItems().forEach(pod -> podsByUid.put(pod.getMetadata().getUid(), pod));
+    start.getItems().forEach(pod -> preemptions.see(pod, revision(pod), false));
     checkOnLiveNodes();
     String version = start.getMetadata().getResourceVersion();
     seenRevision = Long.parseLong(version);
@@ -48,6 +62,7 @@ final class PromisesWatch implements Promises.Watcher {
   }
 
   private synchronized void apply(Watcher.Action action, Pod pod) {
+    preemptions.see(pod, revision(pod), action == Watcher.Action.DELETED);
     if (action == Watcher.Action.DELETED) {
       podsByUid.remove(pod.getMetadata().getUid());
     } else {
@@ -105,9 +120,46 @@ final class PromisesWatch implements Promises.Watcher {
         .atMost(Duration.ofSeconds(60))
         .pollInterval(Duration.ofMillis(10))
         .until(() -> seenRevision >= revision(marker));
-    synchronized (this) {
-      return List.copyOf(broken);
+    // The other watches, and the Events, may be a moment behind that on pods.
+    List<String> late = new ArrayList<>();
+    try {
+      await()
+          .atMost(Duration.ofSeconds(10))
+          .pollDelay(Duration.ZERO)
+          .pollInSameThread()
+          .until(
+              () -> {
+                late.clear();
+                late.addAll(preemptions.broken(abandoned()));
+                return late.isEmpty();
+              });
+    } catch (ConditionTimeoutException lasting) {
+      // They are reported with the rest.
     }
+    synchronized (this) {
+      return Stream.concat(broken.stream(), late.stream()).toList();
+    }
+  }
+
+  @Override
+  public void expectMinRunTime(Duration time) {
+    preemptions.expectMinRunTime(time);
+  }
+
+  private Map<String, String> abandoned() {
+    return client
+        .v1()
+        .events()
+        .inAnyNamespace()
+        .withField("reason", "PreemptionAbandoned")
+        .list()
+        .getItems()
+        .stream()
+        .collect(
+            Collectors.toMap(
+                event -> event.getInvolvedObject().getUid(),
+                event -> event.getMessage(),
+                String::concat));
   }
 
   private static Pod marker() {
@@ -126,14 +178,33 @@ final class PromisesWatch implements Promises.Watcher {
         .build();
   }
 
-  private static long revision(Pod pod) {
-    return Long.parseLong(pod.getMetadata().getResourceVersion());
+  private static long revision(HasMetadata object) {
+    return Long.parseLong(object.getMetadata().getResourceVersion());
   }
 
   @Override
   public void close() {
     watch.close();
     nodes.close();
+    custom.forEach(SharedIndexInformer::close);
+  }
+
+  private final class States<T extends HasMetadata> implements ResourceEventHandler<T> {
+    @Override
+    public void onAdd(T object) {
+      preemptions.see(object, revision(object), false);
+    }
+
+    @Override
+    public void onUpdate(T before, T object) {
+      onAdd(object);
+    }
+
+    /** When an object went that was missed is not known, so it is taken to have gone last. */
+    @Override
+    public void onDelete(T object, boolean missed) {
+      preemptions.see(object, missed ? Long.MAX_VALUE : revision(object), true);
+    }
   }
 
   private final class Events implements Watcher<Pod> {

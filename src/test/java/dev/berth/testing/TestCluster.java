@@ -180,12 +180,15 @@ public final class TestCluster implements BeforeEachCallback, AfterEachCallback 
 
   /** Starts the built jar in place of a Berth in this process. */
   public Jar startJar(Path dir, String... assignments) throws IOException {
+    promises.expectMinRunTime(Settings.load(null, settings(assignments)).fairness().minRunTime());
     Stream<String> flags = settings(assignments).stream().map(setting -> "--set=" + setting);
     return Jar.run(dir, Stream.concat(Stream.of("run"), flags).toList()).awaitOutput("Ready");
   }
 
   public Controller startUnsynced(String... assignments) {
-    berth = Controller.start(Settings.load(null, settings(assignments)), null, null);
+    Settings settings = Settings.load(null, settings(assignments));
+    promises.expectMinRunTime(settings.fairness().minRunTime());
+    berth = Controller.start(settings, null, null);
     return berth;
   }
 
@@ -462,6 +465,9 @@ public final class TestCluster implements BeforeEachCallback, AfterEachCallback 
                       assertThat(Custom.in(admin, "GPUGang", namespace).list().getItems())
                           .as("gangs left behind")
                           .isEmpty());
+          assertThat(Custom.in(admin, "GPUPreemption", "").list().getItems())
+              .as("preemptions left behind")
+              .isEmpty();
           assertThat(Custom.in(admin, "GPUClass", "").list().getItems())
               .as("classes left behind")
               .isEmpty();

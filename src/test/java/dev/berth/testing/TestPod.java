@@ -60,6 +60,12 @@ public final class TestPod {
     return labelled(GangNames.GANG, gang).annotated(GangNames.SIZE, Integer.toString(size));
   }
 
+  /** For a pod that no API server admits, which would set this from its PriorityClass. */
+  public TestPod priority(int priority) {
+    pod.getSpec().setPriority(priority);
+    return this;
+  }
+
   public TestPod requiring(String level) {
     return annotated(GangNames.REQUIRED, level);
   }

@@ -5,6 +5,10 @@ import dev.berth.core.ledger.ClassAccount;
 import dev.berth.core.ledger.Quota;
 import dev.berth.core.model.Blocker;
 import dev.berth.core.model.Charge;
+import dev.berth.core.model.Holder;
+import dev.berth.core.model.Key;
+import dev.berth.core.model.ObjectKind;
+import dev.berth.core.model.Ref;
 import dev.berth.core.model.cluster.ClassSpec;
 import java.util.HashMap;
 import java.util.List;
@@ -66,7 +70,11 @@ public record AdmissionView(
 
   private static @Nullable String warning(
       Quota quota, ClassSpec gpuClass, int count, Cluster cluster) {
-    Blocker refusal = quota.checkClaim(gpuClass, count, List.of());
+    Holder claim = Holder.of(new Ref(ObjectKind.CLAIM, "", new Key(quota.chain().namespace(), "")));
+    Blocker refusal =
+        quota
+            .with(cluster.fairness().checkFor(claim), Quota.Offset.NONE)
+            .checkClaim(gpuClass, count, List.of());
     if (refusal != null) {
       long left = quota.remaining(gpuClass).orElse(0) / Charge.WHOLE;
       return refusal.condition().message()

@@ -2,6 +2,7 @@ package dev.berth.core.claims;
 
 import dev.berth.core.model.Holder;
 import dev.berth.core.model.Ref;
+import dev.berth.core.model.RunPolicy;
 import dev.berth.core.model.WaitingCondition;
 import dev.berth.core.model.claim.ClaimFact;
 import dev.berth.core.model.claim.ClaimPhase;
@@ -52,8 +53,8 @@ public final class Claim {
     return fact.ref();
   }
 
-  Holder holder() {
-    return new Holder(ref(), 0, fact.created());
+  public Holder holder() {
+    return new Holder(ref(), 0, fact.created(), RunPolicy.FIXED);
   }
 
   String className() {
@@ -73,7 +74,7 @@ public final class Claim {
   }
 
   /** Whether a decision has yet to be written. */
-  boolean unwritten() {
+  public boolean unwritten() {
     return !status.equals(fact.status()) || protect != fact.isProtected();
   }
 

@@ -22,6 +22,7 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
 import java.util.TreeMap;
+import java.util.function.Consumer;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -39,6 +40,7 @@ public final class ClaimCache {
   private final Index<String, Claim> byRejectedNode = new Index<>();
   private final Map<String, Map<ClaimPhase, Long>> unitsByClass = new HashMap<>();
   private final Map<String, Long> chargedByClass = new HashMap<>();
+  private Consumer<Claim> listener = claim -> {};
 
   ClaimCache(Ledger ledger, Classes classes) {
     this.ledger = ledger;
@@ -51,6 +53,11 @@ public final class ClaimCache {
                     .map(usages::get)
                     .filter(f -> f != null && user.equals(f.user()))
                     .toList());
+  }
+
+  /** Tells a listener of each claim whose use or phase changes. It must only take note. */
+  void onChange(Consumer<Claim> given) {
+    listener = given;
   }
 
   ClaimCoverage coverage() {
@@ -70,7 +77,7 @@ public final class ClaimCache {
     return claim.equals(byUid.get(claim.ref().uid()));
   }
 
-  List<Claim> all() {
+  public List<Claim> all() {
     return List.copyOf(byUid.values());
   }
 
@@ -173,6 +180,7 @@ public final class ClaimCache {
       index(claim, now, true);
     }
     count(claim, before, now);
+    listener.accept(claim);
     Stream.of(before, now)
         .filter(Objects::nonNull)
         .map(ClaimUsage::user)

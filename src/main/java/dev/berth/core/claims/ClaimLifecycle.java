@@ -6,13 +6,18 @@ import dev.berth.core.commands.Outbox;
 import dev.berth.core.commands.Outcome;
 import dev.berth.core.filter.Cluster;
 import dev.berth.core.model.Change;
+import dev.berth.core.model.Holder;
 import dev.berth.core.model.Key;
+import dev.berth.core.model.Resources;
 import dev.berth.core.model.Sums;
 import dev.berth.core.model.claim.ClaimFact;
 import dev.berth.core.model.claim.VmFact;
 import dev.berth.core.model.claim.VmiFact;
 import dev.berth.core.model.claim.VmisKnown;
+import dev.berth.core.model.pod.Demand;
+import dev.berth.core.model.pod.NodeRules;
 import dev.berth.core.model.pod.PodFact;
+import dev.berth.core.model.pod.PodRules;
 import dev.berth.core.planning.Candidate;
 import dev.berth.core.planning.SchedulerConfig;
 import dev.berth.core.pods.Pods;
@@ -20,7 +25,9 @@ import dev.berth.core.queue.SchedulingQueue;
 import dev.berth.core.queue.Timers;
 import java.util.LinkedHashSet;
 import java.util.List;
+import java.util.Optional;
 import java.util.Set;
+import java.util.function.Consumer;
 import java.util.stream.Stream;
 
 /** Works out which claims and users each change concerns, and queues their work. */
@@ -114,6 +121,51 @@ public final class ClaimLifecycle {
 
   public Candidate candidate(ClaimFact claim) {
     return planners.forClaim(requireNonNull(cache.get(claim.uid())));
+  }
+
+  /**
+   * Tells a listener of each claim whose use or phase changes, and of the pods that name it. It
+   * must only take note.
+   */
+  public void onChange(Consumer<Holder> listener) {
+    cache.onChange(
+        claim -> {
+          listener.accept(claim.holder());
+          users
+              .naming(claim.ref().key())
+              .forEach(
+                  user -> user.pods.values().forEach(pod -> listener.accept(pod.fact().holder())));
+        });
+  }
+
+  /** What a claim asks for, if it waits for its own sake. */
+  public Optional<Demand> ordered(Claim claim) {
+    return claim.isPending() ? demand(claim) : Optional.empty();
+  }
+
+  /** What those claims of a pod ask for that are not charged yet. */
+  public List<Demand> ordered(PodFact pod) {
+    ClaimUser user = users.get(pod.user());
+    return user == null
+        ? List.of()
+        : users.attachedTo(user).stream()
+            .filter(claim -> !claim.status().phase().charged())
+            .flatMap(claim -> demand(claim).stream())
+            .toList();
+  }
+
+  private Optional<Demand> demand(Claim claim) {
+    return Optional.ofNullable(cluster.classes().spec(claim.className()))
+        .map(
+            gpuClass ->
+                new Demand(
+                    Resources.of(gpuClass.resource(), claim.count()),
+                    null,
+                    gpuClass.name(),
+                    NodeRules.NONE,
+                    PodRules.NONE,
+                    List.of(),
+                    List.of()));
   }
 
   public NodeLosses losses() {

@@ -147,6 +147,11 @@ record ClaimMoves(
   /** A claim has one move queued at most, whatever its stage. */
   private static Place place(Stage stage, Claim claim) {
     return new Place(
-        stage, 0, claim.fact().created(), claim.ref().key(), "move/" + claim.ref().uid());
+        stage,
+        0,
+        claim.fact().created(),
+        claim.ref().key(),
+        "move/" + claim.ref().uid(),
+        claim.ref().uid());
   }
 }

@@ -5,6 +5,8 @@ import static java.util.Objects.requireNonNull;
 import dev.berth.core.filter.Cluster;
 import dev.berth.core.ledger.ClassAccount;
 import dev.berth.core.ledger.NodeState;
+import dev.berth.core.model.Holder;
+import dev.berth.core.model.Resources;
 import dev.berth.core.model.Sums;
 import java.util.Collection;
 import java.util.Comparator;
@@ -21,8 +23,33 @@ import java.util.stream.Stream;
 /** Finds a node for a set of claims: the one that has most of it already, else the fullest. */
 record ClaimNodePicker(Cluster cluster, NodeLosses losses) {
 
+  /**
+   * For claims that are charged already. They pass holds, and leave the room that preemptions keep.
+   */
   Optional<String> pick(List<Claim> set) {
-    return pick(set, set, cluster.nodes(), node -> true);
+    return pick(
+        set,
+        set,
+        cluster.nodes(),
+        node -> {
+          Resources kept = cluster.held().keptAgainst(Holder.NOBODY, node);
+          return kept.amounts().keySet().stream()
+              .allMatch(
+                  resource -> {
+                    long arriving = arriving(set, node, resource);
+                    return arriving == 0 || node.free(resource) - kept.get(resource) >= arriving;
+                  });
+        });
+  }
+
+  private long arriving(List<Claim> set, NodeState node, String resource) {
+    return set.stream()
+        .filter(
+            claim ->
+                !node.name().equals(claim.status().boundTo())
+                    && cluster.classes().on(node.name(), resource).contains(claim.className()))
+        .mapToLong(Claim::count)
+        .sum();
   }
 
   /**

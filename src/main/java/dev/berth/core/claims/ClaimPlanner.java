@@ -36,7 +36,8 @@ import java.util.function.Predicate;
  * @param company the claims of its VM. Beside them, it will not have to move when the VM starts.
  */
 record ClaimPlanner(Claim claim, List<Claim> company, ClaimNodePicker picker) implements Candidate {
-  private static final Set<Changes.Topic> FOR_ROOM = Set.of(Changes.Topic.CLASSES);
+  private static final Set<Changes.Topic> FOR_ROOM =
+      Set.of(Changes.Topic.CLASSES, Changes.Topic.FAIRNESS);
 
   @Override
   public Holder holder() {
@@ -55,9 +56,7 @@ record ClaimPlanner(Claim claim, List<Claim> company, ClaimNodePicker picker) im
     String resource = requireNonNull(gpuClass).resource();
     HeldCapacity held = on.cluster().held();
     Predicate<NodeState> passesHolds =
-        node ->
-            node.free(resource) - held.against(holder(), node.name()).get(resource)
-                >= claim.count();
+        node -> node.free(resource) - held.against(holder(), node).get(resource) >= claim.count();
     Optional<String> node = picker.pick(List.of(claim), company, nodes, passesHolds);
     if (node.isPresent()) {
       Usage usage =
@@ -70,8 +69,8 @@ record ClaimPlanner(Claim claim, List<Claim> company, ClaimNodePicker picker) im
     return new Blocked(
         picker.pick(List.of(claim), company, nodes, any -> true).isPresent()
             ? Reason.HELD_FOR_OTHER.because(
-                "the free GPUs of class %s are kept for a larger workload which has waited long"
-                    .formatted(claim.className()))
+                "the free GPUs of class %s are kept for %s"
+                    .formatted(claim.className(), held.phrase()))
             : Reason.CAPACITY.because(picker.noRoom(List.of(claim))),
         FOR_ROOM);
   }

@@ -157,7 +157,7 @@ final class ClaimPodSearch {
           failure == null
               ? "another pod of this VMI still holds its GPUs"
               : "node " + roomy.name() + " " + failure.ofOne();
-      if (failure != null && failure.kind() == Kind.HELD) {
+      if (failure != null && (failure.kind() == Kind.HELD || failure.kind() == Kind.KEPT)) {
         return blocked(Reason.HELD_FOR_OTHER, cause);
       }
     } else if (home != null && !allHave(NodeProblem.NONE)) {
@@ -210,6 +210,15 @@ final class ClaimPodSearch {
     boolean takesHeld =
         asked.amounts().keySet().stream()
             .anyMatch(name -> node.free(name) - held.get(name) < asked.get(name));
+    Resources arriving = arriving(node);
+    Resources kept = filter.keptOn(node);
+    if (failure == null
+        && arriving.amounts().keySet().stream()
+            .anyMatch(
+                name ->
+                    kept.get(name) > 0 && node.free(name) - kept.get(name) < arriving.get(name))) {
+      return FilterFailure.of(Kind.KEPT);
+    }
     return failure == null && takesHeld ? FilterFailure.of(Kind.HELD) : failure;
   }
 

@@ -47,7 +47,9 @@ record ClaimPods(
           && users.hasClaims(fact)
           && PodPlanner.obstacle(fact) == null) {
         // Under the pod's uid, so that it leaves the queue as any other pod does.
-        queue.put(Task.until(QueueOrder.of(fact, goesFirst(fact)), () -> serveOrHold(user, pod)));
+        queue.put(
+            Task.until(QueueOrder.of(fact, goesFirst(fact)), () -> serveOrHold(user, pod))
+                .asking(() -> candidate(user, fact)));
       }
       if (fact.uid().equals(user.refusedPod)) {
         queue.put(
@@ -72,6 +74,13 @@ record ClaimPods(
                 .filter(claim -> claim.status().phase().charged())
                 .count()
             == user.keys.size();
+  }
+
+  /** Null until all its claims exist and are its user's. */
+  private @Nullable Candidate candidate(ClaimUser user, PodFact pod) {
+    return user.keys.isEmpty() || users.attachedTo(user).size() < user.keys.size()
+        ? null
+        : planners.forPod(user, pod);
   }
 
   private boolean serveOrHold(ClaimUser user, PodState pod) {
@@ -116,7 +125,12 @@ record ClaimPods(
     if (result instanceof Blocked blocked) {
       String id = pod.fact().uid();
       WaitingCondition why =
-          planners.successors().explain(candidate, blocked, cluster.nodes()).condition();
+          queue
+              .preemptor()
+              .blocked(
+                  List.of(candidate),
+                  planners.successors().explain(candidate, blocked, cluster.nodes()))
+              .condition();
       queue.holds().budgets().blocked(candidate, id, why, () -> queue.retry(id));
       tell(user, pod.fact(), members, queue.holds().budgets().describe(id, why));
       return false;
@@ -127,7 +141,8 @@ record ClaimPods(
     if (members.stream().noneMatch(Claim::unwritten)) {
       attempts.begin(
           pod,
-          new Placement(node, List.of(), 1, cluster.pricing().onNode(pod.fact().demand(), node)));
+          new Placement(
+              node, List.of(), 1, cluster.pricing().onNode(pod.fact().demand(), node), true));
     }
     return true;
   }

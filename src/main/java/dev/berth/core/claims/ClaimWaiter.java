@@ -6,6 +6,7 @@ import dev.berth.core.ledger.NodeState;
 import dev.berth.core.model.WaitingCondition;
 import dev.berth.core.model.claim.Rejection;
 import dev.berth.core.planning.Blocked;
+import dev.berth.core.planning.Candidate;
 import dev.berth.core.planning.Plan;
 import dev.berth.core.planning.Result;
 import dev.berth.core.queue.QueueOrder;
@@ -46,9 +47,18 @@ record ClaimWaiter(
       writes.place(List.of(claim), requireNonNull(plan.only().node()));
       return null;
     }
-    return planners
-        .successors()
-        .explain(planners.forClaim(claim), (Blocked) result, planners.cluster().nodes());
+    return queue
+        .preemptor()
+        .blocked(
+            List.of(candidate()),
+            planners
+                .successors()
+                .explain(candidate(), (Blocked) result, planners.cluster().nodes()));
+  }
+
+  @Override
+  public Candidate candidate() {
+    return planners.forClaim(claim);
   }
 
   @Override

@@ -7,6 +7,7 @@ import dev.berth.core.model.WaitingCondition;
 import dev.berth.core.model.claim.ClaimFact;
 import dev.berth.core.model.claim.ClaimStatus;
 import dev.berth.core.model.claim.Rejection;
+import dev.berth.core.model.cluster.BudgetSpec;
 import dev.berth.core.model.cluster.DemandHistogram;
 import dev.berth.core.model.cluster.DeviceInjection;
 import dev.berth.core.model.cluster.NodeFact;
@@ -16,6 +17,9 @@ import dev.berth.core.model.gang.GangRecord;
 import dev.berth.core.model.pod.BindFact;
 import dev.berth.core.model.pod.ClaimEntry;
 import dev.berth.core.model.pod.PodFact;
+import dev.berth.core.model.preemption.Cause;
+import dev.berth.core.model.preemption.PreemptionFact;
+import dev.berth.core.model.preemption.PreemptionRecord;
 import dev.berth.core.sharing.Roster;
 import java.time.Instant;
 import java.util.List;
@@ -34,6 +38,9 @@ public sealed interface Command {
 
   /** Work on BindRequests. */
   sealed interface ForBinding extends Command {}
+
+  /** GPUPreemptions, and their victims. */
+  sealed interface ForPreemption extends Command {}
 
   /** Statuses, conditions and Events. */
   sealed interface ForStatus extends Command {}
@@ -95,6 +102,32 @@ public sealed interface Command {
   record Evict(Ref subject, EvictionCause cause, String why) implements Command {}
 
   /**
+   * Make or replace a GPUPreemption, or delete it if the record is null.
+   *
+   * @param base the object as it is believed to be
+   * @param grounds what must hold live, for the write that lets evictions begin
+   */
+  record WritePreemption(
+      String name,
+      @Nullable PreemptionFact base,
+      @Nullable PreemptionRecord record,
+      @Nullable Grounds grounds)
+      implements ForPreemption {}
+
+  /**
+   * What a preemption rests on, besides that its victims still run.
+   *
+   * @param waiter a gated pod or a pending claim
+   * @param budgets those of the waiter and of the victims
+   */
+  record Grounds(Ref waiter, List<BudgetSpec> budgets) {}
+
+  /**
+   * End these pods of a GPUPreemption that is stored as Evicting, and no later pods of their names.
+   */
+  record EndVictims(String preemption, Map<Ref, Cause> pods) implements ForPreemption {}
+
+  /**
    * Set the {@code Waiting} condition of a pod or a claim, or remove it if the condition is null.
    *
    * @param newReason whether this is worth an Event
@@ -107,8 +140,11 @@ public sealed interface Command {
       long generation)
       implements ForStatus {}
 
-  /** Record a Warning Event. */
-  record Announce(Ref subject, String reason, String message) implements ForStatus {}
+  /** Record an Event. All but a backfill are Warnings. */
+  record Announce(Ref subject, String reason, String message) implements ForStatus {
+    public static final String BACKFILLED = "Backfilled";
+    public static final String ABANDONED = "PreemptionAbandoned";
+  }
 
   /**
    * Record that a request has no effect, on a pod and on the last of a chain of controllers.

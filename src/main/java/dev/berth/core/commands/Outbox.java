@@ -1,9 +1,12 @@
 package dev.berth.core.commands;
 
+import dev.berth.core.filter.Cluster;
+import dev.berth.core.model.Holder;
 import dev.berth.core.model.Ref;
 import dev.berth.core.model.WaitingCondition;
 import dev.berth.core.queue.Timers;
 import java.time.Duration;
+import java.time.temporal.ChronoUnit;
 import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
@@ -38,6 +41,27 @@ public final class Outbox {
 
   public void warn(Ref subject, String reason, String message) {
     send(new Command.Announce(subject, reason, message));
+  }
+
+  /**
+   * Says so if a waiter's new ledger entries are on GPUs that are held for another, since it will
+   * have ended in time.
+   */
+  public void announceBackfill(Cluster cluster, Holder waiter, Ref subject) {
+    if (waiter.policy().runTime() != null) {
+      cluster
+          .held()
+          .backfilled(waiter, cluster.ledger().usagesOf(waiter), cluster::node)
+          .ifPresent(
+              start ->
+                  send(
+                      new Command.Announce(
+                          subject,
+                          Command.Announce.BACKFILLED,
+                          "It starts on GPUs that are held for a larger workload, since its berth.dev/run-time ends before that is expected to start, at "
+                              + start.truncatedTo(ChronoUnit.SECONDS)
+                              + ". It may be evicted if it runs longer than it has declared")));
+    }
   }
 
   /**

@@ -4,6 +4,7 @@ import dev.berth.core.model.Key;
 import dev.berth.core.model.claim.ClaimFact;
 import dev.berth.core.model.gang.GangFact;
 import dev.berth.core.model.pod.BindFact;
+import dev.berth.core.model.preemption.PreemptionFact;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -59,6 +60,35 @@ public sealed interface Outcome {
    * @param stored null if it was deleted, or the write failed
    */
   record GangWritten(Key gang, @Nullable GangFact stored, @Nullable String failure)
+      implements Outcome {}
+
+  /**
+   * A write of a GPUPreemption has ended.
+   *
+   * @param stored the object as it is now, as far as is known; null if there is none
+   * @param failure why the write failed, which may still have landed
+   * @param outdated whether nothing was written, since its grounds no longer hold
+   * @param refused by uid, why each of these pods may not be moved; nothing was written then either
+   */
+  record PreemptionWritten(
+      String name,
+      @Nullable PreemptionFact stored,
+      @Nullable String failure,
+      boolean outdated,
+      Map<String, String> refused)
+      implements Outcome {
+    public static PreemptionWritten as(String name, @Nullable PreemptionFact stored) {
+      return new PreemptionWritten(name, stored, null, false, Map.of());
+    }
+  }
+
+  /**
+   * A command to end victims has ended.
+   *
+   * @param ended the uids of those that are gone, or due to go
+   * @param refused by uid, why each of these pods may not be moved
+   */
+  record VictimsEnded(String preemption, Set<String> ended, Map<String, String> refused)
       implements Outcome {}
 
   /** A try at a BindRequest has ended, and the request has this status. */

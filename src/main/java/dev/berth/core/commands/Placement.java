@@ -11,10 +11,12 @@ import org.jspecify.annotations.Nullable;
  * @param node null if another scheduler chooses it
  * @param groups the id of one shared GPU for each device of its share
  * @param gpuMib the size of the node's GPUs
+ * @param fixed whether the pod is never to be evicted
  */
 public record Placement(
-    @Nullable String node, List<String> groups, long gpuMib, List<Charge> charges) {
+    @Nullable String node, List<String> groups, long gpuMib, List<Charge> charges, boolean fixed) {
   public static Placement of(Usage usage, long gpuMib) {
-    return new Placement(usage.node(), usage.groups(), gpuMib, usage.charges());
+    return new Placement(
+        usage.node(), usage.groups(), gpuMib, usage.charges(), usage.holder().policy().fixed());
   }
 }

@@ -98,9 +98,11 @@ final class Advisor {
                   .distinct()
                   .sorted()
                   .collect(Collectors.joining(" and "));
+      boolean passable =
+          claim == null && !cluster.fairness().shares().hasMembers() && cluster.kept().isEmpty();
       return Optional.of(
           Advice.to(
-              claim != null
+              !passable
                   ? "let " + holders + " start first"
                   : "give it a higher priority than " + holders + ", or let that start first"));
     }

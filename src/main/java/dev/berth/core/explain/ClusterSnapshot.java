@@ -1,5 +1,6 @@
 package dev.berth.core.explain;
 
+import dev.berth.core.fairness.Shares;
 import dev.berth.core.model.Change;
 import dev.berth.core.model.Fact;
 import dev.berth.core.model.Key;
@@ -47,6 +48,10 @@ public final class ClusterSnapshot {
     scheduler = newScheduler(() -> now);
     facts.forEach(fact -> scheduler.apply(Change.seen(fact)));
     scheduler.follow();
+  }
+
+  public Shares shares() {
+    return scheduler.planners().cluster().fairness().shares();
   }
 
   public Overview overview() {

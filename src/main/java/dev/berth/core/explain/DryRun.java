@@ -5,6 +5,9 @@ import static java.util.Objects.requireNonNullElse;
 import dev.berth.core.commands.Attempt;
 import dev.berth.core.commands.Command;
 import dev.berth.core.commands.Outcome;
+import dev.berth.core.fairness.Fairness;
+import dev.berth.core.fairness.RankedUnit;
+import dev.berth.core.gangs.Gang;
 import dev.berth.core.gangs.GangCache;
 import dev.berth.core.model.Change;
 import dev.berth.core.model.Holder;
@@ -12,13 +15,18 @@ import dev.berth.core.model.Key;
 import dev.berth.core.model.ObjectKind;
 import dev.berth.core.model.Ref;
 import dev.berth.core.model.Stored;
+import dev.berth.core.model.Tier;
 import dev.berth.core.model.WaitingCondition;
 import dev.berth.core.model.claim.ClaimFact;
 import dev.berth.core.model.gang.GangFact;
 import dev.berth.core.model.gang.GangRecord;
 import dev.berth.core.model.pod.PodFact;
 import dev.berth.core.model.pod.PodSeen;
+import dev.berth.core.model.preemption.PreemptionFact;
+import dev.berth.core.model.preemption.PreemptionRecord;
 import dev.berth.core.pods.IgnoredRequests;
+import dev.berth.core.pods.PodState;
+import dev.berth.core.report.Eviction;
 import dev.berth.core.report.Forecast;
 import dev.berth.core.scheduler.Scheduler;
 import java.time.Duration;
@@ -30,6 +38,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.function.Predicate;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
@@ -83,6 +92,33 @@ public final class DryRun {
     return conditions.get(subject);
   }
 
+  /** That of a waiter, or of a pod or a claim that would be placed. */
+  Tier tier(String uid) {
+    Fairness fairness = scheduler.planners().cluster().fairness();
+    RankedUnit placedAs = fairness.units().ofEntry(uid);
+    PodState pod = scheduler.pods().get(uid);
+    Gang gang = pod == null ? null : scheduler.gangs().of(pod);
+    return placedAs != null
+        ? placedAs.tier()
+        : fairness.rank(gang == null ? uid : gang.id()).tier();
+  }
+
+  /** Those that would only begin here are shown as planned. */
+  List<Eviction> evictions(Predicate<PreemptionRecord> which) {
+    Set<String> begun =
+        snapshot
+            .all(PreemptionFact.class)
+            .map(PreemptionFact::record)
+            .filter(PreemptionRecord::evicting)
+            .map(PreemptionRecord::name)
+            .collect(Collectors.toSet());
+    return scheduler.preemptions().stream()
+        .filter(which)
+        .map(record -> record.with(record.room(), record.victims(), begun.contains(record.name())))
+        .flatMap(record -> Eviction.of(record, scheduler.ledger()))
+        .toList();
+  }
+
   /** The waiters ahead of one that keep its budgets. */
   List<String> keepingBudgetsFrom(Holder waiter) {
     return scheduler.planners().cluster().quota(waiter).keptFor().stream()
@@ -123,7 +159,8 @@ public final class DryRun {
             new ArrayList<>(),
             new ArrayList<>(),
             List.of(),
-            warnings());
+            warnings(),
+            evictions(any -> true));
     placed.forEach(
         (pod, node) -> {
           String from = before.getOrDefault(pod.key(), "");
@@ -191,6 +228,9 @@ public final class DryRun {
     } else if (command instanceof Command.WriteClaims write) {
       List<ClaimFact> written = write.writes().stream().map(this::written).toList();
       scheduler.apply(new Outcome.ClaimsWritten(write.id(), written, Set.of(), null));
+    } else if (command instanceof Command.WritePreemption write && write.grounds() == null) {
+      // The write that lets evictions begin is left unanswered, so the plan stays to be shown.
+      scheduler.apply(written(write, now, ++version));
     } else if (command instanceof Command.WriteGang write) {
       GangRecord record = write.record();
       Ref ref = new Ref(ObjectKind.GANG, write.gang().toString(), write.gang());
@@ -207,6 +247,18 @@ public final class DryRun {
                       record),
               null));
     }
+  }
+
+  /** How a write ends that succeeds. */
+  public static Outcome written(Command.WritePreemption write, Instant now, long version) {
+    PreemptionRecord record = write.record();
+    Ref ref = new Ref(ObjectKind.PREEMPTION, write.name(), new Key("", write.name()));
+    return Outcome.PreemptionWritten.as(
+        write.name(),
+        record == null
+            ? null
+            : new PreemptionFact(
+                ref, now, new Stored(Long.toString(version), 1, List.of()), record));
   }
 
   private ClaimFact written(Command.ClaimWrite write) {
@@ -236,8 +288,7 @@ public final class DryRun {
     return new Stored(Long.toString(++version), 1, finalizers);
   }
 
-  private static Forecast.Item item(
-      Ref subject, String node, String from, WaitingCondition condition) {
+  private Forecast.Item item(Ref subject, String node, String from, WaitingCondition condition) {
     return new Forecast.Item(
         subject.kind().noun(),
         subject.namespace(),
@@ -245,6 +296,7 @@ public final class DryRun {
         node,
         from,
         condition.reason(),
-        condition.message());
+        condition.message(),
+        tier(subject.uid()).label());
   }
 }

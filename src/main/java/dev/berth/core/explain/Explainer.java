@@ -6,6 +6,7 @@ import dev.berth.core.gangs.Gang;
 import dev.berth.core.model.Holder;
 import dev.berth.core.model.Key;
 import dev.berth.core.model.Ref;
+import dev.berth.core.model.RunPolicy;
 import dev.berth.core.model.WaitingCondition;
 import dev.berth.core.model.claim.ClaimFact;
 import dev.berth.core.model.claim.VmFact;
@@ -138,7 +139,16 @@ final class Explainer {
   private Explanation standing(String subject, PodState pod) {
     PodFact fact = pod.fact();
     if (!fact.awaitsRelease()) {
-      return Explanation.brief(subject, stateOf(fact), fact.refusal() == null ? null : stored(pod));
+      Inventory inventory = new Inventory(snapshot);
+      Explanation brief =
+          Explanation.brief(subject, stateOf(fact), fact.refusal() == null ? null : stored(pod));
+      return !whole
+          ? brief
+          : brief.in(
+              inventory.tierOfEntry(fact.uid()),
+              inventory.evictions().stream()
+                  .filter(each -> new Key(each.namespace(), each.name()).equals(fact.ref().key()))
+                  .toList());
     }
     Gang gang = snapshot.scheduler.gangs().of(pod);
     if (gang != null) {
@@ -182,7 +192,7 @@ final class Explainer {
             claim.ref(),
             claim.waiting(),
             Use.CLAIM,
-            new Holder(claim.ref(), 0, claim.created()),
+            new Holder(claim.ref(), 0, claim.created(), RunPolicy.FIXED),
             advisor -> advisor.forClaim(claim));
   }
 
@@ -239,7 +249,9 @@ final class Explainer {
         ahead.size(),
         ahead.stream().limit(MAX_LISTED).toList(),
         advice.changes(),
-        List.of());
+        List.of(),
+        dryRun.tier(waiter.uid()).label(),
+        dryRun.evictions(record -> record.waiter().equals(waiter.ref())));
   }
 
   private static String stateOf(PodFact pod) {

@@ -3,6 +3,7 @@ package dev.berth.core.explain;
 import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
+import dev.berth.core.fairness.RankedUnit;
 import dev.berth.core.filter.Cluster;
 import dev.berth.core.gangs.Gang;
 import dev.berth.core.ledger.DeviceUse;
@@ -13,6 +14,7 @@ import dev.berth.core.model.Charge;
 import dev.berth.core.model.ObjectKind;
 import dev.berth.core.model.Owner;
 import dev.berth.core.model.Ref;
+import dev.berth.core.model.Tier;
 import dev.berth.core.model.WaitingCondition;
 import dev.berth.core.model.claim.ClaimFact;
 import dev.berth.core.model.claim.ClaimPhase;
@@ -22,10 +24,12 @@ import dev.berth.core.model.gang.GangFact;
 import dev.berth.core.model.gang.GangRecord;
 import dev.berth.core.model.pod.PodFact;
 import dev.berth.core.model.pod.PodSeen;
+import dev.berth.core.model.preemption.PreemptionRecord;
 import dev.berth.core.pods.PodState;
 import dev.berth.core.queue.QueueOrder;
 import dev.berth.core.queue.QueueOrder.Place;
 import dev.berth.core.queue.QueueOrder.Stage;
+import dev.berth.core.report.Eviction;
 import dev.berth.core.report.Overview;
 import dev.berth.core.report.Totals;
 import dev.berth.core.report.Use;
@@ -78,21 +82,43 @@ final class Inventory {
     String gang =
         holder.kind() == ObjectKind.GANG ? holder.name() : own == null ? "" : own.key().name();
     List<Use> uses = new ArrayList<>();
+    String tier = tierOfEntry(usage.id()).label();
     if (usage.deviceUse() instanceof DeviceUse.Uses shares) {
       long milli = shares.share().charge(node.gpuMib()) / Math.max(1, shares.share().devices());
       for (String id : shares.groups()) {
         boolean lost = requireNonNull(node.devices().sharedGpu(id)).lost();
         String kind = lost ? Use.LOST : gang.isEmpty() ? Use.SHARE : Use.GANG;
-        uses.add(new Use(kind, holder.namespace(), holder.name(), node.name(), milli, id, gang));
+        uses.add(
+            new Use(kind, holder.namespace(), holder.name(), node.name(), milli, id, gang, tier));
       }
     }
     long whole = gpuResources.stream().mapToLong(usage.resources()::get).sum() * Charge.WHOLE;
     if (whole > 0 || uses.isEmpty()) {
       String kind =
           holder.kind() == ObjectKind.CLAIM ? Use.CLAIM : gang.isEmpty() ? Use.POD : Use.GANG;
-      uses.add(new Use(kind, holder.namespace(), holder.name(), node.name(), whole, "", gang));
+      uses.add(
+          new Use(kind, holder.namespace(), holder.name(), node.name(), whole, "", gang, tier));
     }
     return uses;
+  }
+
+  Tier tierOfEntry(String id) {
+    RankedUnit ranked = cluster.fairness().units().ofEntry(id);
+    if (ranked != null && !ranked.ending()) {
+      return ranked.tier();
+    }
+    return scheduler.preemptions().stream()
+        .flatMap(record -> record.victims().stream())
+        .filter(victim -> victim.pods().stream().anyMatch(pod -> pod.uid().equals(id)))
+        .map(PreemptionRecord.Victim::tier)
+        .findAny()
+        .orElse(Tier.OUTSIDER);
+  }
+
+  List<Eviction> evictions() {
+    return scheduler.preemptions().stream()
+        .flatMap(record -> Eviction.of(record, cluster.ledger()))
+        .toList();
   }
 
   Stream<Use> gpusOn(NodeState node) {
@@ -112,7 +138,7 @@ final class Inventory {
     return new Overview(
         levels,
         Totals.pools(cluster),
-        Totals.budgets(cluster.budgets()),
+        Totals.budgets(cluster),
         waiting(),
         nodes.stream().map(node -> machine(node, held.getOrDefault(node.name(), ""))).toList(),
         snapshot
@@ -127,12 +153,24 @@ final class Inventory {
             .toList(),
         nodes.stream()
             .flatMap(node -> node.devices().sharedGpus().stream().map(group -> group(node, group)))
-            .toList());
+            .toList(),
+        evictions());
   }
 
-  /** By node, the waiter whose hold it is in. */
+  /** By node, the waiter whose hold it is in, or for which pods there are evicted. */
   Map<String, String> holds() {
     Map<String, String> held = new HashMap<>();
+    scheduler
+        .preemptions()
+        .forEach(
+            record ->
+                record
+                    .room()
+                    .forEach(
+                        room ->
+                            held.put(
+                                room.node(),
+                                record.waiter().kind().noun() + " " + record.waiter())));
     snapshot
         .all(PodSeen.class)
         .filter(seen -> seen.hold() != null && seen.pod().awaitsRelease())
@@ -146,7 +184,7 @@ final class Inventory {
 
   /** In serving order. A gang that says why it waits stands for its pods. */
   List<Overview.Wait> waiting() {
-    Map<Place, Overview.Wait> queue = new TreeMap<>(QueueOrder.SERVING);
+    Map<Place, Overview.Wait> queue = new TreeMap<>(QueueOrder.serving(cluster.fairness()));
     for (PodSeen seen : snapshot.all(PodSeen.class).toList()) {
       PodFact pod = seen.pod();
       Gang gang = scheduler.gangs().of(requireNonNull(scheduler.pods().get(pod.uid())));
@@ -184,7 +222,7 @@ final class Inventory {
     return record == null ? null : record.condition();
   }
 
-  private static void add(
+  private void add(
       Map<Place, Overview.Wait> queue,
       String kind,
       Place place,
@@ -200,7 +238,8 @@ final class Inventory {
             priority,
             place.created().toString(),
             shown.reason(),
-            shown.message()));
+            shown.message(),
+            cluster.fairness().rank(place.holder()).tier().label()));
   }
 
   private Overview.Machine machine(NodeState node, String heldFor) {

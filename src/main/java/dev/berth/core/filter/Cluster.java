@@ -1,5 +1,7 @@
 package dev.berth.core.filter;
 
+import dev.berth.core.fairness.Fairness;
+import dev.berth.core.fairness.FairnessConfig;
 import dev.berth.core.ledger.Budgets;
 import dev.berth.core.ledger.Changes;
 import dev.berth.core.ledger.Classes;
@@ -10,9 +12,11 @@ import dev.berth.core.ledger.Pricing;
 import dev.berth.core.ledger.Quota;
 import dev.berth.core.model.Change;
 import dev.berth.core.model.Holder;
+import dev.berth.core.model.ObjectKind;
 import dev.berth.core.model.Resources;
 import dev.berth.core.model.cluster.NamespaceFact;
 import dev.berth.core.model.cluster.NodeFact;
+import java.time.InstantSource;
 import java.util.Collection;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
@@ -32,26 +36,35 @@ public record Cluster(
     NodeBackoff backoff,
     HeldCapacity held,
     HeldBudgets heldBudgets,
+    KeptRoom kept,
+    Fairness fairness,
     Changes changes,
     boolean limitsMemory) {
   public static Cluster empty(
       Resources reservationCost,
       Set<String> gpuResources,
       long minShareMilli,
-      boolean limitsMemory) {
+      boolean limitsMemory,
+      FairnessConfig config,
+      InstantSource clock) {
     Changes changes = new Changes();
     Ledger ledger = new Ledger(reservationCost, changes);
     Classes classes = new Classes(ledger, changes);
+    Pricing pricing = new Pricing(ledger, classes, gpuResources, minShareMilli);
+    KeptRoom kept = new KeptRoom(ledger, changes);
+    Fairness fairness = new Fairness(config, pricing, changes, clock);
     return new Cluster(
         ledger,
         ledger.budgets(),
         classes,
-        new Pricing(ledger, classes, gpuResources, minShareMilli),
+        pricing,
         new Neighbours(changes),
         new Volumes(ledger, changes),
         new NodeBackoff(changes),
-        new HeldCapacity(changes),
+        new HeldCapacity(changes, fairness, kept),
         new HeldBudgets(ledger.budgets(), changes),
+        kept,
+        fairness,
         changes,
         limitsMemory);
   }
@@ -74,9 +87,20 @@ public record Cluster(
     return new Quota(budgets.chain(namespace), classes);
   }
 
-  /** What a waiter may have of its budgets, given the holds of those ahead of it. */
+  /**
+   * What a waiter may have of its budgets and its share, given what is kept for others. A gang's
+   * slot that is only replaced has been through the checks of fair sharing.
+   */
   public Quota quota(Holder waiter) {
-    return quota(waiter.tenant()).behind(heldBudgets, waiter);
+    boolean replacesSlot = waiter.replaces() && waiter.ref().kind() == ObjectKind.GANG;
+    Quota quota =
+        quota(waiter.tenant())
+            .with(
+                replacesSlot ? Quota.ShareCheck.NONE : fairness.checkFor(waiter),
+                kept.offsetFor(waiter));
+    return heldBudgets.size() == 0 || waiter.replaces() || kept.of(waiter.uid()) != null
+        ? quota
+        : quota.behind(heldBudgets, waiter, fairness.order());
   }
 
   /** Grows with every change. */
@@ -90,31 +114,31 @@ public record Cluster(
    * pod.
    */
   public Cluster vacated() {
-    return new Cluster(
-        ledger.vacated(),
-        budgets,
-        classes,
-        pricing,
-        neighbours,
-        volumes,
-        backoff,
-        held,
-        heldBudgets,
-        changes,
-        limitsMemory);
+    return with(ledger.vacated(), held.withoutKeptRoom());
   }
 
+  /** With no holds on nodes, and no room kept there. */
   public Cluster withoutHolds() {
+    return with(held.without(any -> true).withoutKeptRoom());
+  }
+
+  public Cluster with(HeldCapacity view) {
+    return with(ledger, view);
+  }
+
+  private Cluster with(Ledger other, HeldCapacity view) {
     return new Cluster(
-        ledger,
+        other,
         budgets,
         classes,
         pricing,
         neighbours,
         volumes,
         backoff,
-        new HeldCapacity(changes),
+        view,
         heldBudgets,
+        kept,
+        fairness,
         changes,
         limitsMemory);
   }

@@ -30,6 +30,9 @@ public record FilterFailure(Kind kind, String detail) implements FilterResult {
     HELD(
         "has room that is kept for a larger workload which has waited long",
         "have room that is kept for a larger workload which has waited long"),
+    KEPT(
+        "has room that is kept for a workload for which pods are being evicted",
+        "have room that is kept for a workload for which pods are being evicted"),
     FULL("has no room for another pod", "have no room for another pod"),
     PORT("has host port %s in use", "have host port %s in use"),
     UNSHAREABLE("has %s", "have %s"),
@@ -87,6 +90,7 @@ public record FilterFailure(Kind kind, String detail) implements FilterResult {
       case VOLUME, NO_VOLUME, ATTACH_LIMIT -> Changes.Topic.VOLUMES;
       case OVER_BUDGET -> Changes.Topic.BUDGETS;
       case SCALING -> Changes.Topic.SCALING;
+      case HELD -> Changes.Topic.FAIRNESS;
       default -> null;
     };
   }

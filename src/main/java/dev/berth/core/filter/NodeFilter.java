@@ -2,7 +2,9 @@ package dev.berth.core.filter;
 
 import dev.berth.core.filter.FilterFailure.Kind;
 import dev.berth.core.ledger.NodeState;
+import dev.berth.core.model.Holder;
 import dev.berth.core.model.Resources;
+import dev.berth.core.model.Share;
 import dev.berth.core.model.cluster.ClassSpec;
 import dev.berth.core.model.cluster.NodeFact;
 import dev.berth.core.model.cluster.Taint;
@@ -17,6 +19,7 @@ import org.jspecify.annotations.Nullable;
  */
 public final class NodeFilter {
   private final PodFact pod;
+  private final Holder holder;
   private final Cluster cluster;
   private final Volumes.Reach volumes;
   private final CapacityCheck capacity;
@@ -33,6 +36,7 @@ public final class NodeFilter {
   /** With these volumes in place of the pod's own. */
   public NodeFilter(PodFact pod, Cluster cluster, Volumes.Reach volumes) {
     this.pod = pod;
+    holder = pod.holder();
     this.cluster = cluster;
     this.volumes = volumes;
     String className = pod.demand().className();
@@ -54,7 +58,24 @@ public final class NodeFilter {
       return FilterFailure.of(Kind.REFUSED);
     }
     failure = checkNeighbours(node.node());
-    return failure != null ? failure : capacity.leaving((Room) verdict, heldOn(node));
+    return failure != null ? failure : leavingWhatIsKept((Room) verdict);
+  }
+
+  private FilterResult leavingWhatIsKept(Room room) {
+    NodeState node = room.node();
+    HeldCapacity held = cluster.held();
+    if (held.isEmpty()) {
+      return room;
+    }
+    Share share = pod.demand().share();
+    Room left =
+        share == null ? room : new Room(node, held.joinable(holder, room, share), room.openable());
+    Resources kept = held.keptAgainst(holder, node);
+    if ((share != null && left.joinable().size() + left.openable() < share.devices())
+        || capacity.leaving(left, kept) instanceof FilterFailure) {
+      return FilterFailure.of(Kind.KEPT);
+    }
+    return capacity.leaving(left, kept.plus(held.heldAgainst(holder, node.name())));
   }
 
   /** The checks that depend on nothing but the node and {@link Demand#ofNodeAlone}. */
@@ -66,7 +87,12 @@ public final class NodeFilter {
 
   /** What this pod must leave free on a node for others that wait. */
   public Resources heldOn(NodeState node) {
-    return cluster.held().against(pod.holder(), node.name());
+    return cluster.held().against(holder, node);
+  }
+
+  /** The part of that which not even a claim that is charged already may take. */
+  public Resources keptOn(NodeState node) {
+    return cluster.held().keptAgainst(holder, node);
   }
 
   /**

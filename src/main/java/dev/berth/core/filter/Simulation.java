@@ -1,19 +1,24 @@
 package dev.berth.core.filter;
 
 import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElse;
 
 import dev.berth.core.ledger.BudgetChain;
-import dev.berth.core.ledger.DeviceUse;
 import dev.berth.core.ledger.NodeState;
 import dev.berth.core.ledger.Quota;
+import dev.berth.core.ledger.SharedGpu;
 import dev.berth.core.ledger.Usage;
 import dev.berth.core.model.Change;
 import dev.berth.core.model.Holder;
 import dev.berth.core.model.storage.VolumeClaimFact;
 import java.util.ArrayDeque;
 import java.util.Deque;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
 import java.util.function.Function;
-import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -24,6 +29,14 @@ public final class Simulation implements AutoCloseable {
   private final Cluster cluster;
   private final Function<Holder, Quota> quotas;
   private final Deque<Runnable> undo = new ArrayDeque<>();
+
+  /** By ledger entry, how to put back the rest of what was evicted with it. */
+  private final Map<String, Runnable> evicted = new HashMap<>();
+
+  /** By shared GPU, the entries that went with its last sharer, and whether it was closed. */
+  private final Map<String, List<Usage>> reservations = new HashMap<>();
+
+  private final Set<String> closed = new HashSet<>();
   private long revision;
 
   public Simulation(Cluster cluster) {
@@ -78,22 +91,60 @@ public final class Simulation implements AutoCloseable {
 
   /** Removes an entry as if its pod had ended, with the reservation pods that only it needed. */
   public void evict(Usage victim) {
-    remove(victim.id());
-    setResident(victim.id(), null);
-    mount(victim.id(), null);
+    String id = victim.id();
+    Neighbours.Resident resident = cluster.neighbours().get(id);
+    Volumes.Mounts mounts = cluster.volumes().mountsOf(id);
+    evicted.put(
+        id,
+        () -> {
+          setResident(id, resident);
+          mount(id, mounts);
+        });
     NodeState node = cluster.node(victim.node());
-    if (node != null && !victim.groups().isEmpty()) {
-      Predicate<String> unused =
-          id ->
-              victim.groups().contains(id)
-                  && !requireNonNull(node.devices().sharedGpu(id)).hasSharers();
-      node.usages().stream()
-          .filter(
-              usage ->
-                  usage.deviceUse() instanceof DeviceUse.Reserves
-                      && usage.groups().stream().anyMatch(unused))
-          .toList()
-          .forEach(reservation -> remove(reservation.id()));
+    if (node != null) {
+      victim.groups().forEach(group -> rememberIfClosed(node, group));
+    }
+    remove(id);
+    setResident(id, null);
+    mount(id, null);
+    if (node != null) {
+      victim.groups().forEach(group -> dropIfUnused(node, group));
+    }
+  }
+
+  /** Puts back an entry that was evicted, whatever has been done since. */
+  public void restore(Usage victim) {
+    victim
+        .groups()
+        .forEach(
+            group ->
+                requireNonNullElse(reservations.remove(group), List.<Usage>of())
+                    .forEach(this::add));
+    add(victim);
+    requireNonNull(evicted.get(victim.id())).run();
+    victim.groups().stream()
+        .filter(closed::contains)
+        .forEach(group -> cluster.ledger().close(requireNonNull(victim.node()), group));
+  }
+
+  /** Frees a shared GPU that has no sharer, as its lane will. */
+  public void dropIfUnused(NodeState node, String group) {
+    SharedGpu gpu = node.devices().sharedGpu(group);
+    if (gpu != null && !gpu.hasSharers()) {
+      rememberIfClosed(node, group);
+      List<Usage> unused =
+          node.usages().stream().filter(usage -> usage.groups().contains(group)).toList();
+      reservations.put(group, unused);
+      unused.forEach(usage -> remove(usage.id()));
+    }
+  }
+
+  /** That a GPU takes no sharer again is no ledger entry, and would be lost with its last one. */
+  private void rememberIfClosed(NodeState node, String group) {
+    SharedGpu gpu = node.devices().sharedGpu(group);
+    if (gpu != null && gpu.closed() && !gpu.lost()) {
+      closed.add(group);
+      record(() -> cluster.ledger().close(node.name(), group));
     }
   }
 

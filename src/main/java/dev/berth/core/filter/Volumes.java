@@ -95,6 +95,10 @@ public final class Volumes {
     return before;
   }
 
+  @Nullable Mounts mountsOf(String pod) {
+    return byPod.get(pod);
+  }
+
   public Reach reach(PodFact pod) {
     List<VolumeClaimFact> claims = new ArrayList<>();
     for (Key key : keys(pod)) {

@@ -3,9 +3,9 @@ package dev.berth.core.gangs;
 import dev.berth.core.commands.Command;
 import dev.berth.core.model.Holder;
 import dev.berth.core.model.Key;
-import dev.berth.core.model.ObjectKind;
 import dev.berth.core.model.Owner;
 import dev.berth.core.model.Ref;
+import dev.berth.core.model.RunPolicy;
 import dev.berth.core.model.WaitingCondition;
 import dev.berth.core.model.gang.GangFact;
 import dev.berth.core.model.gang.GangRecord;
@@ -13,6 +13,8 @@ import dev.berth.core.pods.PodState;
 import dev.berth.core.queue.QueueOrder;
 import dev.berth.core.queue.QueueOrder.Place;
 import java.time.Instant;
+import java.time.temporal.ChronoUnit;
+import java.util.Comparator;
 import java.util.HashSet;
 import java.util.LinkedHashSet;
 import java.util.List;
@@ -38,6 +40,15 @@ public final class Gang {
   boolean released;
   String domain = "";
   @Nullable WaitingCondition condition;
+
+  /** Null while it has no slots. */
+  GangRecord.@Nullable Start start;
+
+  /** Whether the API server drops that from its GPUGang, as it does until the CRD is upgraded. */
+  boolean startDropped;
+
+  /** The ids of its units that are being evicted. Nothing is decided for it meanwhile. */
+  final Set<String> evicting = new HashSet<>();
 
   /** Whether it should have a GPUGang. */
   boolean recorded;
@@ -96,9 +107,14 @@ public final class Gang {
     return stored == null ? null : stored.record();
   }
 
+  /** Its GPUGang, if it has one. */
+  public @Nullable Ref storedRef() {
+    return stored == null ? null : stored.ref();
+  }
+
   /** Its id in the queue and in the ledger. */
-  String id() {
-    return "gang/" + key;
+  public String id() {
+    return Ref.ofGang(key).uid();
   }
 
   String growthId() {
@@ -116,7 +132,42 @@ public final class Gang {
                 pods.stream().map(pod -> pod.fact().created()),
                 Stream.ofNullable(stored).map(GangFact::created))
             .min(Instant::compareTo);
-    return new Holder(new Ref(ObjectKind.GANG, id(), key), priority, created.orElse(Instant.EPOCH));
+    return new Holder(Ref.ofGang(key), priority, created.orElse(Instant.EPOCH), policy());
+  }
+
+  /** That of its oldest pod, as it was when the gang was placed. No gang is moved. */
+  private RunPolicy policy() {
+    RunPolicy oldest =
+        pods.stream()
+            .min(
+                Comparator.comparing((PodState pod) -> pod.fact().terminating())
+                    .thenComparing(PodState.OLDEST_FIRST))
+            .map(pod -> pod.fact().holder().policy())
+            .orElse(RunPolicy.USUAL);
+    return start == null
+        ? new RunPolicy(oldest.preemptible(), false, oldest.runTime(), oldest.evicts())
+        : new RunPolicy(start.preemptible(), false, start.runTime(), oldest.evicts());
+  }
+
+  /**
+   * Notes that it has just got its slots. If some pods run already, it is as old as they are, and
+   * fixed only if they all are.
+   */
+  void begin(Instant now) {
+    List<PodState> running =
+        pods.stream().filter(pod -> pod.node() != null && !pod.fact().terminating()).toList();
+    Holder holder = holder();
+    boolean preemptible =
+        running.isEmpty()
+            ? holder.policy().preemptible()
+            : running.stream().anyMatch(pod -> pod.fact().holder().policy().preemptible());
+    Instant at = running.stream().map(PodState::started).min(Comparator.naturalOrder()).orElse(now);
+    start =
+        new GangRecord.Start(
+            at.truncatedTo(ChronoUnit.MILLIS),
+            holder.priority(),
+            preemptible,
+            preemptible ? holder.policy().runTime() : null);
   }
 
   public boolean placed() {
@@ -153,7 +204,15 @@ public final class Gang {
 
   @Nullable GangRecord record(List<String> hold) {
     return recorded
-        ? new GangRecord(owner, size, released, domain, condition, slots.sets(), hold)
+        ? new GangRecord(
+            owner,
+            size,
+            released,
+            domain,
+            condition,
+            slots.sets(),
+            hold,
+            startDropped ? null : start)
         : null;
   }
 }

@@ -36,6 +36,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.function.Consumer;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -67,6 +68,7 @@ public final class GangCache implements PodOwner {
   private final Set<Gang> changed = new LinkedHashSet<>();
   private final PodDefaults defaults = new PodDefaults();
   private boolean kueueInstalled;
+  private Consumer<Gang> listener = gang -> {};
 
   GangCache(Planners planners, Owners owners, Rosters rosters, Timers timers, Outbox outbox) {
     this.owners = owners;
@@ -201,6 +203,9 @@ public final class GangCache implements PodOwner {
 
   /** Gives a gang other slots, or none. */
   void assign(Gang gang, List<SlotSet> sets) {
+    if (gang.start == null && !sets.isEmpty()) {
+      gang.begin(timers.now());
+    }
     gang.slots.nodes().forEach(node -> byNode.set(node, gang, false));
     gang.slots.assign(gang.holder(), sets, gang.pods);
     gang.changes++;
@@ -211,6 +216,7 @@ public final class GangCache implements PodOwner {
     gang.released = !sets.isEmpty() && (gang.released || !gang.slots.allVacant());
     if (sets.isEmpty()) {
       gang.warned.clear();
+      gang.start = null;
       gang.domain = "";
       gang.noSlot = null;
     }
@@ -237,8 +243,22 @@ public final class GangCache implements PodOwner {
     return gangs.values().stream().filter(gang -> gang.key.namespace().equals(namespace)).toList();
   }
 
+  /** Tells a listener of each gang that may have changed. It must only take note. */
+  public void onChange(Consumer<Gang> given) {
+    listener = given;
+  }
+
   void touch(Gang gang) {
     changed.add(gang);
+    listener.accept(gang);
+  }
+
+  /** Notes whether a gang needs a slot that it does not have. */
+  void setOutgrown(Gang gang, boolean outgrown) {
+    if (gang.outgrown != outgrown) {
+      gang.outgrown = outgrown;
+      listener.accept(gang);
+    }
   }
 
   /** Those of which something has changed since the last call. */

@@ -52,7 +52,7 @@ public final class GangLifecycle {
     holds = queue.holds();
     gangs = new GangCache(planners, pods.owners(), pods.reservations().rosters(), timers, outbox);
     writes = new GangWrites(gangs, holds, timers, outbox);
-    pending = new PendingGangs(planners, gangs, quotas, holds, pods.successors());
+    pending = new PendingGangs(planners, gangs, quotas, queue, pods.successors(), outbox);
     reservations = new SlotReservations(gangs, pods.reservations(), outbox);
     GangRefusals refusals = new GangRefusals(config.refusedAfter(), gangs, timers, outbox);
     placed =
@@ -65,7 +65,7 @@ public final class GangLifecycle {
             new FreshStart(config.refusedAfter(), gangs, timers),
             pods,
             outbox);
-    growth = new SlotGrowth(planners, gangs, quotas, outbox);
+    growth = new SlotGrowth(planners, gangs, quotas, queue, outbox);
     pods.addOwner(gangs);
   }
 
@@ -109,7 +109,7 @@ public final class GangLifecycle {
       if (ended != null || (!gang.placed() && gang.waiting().isEmpty())) {
         end(gang, ended);
       } else {
-        queue.put(new Task(gang.place(), () -> pass(gang)));
+        queue.put(new Task(gang.place(), () -> pass(gang)).asking(() -> gangs.candidate(gang)));
       }
     }
   }
@@ -118,6 +118,9 @@ public final class GangLifecycle {
   public void follow() {
     for (Gang gang : gangs.takeChanged()) {
       List<SlotSet> stored = gang.stored == null ? List.of() : gang.stored.record().sets();
+      if (gang.stored != null && gang.stored.record().start() != null) {
+        gang.start = gang.stored.record().start();
+      }
       if (!stored.equals(gang.slots.sets())) {
         gangs.assign(gang, stored);
       }
@@ -132,6 +135,7 @@ public final class GangLifecycle {
       gang.recorded = true;
       gang.size = record.size();
       gang.released = record.released();
+      gang.start = record.start();
       gangs.assign(gang, record.sets());
       gang.domain = record.domain();
       gang.condition = record.condition();
@@ -144,15 +148,22 @@ public final class GangLifecycle {
 
   private Set<Changes.Topic> pass(Gang gang) {
     writes.review(gang);
-    if (gangs.mustPause(gang)) {
+    if (!gang.evicting.isEmpty() && !gang.waiting().isEmpty()) {
+      gangs.tell(
+          gang,
+          Reason.SLOT_IN_USE.because(
+              "pods of its gang are being evicted, and no other starts until they have been told to end"));
+    }
+    if (!gang.evicting.isEmpty() || gangs.mustPause(gang)) {
       queue.remove(gang.growthId());
       return Set.of();
     }
-    gang.outgrown &= gang.placed();
+    gangs.setOutgrown(gang, gang.outgrown && gang.placed());
     Set<Changes.Topic> retryOn = gang.placed() ? placed.pass(gang) : pending.pass(gang);
     if (gang.outgrown) {
       queue.put(
-          new Task(QueueOrder.ofGrowth(gang.holder(), gang.growthId()), () -> growth.pass(gang)));
+          new Task(QueueOrder.ofGrowth(gang.holder(), gang.growthId()), () -> growth.pass(gang))
+              .asking(() -> growth.candidate(gang)));
     } else {
       queue.remove(gang.growthId());
       gang.noSlot = null;
@@ -181,6 +192,7 @@ public final class GangLifecycle {
     queue.remove(gang.id());
     queue.remove(gang.growthId());
     holds.forget(gang.id());
+    queue.preemptor().forget(gang.id());
     if (gang.placed()) {
       gangs.assign(gang, List.of());
     }

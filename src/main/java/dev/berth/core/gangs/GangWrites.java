@@ -63,6 +63,9 @@ public final class GangWrites {
     Gang gang = requireNonNull(gangs.get(outcome.gang()));
     GangFact base = requireNonNull(gang.writing).base();
     GangFact written = outcome.stored();
+    GangRecord sent = requireNonNull(gang.writing).record();
+    gang.startDropped |=
+        written != null && sent != null && sent.start() != null && written.record().start() == null;
     gang.writing = null;
     inFlight--;
     gang.writeFailure = outcome.failure();

@@ -2,9 +2,9 @@ package dev.berth.core.gangs;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.berth.core.commands.Outbox;
 import dev.berth.core.filter.Cluster;
 import dev.berth.core.ledger.Changes;
-import dev.berth.core.model.Holder;
 import dev.berth.core.model.Reason;
 import dev.berth.core.model.Resources;
 import dev.berth.core.model.WaitingCondition;
@@ -21,6 +21,7 @@ import dev.berth.core.planning.Result;
 import dev.berth.core.pods.PodState;
 import dev.berth.core.pods.Successors;
 import dev.berth.core.queue.Holds;
+import dev.berth.core.queue.SchedulingQueue;
 import dev.berth.core.topology.Member;
 import dev.berth.core.topology.PodSet;
 import dev.berth.core.topology.PodSets;
@@ -35,7 +36,12 @@ import org.jspecify.annotations.Nullable;
 
 /** Finds slots for a gang that has none. */
 record PendingGangs(
-    Planners planners, GangCache gangs, ResourceQuotas quotas, Holds holds, Successors successors) {
+    Planners planners,
+    GangCache gangs,
+    ResourceQuotas quotas,
+    SchedulingQueue queue,
+    Successors successors,
+    Outbox outbox) {
 
   /** Returns what the gang waits for besides room; nothing if only a change to itself can help. */
   Set<Changes.Topic> pass(Gang gang) {
@@ -45,7 +51,7 @@ record PendingGangs(
     }
     PodSets.Reading reading = gangs.podSets(gang);
     if (reading instanceof PodSets.Reading.Incomplete incomplete) {
-      holds.forget(gang.id());
+      forget(gang);
       gang.size = incomplete.size();
       if (gangs.briefWaitLasts(gang)) {
         gangs.tell(gang, missing(incomplete.size() - incomplete.present(), incomplete.size(), ""));
@@ -53,7 +59,7 @@ record PendingGangs(
       return Set.of();
     }
     if (reading instanceof PodSets.Reading.Unwanted unwanted) {
-      holds.forget(gang.id());
+      forget(gang);
       return gangs.briefWaitLasts(gang)
           ? stop(
               gang,
@@ -134,7 +140,7 @@ record PendingGangs(
 
   /**
    * An elastic gang that fits at all goes where most of it does, since it can grow only near where
-   * it starts.
+   * it starts. What would lower its tier waits for its own turn.
    */
   private List<SlotSet> largest(Gang gang, List<PodSet> whole, List<SlotSet> least) {
     for (int extra =
@@ -143,7 +149,8 @@ record PendingGangs(
         extra /= 2) {
       GangPlanner planner = gangs.candidate(gang.holder(), sized(whole, extra));
       if (overQuota(gang, planner.sets()) == null
-          && planner.plan(planners.cluster(), planners.cluster().nodes()) instanceof Plan plan) {
+          && planner.plan(planners.cluster(), planners.cluster().nodes()) instanceof Plan plan
+          && planners.cluster().fairness().keepsTier(planner.holder(), plan.charges())) {
         return planner.slots(plan);
       }
     }
@@ -156,19 +163,24 @@ record PendingGangs(
     GangPlanner planner = gangs.candidate(gang.holder(), sets);
     Result result = planner.plan(cluster, cluster.nodes());
     if (result instanceof Plan plan) {
-      return placed(gang, largest(gang, whole, planner.slots(plan)));
+      Set<Changes.Topic> none = placed(gang, largest(gang, whole, planner.slots(plan)));
+      outbox.announceBackfill(cluster, planner.holder(), gang.waiting().get(0).ref());
+      return none;
     }
     WaitingCondition condition =
         successors.explain(planner, (Blocked) result, cluster.nodes()).condition();
-    Holder pastAllHolds = planner.holder().pastAllHolds();
     if (Reason.CAPACITY.isOf(condition)
         && !cluster.held().isEmpty()
-        && gangs.candidate(pastAllHolds, sets).plan(cluster, cluster.nodes()) instanceof Plan) {
+        && planner.plan(cluster.withoutHolds(), cluster.nodes()) instanceof Plan) {
       condition =
           Reason.HELD_FOR_OTHER.because(
-              "it would fit, but room is kept for a larger workload which has waited long: "
+              "it would fit, but room is kept for "
+                  + cluster.held().phrase()
+                  + ": "
                   + condition.message());
     }
+    condition = queue.preemptor().blocked(List.of(planner), new Blocked(condition)).condition();
+    Holds holds = queue.holds();
     List<Object> needs =
         List.of(gang.id(), sets.stream().map(set -> List.of(set.demand(), set.goal())).toList());
     holds.budgets().blocked(planner, needs, condition, () -> gangs.touch(gang));
@@ -188,7 +200,7 @@ record PendingGangs(
   }
 
   private Set<Changes.Topic> placed(Gang gang, List<SlotSet> sets) {
-    holds.forget(gang.id());
+    forget(gang);
     gangs.place(gang, sets);
 
     gang.condition = null;
@@ -196,8 +208,13 @@ record PendingGangs(
     return Set.of();
   }
 
+  private void forget(Gang gang) {
+    queue.holds().forget(gang.id());
+    queue.preemptor().forget(gang.id());
+  }
+
   private Set<Changes.Topic> stop(Gang gang, WaitingCondition condition) {
-    holds.forget(gang.id());
+    forget(gang);
 
     gangs.tell(gang, condition);
     return Set.of();

@@ -54,7 +54,7 @@ record PlacedGangs(
     Quota quota = cluster.quota(gang.key.namespace());
     SlotHosts hosts = new SlotHosts(planners, gangs, gang);
     SlotMatcher offers = new SlotMatcher(cluster, gang, gangs.owner(gang));
-    gang.outgrown = !offers.wanted.isEmpty();
+    gangs.setOutgrown(gang, !offers.wanted.isEmpty());
     if (giveBackSpare(gang, offers)) {
       return Set.of();
     }
@@ -257,7 +257,14 @@ record PlacedGangs(
     Pricing pricing = planners.cluster().pricing();
     List<Charge> charges = pricing.onNode(pod.fact().demand(), node);
     pods.attempts()
-        .begin(pod, new Placement(node, state.slot.groups(), pricing.gpuMib(node), charges));
+        .begin(
+            pod,
+            new Placement(
+                node,
+                state.slot.groups(),
+                pricing.gpuMib(node),
+                charges,
+                !requireNonNull(gang.start).preemptible()));
   }
 
   private void warn(Gang gang, SlotMatcher offers) {

@@ -3,6 +3,7 @@ package dev.berth.core.gangs;
 import static java.util.Objects.requireNonNull;
 
 import dev.berth.core.commands.Outbox;
+import dev.berth.core.filter.Cluster;
 import dev.berth.core.ledger.Changes;
 import dev.berth.core.model.Reason;
 import dev.berth.core.model.Resources;
@@ -13,10 +14,12 @@ import dev.berth.core.model.pod.Demand;
 import dev.berth.core.model.pod.GangMarks;
 import dev.berth.core.model.pod.PodFact;
 import dev.berth.core.planning.Blocked;
+import dev.berth.core.planning.Candidate;
 import dev.berth.core.planning.Plan;
 import dev.berth.core.planning.Planners;
 import dev.berth.core.planning.Result;
 import dev.berth.core.pods.PodState;
+import dev.berth.core.queue.SchedulingQueue;
 import dev.berth.core.topology.PodSet;
 import dev.berth.core.topology.PodSets;
 import java.util.ArrayList;
@@ -28,45 +31,92 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
 import java.util.TreeMap;
+import java.util.function.Function;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
  * Finds slots for the pods of a placed gang that have none, or one that is too small. They are new
  * demand, and wait their turn.
  */
-record SlotGrowth(Planners planners, GangCache gangs, ResourceQuotas quotas, Outbox outbox) {
+record SlotGrowth(
+    Planners planners,
+    GangCache gangs,
+    ResourceQuotas quotas,
+    SchedulingQueue queue,
+    Outbox outbox) {
   /** Starts the message of a pod that waits while others of its gang may run. */
   private static final String NO_SLOT = "it needs a new slot in its gang: ";
 
   private record Like(String set, Demand demand, boolean added) {}
 
+  /**
+   * One way to grow: what it asks for, and the gang's sets with a plan of it. Or why it is none.
+   */
+  private record Way(
+      @Nullable Candidate candidate,
+      Function<Plan, List<SlotSet>> sets,
+      WaitingCondition obstacle) {
+    static Way none(WaitingCondition why) {
+      return new Way(null, plan -> List.of(), why);
+    }
+  }
+
+  /** The least that the gang could grow by. */
+  @Nullable Candidate candidate(Gang gang) {
+    return wanted(gang).entrySet().stream()
+        .findFirst()
+        .map(each -> ways(gang, each.getKey(), each.getValue()))
+        .map(ways -> ways.get(ways.size() - 1).candidate())
+        .orElse(null);
+  }
+
+  private Map<Like, Map<Integer, PodState>> wanted(Gang gang) {
+    Map<Like, Map<Integer, PodState>> alike = new LinkedHashMap<>();
+    if (gang.placed()) {
+      new SlotMatcher(planners.cluster(), gang, gangs.owner(gang))
+          .wanted.forEach(
+              (pod, slot) -> {
+                if (pod.ready()) {
+                  alike
+                      .computeIfAbsent(
+                          new Like(slot.set(), pod.fact().demand(), !gang.slots.isLive(slot)),
+                          unused -> new TreeMap<>())
+                      .put(slot.rank(), pod);
+                }
+              });
+    }
+    return alike;
+  }
+
   /** Returns what the gang waits for besides room. */
   Set<Changes.Topic> pass(Gang gang) {
-    if (!gang.placed()) {
+    if (!gang.placed() || !gang.evicting.isEmpty()) {
       return Set.of();
     }
-    SlotMatcher match = new SlotMatcher(planners.cluster(), gang, gangs.owner(gang));
-    Map<Like, Map<Integer, PodState>> alike = new LinkedHashMap<>();
-    match.wanted.forEach(
-        (pod, slot) -> {
-          if (pod.ready()) {
-            alike
-                .computeIfAbsent(
-                    new Like(slot.set(), pod.fact().demand(), !gang.slots.isLive(slot)),
-                    unused -> new TreeMap<>())
-                .put(slot.rank(), pod);
-          }
-        });
+    Map<Like, Map<Integer, PodState>> alike = wanted(gang);
     Map<Collection<PodState>, WaitingCondition> blocked = new LinkedHashMap<>();
+    List<Candidate> tried = new ArrayList<>();
     for (Map.Entry<Like, Map<Integer, PodState>> each : alike.entrySet()) {
-      WaitingCondition why = grow(gang, each.getKey(), each.getValue());
+      WaitingCondition why = grow(gang, ways(gang, each.getKey(), each.getValue()), tried);
       if (why == null) {
         return Set.of();
       }
-      blocked.put(List.copyOf(each.getValue().values()), why.saying(NO_SLOT + why.message()));
+      blocked.put(List.copyOf(each.getValue().values()), why);
     }
+    if (tried.isEmpty()) {
+      queue.preemptor().forget(gang.id());
+    } else {
+      WaitingCondition why =
+          queue
+              .preemptor()
+              .blocked(tried, new Blocked(blocked.values().iterator().next()))
+              .condition();
+      blocked.replaceAll((pods, own) -> Reason.PREEMPTING.isOf(why) ? why : own);
+    }
+    blocked.replaceAll((pods, why) -> why.saying(NO_SLOT + why.message()));
     blocked.forEach((pods, why) -> pods.forEach(pod -> outbox.conditions().show(pod.ref(), why)));
     WaitingCondition first = blocked.values().stream().findFirst().orElse(null);
     if (!Objects.equals(gang.noSlot, first)) {
@@ -79,10 +129,34 @@ record SlotGrowth(Planners planners, GangCache gangs, ResourceQuotas quotas, Out
   }
 
   /**
-   * Finds slots for all of these pods, or else for the first half, and so on. Returns why there is
-   * none even for one.
+   * Takes the first way that fits, and lists those that do not. Returns why the last does not, if
+   * none does.
    */
-  private @Nullable WaitingCondition grow(Gang gang, Like like, Map<Integer, PodState> pods) {
+  private @Nullable WaitingCondition grow(Gang gang, List<Way> ways, List<Candidate> tried) {
+    Cluster cluster = planners.cluster();
+    WaitingCondition why = null;
+    for (int i = 0; i < ways.size(); i++) {
+      Way way = ways.get(i);
+      Candidate candidate = way.candidate();
+      Result result =
+          candidate == null
+              ? new Blocked(way.obstacle())
+              : candidate.plan(cluster, cluster.nodes());
+      if (result instanceof Blocked blocked) {
+        why = blocked.condition();
+        Stream.ofNullable(candidate).forEach(tried::add);
+      } else if (i == ways.size() - 1
+          || cluster.fairness().keepsTier(gang.holder(), ((Plan) result).charges())) {
+        queue.preemptor().forget(gang.id());
+        gangs.place(gang, way.sets().apply((Plan) result));
+        return null;
+      }
+    }
+    return why;
+  }
+
+  /** Slots for all of these pods, for the first half, and so on. */
+  private List<Way> ways(Gang gang, Like like, Map<Integer, PodState> pods) {
     OwnerFact owner = gangs.owner(gang);
     SlotSet set =
         gang.slots.sets().stream()
@@ -90,7 +164,7 @@ record SlotGrowth(Planners planners, GangCache gangs, ResourceQuotas quotas, Out
             .findAny()
             .orElse(null);
     if (owner != null && (set == null || set.live() == 0)) {
-      return startSet(gang, like.set(), set);
+      return List.of(startSet(gang, like.set(), set));
     }
     PodFact sample = pods.values().iterator().next().fact();
     PodSet shape =
@@ -102,7 +176,7 @@ record SlotGrowth(Planners planners, GangCache gangs, ResourceQuotas quotas, Out
             sample.demand());
     List<Integer> ranks = List.copyOf(pods.keySet());
     int slice = shape.goal().roundedUp(1);
-    WaitingCondition why = null;
+    List<Way> ways = new ArrayList<>();
     for (int count = like.added() && slice == 1 ? ranks.size() : 1; count > 0; count /= 2) {
       List<Integer> some =
           !like.added() || slice == 1
@@ -112,7 +186,7 @@ record SlotGrowth(Planners planners, GangCache gangs, ResourceQuotas quotas, Out
                   .filter(rank -> !gang.slots.isLive(new SlotId(like.set(), rank)))
                   .boxed()
                   .toList();
-      why =
+      ways.add(
           add(
               gang,
               set.padded(Collections.max(some) + 1),
@@ -122,26 +196,23 @@ record SlotGrowth(Planners planners, GangCache gangs, ResourceQuotas quotas, Out
                       .filter(pods::containsKey)
                       .collect(
                           Collectors.toMap(
-                              rank -> rank, rank -> requireNonNull(pods.get(rank)).fact()))));
-      if (why == null) {
-        break;
-      }
+                              rank -> rank, rank -> requireNonNull(pods.get(rank)).fact())))));
     }
-    return why;
+    return ways;
   }
 
   /** A set that has no slots, as a JobSet's next stage, gets its minimum whole. */
-  private @Nullable WaitingCondition startSet(Gang gang, String name, @Nullable SlotSet known) {
+  private Way startSet(Gang gang, String name, @Nullable SlotSet known) {
     PodSets.Reading reading = gangs.podSets(gang);
     if (reading instanceof PodSets.Reading.Invalid invalid) {
-      return Reason.INVALID_GANG.because(invalid.problem());
+      return Way.none(Reason.INVALID_GANG.because(invalid.problem()));
     }
     PodSet shape =
         reading instanceof PodSets.Reading.Whole whole
             ? whole.sets().stream().filter(set -> set.name().equals(name)).findAny().orElse(null)
             : null;
     if (shape == null) {
-      return Reason.OWNER_NOT_READY.because("its owner has no work for it");
+      return Way.none(Reason.OWNER_NOT_READY.because("its owner has no work for it"));
     }
     // The pod of the lowest rank may be missing, and a gang keeps no more slots than its minimum
     // for pods that are.
@@ -162,15 +233,16 @@ record SlotGrowth(Planners planners, GangCache gangs, ResourceQuotas quotas, Out
         shape.forRanks(ranks, shape.pods()));
   }
 
-  private @Nullable WaitingCondition add(Gang gang, SlotSet set, PodSet shape) {
+  private Way add(Gang gang, SlotSet set, PodSet shape) {
     List<SlotSet> sets = new ArrayList<>(gang.slots.sets());
     sets.replaceAll(each -> each.name().equals(set.name()) ? set : each);
     if (!sets.contains(set)) {
       sets.add(set);
     }
     if (sets.stream().mapToInt(each -> each.slots().size()).sum() > GangMarks.MAX_SIZE) {
-      return Reason.INVALID_GANG.because(
-          "the gang would pass the limit of " + GangMarks.MAX_SIZE + " slots");
+      return Way.none(
+          Reason.INVALID_GANG.because(
+              "the gang would pass the limit of " + GangMarks.MAX_SIZE + " slots"));
     }
     List<SlotId> unit = shape.planned().stream().map(rank -> new SlotId(set.name(), rank)).toList();
     List<Slots.State> replaced =
@@ -188,7 +260,7 @@ record SlotGrowth(Planners planners, GangCache gangs, ResourceQuotas quotas, Out
                             .reduce(Resources.NONE, Resources::plus)),
             List::of);
     if (overQuota != null) {
-      return overQuota;
+      return Way.none(overQuota);
     }
     // A slot that takes no more GPUs than the one that it replaces passes holds, as a slot's
     // successor does.
@@ -199,12 +271,9 @@ record SlotGrowth(Planners planners, GangCache gangs, ResourceQuotas quotas, Out
     SlotRepair search =
         new SlotRepair(
             planners, same ? gang.holder().pastAllHolds() : gang.holder(), sets, Set.copyOf(unit));
-    Result result =
-        search.plan(unit, List.of(shape), replaced.stream().map(Slots.State::id).toList());
-    if (result instanceof Blocked blocked) {
-      return blocked.condition();
-    }
-    gangs.place(gang, search.spliced(List.of(shape), (Plan) result));
-    return null;
+    return new Way(
+        search.candidate(unit, List.of(shape), replaced.stream().map(Slots.State::id).toList()),
+        plan -> search.spliced(List.of(shape), plan),
+        WaitingCondition.NONE);
   }
 }

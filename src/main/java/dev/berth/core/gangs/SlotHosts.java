@@ -131,7 +131,10 @@ final class SlotHosts {
       if (asked.size() < bySet.size()) {
         continue;
       }
-      Result result = repairs.plan(unit, asked, states.stream().map(Slots.State::id).toList());
+      Result result =
+          repairs
+              .candidate(unit, asked, states.stream().map(Slots.State::id).toList())
+              .plan(cluster, cluster.nodes());
       if (result instanceof Blocked blocked) {
         String why = ", and there is no replacement: " + blocked.condition().message();
         states.forEach(

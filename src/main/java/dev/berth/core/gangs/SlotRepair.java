@@ -13,6 +13,7 @@ import dev.berth.core.model.WaitingCondition;
 import dev.berth.core.model.gang.Slot;
 import dev.berth.core.model.gang.SlotSet;
 import dev.berth.core.planning.Blocked;
+import dev.berth.core.planning.Candidate;
 import dev.berth.core.planning.GangPlanner;
 import dev.berth.core.planning.GpuModels;
 import dev.berth.core.planning.Plan;
@@ -21,6 +22,7 @@ import dev.berth.core.planning.Result;
 import dev.berth.core.topology.PodSet;
 import dev.berth.core.topology.TopologyGoal;
 import java.util.ArrayList;
+import java.util.Collection;
 import java.util.HashMap;
 import java.util.Iterator;
 import java.util.List;
@@ -70,13 +72,38 @@ record SlotRepair(Planners planners, Holder gang, List<SlotSet> sets, Set<SlotId
   }
 
   /**
-   * Plans new slots for a unit.
+   * What new slots for a unit ask for.
    *
    * @param shapes the shape of each set that has slots in the unit
    * @param givenUp the ledger entries of its slots
    */
-  Result plan(List<SlotId> unit, List<PodSet> shapes, List<String> givenUp) {
-    try (Simulation simulation = new Simulation(planners.cluster())) {
+  Candidate candidate(List<SlotId> unit, List<PodSet> shapes, List<String> givenUp) {
+    return new Candidate() {
+      @Override
+      public Holder holder() {
+        return gang;
+      }
+
+      @Override
+      public Result plan(Simulation on, Collection<NodeState> nodes) {
+        return SlotRepair.this.plan(on, nodes, unit, shapes, givenUp);
+      }
+
+      /** The slots that stay say where it may go. */
+      @Override
+      public Object domainOf(NodeState node) {
+        return gang.uid();
+      }
+    };
+  }
+
+  private Result plan(
+      Simulation on,
+      Collection<NodeState> nodes,
+      List<SlotId> unit,
+      List<PodSet> shapes,
+      List<String> givenUp) {
+    try (Simulation simulation = on.nested()) {
       givenUp.forEach(simulation::remove);
       PodSet first = shapes.get(0);
       TopologyGoal goal = first.goal();
@@ -87,7 +114,7 @@ record SlotRepair(Planners planners, Holder gang, List<SlotSet> sets, Set<SlotId
                   .filter(moving::contains)
                   .toList())
           || goal.roundedUp(goal.count()) != goal.count()) {
-        return planPart(simulation, unit, first);
+        return planPart(simulation, nodes, unit, first);
       }
       // Near the gang's other sets, if there is room.
       List<String> near =
@@ -96,6 +123,7 @@ record SlotRepair(Planners planners, Holder gang, List<SlotSet> sets, Set<SlotId
               : anchor(sets.stream().flatMap(SlotRepair::positions), goal);
       return within(
           simulation,
+          nodes,
           near == null ? List.of(List.of()) : List.of(near.subList(0, goal.level() + 1), List.of()),
           shapes);
     }
@@ -122,7 +150,8 @@ record SlotRepair(Planners planners, Holder gang, List<SlotSet> sets, Set<SlotId
   }
 
   /** Part of a set goes as near to the rest as its goal asks. */
-  private Result planPart(Simulation simulation, List<SlotId> unit, PodSet shape) {
+  private Result planPart(
+      Simulation simulation, Collection<NodeState> nodes, List<SlotId> unit, PodSet shape) {
     TopologyGoal goal = shape.goal();
     TopologyGoal.Slices slices = goal.slices();
     List<String> near = anchor(family(set(shape.name())).flatMap(SlotRepair::positions), goal);
@@ -160,11 +189,15 @@ record SlotRepair(Planners planners, Holder gang, List<SlotSet> sets, Set<SlotId
         part = new TopologyGoal(TopologyGoal.Mode.REQUIRED, level, unit.size(), null, false);
       }
     }
-    return within(simulation, scopes, List.of(shape.withGoal(part, null)));
+    return within(simulation, nodes, scopes, List.of(shape.withGoal(part, null)));
   }
 
   /** Tries each domain in turn. An empty path is the whole cluster. */
-  private Result within(Simulation simulation, List<List<String>> scopes, List<PodSet> shapes) {
+  private Result within(
+      Simulation simulation,
+      Collection<NodeState> among,
+      List<List<String>> scopes,
+      List<PodSet> shapes) {
     Result result = null;
     GangPlanner planner =
         planners.forGang(gang, shapes.stream().map(shape -> shape.askedBy(gang)).toList());
@@ -172,7 +205,7 @@ record SlotRepair(Planners planners, Holder gang, List<SlotSet> sets, Set<SlotId
     for (List<String> scope : scopes) {
       Predicate<List<String>> inScope = path -> path.subList(0, scope.size()).equals(scope);
       List<NodeState> nodes =
-          planners.cluster().nodes().stream()
+          among.stream()
               .filter(node -> Stream.ofNullable(planners.path(node.name())).anyMatch(inScope))
               .filter(sameModel)
               .toList();

@@ -6,6 +6,7 @@ import dev.berth.core.model.ObjectKind;
 import dev.berth.core.model.Sums;
 import dev.berth.core.model.cluster.BudgetSpec;
 import java.util.ArrayList;
+import java.util.Collection;
 import java.util.Collections;
 import java.util.HashMap;
 import java.util.HashSet;
@@ -38,6 +39,7 @@ public final class Budgets {
   private Map<String, String> defaultLimits = Map.of();
   private boolean missing;
   private boolean edited;
+  private long edits;
 
   Budgets(Changes changes) {
     this.changes = changes;
@@ -49,8 +51,20 @@ public final class Budgets {
     if (!Objects.equals(before == null ? null : before.spec(), spec)) {
       accounts.compute(name, (key, old) -> spec == null ? null : new BudgetAccount(spec));
       edited = true;
+      edits++;
       changes.changed(Changes.Topic.BUDGETS);
     }
+  }
+
+  /** Grows with each change to the tree. */
+  public long edits() {
+    return edits;
+  }
+
+  /** The GPUBudgets, with their sums up to date. */
+  public Collection<BudgetAccount> accounts() {
+    rebuildIfEdited();
+    return Collections.unmodifiableCollection(accounts.values());
   }
 
   /** Whether a budget is in force exactly so. */
@@ -63,12 +77,14 @@ public final class Budgets {
   public void setDefault(Map<String, String> limits) {
     defaultLimits = limits;
     edited = true;
+    edits++;
   }
 
   /** While budgets cannot be read, nothing new is granted. */
   public void setMissing(boolean crdMissing) {
     missing = crdMissing;
     edited = true;
+    edits++;
     changes.changed(Changes.Topic.BUDGETS);
   }
 
@@ -228,10 +244,10 @@ public final class Budgets {
                     .formatted(namespace, child, name)));
         break;
       }
-      if (budget.limits().problem() != null) {
+      if (budget.problem() != null) {
         faults.add(
             new BudgetChain.Fault(
-                "BadLimit", "budget %s has %s".formatted(name, budget.limits().problem())));
+                "BadLimit", "budget %s has %s".formatted(name, budget.problem())));
       }
       child = name;
       name = budget.spec().parent();

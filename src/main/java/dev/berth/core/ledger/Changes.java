@@ -24,7 +24,9 @@ public final class Changes {
     BUDGETS,
     CLASSES,
     /** Whether new shared GPUs may be opened at all. */
-    SCALING;
+    SCALING,
+    /** Tiers, the order of namespaces, or who could be evicted. */
+    FAIRNESS;
 
     public static final Set<Topic> ALL = Collections.unmodifiableSet(EnumSet.allOf(Topic.class));
   }

@@ -3,6 +3,7 @@ package dev.berth.core.ledger;
 import dev.berth.core.model.Charge;
 import dev.berth.core.model.Holder;
 import java.util.Collections;
+import java.util.Comparator;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -65,14 +66,14 @@ public final class HeldBudgets {
   }
 
   /** The holds of those that are served before a waiter, and share a budget with it. */
-  List<Hold> ahead(Holder waiter, BudgetChain chain) {
+  List<Hold> ahead(Holder waiter, BudgetChain chain, Comparator<Holder> order) {
     return entries.isEmpty() || chain.budgets().isEmpty()
         ? List.of()
         : entries.values().stream()
             .filter(
                 entry ->
                     !entry.waiter().uid().equals(waiter.uid())
-                        && Holder.SERVING.compare(entry.waiter(), waiter) < 0)
+                        && order.compare(entry.waiter(), waiter) < 0)
             .map(
                 entry ->
                     new Hold(

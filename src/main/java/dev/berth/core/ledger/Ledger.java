@@ -1,5 +1,7 @@
 package dev.berth.core.ledger;
 
+import static java.util.Objects.requireNonNullElse;
+
 import dev.berth.core.model.Holder;
 import dev.berth.core.model.Index;
 import dev.berth.core.model.Resources;
@@ -33,6 +35,7 @@ public final class Ledger {
   private long revision;
   private long nodeFacts;
   private final List<Consumer<String>> listeners = new ArrayList<>();
+  private final List<Consumer<Holder>> holderListeners = new ArrayList<>();
 
   /** Starts empty. {@code reservationCost} is what one reservation pod takes from its node. */
   public Ledger(Resources reservationCost, Changes changes) {
@@ -91,6 +94,15 @@ public final class Ledger {
     listeners.add(listener);
   }
 
+  /** Tells a listener each holder whose entries really change. It must only take note. */
+  public void onHolderChange(Consumer<Holder> listener) {
+    holderListeners.add(listener);
+  }
+
+  public Collection<Usage> usages() {
+    return Collections.unmodifiableCollection(usages.values());
+  }
+
   public void putNode(NodeFact node) {
     NodeState state = state(node.name());
     state.describe(node);
@@ -146,7 +158,11 @@ public final class Ledger {
     if (Objects.equals(before, usage)) {
       return;
     }
-    revision += changes.simulating() ? 0 : 1;
+    if (!changes.simulating()) {
+      revision++;
+      Holder holder = requireNonNullElse(usage, before).holder();
+      holderListeners.forEach(listener -> listener.accept(holder));
+    }
     index(before, false);
     index(usage, true);
     if (before == null || usage == null || !before.charges().equals(usage.charges())) {

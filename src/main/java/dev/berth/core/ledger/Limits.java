@@ -10,6 +10,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.TreeMap;
+import java.util.function.Consumer;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
@@ -34,7 +35,7 @@ public final class Limits {
    */
   public record Limit(String key, String counter, long milli) {
     /** How much of these charges counts against it. */
-    long of(List<Charge> charges) {
+    public long of(List<Charge> charges) {
       long sum = 0;
       for (Charge charge : charges) {
         sum += counters(charge).contains(counter) ? charge.milli() : 0;
@@ -78,7 +79,7 @@ public final class Limits {
     return Collections.unmodifiableList(all);
   }
 
-  @Nullable Limit on(String counter) {
+  public @Nullable Limit on(String counter) {
     return smallest.get(counter);
   }
 
@@ -102,11 +103,16 @@ public final class Limits {
   }
 
   private Optional<Long> milli(String what, String text) {
+    return milli(what, text, found -> problem = found);
+  }
+
+  /** Reads an amount that an admin wrote, in thousandths, or says what is wrong with it. */
+  static Optional<Long> milli(String what, String text, Consumer<String> problem) {
     Optional<BigDecimal> amount = Quantities.parse(text).filter(value -> value.signum() >= 0);
     if (amount.isEmpty()) {
-      problem =
+      problem.accept(
           "%s: \"%s\", which is not a quantity of zero or more"
-              .formatted(what, text.length() > 40 ? text.substring(0, 40) + "..." : text);
+              .formatted(what, text.length() > 40 ? text.substring(0, 40) + "..." : text));
     }
     // Rounded down, by rounding its negative up: a limit never allows more than it says.
     return amount.map(value -> -Quantities.milli(value.negate()));

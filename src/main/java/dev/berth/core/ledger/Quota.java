@@ -8,6 +8,7 @@ import dev.berth.core.model.Reason;
 import dev.berth.core.model.cluster.ClassSpec;
 import java.util.ArrayList;
 import java.util.Collection;
+import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
@@ -21,6 +22,29 @@ import org.jspecify.annotations.Nullable;
  * what blocks it, or null. {@code earlier} is what is being granted in the same decision.
  */
 public final class Quota {
+  /** What fair sharing has to say about one waiter. */
+  public interface ShareCheck {
+    ShareCheck NONE = charges -> null;
+
+    /** The charges are all that it would add, on nodes that have been chosen. */
+    @Nullable Blocker check(List<Charge> charges);
+
+    /** Why no node would do. */
+    default @Nullable Blocker checkAnywhere() {
+      return null;
+    }
+  }
+
+  /**
+   * What preemptions add to the use under a limit: what is kept for waiters, less what victims give
+   * back.
+   */
+  public interface Offset {
+    Offset NONE = (budget, limit) -> 0;
+
+    long of(BudgetAccount budget, Limits.Limit limit);
+  }
+
   private final BudgetChain chain;
   private final Classes classes;
   private final List<HeldBudgets.Hold> holds;
@@ -28,25 +52,32 @@ public final class Quota {
   /** By budget, the charges of the pods that rollouts are about to end. */
   private final Map<String, List<Charge>> leaving;
 
-  /** With no holds, and no surge. */
+  private final ShareCheck shares;
+  private final Offset offset;
+
+  /** With no holds, no surge and no fair sharing. */
   public Quota(BudgetChain chain, Classes classes) {
-    this(chain, classes, List.of(), Map.of());
+    this(chain, classes, List.of(), Map.of(), ShareCheck.NONE, Offset.NONE);
   }
 
   private Quota(
       BudgetChain chain,
       Classes classes,
       List<HeldBudgets.Hold> holds,
-      Map<String, List<Charge>> leaving) {
+      Map<String, List<Charge>> leaving,
+      ShareCheck shares,
+      Offset offset) {
     this.chain = chain;
     this.classes = classes;
     this.holds = holds;
     this.leaving = leaving;
+    this.shares = shares;
+    this.offset = offset;
   }
 
   /** The same, less what is kept for those that are served before this waiter. */
-  public Quota behind(HeldBudgets held, Holder waiter) {
-    return new Quota(chain, classes, held.ahead(waiter, chain), leaving);
+  public Quota behind(HeldBudgets held, Holder waiter, Comparator<Holder> order) {
+    return new Quota(chain, classes, held.ahead(waiter, chain, order), leaving, shares, offset);
   }
 
   /**
@@ -54,7 +85,11 @@ public final class Quota {
    * within the limit.
    */
   public Quota surging(Map<String, List<Charge>> leavingByBudget) {
-    return new Quota(chain, classes, holds, leavingByBudget);
+    return new Quota(chain, classes, holds, leavingByBudget, shares, offset);
+  }
+
+  public Quota with(ShareCheck otherShares, Offset otherOffset) {
+    return new Quota(chain, classes, holds, leaving, otherShares, otherOffset);
   }
 
   public BudgetChain chain() {
@@ -93,10 +128,29 @@ public final class Quota {
         gpuClass.terminating()
             ? checkClass(name, gpuClass)
             : check(gpuClass.charge(count), earlier, gpuClass.vgpu() ? name : null, true);
+    blocker = blocker != null ? blocker : checkShares(List.of(gpuClass.charge(count)), earlier);
     return blocker != null ? blocker : checkHolds(List.of(gpuClass.charge(count)), earlier);
   }
 
   public @Nullable Blocker checkPods(List<Charge> charges, List<Charge> earlier) {
+    Blocker blocker = checkLimits(charges, earlier);
+    blocker = blocker != null ? blocker : checkShares(charges, earlier);
+    return blocker != null ? blocker : checkHolds(charges, earlier);
+  }
+
+  /** The same before a node is chosen, for the least that pods could be charged. */
+  public @Nullable Blocker checkAnywhere(List<Charge> charges, List<Charge> earlier) {
+    Blocker blocker = checkLimits(charges, earlier);
+    blocker = blocker != null ? blocker : shares.checkAnywhere();
+    return blocker != null ? blocker : checkHolds(charges, earlier);
+  }
+
+  private @Nullable Blocker checkShares(List<Charge> charges, List<Charge> earlier) {
+    return shares.check(
+        earlier.isEmpty() ? charges : Stream.concat(charges.stream(), earlier.stream()).toList());
+  }
+
+  private @Nullable Blocker checkLimits(List<Charge> charges, List<Charge> earlier) {
     List<Charge> granted = new ArrayList<>(earlier);
     for (Charge charge : charges) {
       String vgpuClass = charge.classes().stream().filter(classes::isVgpu).findFirst().orElse(null);
@@ -106,7 +160,7 @@ public final class Quota {
       }
       granted.add(charge);
     }
-    return checkHolds(charges, earlier);
+    return null;
   }
 
   /** Whether these charges would take what is kept for another waiter. */
@@ -201,7 +255,7 @@ public final class Quota {
     if (vgpuClass != null && !chain.entitled()) {
       return new Blocker.NotEntitled(vgpuClass, chain.namespace());
     }
-    OverLimit first = null;
+    Blocker first = null;
     for (BudgetAccount budget : chain.budgets()) {
       boolean limited = false;
       for (String counter : Limits.counters(charge)) {
@@ -219,8 +273,14 @@ public final class Quota {
         if (usage.isPermanent()) {
           return usage;
         }
-        if (first == null && usage.needed() > limit.milli() + surge(budget, limit)) {
-          first = usage;
+        long most = limit.milli() + surge(budget, limit);
+        if (first == null && usage.needed() + offset.of(budget, limit) > most) {
+          first =
+              usage.needed() > most
+                  ? usage
+                  : Reason.HELD_FOR_OTHER.because(
+                      "what is free under %s in budget %s is kept for a workload for which pods are being evicted"
+                          .formatted(limit.key(), budget.spec().name()));
         }
       }
     }

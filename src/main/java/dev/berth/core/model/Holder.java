@@ -4,7 +4,7 @@ import java.time.Instant;
 import java.util.Comparator;
 
 /** Whom a ledger entry belongs to: a pod, a claim, a gang or a Workload. */
-public record Holder(Ref ref, int priority, Instant created) {
+public record Holder(Ref ref, int priority, Instant created, RunPolicy policy) {
   /** For room that is only tried out, and counts against no budget. */
   public static final Holder NOBODY = of(new Ref(ObjectKind.POD, "", new Key("", "")));
 
@@ -18,12 +18,17 @@ public record Holder(Ref ref, int priority, Instant created) {
 
   /** For one that never waits in the queue. */
   public static Holder of(Ref ref) {
-    return new Holder(ref, 0, Instant.EPOCH);
+    return new Holder(ref, 0, Instant.EPOCH, RunPolicy.UNMANAGED);
   }
 
   /** The same holder, as it asks for what only replaces what it has. */
   public Holder pastAllHolds() {
-    return new Holder(ref, Integer.MAX_VALUE, Instant.MIN);
+    return new Holder(ref, Integer.MAX_VALUE, Instant.MIN, policy);
+  }
+
+  /** Whether it was made by {@link #pastAllHolds}. */
+  public boolean replaces() {
+    return created.equals(Instant.MIN);
   }
 
   public String uid() {

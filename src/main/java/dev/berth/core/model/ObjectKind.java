@@ -12,7 +12,8 @@ public enum ObjectKind {
   GANG("gang"),
   WORKLOAD("Workload"),
   POD_GROUP("PodGroup"),
-  BIND_REQUEST("BindRequest");
+  BIND_REQUEST("BindRequest"),
+  PREEMPTION("GPUPreemption");
 
   private final String noun;
 

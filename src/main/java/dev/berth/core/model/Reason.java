@@ -39,7 +39,14 @@ public enum Reason {
       "have the API server take that pod's release: the message names what refuses it"),
   SHARED_GPU_LIMIT(
       "SharedGPULimit", "raise sharedGPUs in that budget, or end all its shares on one GPU"),
-  WRITE_FAILED("WriteFailed");
+  WRITE_FAILED("WriteFailed"),
+  PREEMPTING("Preempting", "none is needed: it starts when the pods in its way have ended"),
+  NO_GUARANTEE(
+      "NoGuarantee",
+      "raise the guarantee of its budget, or end some of the namespace's claims and pods that cannot be preempted"),
+  ALLOWANCE_SPENT(
+      "AllowanceSpent",
+      "raise the allowance or the guarantee of that budget, or wait for the next period");
 
   private final String label;
   private final @Nullable String remedy;

@@ -5,9 +5,11 @@ import dev.berth.core.filter.Simulation;
 import dev.berth.core.ledger.NodeState;
 import dev.berth.core.model.Charge;
 import dev.berth.core.model.Holder;
+import dev.berth.core.model.pod.PodFact;
 import java.util.Collection;
 import java.util.List;
 import java.util.Optional;
+import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -20,8 +22,12 @@ public interface Candidate {
   /** Filters and scores these nodes, within the budgets. It leaves the simulation as it was. */
   Result plan(Simulation on, Collection<NodeState> nodes);
 
-  /** The same, on the cluster as it is. */
+  /** The same, on the cluster as it is. It passes a hold only if it fits nowhere else. */
   default Result plan(Cluster cluster, Collection<NodeState> nodes) {
+    if (cluster.held().mayPass(holder())
+        && plan(cluster.with(cluster.held().strict()), nodes) instanceof Plan plan) {
+      return plan;
+    }
     try (Simulation simulation = new Simulation(cluster)) {
       return plan(simulation, nodes);
     }
@@ -44,5 +50,22 @@ public interface Candidate {
   /** One plan may use nodes with equal domains together. Null for a node that it cannot use. */
   default @Nullable Object domainOf(NodeState node) {
     return node.name();
+  }
+
+  /**
+   * The ways to group nodes into the places in which victims are sought for it, narrowest first.
+   */
+  default List<Function<NodeState, @Nullable Object>> places() {
+    return List.of(this::domainOf);
+  }
+
+  /** The waiter, if it is a single pod. */
+  default @Nullable PodFact asPod() {
+    return null;
+  }
+
+  /** Whether it has affinity or spread rules, or that is not known. */
+  default boolean hasRulesAboutPods() {
+    return true;
   }
 }

@@ -19,6 +19,8 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.TreeMap;
+import java.util.function.Function;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -44,6 +46,12 @@ public final class GangPlanner implements Candidate {
   @Override
   public Holder holder() {
     return holder;
+  }
+
+  @Override
+  public boolean hasRulesAboutPods() {
+    return sets.stream()
+        .anyMatch(set -> !set.demand().podRules().requiresNothing() || set.differsByRank());
   }
 
   public List<PodSet> sets() {
@@ -102,6 +110,28 @@ public final class GangPlanner implements Candidate {
             && (sets.size() == 1 || (sets.size() == 2 && sets.get(0).group() != null));
     List<String> path = planners.topology().path(node.node());
     return path == null ? null : path.subList(0, together ? goal.level() + 1 : 0);
+  }
+
+  /** One that only prefers a level is sought in wider and wider domains. */
+  @Override
+  public List<Function<NodeState, @Nullable Object>> places() {
+    TopologyGoal goal = sets.get(0).goal();
+    List<Function<NodeState, @Nullable Object>> places = new ArrayList<>();
+    if (sets.stream()
+        .allMatch(
+            set ->
+                set.goal().mode() != TopologyGoal.Mode.UNCONSTRAINED
+                    && set.goal().level() == goal.level())) {
+      IntStream.iterate(
+              goal.level(),
+              level -> level >= (goal.mode() == TopologyGoal.Mode.REQUIRED ? goal.level() : 0),
+              level -> level - 1)
+          .forEach(level -> places.add(node -> domain(node.name(), level)));
+    }
+    if (goal.mode() != TopologyGoal.Mode.REQUIRED || sets.size() > 1) {
+      places.add(this::domainOf);
+    }
+    return places;
   }
 
   /** One of its plans, as a GPUGang stores it. */

@@ -88,7 +88,7 @@ final class GangSearch {
         least.addAll(forAll(set, pricing.anywhere(demand, 1, demand.className())));
       }
     }
-    return check(least.stream());
+    return quota.checkAnywhere(Charge.merged(least.stream()), List.of());
   }
 
   /** Hosts on which the whole set is within budget are tried first, and then all hosts. */

@@ -42,7 +42,8 @@ final class HostCapacity {
   private static final Policy TIGHTEST = new BestFit();
 
   /** A host that is only full still counts, so that a message can name the best domain. */
-  private static final Set<Kind> FULL = EnumSet.of(Kind.SHORT, Kind.NO_SHARE, Kind.FULL, Kind.HELD);
+  private static final Set<Kind> FULL =
+      EnumSet.of(Kind.SHORT, Kind.NO_SHARE, Kind.FULL, Kind.HELD, Kind.KEPT);
 
   private final Topology topology;
   private final Simulation simulation;

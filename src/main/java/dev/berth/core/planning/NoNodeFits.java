@@ -75,7 +75,7 @@ final class NoNodeFits implements Blocker {
   }
 
   private Reason reason() {
-    if (failures.has(Kind.HELD)) {
+    if (failures.has(Kind.HELD, Kind.KEPT)) {
       return Reason.HELD_FOR_OTHER;
     }
     if (roomOutOfReach

@@ -83,6 +83,11 @@ public final class PodPlanner implements Candidate {
     return pod.holder();
   }
 
+  @Override
+  public PodFact asPod() {
+    return pod;
+  }
+
   /** Only a pod that needs several GPUs on one node can starve. */
   @Override
   public Optional<String> resourceToHold() {

@@ -65,7 +65,9 @@ final class PodQuota {
           "it is charged together with its PodGroup, which KAI has yet to make");
     }
     long largest = gpuSizes(cluster.nodes()).max().orElse(Quantities.MAX);
-    return check(priced -> cluster.pricing().anywhere(priced, largest, className));
+    Billing.Bill least =
+        billing.bill(pod, priced -> cluster.pricing().anywhere(priced, largest, className));
+    return quota.checkAnywhere(least.charges(), least.credit());
   }
 
   @Nullable Blocker checkOn(NodeState node) {

@@ -1,10 +1,12 @@
 package dev.berth.core.planning;
 
+import dev.berth.core.fairness.FairnessConfig;
 import dev.berth.core.filter.Cluster;
 import dev.berth.core.model.Resources;
 import dev.berth.core.model.pod.PodFact;
 import dev.berth.core.topology.Topology;
 import java.time.Duration;
+import java.time.InstantSource;
 import java.util.Map;
 import java.util.Set;
 
@@ -41,6 +43,7 @@ public record SchedulerConfig(
     Duration successorFor,
     Map<String, String> defaultBudget,
     long minShareMilli,
+    FairnessConfig fairness,
     Role role) {
   /** Which of its two jobs a process does: placing pods, and carrying out BindRequests. */
   public enum Role {
@@ -49,8 +52,9 @@ public record SchedulerConfig(
     ONLY_BINDING
   }
 
-  public Cluster newCluster() {
-    Cluster cluster = Cluster.empty(reservationCost, gpuResources, minShareMilli, limitsMemory);
+  public Cluster newCluster(InstantSource clock) {
+    Cluster cluster =
+        Cluster.empty(reservationCost, gpuResources, minShareMilli, limitsMemory, fairness, clock);
     cluster.ledger().budgets().setDefault(defaultBudget);
     return cluster;
   }

@@ -2,9 +2,7 @@ package dev.berth.core.planning;
 
 import dev.berth.core.filter.Simulation;
 import dev.berth.core.ledger.Usage;
-import java.util.ArrayDeque;
 import java.util.ArrayList;
-import java.util.Deque;
 import java.util.List;
 import java.util.Optional;
 import java.util.function.BooleanSupplier;
@@ -23,18 +21,14 @@ public final class VictimSearch {
   public static Optional<List<Usage>> least(
       Simulation on, List<Usage> allowed, BooleanSupplier fits) {
     int start = on.mark();
-    Deque<Integer> marks = new ArrayDeque<>();
-    for (int i = allowed.size() - 1; i >= 0; i--) {
-      marks.push(on.mark());
-      on.evict(allowed.get(i));
-    }
+    allowed.forEach(on::evict);
     boolean possible = fits.getAsBoolean();
     List<Usage> victims = new ArrayList<>();
     for (Usage usage : possible ? allowed : List.<Usage>of()) {
-      on.backTo(marks.pop());
-      victims.forEach(on::evict);
+      on.restore(usage);
       if (!fits.getAsBoolean()) {
         victims.add(usage);
+        on.evict(usage);
       }
     }
     on.backTo(start);

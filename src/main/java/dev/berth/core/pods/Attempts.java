@@ -17,6 +17,7 @@ import dev.berth.core.pods.PodState.Stage;
 import dev.berth.core.queue.Timers;
 import java.time.Duration;
 import java.time.Instant;
+import java.time.temporal.ChronoUnit;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.Map;
@@ -63,7 +64,9 @@ public final class Attempts {
   }
 
   public void begin(PodState pod, Placement placed) {
-    Attempt attempt = new Attempt(start(pod), pod.fact, pod.version, placed);
+    Attempt attempt =
+        new Attempt(
+            start(pod), pod.fact, pod.version, placed, timers.now().truncatedTo(ChronoUnit.MILLIS));
     pod.attempt = attempt;
     if (placed.groups().isEmpty()) {
       release(pod, attempt, Map.of());
@@ -178,7 +181,8 @@ public final class Attempts {
   private void release(PodState pod, Attempt attempt, Map<String, String> annotations) {
     pod.stage = Stage.RELEASING;
     explainIfSlow(pod, timers.now());
-    outbox.send(new Command.Release(attempt.at(pod.version), annotations, pod.since));
+    pod.attempt = attempt.sent(pod.version, timers.now());
+    outbox.send(new Command.Release(pod.attempt, annotations, pod.since));
   }
 
   private void blame(PodState pod, Outcome outcome) {

@@ -2,6 +2,7 @@ package dev.berth.core.pods;
 
 import dev.berth.core.commands.Outbox;
 import dev.berth.core.model.Owner;
+import dev.berth.core.model.RunPolicy;
 import dev.berth.core.model.pod.Demand;
 import dev.berth.core.model.pod.KueueMarks;
 import dev.berth.core.model.pod.PodFact;
@@ -27,6 +28,7 @@ record PendingPods(
       @Nullable KueueMarks kueue,
       @Nullable String podGroup,
       int priority,
+      RunPolicy policy,
       List<String> hold) {}
 
   PodWaiter waiter(PodState pod) {
@@ -40,6 +42,7 @@ record PendingPods(
             fact.kueue(),
             fact.podGroup(),
             fact.priority(),
+            fact.holder().policy(),
             queue.holds().nodes(fact.uid()));
     return new PodWaiter(QueueOrder.of(fact, false), needs, pod, this);
   }

@@ -57,6 +57,9 @@ public final class PodState {
   /** Whether the scheduler has ended it for a pod of higher priority. */
   boolean preempted;
 
+  /** Whether a preemption names it, so that what it frees is not kept for its successor. */
+  boolean victim;
+
   /** When the right ends by which it was given what an earlier pod had. */
   @Nullable Instant successorUntil;
 
@@ -94,6 +97,16 @@ public final class PodState {
   /** The VMI or pod whose claims it runs on. */
   public @Nullable Ref user() {
     return gone ? null : decidedOn().user();
+  }
+
+  public void setVictim(boolean named) {
+    victim = named;
+  }
+
+  /** When it was released, or its release was decided on. */
+  public Instant started() {
+    Attempt assumed = assumed();
+    return assumed != null ? assumed.at() : fact.started();
   }
 
   public boolean writtenOff() {

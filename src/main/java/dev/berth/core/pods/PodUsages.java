@@ -48,7 +48,12 @@ record PodUsages(SchedulerConfig config, Pricing pricing) {
     String node = attempt.placement().node();
     List<Charge> charges = classified(attempt.placement().charges(), node, false);
     return Usage.planned(
-        pod.uid(), pod.holder(), pod.demand(), node, attempt.placement().groups(), charges);
+        pod.uid(),
+        ReleaseMarks.decided(pod, attempt).holder(),
+        pod.demand(),
+        node,
+        attempt.placement().groups(),
+        charges);
   }
 
   private List<Charge> charges(PodFact pod, @Nullable String node) {

@@ -38,12 +38,17 @@ record PodWaiter(Place place, Object equivalenceKey, PodState pod, PendingPods p
       long gpuMib = cluster.pricing().gpuMib(plan.only().node());
       pending.histogram().learn(pod, OptionalLong.of(gpuMib));
       pending.attempts().begin(pod, Placement.of(plan.only(), gpuMib));
+      pending.outbox().announceBackfill(cluster, pod.fact.holder(), pod.ref());
       return null;
     }
     pending.histogram().learn(pod, OptionalLong.empty());
-    return replaces
-        ? (Blocked) result
-        : pending.replicas().successors().explain(candidate(), (Blocked) result, nodes);
+    Blocked blocked =
+        replaces
+            ? (Blocked) result
+            : pending.replicas().successors().explain(candidate(), (Blocked) result, nodes);
+    return pending.replicas().succeeds(pod)
+        ? blocked
+        : pending.queue().preemptor().blocked(List.of(candidate()), blocked);
   }
 
   @Override
@@ -67,12 +72,18 @@ record PodWaiter(Place place, Object equivalenceKey, PodState pod, PendingPods p
             || !fact.scheduling().isNative()
             || pending.replicas().replaces(pod)
         ? equivalenceKey
-        : List.of(fact.ref().namespace(), fact.demand().devicesOnly(), fact.priority(), hold);
+        : List.of(
+            fact.ref().namespace(),
+            fact.demand().devicesOnly(),
+            fact.priority(),
+            fact.holder().policy(),
+            hold);
   }
 
   @Override
   public @Nullable Blocked planGpusOnly(Collection<NodeState> nodes) {
-    if (pending.replicas().replaces(pod)) {
+    if (pending.replicas().replaces(pod)
+        || pending.queue().preemptor().mayEvict(pod.fact.holder())) {
       return null;
     }
     Planners planners = pending.planners();

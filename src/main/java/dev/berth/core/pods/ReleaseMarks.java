@@ -3,7 +3,6 @@ package dev.berth.core.pods;
 import dev.berth.core.commands.Attempt;
 import dev.berth.core.commands.Command;
 import dev.berth.core.commands.Outbox;
-import dev.berth.core.commands.Placement;
 import dev.berth.core.model.pod.PodFact;
 import dev.berth.core.model.pod.Scheduling;
 import java.util.HashSet;
@@ -29,12 +28,7 @@ public final class ReleaseMarks {
 
   /** The pod as it is once this attempt's release is on it. */
   public static PodFact decided(PodFact pod, Attempt attempt) {
-    Placement placed = attempt.placement();
-    return marked(
-        pod,
-        new Scheduling.Release(placed.node(), placed.charges()),
-        placed.groups(),
-        attempt.pod());
+    return marked(pod, attempt.release(), attempt.placement().groups(), attempt.pod());
   }
 
   /** The fact to count, given what the watch shows. */

@@ -28,6 +28,12 @@ record ReplicaPlanner(Planners planners, Rollouts rollouts, Successors successor
     return own != null && (!own.kept.isEmpty() || !rollouts.replacedBy(pod).isEmpty());
   }
 
+  /** Whether room is kept for a pod, by the one before it. */
+  boolean succeeds(PodState pod) {
+    Replicas own = rollouts.of(pod);
+    return own != null && !own.kept.isEmpty();
+  }
+
   /** A plan uses up what was kept for the pod, so it must be carried out. */
   Result take(PodState pod) {
     Cluster cluster = planners.cluster();
@@ -57,7 +63,10 @@ record ReplicaPlanner(Planners planners, Rollouts rollouts, Successors successor
   /** Adds to why an extra pod of a rollout waits what would let the rollout go on. */
   WaitingCondition describe(PodState pod, WaitingCondition why) {
     boolean budget = Reason.BUDGET.isOf(why) || Reason.SHARED_GPU_LIMIT.isOf(why);
-    return (budget || Reason.CAPACITY.isOf(why)
+    return (budget
+                || Reason.CAPACITY.isOf(why)
+                || Reason.NO_GUARANTEE.isOf(why)
+                || Reason.ALLOWANCE_SPENT.isOf(why)
             ? rollouts.rolloutOf(pod)
             : Optional.<String>empty())
         .map(
@@ -93,7 +102,8 @@ record ReplicaPlanner(Planners planners, Rollouts rollouts, Successors successor
     Cluster cluster = planners.cluster();
     Holder holder = pod.fact.holder();
     Quota quota =
-        (costsNoMore(pod, replaced) ? cluster.quota(holder.tenant()) : cluster.quota(holder))
+        cluster
+            .quota(costsNoMore(pod, replaced) ? holder.pastAllHolds() : holder)
             .surging(rollouts.leaving(pod));
     return new Simulation(cluster, any -> quota);
   }

@@ -57,6 +57,7 @@ public final class Rollouts {
       if (had != null
           && !charged
           && !pod.preempted
+          && !pod.victim
           && (!pod.fact.scheduling().gated() || pod.successorUntil != null)) {
         successors.keep(
             before, had, usage == null, pod.fact.scheduling().gated() ? pod.successorUntil : null);
@@ -96,9 +97,7 @@ public final class Rollouts {
     List<PodState> affected = new ArrayList<>();
     for (Replicas own : Sums.take(changed)) {
       if (!own.kept.isEmpty()) {
-        long missing =
-            owners.replicas(own.name)
-                - own.charged.keySet().stream().filter(pod -> !pod.fact.terminating()).count();
+        long missing = missing(own);
         while (own.kept.size() > Math.max(0, missing)) {
           successors.drop(own.kept.get(0));
         }
@@ -144,6 +143,17 @@ public final class Rollouts {
         .sorted(CHEAPEST)
         .limit(excess(own) + 1L)
         .toList();
+  }
+
+  /** Whether what a pod frees will be kept for its successor. */
+  public boolean hasSuccessor(PodState pod) {
+    Replicas own = byPod.get(pod);
+    return own != null && !pod.preempted && successors.keeps() && missing(own) > own.kept.size();
+  }
+
+  private long missing(Replicas own) {
+    return owners.replicas(own.name)
+        - own.charged.keySet().stream().filter(pod -> !pod.fact.terminating()).count();
   }
 
   /** The Deployment whose rollout a waiting pod is an extra pod of. */

@@ -50,6 +50,10 @@ public final class Successors {
         && condition.message().startsWith(KEPT);
   }
 
+  boolean keeps() {
+    return !keepFor.isZero();
+  }
+
   public int size() {
     return entries.size();
   }

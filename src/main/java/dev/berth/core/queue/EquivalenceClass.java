@@ -10,6 +10,7 @@ import org.jspecify.annotations.Nullable;
 final class EquivalenceClass {
   static final Comparator<Waiter> ORDER = Comparator.comparing(Waiter::place, QueueOrder.SERVING);
 
+  final Object key;
   final NavigableSet<Waiter> members = new TreeSet<>(ORDER);
 
   /** The members that have not been told why they wait. */
@@ -31,4 +32,8 @@ final class EquivalenceClass {
 
   /** The pool that has activated it, until it has been tried. */
   @Nullable UnschedulablePool activatedBy;
+
+  EquivalenceClass(Object key) {
+    this.key = key;
+  }
 }

@@ -1,6 +1,7 @@
 package dev.berth.core.queue;
 
 import dev.berth.core.filter.Cluster;
+import dev.berth.core.filter.HeldCapacity;
 import dev.berth.core.filter.Simulation;
 import dev.berth.core.ledger.NodeState;
 import dev.berth.core.model.Reason;
@@ -12,6 +13,7 @@ import dev.berth.core.planning.Plan;
 import dev.berth.core.queue.QueueOrder.Place;
 import java.time.Duration;
 import java.time.Instant;
+import java.time.temporal.ChronoUnit;
 import java.util.Collections;
 import java.util.EnumSet;
 import java.util.HashMap;
@@ -19,6 +21,7 @@ import java.util.HashSet;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
 import java.util.TreeMap;
@@ -28,8 +31,7 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Bounds the wait of large waiters. Once one is overdue, what is freed on some nodes is kept for
- * it. Nothing is evicted. Each class has one hold at most, so that two cannot each keep half a
- * domain.
+ * it. Each class has one hold at most, so that two cannot each keep half a domain.
  */
 public final class Holds {
   private static final Duration PACE = Duration.ofSeconds(1);
@@ -43,6 +45,7 @@ public final class Holds {
     HoldCandidate waiter;
     Timers.@Nullable Timer timer;
     List<String> nodes = List.of();
+    @Nullable Instant start;
 
     Entry(HoldCandidate waiter) {
       this.waiter = waiter;
@@ -133,7 +136,11 @@ public final class Holds {
             condition.message()
                 + "; GPUs that are freed on "
                 + named(entry.nodes)
-                + " are kept for it");
+                + " are kept for it"
+                + (entry.start == null
+                    ? ""
+                    : ", and it is expected to start by "
+                        + entry.start.plusMillis(999).truncatedTo(ChronoUnit.SECONDS)));
   }
 
   /** For a waiter that was placed, or is gone. */
@@ -149,7 +156,7 @@ public final class Holds {
       overdue.remove(entry);
       // The next in line gets its hold before smaller waiters take what is left.
       due |= byPool.values().removeIf(entry::equals) && !overdue.isEmpty();
-      cluster.held().put(id, 0, Map.of());
+      cluster.held().put(id, null);
     }
   }
 
@@ -184,7 +191,13 @@ public final class Holds {
 
   private void review() {
     Map<Place, Entry> inOrder =
-        new TreeMap<>(QueueOrder.forHolds(place -> !nodes(place.id()).isEmpty()));
+        new TreeMap<>(
+            QueueOrder.forHolds(
+                cluster.fairness(),
+                overdue.stream()
+                    .filter(entry -> !entry.nodes.isEmpty())
+                    .map(entry -> entry.waiter.place())
+                    .toList()));
     overdue.forEach(entry -> inOrder.put(entry.waiter.place(), entry));
     byPool.clear();
     Set<Object> searched = new HashSet<>();
@@ -202,13 +215,14 @@ public final class Holds {
   }
 
   /** What to keep for a waiter on each node, in pools that no earlier waiter has a hold in. */
-  private Map<String, Resources> search(Entry entry, Cluster vacated) {
+  private HeldCapacity.@Nullable Hold search(Entry entry, Cluster vacated) {
     Candidate candidate = entry.waiter.candidate();
     String resource = candidate == null ? null : candidate.resourceToHold().orElse(null);
     if (candidate == null || resource == null) {
-      return Map.of();
+      return null;
     }
     UnaryOperator<String> pool = node -> cluster.classes().poolOf(node, resource);
+    Map<String, Resources> needs;
     try (Simulation simulation = new Simulation(vacated)) {
       HoldSearch search = new HoldSearch(cluster, simulation, candidate, resource);
       Predicate<NodeState> allowed = node -> !byPool.containsKey(pool.apply(node.name()));
@@ -217,18 +231,23 @@ public final class Holds {
       Plan plan =
           started ? null : search.best(allowed.and(node -> held.contains(node.name())), held);
       plan = plan != null ? plan : search.best(allowed, held);
-      Map<String, Resources> needs = plan == null ? Map.of() : search.needs(plan);
-      needs.keySet().forEach(node -> byPool.put(pool.apply(node), entry));
-      return needs;
+      needs = plan == null ? Map.of() : search.needs(plan);
     }
+    needs.keySet().forEach(node -> byPool.put(pool.apply(node), entry));
+    return needs.isEmpty()
+        ? null
+        : new HeldCapacity.Hold(
+            candidate.holder(), resource, needs, HoldStart.of(cluster, candidate, needs.keySet()));
   }
 
-  private void assign(Entry entry, Map<String, Resources> needs) {
-    Place place = entry.waiter.place();
-    cluster.held().put(place.id(), place.priority(), needs);
-    List<String> nodes = needs.keySet().stream().sorted().toList();
-    if (!nodes.equals(entry.nodes)) {
+  private void assign(Entry entry, HeldCapacity.@Nullable Hold hold) {
+    cluster.held().put(entry.waiter.place().id(), hold);
+    List<String> nodes =
+        hold == null ? List.of() : hold.byNode().keySet().stream().sorted().toList();
+    Instant start = hold == null ? null : hold.start();
+    if (!nodes.equals(entry.nodes) || !Objects.equals(start, entry.start)) {
       entry.nodes = nodes;
+      entry.start = start;
       entry.waiter.holdChanged(nodes);
     }
   }

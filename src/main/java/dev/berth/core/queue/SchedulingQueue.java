@@ -4,8 +4,11 @@ import static java.util.Objects.requireNonNull;
 
 import dev.berth.core.filter.Cluster;
 import dev.berth.core.ledger.Changes;
+import dev.berth.core.model.Tier;
 import dev.berth.core.model.WaitingCondition;
 import dev.berth.core.planning.Blocked;
+import dev.berth.core.planning.Candidate;
+import dev.berth.core.planning.Plan;
 import java.time.Duration;
 import java.util.Collections;
 import java.util.HashMap;
@@ -13,9 +16,7 @@ import java.util.LinkedHashMap;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
-import java.util.NavigableMap;
 import java.util.Set;
-import java.util.TreeMap;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -37,8 +38,14 @@ public final class SchedulingQueue {
   private final Map<String, Waiter> byId = new HashMap<>();
 
   /** The classes to try, by their next member. */
-  private final NavigableMap<Waiter, EquivalenceClass> active =
-      new TreeMap<>(EquivalenceClass.ORDER);
+  private final ActiveClasses active;
+
+  private final Map<String, EquivalenceClass> classOf = new HashMap<>();
+
+  /** By pod, claim or gang, the id of its place as new demand. */
+  private final Map<String, String> idOfHolder = new HashMap<>();
+
+  private @Nullable Preemptor preemptor;
 
   private final Map<UnschedulablePool.Kind, UnschedulablePool> pools = new LinkedHashMap<>();
 
@@ -52,7 +59,16 @@ public final class SchedulingQueue {
   public SchedulingQueue(Cluster cluster, Timers timers, Duration holdAfter) {
     this.cluster = cluster;
     this.timers = timers;
+    active = new ActiveClasses(cluster.fairness(), cluster.changes());
     holds = new Holds(cluster, timers, holdAfter);
+  }
+
+  public Preemptor preemptor() {
+    return requireNonNull(preemptor);
+  }
+
+  public void setPreemptor(Preemptor given) {
+    preemptor = given;
   }
 
   public Holds holds() {
@@ -66,8 +82,11 @@ public final class SchedulingQueue {
   public void put(Waiter waiter) {
     remove(waiter.place().id());
     byId.put(waiter.place().id(), waiter);
-    EquivalenceClass like =
-        classes.computeIfAbsent(waiter.equivalenceKey(), key -> new EquivalenceClass());
+    EquivalenceClass like = classes.computeIfAbsent(keyOf(waiter), EquivalenceClass::new);
+    classOf.put(waiter.place().id(), like);
+    if (waiter.place().stage() == QueueOrder.Stage.NEW_DEMAND) {
+      idOfHolder.put(waiter.place().holder(), waiter.place().id());
+    }
     unpark(like);
     like.members.add(waiter);
     like.newcomers.add(waiter);
@@ -82,12 +101,25 @@ public final class SchedulingQueue {
     }
   }
 
+  /** The same for a pod, a claim or a gang that waits as new demand. */
+  public void retryHolder(String uid) {
+    retry(idOfHolder.getOrDefault(uid, ""));
+  }
+
+  /** A waiter that has room kept for it is like no other. */
+  private Object keyOf(Waiter waiter) {
+    return cluster.kept().of(waiter.place().holder()) != null
+        ? waiter.place().id()
+        : waiter.equivalenceKey();
+  }
+
   public void remove(String id) {
     Waiter waiter = byId.remove(id);
     if (waiter == null) {
       return;
     }
-    EquivalenceClass like = requireNonNull(classes.get(waiter.equivalenceKey()));
+    EquivalenceClass like = requireNonNull(classOf.remove(id));
+    idOfHolder.remove(waiter.place().holder(), id);
     UnschedulablePool pool = like.parkedIn;
     unpark(like);
     like.members.remove(waiter);
@@ -97,7 +129,7 @@ public final class SchedulingQueue {
       activateNextOfPool(like, null);
     }
     if (like.members.isEmpty()) {
-      classes.remove(waiter.equivalenceKey());
+      classes.remove(like.key);
       skipped.remove(like);
     } else if (pool != null) {
       pool.add(like);
@@ -136,29 +168,54 @@ public final class SchedulingQueue {
 
   /** Tries the next waiter. Returns false if there was none. */
   public boolean serveNext() {
-    Map.Entry<Waiter, EquivalenceClass> first = active.firstEntry();
-    if (first == null) {
+    ActiveClasses.Turn turn = active.first();
+    if (turn == null) {
       return false;
     }
-    Waiter waiter = first.getKey();
-    EquivalenceClass like = first.getValue();
-    UnschedulablePool from = like.activatedBy;
-    like.activatedBy = null;
     try {
-      serve(like, waiter);
+      // One that fits no pool takes its holds and its victims in the turn of its best tier.
+      if (active.hasLater(turn)
+          && !fits(turn.waiter(), turn.rank().tier())
+          && fits(turn.waiter(), Tier.SPARE)) {
+        active.postpone(turn);
+      } else {
+        serveInRound(turn.like(), turn.waiter());
+      }
     } catch (RuntimeException bug) {
       // It would otherwise stay first, and stop all behind it.
-      remove(waiter.place().id());
+      remove(turn.waiter().place().id());
       throw bug;
     } finally {
-      like.activatedBy = from;
-      activateNextOfPool(like, waiter);
+      cluster.fairness().serve(Tier.SPARE);
     }
     return true;
   }
 
+  /** From now on, the waiter gets GPUs only where it has this tier or a better one. */
+  private boolean fits(Waiter waiter, Tier least) {
+    cluster.fairness().serve(least);
+    Candidate candidate = waiter.candidate();
+    return candidate != null && candidate.plan(cluster, cluster.nodes()) instanceof Plan;
+  }
+
+  private void serveInRound(EquivalenceClass like, Waiter waiter) {
+    UnschedulablePool from = like.activatedBy;
+    like.activatedBy = null;
+    try {
+      serve(like, waiter);
+
+    } finally {
+      like.activatedBy = from;
+      activateNextOfPool(like, waiter);
+    }
+  }
+
   private void serve(EquivalenceClass like, Waiter waiter) {
     Blocked result = attempt(like, waiter);
+    if (result != null && !like.key.equals(keyOf(waiter))) {
+      put(waiter);
+      return;
+    }
     if (result != null) {
       waiter.blocked(result.condition());
     }
@@ -240,13 +297,7 @@ public final class SchedulingQueue {
   }
 
   private void setNext(EquivalenceClass like, @Nullable Waiter next) {
-    if (like.next != null) {
-      active.remove(like.next);
-    }
-    like.next = next;
-    if (next != null) {
-      active.put(next, like);
-    }
+    active.set(like, next);
     if (!like.members.isEmpty()
         && (next == null || !like.members.first().place().id().equals(next.place().id()))) {
       skipped.add(like);

@@ -4,6 +4,7 @@ import dev.berth.core.ledger.Changes;
 import dev.berth.core.ledger.NodeState;
 import dev.berth.core.model.WaitingCondition;
 import dev.berth.core.planning.Blocked;
+import dev.berth.core.planning.Candidate;
 import dev.berth.core.queue.QueueOrder.Place;
 import java.util.Collection;
 import java.util.Set;
@@ -16,8 +17,15 @@ import org.jspecify.annotations.Nullable;
  *
  * @param work returns the changes on which to try again, besides room on a node; none once it is
  *     done
+ * @param asks gives what it asks for, if it is new demand
  */
-public record Task(Place place, Supplier<Set<Changes.Topic>> work) implements Waiter {
+public record Task(
+    Place place, Supplier<Set<Changes.Topic>> work, Supplier<@Nullable Candidate> asks)
+    implements Waiter {
+  public Task(Place place, Supplier<Set<Changes.Topic>> work) {
+    this(place, work, () -> null);
+  }
+
   public static Task once(Place place, Runnable work) {
     return new Task(
         place,
@@ -36,5 +44,14 @@ public record Task(Place place, Supplier<Set<Changes.Topic>> work) implements Wa
   public @Nullable Blocked attempt(Collection<NodeState> nodes) {
     Set<Changes.Topic> retryOn = work.get();
     return retryOn.isEmpty() ? null : new Blocked(WaitingCondition.NONE, retryOn);
+  }
+
+  public Task asking(Supplier<@Nullable Candidate> candidate) {
+    return new Task(place, work, candidate);
+  }
+
+  @Override
+  public @Nullable Candidate candidate() {
+    return asks.get();
   }
 }

@@ -3,6 +3,7 @@ package dev.berth.core.queue;
 import dev.berth.core.ledger.NodeState;
 import dev.berth.core.model.WaitingCondition;
 import dev.berth.core.planning.Blocked;
+import dev.berth.core.planning.Candidate;
 import dev.berth.core.queue.QueueOrder.Place;
 import java.util.Collection;
 import org.jspecify.annotations.Nullable;
@@ -38,6 +39,11 @@ public interface Waiter {
    * @param nodes the only nodes worth looking at. A waiter may look at others too.
    */
   @Nullable Blocked attempt(Collection<NodeState> nodes);
+
+  /** What it asks for, if it is new demand and that can be told. */
+  default @Nullable Candidate candidate() {
+    return null;
+  }
 
   /** Hears that it was tried, and fits nowhere. The others with its needs do not. */
   default void blocked(WaitingCondition condition) {}

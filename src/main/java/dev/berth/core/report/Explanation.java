@@ -1,5 +1,6 @@
 package dev.berth.core.report;
 
+import dev.berth.core.model.Tier;
 import dev.berth.core.model.WaitingCondition;
 import java.util.List;
 import java.util.stream.Stream;
@@ -14,6 +15,8 @@ import org.jspecify.annotations.Nullable;
  * @param ahead the first of those that are served before it
  * @param remedies the smallest changes that would let it in; all are needed
  * @param ignoredRequests what it asks for that has no effect, each with its fix
+ * @param tier empty if its namespace takes no part in fair sharing
+ * @param evictions the pods that are evicted for it, or those of its own that are for another
  */
 public record Explanation(
     String subject,
@@ -24,7 +27,9 @@ public record Explanation(
     int aheadCount,
     List<Overview.Wait> ahead,
     List<String> remedies,
-    List<String> ignoredRequests) {
+    List<String> ignoredRequests,
+    String tier,
+    List<Eviction> evictions) {
   public static Explanation brief(
       String subject, String state, @Nullable WaitingCondition condition) {
     return new Explanation(
@@ -36,6 +41,8 @@ public record Explanation(
         0,
         List.of(),
         List.of(),
+        List.of(),
+        "",
         List.of());
   }
 
@@ -49,6 +56,23 @@ public record Explanation(
         aheadCount,
         ahead,
         remedies,
-        Stream.concat(ignoredRequests.stream(), requests.stream()).distinct().toList());
+        Stream.concat(ignoredRequests.stream(), requests.stream()).distinct().toList(),
+        tier,
+        evictions);
+  }
+
+  public Explanation in(Tier itsTier, List<Eviction> itsEvictions) {
+    return new Explanation(
+        subject,
+        state,
+        reason,
+        message,
+        holders,
+        aheadCount,
+        ahead,
+        remedies,
+        ignoredRequests,
+        itsTier.label(),
+        itsEvictions);
   }
 }

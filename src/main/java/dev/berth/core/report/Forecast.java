@@ -8,6 +8,7 @@ import java.util.stream.Stream;
  *
  * @param ignored what was given and is none of Berth's business
  * @param warnings requests that have no effect
+ * @param evicted the pods that would make way for those that wait with {@code Preempting}
  */
 public record Forecast(
     List<Item> placed,
@@ -15,7 +16,8 @@ public record Forecast(
     List<Item> waiting,
     List<Item> lost,
     List<Item> ignored,
-    List<Item> warnings) {
+    List<Item> warnings,
+    List<Eviction> evicted) {
   /**
    * One object. What does not apply is empty.
    *
@@ -28,7 +30,8 @@ public record Forecast(
       String node,
       String from,
       String reason,
-      String message) {}
+      String message,
+      String tier) {}
 
   public Forecast with(List<Item> moreLost, List<Item> moreIgnored) {
     return new Forecast(
@@ -37,6 +40,7 @@ public record Forecast(
         waiting,
         Stream.concat(lost.stream(), moreLost.stream()).toList(),
         Stream.concat(ignored.stream(), moreIgnored.stream()).toList(),
-        warnings);
+        warnings,
+        evicted);
   }
 }

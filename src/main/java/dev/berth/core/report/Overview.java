@@ -16,7 +16,8 @@ public record Overview(
     List<Machine> nodes,
     List<Claim> claims,
     List<Gang> gangs,
-    List<Group> groups) {
+    List<Group> groups,
+    List<Eviction> evictions) {
   /**
    * The GPUs of one class, or of one resource on the nodes of no class.
    *
@@ -32,13 +33,30 @@ public record Overview(
       double free,
       double fragmented) {}
 
-  /** One budget. Each comes after its parent. */
+  /**
+   * One budget. Each comes after its parent.
+   *
+   * @param gpuHours in this period, as last recorded
+   * @param allowance the most of those, if there is a most
+   * @param overcommitted why it may not get all of its guarantee
+   */
   public record Budget(
       String name,
       @Nullable String parent,
       int depth,
       @Nullable String problem,
-      List<Limit> limits) {}
+      List<Limit> limits,
+      List<Share> shares,
+      double gpuHours,
+      @Nullable Double allowance,
+      @Nullable String overcommitted) {}
+
+  /**
+   * What a budget is sure of in one pool, what it may have there now, and what it runs in each
+   * tier.
+   */
+  public record Share(
+      String pool, double guarantee, double share, double guaranteed, double fair, double spare) {}
 
   /** One key of a budget. */
   public record Limit(String key, double used, double limit) {}
@@ -51,7 +69,8 @@ public record Overview(
       int priority,
       String created,
       String reason,
-      String message) {}
+      String message,
+      String tier) {}
 
   /**
    * A node with GPUs.

@@ -16,6 +16,7 @@ public record Summary(
     Map<String, ClassUnits> classes,
     List<Overview.Pool> pools,
     List<Overview.Budget> budgets,
+    Map<String, Long> preemptionsByPhase,
     Map<String, Long> unhealthyGpusByNode,
     Duration oldestWait) {
   /**

@@ -1,5 +1,9 @@
 package dev.berth.core.report;
 
+import static java.util.Objects.requireNonNull;
+
+import dev.berth.core.fairness.Fairness;
+import dev.berth.core.fairness.Shares;
 import dev.berth.core.filter.Cluster;
 import dev.berth.core.ledger.BudgetAccount;
 import dev.berth.core.ledger.BudgetChain;
@@ -10,6 +14,7 @@ import dev.berth.core.model.Charge;
 import dev.berth.core.model.Quantities;
 import dev.berth.core.model.Resources;
 import dev.berth.core.model.Sums;
+import dev.berth.core.model.WaitingCondition;
 import dev.berth.core.model.gang.Assignment;
 import java.util.ArrayList;
 import java.util.Comparator;
@@ -71,7 +76,8 @@ public final class Totals {
     return byNode;
   }
 
-  public static List<Overview.Budget> budgets(Budgets budgets) {
+  public static List<Overview.Budget> budgets(Cluster cluster) {
+    Budgets budgets = cluster.budgets();
     Function<BudgetChain, List<String>> fromTop =
         chain -> {
           List<String> names = new ArrayList<>();
@@ -81,7 +87,7 @@ public final class Totals {
     return budgets.names().stream()
         .map(budgets::chain)
         .sorted(Comparator.comparing(fromTop, Assignment.VALUE_ORDER))
-        .map(Totals::budget)
+        .map(chain -> budget(chain, cluster.fairness()))
         .toList();
   }
 
@@ -94,7 +100,7 @@ public final class Totals {
     return Quantities.ofGpus(Math.round(gpus * Charge.WHOLE));
   }
 
-  private static Overview.Budget budget(BudgetChain chain) {
+  private static Overview.Budget budget(BudgetChain chain, Fairness fairness) {
     BudgetAccount own = chain.budgets().get(0);
     BudgetChain.Fault fault = chain.fault();
     return new Overview.Budget(
@@ -106,7 +112,28 @@ public final class Totals {
             .map(
                 limit ->
                     new Overview.Limit(limit.key(), gpus(own.used(limit)), gpus(limit.milli())))
-            .toList());
+            .toList(),
+        shares(own.spec().name(), fairness.shares()),
+        fairness.meters().thisPeriod(own, fairness.now()),
+        own.entitlement().allowance().stream().mapToObj(Totals::gpus).findAny().orElse(null),
+        fairness.shares().overcommitted(own).map(WaitingCondition::message).orElse(null));
+  }
+
+  private static List<Overview.Share> shares(String budget, Shares shares) {
+    return shares.pools(budget).entrySet().stream()
+        .map(
+            pool ->
+                new Overview.Share(
+                    pool.getKey(),
+                    gpus(
+                        requireNonNull(shares.tree().budget(budget))
+                            .guarantee()
+                            .getOrDefault(pool.getKey(), 0L)),
+                    gpus(pool.getValue().share()),
+                    gpus(pool.getValue().guaranteed()),
+                    gpus(pool.getValue().fair()),
+                    gpus(pool.getValue().spare())))
+        .toList();
   }
 
   private static Overview.Pool plus(Overview.Pool one, Overview.Pool other) {

@@ -10,6 +10,7 @@ import java.util.Comparator;
  * @param milli in thousandths of a GPU
  * @param group the shared GPU that it is part of; else empty
  * @param gang the gang that it is part of; else empty
+ * @param tier empty if its namespace takes no part in fair sharing
  */
 public record Use(
     String kind,
@@ -18,7 +19,8 @@ public record Use(
     String node,
     long milli,
     String group,
-    String gang) {
+    String gang,
+    String tier) {
   public static final String POD = "pod";
   public static final String SHARE = "share";
   public static final String CLAIM = "claim";

@@ -39,6 +39,8 @@ import dev.berth.core.model.gang.WorkloadFact;
 import dev.berth.core.model.pod.BindFact;
 import dev.berth.core.model.pod.ObservedPod;
 import dev.berth.core.model.pod.PodSeen;
+import dev.berth.core.model.preemption.PreemptionFact;
+import dev.berth.core.model.preemption.PreemptionRecord;
 import dev.berth.core.model.template.LimitRangeFact;
 import dev.berth.core.model.template.RuntimeClassFact;
 import dev.berth.core.planning.Planners;
@@ -46,6 +48,7 @@ import dev.berth.core.planning.SchedulerConfig;
 import dev.berth.core.pods.IgnoredRequests;
 import dev.berth.core.pods.PodState;
 import dev.berth.core.pods.Pods;
+import dev.berth.core.preemption.Preemptions;
 import dev.berth.core.queue.SchedulingQueue;
 import dev.berth.core.queue.Timers;
 import dev.berth.core.report.Summary;
@@ -68,6 +71,7 @@ import java.util.Optional;
 import java.util.function.BiConsumer;
 import java.util.function.Consumer;
 import java.util.function.Supplier;
+import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -90,12 +94,15 @@ public final class Scheduler {
   private final WorkloadUngater ungater;
   private final StatusReports reports;
   private final IgnoredRequests ignored;
+  private final Preemptions preemptions;
+  private final UsageRecorder usage;
   private final Map<Class<?>, Consumer<Change>> handlers = new HashMap<>();
+  private boolean counting;
 
   public Scheduler(
       SchedulerConfig config, Policy policy, InstantSource clock, Supplier<String> groupIds) {
     role = config.role();
-    cluster = config.newCluster();
+    cluster = config.newCluster(clock);
     timers = new Timers(clock);
     outbox = new Outbox(timers);
     queue = new SchedulingQueue(cluster, timers, config.holdAfter());
@@ -110,6 +117,9 @@ public final class Scheduler {
     gangs = new GangLifecycle(config, planners, pods, queue, timers, outbox);
     reports = new StatusReports(cluster, claims, timers, outbox);
     ignored = new IgnoredRequests(config, pods.owners(), outbox);
+    preemptions =
+        new Preemptions(config, planners, pods, claims, gangs.cache(), queue, timers, outbox);
+    usage = new UsageRecorder(cluster, pods, claims, timers);
     addHandlers();
   }
 
@@ -139,6 +149,7 @@ public final class Scheduler {
         });
     on(GangFact.class, gangs.writes()::apply);
     on(ResourceQuotaFact.class, gangs::apply);
+    on(PreemptionFact.class, preemptions::apply);
     handlers.put(LimitRangeFact.class, gangs.cache()::applyDefaults);
     handlers.put(RuntimeClassFact.class, gangs.cache()::applyDefaults);
     on(BindFact.class, pods.binds()::apply);
@@ -185,6 +196,11 @@ public final class Scheduler {
     return gangs.cache();
   }
 
+  /** The preemptions that are planned or under way, oldest first. */
+  public List<PreemptionRecord> preemptions() {
+    return preemptions.records();
+  }
+
   public void apply(Change change) {
     Consumer<Change> handler = handlers.get(change.fact().getClass());
     if (handler != null) {
@@ -212,6 +228,10 @@ public final class Scheduler {
       claims.writes().apply(written);
     } else if (outcome instanceof Outcome.ClaimNotCreated notCreated) {
       claims.notCreated(notCreated);
+    } else if (outcome instanceof Outcome.PreemptionWritten written) {
+      preemptions.apply(written);
+    } else if (outcome instanceof Outcome.VictimsEnded ended) {
+      preemptions.apply(ended);
     }
   }
 
@@ -239,8 +259,9 @@ public final class Scheduler {
       catchUp();
       // A placement can let an older pod in, by sharing a GPU or meeting its affinity.
       queue.activate();
-      more = queue.serveNext();
+      more = queue.serveNext() || preemptions.beginNext();
     }
+    usage.follow();
     queue.planRecount();
     return more;
   }
@@ -253,6 +274,7 @@ public final class Scheduler {
     claims.follow();
     pods.catchUp();
     gangs.follow();
+    preemptions.follow();
     cluster.budgets().takeChangedTenants();
     pods.reservations().rosters().drain();
     outbox.drain();
@@ -262,7 +284,12 @@ public final class Scheduler {
   public List<Command> drain() {
     claims.writes().flush();
     gangs.writes().flush();
-    reports.publish(cluster.revision() + claims.revision());
+    preemptions.flush();
+    reports.publish(
+        cluster.revision()
+            + claims.revision()
+            + cluster.fairness().shares().revision()
+            + cluster.fairness().meters().revision());
     List<Command> drained = new ArrayList<>();
     pods.reservations()
         .rosters()
@@ -274,6 +301,14 @@ public final class Scheduler {
         .filter(command -> all || command instanceof Command.ForBinding)
         .forEach(drained::add);
     return drained;
+  }
+
+  /**
+   * The writes that store each budget's GPU-hours up to now, for a leader that is about to stop.
+   */
+  public List<Command.Publish> lastReports() {
+    usage.record();
+    return reports.ofAllBudgets();
   }
 
   /** When {@link #work} next has something to do, if nothing else happens. */
@@ -291,7 +326,11 @@ public final class Scheduler {
   }
 
   public Summary summary() {
-    int writes = claims.writes().size() + ungater.size() + gangs.writes().size();
+    int writes =
+        claims.writes().size()
+            + ungater.size()
+            + gangs.writes().size()
+            + preemptions.writesInFlight();
     Optional<Instant> oldest =
         outbox
             .conditions()
@@ -314,7 +353,9 @@ public final class Scheduler {
             (long) pods.successors().size()),
         claims.cache().unitsByClass(),
         Totals.pools(cluster),
-        Totals.budgets(cluster.budgets()),
+        Totals.budgets(cluster),
+        preemptions.records().stream()
+            .collect(Collectors.groupingBy(PreemptionRecord::phase, Collectors.counting())),
         Totals.unhealthyGpus(cluster),
         Duration.between(oldest.orElse(timers.now()), timers.now()));
   }
@@ -335,7 +376,13 @@ public final class Scheduler {
       workloadCharges.update(workload);
       ungater.enqueue(workload);
     }
-    gangs.queueWork();
+    do {
+      gangs.queueWork();
+    } while (preemptions.catchUp());
+    if (!counting) {
+      counting = true;
+      usage.follow();
+    }
     if (queue.holds().catchUp()) {
       gangs.queueWork();
     }

@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 import dev.berth.core.claims.ClaimLifecycle;
 import dev.berth.core.commands.Command;
 import dev.berth.core.commands.Outbox;
+import dev.berth.core.fairness.Fairness;
 import dev.berth.core.filter.Cluster;
 import dev.berth.core.ledger.BudgetAccount;
 import dev.berth.core.ledger.BudgetChain;
@@ -67,6 +68,8 @@ final class StatusReports {
 
   private boolean suspicionsStale;
   private long edits;
+  private long sharesPublished = -1;
+  private long usagePublished = -1;
   private long publishedAt = -1;
   private Instant nextTime = Instant.MIN;
 
@@ -100,6 +103,7 @@ final class StatusReports {
     BudgetFact now = budgets.get(name);
     suspicionsStale |= now == null || !cluster.budgets().has(now.spec());
     cluster.budgets().put(name, now == null ? null : now.spec());
+    cluster.fairness().meters().put(name, now);
   }
 
   void apply(Change change, KubeVirtFact fact) {
@@ -175,11 +179,37 @@ final class StatusReports {
     nextTime = now.plus(INTERVAL);
     classes.values().forEach(this::publishClass);
     dueBudgets.addAll(cluster.budgets().takeChanged());
+    Fairness fairness = cluster.fairness();
+    if (sharesPublished != fairness.shares().revision()
+        || usagePublished != fairness.meters().revision()) {
+      dueBudgets.addAll(
+          usagePublished != fairness.meters().revision()
+              ? budgets.keySet()
+              : fairness.shares().tree().budgetNames());
+      sharesPublished = fairness.shares().revision();
+      usagePublished = fairness.meters().revision();
+    }
     Map<String, BudgetSuspicion> suspect = suspicions();
     Sums.take(dueBudgets).stream()
         .map(budgets::get)
         .filter(Objects::nonNull)
-        .forEach(budget -> publishBudget(budget, suspect.get(budget.spec().name())));
+        .forEach(
+            budget ->
+                send(
+                    budget.ref(),
+                    report(budget, suspect.get(budget.spec().name())),
+                    budget.shown()));
+  }
+
+  /** The reports that differ from what the budgets show. */
+  List<Command.Publish> ofAllBudgets() {
+    return budgets.values().stream()
+        .flatMap(
+            budget ->
+                Stream.of(report(budget, suspicions().get(budget.spec().name())))
+                    .filter(report -> !report.equals(budget.shown()))
+                    .map(report -> new Command.Publish(budget.ref(), report)))
+        .toList();
   }
 
   private void observed(Change change, Ref ref) {
@@ -237,7 +267,7 @@ final class StatusReports {
     }
   }
 
-  private void publishBudget(BudgetFact fact, @Nullable BudgetSuspicion suspicion) {
+  private Report report(BudgetFact fact, @Nullable BudgetSuspicion suspicion) {
     BudgetChain chain = cluster.budgets().chain(fact.spec().name());
     BudgetAccount account = chain.budgets().get(0);
     Map<String, String> used = new TreeMap<>();
@@ -257,7 +287,26 @@ final class StatusReports {
           condition(
               fact.ref(), fact.shown(), "Suspect", true, suspicion.reason(), suspicion.message()));
     }
-    send(fact.ref(), new Report.OfBudget(used, remaining, conditions), fact.shown());
+    Fairness fairness = cluster.fairness();
+    fairness
+        .shares()
+        .overcommitted(account)
+        .ifPresent(
+            why ->
+                conditions.add(
+                    condition(
+                        fact.ref(),
+                        fact.shown(),
+                        "Overcommitted",
+                        true,
+                        why.reason(),
+                        why.message())));
+    return new Report.OfBudget(
+        used,
+        remaining,
+        fairness.shares().pools(fact.spec().name()),
+        fairness.meters().recorded(fact.spec().name()),
+        conditions);
   }
 
   private Report.Condition alarm(

@@ -19,6 +19,8 @@ import io.fabric8.kubernetes.api.model.GenericKubernetesResource;
 import io.fabric8.kubernetes.api.model.ObjectMeta;
 import io.fabric8.kubernetes.api.model.Pod;
 import io.fabric8.kubernetes.api.model.PodCondition;
+import io.fabric8.kubernetes.api.model.PodConditionBuilder;
+import io.fabric8.kubernetes.api.model.PodStatus;
 import io.fabric8.kubernetes.api.model.batch.v1.Job;
 import io.fabric8.kubernetes.api.model.batch.v1.JobSpec;
 import io.fabric8.kubernetes.api.model.batch.v1.JobStatus;
@@ -186,6 +188,20 @@ public final class Controllers {
         job.getMetadata().getUid(),
         count(status.getFailed()) + uncounted + count(status.getTerminating()),
         count(spec.getBackoffLimit()));
+  }
+
+  /** Whether a Job counts no failure for a pod that is evicted. */
+  public static boolean ignoresDisruption(Job job) {
+    return failureAction(job.getSpec(), disrupted(new Pod())).equals("Ignore");
+  }
+
+  /** Gives a pod, as it was read, the condition that an eviction will. */
+  public static Pod disrupted(Pod pod) {
+    pod.setStatus(requireNonNullElse(pod.getStatus(), new PodStatus()));
+    pod.getStatus()
+        .getConditions()
+        .add(new PodConditionBuilder().withType("DisruptionTarget").withStatus("True").build());
+    return pod;
   }
 
   /**

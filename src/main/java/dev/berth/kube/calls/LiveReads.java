@@ -6,10 +6,12 @@ import dev.berth.core.model.Ref;
 import dev.berth.core.model.claim.ClaimFact;
 import dev.berth.core.model.claim.VmFact;
 import dev.berth.core.model.claim.VmiFact;
+import dev.berth.core.model.cluster.BudgetSpec;
 import dev.berth.core.model.cluster.ClassSpec;
 import dev.berth.core.model.cluster.NodeFact;
 import dev.berth.core.model.gang.GangFact;
 import dev.berth.core.model.pod.PodFact;
+import dev.berth.core.model.preemption.PreemptionFact;
 import dev.berth.kube.client.ApiPaths;
 import dev.berth.kube.client.Call;
 import dev.berth.kube.client.KubeApi;
@@ -18,6 +20,7 @@ import dev.berth.kube.convert.ClusterFacts;
 import dev.berth.kube.convert.GangJson;
 import dev.berth.kube.convert.KubeVirtFacts;
 import dev.berth.kube.convert.PodFacts;
+import dev.berth.kube.kinds.PreemptionJson;
 import io.fabric8.kubernetes.api.model.GenericKubernetesResource;
 import io.fabric8.kubernetes.api.model.Node;
 import io.fabric8.kubernetes.api.model.Pod;
@@ -50,6 +53,16 @@ public final class LiveReads {
 
   public Uni<Optional<GangFact>> gang(Key key) {
     return object(ObjectKind.GANG, key).map(found -> found.map(GangJson::read));
+  }
+
+  public Uni<Optional<PreemptionFact>> preemption(String name) {
+    return object(ObjectKind.PREEMPTION, new Key("", name))
+        .map(found -> found.map(PreemptionJson::read));
+  }
+
+  public Uni<Optional<BudgetSpec>> budget(String name) {
+    return object(ObjectKind.BUDGET, new Key("", name))
+        .map(found -> found.map(object -> BerthFacts.budget(object).spec()));
   }
 
   public Uni<Optional<ClassSpec>> gpuClass(String name) {

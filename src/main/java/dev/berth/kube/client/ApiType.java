@@ -34,6 +34,8 @@ public record ApiType(
       case NODE -> new ApiType("", "v1", "Node", "nodes", false);
       case CLAIM -> new ApiType(Names.GROUP, Names.VERSION, "GPUClaim", "gpuclaims", true);
       case CLASS -> new ApiType(Names.GROUP, Names.VERSION, "GPUClass", "gpuclasses", false);
+      case PREEMPTION ->
+          new ApiType(Names.GROUP, Names.VERSION, "GPUPreemption", "gpupreemptions", false);
       case BUDGET -> new ApiType(Names.GROUP, Names.VERSION, "GPUBudget", "gpubudgets", false);
       case VMI -> kubeVirt(KubeVirtNames.VMI_KIND, "virtualmachineinstances");
       case WORKLOAD -> new ApiType(KueueNames.GROUP, "v1beta2", "Workload", "workloads", true);

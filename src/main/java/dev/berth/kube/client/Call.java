@@ -100,6 +100,14 @@ public record Call(
     return delete(path, JsonObject.of("preconditions", JsonObject.of("uid", uid)));
   }
 
+  /** The same, with this grace period. */
+  public static Call delete(String path, String uid, long graceSeconds) {
+    return delete(
+        path,
+        JsonObject.of(
+            "gracePeriodSeconds", graceSeconds, "preconditions", JsonObject.of("uid", uid)));
+  }
+
   /** Deletes an object only if it is exactly as it was read. */
   public static Call deleteUnchanged(String path, String uid, String version) {
     return delete(

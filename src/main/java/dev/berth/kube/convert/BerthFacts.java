@@ -15,6 +15,7 @@ import dev.berth.api.StatusCondition;
 import dev.berth.core.model.Fact;
 import dev.berth.core.model.Key;
 import dev.berth.core.model.ObjectKind;
+import dev.berth.core.model.Quantities;
 import dev.berth.core.model.Ref;
 import dev.berth.core.model.Stored;
 import dev.berth.core.model.WaitingCondition;
@@ -22,10 +23,13 @@ import dev.berth.core.model.claim.ClaimFact;
 import dev.berth.core.model.claim.ClaimPhase;
 import dev.berth.core.model.claim.ClaimStatus;
 import dev.berth.core.model.claim.Rejection;
+import dev.berth.core.model.cluster.Allowance;
 import dev.berth.core.model.cluster.BudgetFact;
 import dev.berth.core.model.cluster.BudgetSpec;
 import dev.berth.core.model.cluster.ClassFact;
 import dev.berth.core.model.cluster.ClassSpec;
+import dev.berth.core.model.cluster.FairShare;
+import dev.berth.core.model.cluster.GpuHours;
 import dev.berth.core.model.cluster.Report;
 import dev.berth.core.model.cluster.Toleration;
 import dev.berth.kube.json.Fields;
@@ -38,6 +42,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.OptionalInt;
+import java.util.TreeMap;
 import java.util.function.Function;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -108,22 +113,64 @@ public final class BerthFacts {
     ObjectMeta meta = object.getMetadata();
     // Read field by field: a limit that cannot be read must stop its subtree, not lift the budget.
     Object spec = object.getAdditionalProperties().get("spec");
-    Map<String, String> limits = new HashMap<>();
-    Trees.fields(Trees.at(spec, "limits"))
-        .forEach((key, amount) -> limits.put(String.valueOf(key), String.valueOf(amount)));
+    Object fairShare = Trees.at(spec, "fairShare");
+    Object allowance = Trees.at(spec, "allowance");
     GpuBudget.Status status = Jsons.part(object, "status", GpuBudget.Status.class);
     return new BudgetFact(
         Fields.ref(ObjectKind.BUDGET, meta),
         new BudgetSpec(
             meta.getName(),
             nonEmpty(Trees.string(spec, "parent")),
-            Map.copyOf(limits),
+            texts(Trees.at(spec, "limits")),
             Boolean.TRUE.equals(Trees.at(spec, "vgpu")),
-            String.valueOf(requireNonNullElse(Trees.at(spec, "surge"), "0"))),
-        status == null
+            written(spec, "surge", "0"),
+            fairShare == null
+                ? null
+                : new FairShare(
+                    texts(Trees.at(fairShare, "guarantee")), written(fairShare, "weight", "1")),
+            allowance == null
+                ? null
+                : new Allowance(
+                    written(allowance, "gpuHours", ""), written(allowance, "period", "Month"))),
+        status == null ? null : report(status));
+  }
+
+  private static Map<String, String> texts(@Nullable Object amounts) {
+    Map<String, String> texts = new HashMap<>();
+    Trees.fields(amounts)
+        .forEach((key, amount) -> texts.put(String.valueOf(key), String.valueOf(amount)));
+    return Map.copyOf(texts);
+  }
+
+  private static String written(@Nullable Object object, String field, String absent) {
+    return String.valueOf(requireNonNullElse(Trees.at(object, field), absent));
+  }
+
+  private static Report report(GpuBudget.Status status) {
+    Map<String, Report.Pool> pools = new TreeMap<>();
+    map(status.pools())
+        .forEach(
+            (name, pool) ->
+                pools.put(
+                    name,
+                    new Report.Pool(
+                        milli(pool.share()),
+                        milli(pool.guaranteed()),
+                        milli(pool.fair()),
+                        milli(pool.spare()))));
+    GpuBudget.Usage usage = status.usage();
+    return new Report.OfBudget(
+        map(status.used()),
+        map(status.remaining()),
+        pools,
+        usage == null
             ? null
-            : new Report.OfBudget(
-                map(status.used()), map(status.remaining()), conditions(status.conditions())));
+            : new GpuHours(usage.gpuHours(), usage.recent(), Fields.time(usage.at())),
+        conditions(status.conditions()));
+  }
+
+  private static long milli(@Nullable String quantity) {
+    return Quantities.parse(text(quantity)).map(Quantities::milli).orElse(0L);
   }
 
   public static ClaimFact claim(GenericKubernetesResource object) {
@@ -179,7 +226,7 @@ public final class BerthFacts {
         new Key(namespace, vmi != null ? vmi : text(user.pod())));
   }
 
-  static Stored stored(ObjectMeta meta) {
+  public static Stored stored(ObjectMeta meta) {
     return new Stored(
         text(meta.getResourceVersion()),
         requireNonNullElse(meta.getGeneration(), 0L),

@@ -8,17 +8,22 @@ import dev.berth.api.GpuClaim;
 import dev.berth.api.GpuClass;
 import dev.berth.api.StatusCondition;
 import dev.berth.core.model.ObjectKind;
+import dev.berth.core.model.Quantities;
 import dev.berth.core.model.Ref;
 import dev.berth.core.model.WaitingCondition;
 import dev.berth.core.model.claim.ClaimStatus;
 import dev.berth.core.model.claim.Rejection;
+import dev.berth.core.model.cluster.GpuHours;
 import dev.berth.core.model.cluster.Report;
+import dev.berth.kube.json.Fields;
 import dev.berth.kube.json.Jsons;
 import io.vertx.core.json.JsonArray;
 import io.vertx.core.json.JsonObject;
 import java.time.Instant;
 import java.time.temporal.ChronoUnit;
 import java.util.List;
+import java.util.Map;
+import java.util.TreeMap;
 import org.jspecify.annotations.Nullable;
 
 /** The statuses of Berth's own objects, as the API server takes them. */
@@ -64,10 +69,32 @@ public final class BerthJson {
     return Jsons.of(
         report instanceof Report.OfClass gpuClass
             ? new GpuClass.Status(gpuClass.free(), gpuClass.maxFreePerNode(), conditions)
-            : new GpuBudget.Status(
-                ((Report.OfBudget) report).used(),
-                ((Report.OfBudget) report).remaining(),
-                conditions));
+            : status((Report.OfBudget) report, conditions));
+  }
+
+  private static GpuBudget.Status status(Report.OfBudget report, List<StatusCondition> conditions) {
+    Map<String, GpuBudget.Pool> pools = new TreeMap<>();
+    report
+        .pools()
+        .forEach(
+            (name, pool) ->
+                pools.put(
+                    name,
+                    new GpuBudget.Pool(
+                        Quantities.ofMilli(pool.share()),
+                        Quantities.ofMilli(pool.guaranteed()),
+                        Quantities.ofMilli(pool.fair()),
+                        Quantities.ofMilli(pool.spare()))));
+    GpuHours usage = report.usage();
+    return new GpuBudget.Status(
+        report.used(),
+        report.remaining(),
+        pools.isEmpty() ? null : pools,
+        usage == null
+            ? null
+            : new GpuBudget.Usage(
+                usage.thisPeriod(), usage.recent(), Fields.withMillis(usage.at())),
+        conditions);
   }
 
   public static JsonObject condition(Report.Condition condition) {

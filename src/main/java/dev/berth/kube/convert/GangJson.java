@@ -7,6 +7,7 @@ import static java.util.Objects.requireNonNullElse;
 
 import dev.berth.api.GpuGang;
 import dev.berth.api.Names;
+import dev.berth.config.Durations;
 import dev.berth.core.model.HostPort;
 import dev.berth.core.model.Key;
 import dev.berth.core.model.ObjectKind;
@@ -34,6 +35,7 @@ import java.util.Collections;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.TreeMap;
 import org.jspecify.annotations.Nullable;
 
@@ -45,6 +47,7 @@ public final class GangJson {
   public static JsonObject write(Key key, GangRecord record, @Nullable String version) {
     Owner owner = record.owner();
     WaitingCondition why = requireNonNullElse(record.condition(), WaitingCondition.NONE);
+    Optional<GangRecord.Start> start = Optional.ofNullable(record.start());
     GpuGang gang = new GpuGang();
     gang.getMetadata().setName(key.name());
     gang.getMetadata().setNamespace(key.namespace());
@@ -70,7 +73,11 @@ public final class GangJson {
             nonEmpty(why.reason()),
             nonEmpty(why.message()),
             nonEmpty(record.hold()),
-            nonEmpty(record.sets().stream().map(GangJson::write).toList())));
+            nonEmpty(record.sets().stream().map(GangJson::write).toList()),
+            start.map(each -> Fields.withMillis(each.at())).orElse(null),
+            start.map(GangRecord.Start::priority).orElse(null),
+            start.map(GangRecord.Start::preemptible).orElse(null),
+            start.map(GangRecord.Start::runTime).map(Durations::format).orElse(null)));
     return Jsons.of(gang);
   }
 
@@ -82,7 +89,7 @@ public final class GangJson {
     GpuGang.Status status =
         requireNonNullElse(
             Jsons.part(object, "status", GpuGang.Status.class),
-            new GpuGang.Status(null, null, null, null, null, null));
+            new GpuGang.Status(null, null, null, null, null, null, null, null, null, null));
     GpuGang.GangOwner owner = spec.owner();
     String reason = nonEmpty(status.reason());
     GangRecord record =
@@ -95,7 +102,14 @@ public final class GangJson {
             text(status.domain()),
             reason == null ? null : new WaitingCondition(reason, text(status.message())),
             list(status.podSets()).stream().map(GangJson::read).toList(),
-            list(status.hold()));
+            list(status.hold()),
+            status.placedAt() == null
+                ? null
+                : new GangRecord.Start(
+                    Fields.time(status.placedAt()),
+                    requireNonNullElse(status.priority(), 0),
+                    !Boolean.FALSE.equals(status.preemptible()),
+                    Durations.parse(text(status.runTime())).orElse(null)));
     return new GangFact(
         Fields.ref(ObjectKind.GANG, meta),
         Fields.time(meta.getCreationTimestamp()),
@@ -121,7 +135,7 @@ public final class GangJson {
         new GpuGang.TopologyAssignment(List.of(Names.HOSTNAME), domains(set.slots())));
   }
 
-  private static GpuGang.Holding write(Demand demand) {
+  public static GpuGang.Holding write(Demand demand) {
     Share share = demand.share();
     Map<String, String> requests = new TreeMap<>();
     demand
@@ -187,7 +201,7 @@ public final class GangJson {
         slots);
   }
 
-  private static Demand read(GpuGang.Holding holding) {
+  public static Demand read(GpuGang.Holding holding) {
     Map<String, Long> requests = new HashMap<>();
     Fields.map(holding.requests())
         .forEach(

@@ -36,6 +36,9 @@ public final class MisplacedRequests {
       List.of(
           Names.CLAIMS,
           Names.CLASS,
+          Names.PREEMPTIBLE,
+          Names.MOVABLE,
+          Names.RUN_TIME,
           GangNames.SIZE,
           GangNames.MIN_MEMBERS,
           GangNames.REQUIRED,
@@ -47,6 +50,7 @@ public final class MisplacedRequests {
           Names.NODE,
           Names.CHARGE,
           Names.RELEASED_FOR,
+          Names.RELEASED_AT,
           Names.MIN_DOMAINS,
           Names.REJECTED_NODES,
           Names.HOLD,
@@ -68,6 +72,9 @@ public final class MisplacedRequests {
               TOPOLOGY.stream(),
               Stream.of(
                   Names.CLAIMS,
+                  Names.PREEMPTIBLE,
+                  Names.MOVABLE,
+                  Names.RUN_TIME,
                   GangNames.SIZE,
                   GangNames.MIN_MEMBERS,
                   ShareRequest.FRACTION,
@@ -98,6 +105,7 @@ public final class MisplacedRequests {
     if (fact.scheduling().isNative()
         && (fact.scheduling().gated() || fact.scheduling().release() != null)) {
       found.addAll(meantForKai(pod));
+      RunPolicies.problem(pod).or(() -> RunPolicies.ineffective(fact)).ifPresent(found::add);
     }
     return bounded(Stream.concat(found.stream(), unknown(annotations)));
   }

@@ -59,6 +59,15 @@ public final class PodConstraints {
             .toList());
   }
 
+  /**
+   * Of a released pod's rules, the pools that it allows still count towards its namespace's demand.
+   */
+  static NodeRules lastingNodeRules(PodSpec spec, String pin) {
+    NodeRules rules = nodeRules(spec, pin);
+    NodeRules lasting = new NodeRules(rules.selector(), rules.affinity(), List.of());
+    return lasting.equals(NodeRules.NONE) ? NodeRules.NONE : lasting;
+  }
+
   static PodRules podRules(Pod pod) {
     Affinity affinity = pod.getSpec().getAffinity();
     PodAffinity near = affinity == null ? null : affinity.getPodAffinity();

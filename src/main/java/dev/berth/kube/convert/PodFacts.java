@@ -128,7 +128,9 @@ public final class PodFacts {
 
   private static Demand demand(
       Pod pod, ShareRequest request, Scheduling scheduling, boolean movable) {
-    boolean gated = scheduling.gated();
+    // A pod that may be moved is planned for again.
+    boolean placeable =
+        scheduling.gated() || (scheduling.policy().movable() && scheduling.pin() != null);
     ObjectMeta meta = pod.getMetadata();
     return new Demand(
         PodRequests.of(pod),
@@ -136,10 +138,12 @@ public final class PodFacts {
         nonEmpty(
             map(meta.getAnnotations())
                 .getOrDefault(Names.CLASS, map(meta.getLabels()).get(Names.CLASS))),
-        gated || movable
+        placeable || movable
             ? PodConstraints.nodeRules(pod.getSpec(), scheduling.pin())
-            : NodeRules.NONE,
-        gated ? PodConstraints.podRules(pod) : PodConstraints.lastingRules(pod),
+            : scheduling.pin() == null
+                ? NodeRules.NONE
+                : PodConstraints.lastingNodeRules(pod.getSpec(), scheduling.pin()),
+        placeable ? PodConstraints.podRules(pod) : PodConstraints.lastingRules(pod),
         PodRequests.hostPorts(pod.getSpec()),
         PodConstraints.volumeClaims(pod));
   }
@@ -161,10 +165,11 @@ public final class PodFacts {
         gated,
         gates.stream().filter(gate -> !gate.equals(Names.GATE)).toList(),
         node == null ? null : node.intern(),
-        released ? new Scheduling.Release(pin, Charges.read(charge)) : null,
+        released ? ReleaseJson.release(pin, annotations) : null,
         // The scheduler marks a gated pod too, which would be a change for nothing.
         !gated && scheduled != null && !"True".equals(scheduled.getStatus()),
-        released && scheduled != null ? refusal(scheduled, pod.getStatus()) : null);
+        released && scheduled != null ? refusal(scheduled, pod.getStatus()) : null,
+        RunPolicies.of(pod));
   }
 
   private static @Nullable String refusal(PodCondition scheduled, PodStatus status) {

@@ -123,7 +123,8 @@ public final class PodSize {
             was.node(),
             was.release(),
             was.unscheduled(),
-            was.refusal()),
+            was.refusal(),
+            was.policy()),
         Demand.taking(requests, demand.share(), first(demand.hostPorts())),
         new Sharing(
             sharing.groups(), null, sharing.report(), was.gated() ? problem : sharing.invalid()),

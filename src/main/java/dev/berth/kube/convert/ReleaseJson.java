@@ -31,7 +31,8 @@ import org.jspecify.annotations.Nullable;
 public final class ReleaseJson {
   private static final String REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution";
   private static final Set<String> MARKS =
-      Set.of(Names.NODE, Names.CHARGE, Names.RELEASED_FOR, Names.HOLD, Names.TERM);
+      Set.of(
+          Names.NODE, Names.CHARGE, Names.RELEASED_FOR, Names.RELEASED_AT, Names.HOLD, Names.TERM);
 
   private ReleaseJson() {}
 
@@ -47,13 +48,25 @@ public final class ReleaseJson {
                 Names.NODE,
                 release.node(),
                 Names.RELEASED_FOR,
-                write(member).encode(),
+                write(member).mergeIn(present("fixed", release.fixed())).encode(),
+                Names.RELEASED_AT,
+                release.at() == null ? null : Fields.withMillis(release.at()),
                 Names.HOLD,
                 null));
     if (release.node() != null && !groups.isEmpty()) {
       metadata.put("labels", PodSharing.groupLabels(groups));
     }
     return metadata;
+  }
+
+  /** The release that a pod's annotations record. */
+  static Scheduling.Release release(@Nullable String pin, Map<String, String> annotations) {
+    String at = annotations.get(Names.RELEASED_AT);
+    return new Scheduling.Release(
+        pin,
+        Charges.read(annotations.get(Names.CHARGE)),
+        at == null ? null : Fields.time(at),
+        annotations.getOrDefault(Names.RELEASED_FOR, "").endsWith("\"fixed\":true}"));
   }
 
   /**

@@ -10,14 +10,20 @@ import io.fabric8.kubernetes.api.model.ObjectMeta;
 import io.fabric8.kubernetes.api.model.OwnerReference;
 import io.fabric8.kubernetes.api.model.Quantity;
 import java.time.Instant;
+import java.time.format.DateTimeFormatter;
+import java.time.format.DateTimeFormatterBuilder;
 import java.time.format.DateTimeParseException;
 import java.util.HashMap;
 import java.util.List;
+import java.util.Locale;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
 /** Reads fields of API objects, where absent and empty mean the same. */
 public final class Fields {
+  private static final DateTimeFormatter MILLIS =
+      new DateTimeFormatterBuilder().appendInstant(3).toFormatter(Locale.ROOT);
+
   private Fields() {}
 
   public static <T> List<T> list(@Nullable List<T> list) {
@@ -54,6 +60,11 @@ public final class Fields {
     } catch (DateTimeParseException e) {
       return Instant.EPOCH;
     }
+  }
+
+  /** A time in RFC 3339, with milliseconds. */
+  public static String withMillis(Instant time) {
+    return MILLIS.format(time);
   }
 
   /** Labels with their strings shared, since most repeat across thousands of objects. */

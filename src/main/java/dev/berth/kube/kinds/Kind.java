@@ -80,6 +80,10 @@ public record Kind<T extends HasMetadata>(
                       ApiType.of(ObjectKind.BUDGET), Presence.ESSENTIAL_CRD, BerthFacts::budget),
                   untyped(ApiType.of(ObjectKind.CLAIM), Presence.ESSENTIAL_CRD, BerthFacts::claim),
                   untyped(ApiType.of(ObjectKind.GANG), Presence.ESSENTIAL_CRD, GangJson::read),
+                  untyped(
+                      ApiType.of(ObjectKind.PREEMPTION),
+                      Presence.ESSENTIAL_CRD,
+                      PreemptionJson::read),
                   untyped(ApiType.of(ObjectKind.VMI), Presence.OPTIONAL_CRD, KubeVirtFacts::vmi),
                   untyped(ApiType.of(ObjectKind.VM), Presence.OPTIONAL_CRD, KubeVirtFacts::vm),
                   untyped(ApiType.KUBEVIRT, Presence.OPTIONAL_CRD, KubeVirtFacts::kubeVirt),

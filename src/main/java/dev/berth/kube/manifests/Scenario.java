@@ -171,7 +171,14 @@ public final class Scenario {
               pod.vmi() != null ? "its VMI ends with the node" : "nothing would make it again";
           lost.add(
               new Forecast.Item(
-                  "pod", pod.ref().namespace(), pod.ref().name(), "", name, "NodeRemoved", why));
+                  "pod",
+                  pod.ref().namespace(),
+                  pod.ref().name(),
+                  "",
+                  name,
+                  "NodeRemoved",
+                  why,
+                  ""));
         }
       }
     }
@@ -344,6 +351,7 @@ public final class Scenario {
         node,
         "",
         "",
-        why);
+        why,
+        "");
   }
 }

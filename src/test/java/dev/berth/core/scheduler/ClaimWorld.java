@@ -28,8 +28,22 @@ import java.util.stream.Stream;
 class ClaimWorld {
   static final Duration GRACE = Duration.ofMinutes(5);
 
-  final World world = new World();
-  final CustomStore custom = world.store.custom;
+  final World world;
+  final CustomStore custom;
+
+  ClaimWorld() {
+    this(List.of());
+  }
+
+  ClaimWorld(List<String> settings) {
+    world =
+        settings.isEmpty()
+            ? new World()
+            : new World(
+                Stream.concat(Stream.of(TestNode.LEVELS), settings.stream())
+                    .toArray(String[]::new));
+    custom = world.store.custom;
+  }
 
   /** Adds nodes, pods and other objects, in order, and lets placement come to rest. */
   void given(Object... objects) {

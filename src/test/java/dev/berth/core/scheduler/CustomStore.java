@@ -12,6 +12,8 @@ import dev.berth.core.model.ObjectKind;
 import dev.berth.core.model.Ref;
 import dev.berth.core.model.claim.ClaimFact;
 import dev.berth.core.model.gang.GangFact;
+import dev.berth.core.model.preemption.PreemptionFact;
+import dev.berth.core.model.preemption.PreemptionRecord;
 import dev.berth.kube.client.ApiType;
 import dev.berth.kube.convert.BerthFacts;
 import dev.berth.kube.convert.BerthJson;
@@ -19,7 +21,9 @@ import dev.berth.kube.convert.GangJson;
 import dev.berth.kube.convert.KaiFacts;
 import dev.berth.kube.convert.KubeVirtFacts;
 import dev.berth.kube.convert.KueueFacts;
+import dev.berth.kube.convert.PodFacts;
 import dev.berth.kube.kinds.OwnerFacts;
+import dev.berth.kube.kinds.PreemptionJson;
 import dev.berth.testing.Yaml;
 import io.fabric8.kubernetes.api.model.GenericKubernetesResource;
 import io.fabric8.kubernetes.api.model.ObjectMeta;
@@ -43,6 +47,7 @@ final class CustomStore {
   static final String CLASS = "GPUClass";
   static final String BUDGET = "GPUBudget";
   static final String GANG = "GPUGang";
+  static final String PREEMPTION = "GPUPreemption";
   static final String VMI = "VirtualMachineInstance";
   static final String VM = "VirtualMachine";
 
@@ -62,7 +67,8 @@ final class CustomStore {
       meta.setUid("uid-" + ++store.version);
       meta.setCreationTimestamp(store.stamp());
       meta.setGeneration(1L);
-      if (meta.getNamespace() == null && !List.of(CLASS, BUDGET).contains(object.getKind())) {
+      if (meta.getNamespace() == null
+          && !List.of(CLASS, BUDGET, PREEMPTION).contains(object.getKind())) {
         meta.setNamespace("team");
       }
     }
@@ -95,7 +101,9 @@ final class CustomStore {
     change.accept(object);
     ObjectMeta meta = object.getMetadata();
     meta.setResourceVersion(Long.toString(++store.version));
-    if (meta.getDeletionTimestamp() != null && meta.getFinalizers().isEmpty()) {
+    boolean gone = meta.getDeletionTimestamp() != null && meta.getFinalizers().isEmpty();
+    store.promises.see(object, store.version, gone);
+    if (gone) {
       objects.remove(List.of(kind, name));
       store.report(Change.gone(fact(object)));
     } else {
@@ -120,6 +128,7 @@ final class CustomStore {
       case "Workload" -> KueueFacts.workload(object);
       case VM -> KubeVirtFacts.vm(object);
       case GANG -> GangJson.read(object);
+      case PREEMPTION -> PreemptionJson.read(object);
       case "BindRequest" -> KaiFacts.bindRequest(object);
       case "PodGroup" -> KaiFacts.podGroup(object);
       case "KubeVirt" -> KubeVirtFacts.kubeVirt(object);
@@ -171,6 +180,48 @@ final class CustomStore {
                     GenericKubernetesResource.class)));
     assertThat(written.record()).as("what is read back").isEqualTo(command.record());
     return new Outcome.GangWritten(command.gang(), written, null);
+  }
+
+  /** Writes a GPUPreemption, if its grounds hold as the eviction verticle would read them. */
+  Outcome write(Command.WritePreemption command) {
+    String name = command.name();
+    PreemptionRecord record = command.record();
+    if (record == null) {
+      Optional.ofNullable(get(PREEMPTION, name)).ifPresent(stored -> delete(PREEMPTION, name));
+      return Outcome.PreemptionWritten.as(name, null);
+    }
+    if (command.grounds() != null && !holds(command.grounds(), record)) {
+      return new Outcome.PreemptionWritten(name, null, null, true, Map.of());
+    }
+    PreemptionFact written =
+        PreemptionJson.read(
+            put(Yaml.as(PreemptionJson.write(record, null), GenericKubernetesResource.class)));
+    assertThat(written.record()).as("what is read back").isEqualTo(record);
+    return Outcome.PreemptionWritten.as(name, written);
+  }
+
+  private boolean holds(Command.Grounds grounds, PreemptionRecord record) {
+    Ref waiter = grounds.waiter();
+    return (waiter.kind() == ObjectKind.POD
+            ? store.find(waiter).filter(pod -> PodFacts.of(pod).awaitsRelease()).isPresent()
+            : find(waiter).map(BerthFacts::claim).filter(claim -> !claim.terminating()).isPresent())
+        && grounds.budgets().stream()
+            .allMatch(
+                spec ->
+                    get(BUDGET, spec.name()) != null
+                        && BerthFacts.budget(get(BUDGET, spec.name())).spec().equals(spec))
+        && record.victims().stream()
+            .allMatch(
+                victim ->
+                    victim.isGang()
+                        ? Optional.ofNullable(get(GANG, victim.unit().name()))
+                            .map(gang -> GangJson.read(gang).record().start())
+                            .filter(start -> start.at().equals(victim.releasedAt()))
+                            .isPresent()
+                        : store
+                            .find(victim.unit())
+                            .filter(pod -> !PodFacts.of(pod).finished())
+                            .isPresent());
   }
 
   /** Carries out a command that has no outcome. */

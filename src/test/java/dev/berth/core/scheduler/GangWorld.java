@@ -29,6 +29,12 @@ class GangWorld extends ClaimWorld {
   static final String RANK = "kueue.x-k8s.io/pod-group-pod-index";
   static final String IN_RACK = "{berth.dev/topology-required: rack}";
 
+  GangWorld() {}
+
+  GangWorld(List<String> settings) {
+    super(settings);
+  }
+
   /** Nodes such as {@code a1x}, in the rack and block that their names start with. */
   void hosts(int gpus, String... names) {
     given(Stream.of(names).map(name -> host(name, gpus)).toArray());

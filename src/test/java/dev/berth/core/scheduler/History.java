@@ -19,6 +19,7 @@ import dev.berth.core.ledger.Limits;
 import dev.berth.core.ledger.NodeState;
 import dev.berth.core.ledger.SharedGpu;
 import dev.berth.core.model.Reason;
+import dev.berth.core.model.Ref;
 import dev.berth.core.model.Resources;
 import dev.berth.core.model.claim.ClaimFact;
 import dev.berth.kube.convert.ClusterFacts;
@@ -30,6 +31,7 @@ import dev.berth.testing.TestNode;
 import dev.berth.testing.TestPod;
 import java.time.Duration;
 import java.util.Collection;
+import java.util.Comparator;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
@@ -37,6 +39,7 @@ import java.util.Optional;
 import java.util.Random;
 import java.util.Set;
 import java.util.TreeMap;
+import java.util.function.Function;
 import java.util.function.Predicate;
 import java.util.function.UnaryOperator;
 import java.util.stream.IntStream;
@@ -58,14 +61,21 @@ final class History extends ClaimWorld {
   private final RandomRules rules;
   private final OtherSchedulers others;
   private final Optional<AppControllers> apps;
+  private final Optional<Lending> lending;
   private int names;
 
   /** What the history has exercised, so that a test can tell that it was worth playing. */
   final Set<String> covered = new HashSet<>();
 
   History(long seed, boolean withTenant) {
+    this(seed, withTenant, false);
+  }
+
+  History(long seed, boolean withTenant, boolean lends) {
+    super(lends ? Lending.settings(seed) : List.of());
     random = new Random(seed * 0x9E3779B97F4A7C15L);
-    withClaims = withTenant || seed % 4 != 0;
+    lending = Optional.of(new Lending(world, random)).filter(unused -> lends);
+    withClaims = withTenant || lends || seed % 4 != 0;
     withGangs = withTenant || seed % 3 == 0;
     editor = Optional.of(new Tenant(world, random)).filter(unused -> withTenant);
     rules = new RandomRules(store, random);
@@ -99,8 +109,10 @@ final class History extends ClaimWorld {
               .limit("total", "3500m")
               .limit(Resources.GPU, 4));
     }
+    lending.ifPresent(Lending::begin);
     for (int step = 0; step < STEPS; step++) {
       step();
+      lending.ifPresent(this::stepLending);
       editor.ifPresent(Tenant::step);
       if (apps.isPresent()) {
         stepApps(apps.get());
@@ -109,7 +121,8 @@ final class History extends ClaimWorld {
         questions.run();
       }
     }
-    for (int i = 0; i < (editor.isPresent() ? 8 : 4); i++) {
+    for (int i = 0; i < (editor.isPresent() || lending.isPresent() ? 8 : 4); i++) {
+      lending.ifPresent(Lending::endVictims);
       editor.ifPresent(Tenant::collectGarbage);
       checked(() -> world.settle().pass(Duration.ofMinutes(20)));
     }
@@ -117,6 +130,20 @@ final class History extends ClaimWorld {
     questions.run();
     checkAtRest();
     checkNothingLeaks();
+  }
+
+  /** A preemption takes several writes in a row, which the random steps seldom make. */
+  private void stepLending(Lending lender) {
+    lender.step();
+    if (random.nextInt(3) == 0) {
+      world.hear();
+      List.copyOf(world.pending).stream()
+          .filter(command -> random.nextInt(4) > 0)
+          .forEach(command -> checked(() -> world.carryOut(command)));
+    }
+    if (random.nextInt(6) == 0) {
+      world.add(lender.next().apply(newPod("n" + names++).in(pick(TENANTS).orElseThrow())));
+    }
   }
 
   /** Rollouts take many steps in a row, which the random ones seldom make. */
@@ -254,7 +281,8 @@ final class History extends ClaimWorld {
   private void arriveInGang(String name, String tenant) {
     int number = random.nextInt(6);
     int size = 2 + number % 2;
-    UnaryOperator<TestPod> ruled = rules.next(tenant);
+    Function<TestPod, TestPod> ruled =
+        rules.next(tenant).andThen(lending.map(Lending::next).orElse(UnaryOperator.identity()));
     for (int i = 0; i < (random.nextBoolean() ? size : 1); i++) {
       TestPod pod = ruled.apply(pod(name + "-" + i).in(tenant).inGang(tenant + number, size));
       pod = number < 2 ? pod.fraction("0.4") : pod.gpus(1);
@@ -344,6 +372,21 @@ final class History extends ClaimWorld {
         custom.write(write);
       }
       world.answer(command, new Outcome.GangWritten(write.gang(), null, "no answer"));
+    } else if (command instanceof Command.WritePreemption write) {
+      if (random.nextBoolean()) {
+        custom.write(write);
+      }
+      world.answer(
+          command, new Outcome.PreemptionWritten(write.name(), null, "no answer", false, Map.of()));
+    } else if (command instanceof Command.EndVictims end) {
+      end.pods().keySet().stream()
+          .min(Comparator.comparing(Ref::name))
+          .ifPresent(pod -> world.evict(pod, end.pods().get(pod)));
+      if (random.nextBoolean()) {
+        world.restart();
+      } else {
+        world.answer(command, new Outcome.VictimsEnded(end.preemption(), Set.of(), Map.of()));
+      }
     } else if (command instanceof Command.WriteClaims write) {
       int landed = random.nextInt(write.writes().size() + 1);
       Outcome outcome = custom.write(write, landed, "refused");
@@ -388,6 +431,15 @@ final class History extends ClaimWorld {
       covered.add("recount");
     }
     assertThat(world.scheduler.summary().attemptsInFlight()).isZero();
+    assertThat(world.brokenByPreemptions()).isEmpty();
+    assertThat(custom.names(CustomStore.PREEMPTION))
+        .as("preemptions that have not ended")
+        .isEmpty();
+    assertThat(lending.isPresent() || world.victims.isEmpty())
+        .as("nothing is evicted unless somebody opts in")
+        .isTrue();
+    covered.addAll(world.victims.values());
+    world.logged(Command.Announce.class).forEach(event -> covered.add(event.reason()));
     // The checker takes a gated pod for a member by one label, which a tenant's other labels
     // override.
     assertThat(

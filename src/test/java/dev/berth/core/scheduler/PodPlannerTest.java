@@ -266,7 +266,8 @@ class PodPlannerTest {
     world.add(pod("p").gpus(2).spec("schedulerName: other")).settle();
     assertThat(world.fact("p").scheduling().release())
         .isEqualTo(
-            new Scheduling.Release(null, List.of(Charge.of(Resources.GPU, List.of(), 2000))));
+            new Scheduling.Release(
+                null, List.of(Charge.of(Resources.GPU, List.of(), 2000)), null, false));
   }
 
   @Test

@@ -79,6 +79,27 @@ class RandomHistoriesTest {
             "SharedGPULimit");
   }
 
+  /** More can be played with {@code -DlendingHistories=N}. A tenant edits in every third. */
+  @Test
+  void thePromisesHoldWhileGpusAreLentAndTakenBack() {
+    Set<String> covered =
+        IntStream.range(0, Integer.getInteger("lendingHistories", 120))
+            .parallel()
+            .mapToObj(seed -> play(seed, new History(seed, seed % 3 == 1, true)))
+            .flatMap(Set::stream)
+            .collect(Collectors.toSet());
+    assertThat(covered)
+        .contains(
+            "recount",
+            "Reclaim",
+            "FairShare",
+            "Priority",
+            "Overrun",
+            "NoGuarantee",
+            "AllowanceSpent",
+            "PreemptionAbandoned");
+  }
+
   /** Longer runs found these. A change to how histories are drawn gives the seeds other events. */
   @ParameterizedTest(name = "{0}")
   @CsvSource({
@@ -91,7 +112,10 @@ class RandomHistoriesTest {
   }
 
   private static Set<String> play(int seed, boolean withTenant) {
-    History history = new History(seed, withTenant);
+    return play(seed, new History(seed, withTenant));
+  }
+
+  private static Set<String> play(int seed, History history) {
     try {
       history.play();
       return history.covered;

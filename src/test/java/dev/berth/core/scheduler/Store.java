@@ -13,6 +13,7 @@ import dev.berth.kube.convert.ClusterFacts;
 import dev.berth.kube.convert.GangMarking;
 import dev.berth.kube.convert.PodFacts;
 import dev.berth.kube.convert.PodRequests;
+import dev.berth.testing.PromisesOfPreemption;
 import io.fabric8.kubernetes.api.model.Node;
 import io.fabric8.kubernetes.api.model.ObjectMeta;
 import io.fabric8.kubernetes.api.model.Pod;
@@ -39,6 +40,7 @@ final class Store {
 
   final CustomStore custom = new CustomStore(this);
 
+  final PromisesOfPreemption promises = new PromisesOfPreemption();
   private final InstantSource clock;
 
   long version;
@@ -87,9 +89,11 @@ final class Store {
     change.accept(pod);
     pod.getMetadata().setResourceVersion(Long.toString(++version));
     report(Change.seen(PodFacts.seen(pod)));
+    promises.see(pod, version, false);
   }
 
   void deletePod(String name) {
+    promises.see(pods.get(name), ++version, true);
     report(Change.gone(PodFacts.seen(pods.remove(name))));
   }
 
@@ -103,6 +107,7 @@ final class Store {
     Node before = nodes.put(node.getMetadata().getName(), node);
     node.getMetadata().setUid(before == null ? "uid-" + ++version : before.getMetadata().getUid());
     report(Change.seen(ClusterFacts.node(node)));
+    promises.see(node, version, false);
   }
 
   void deleteNode(String name) {

@@ -128,7 +128,8 @@ final class Tenant {
     pod.getMetadata()
         .getAnnotations()
         .keySet()
-        .removeAll(List.of(Names.NODE, Names.CHARGE, Names.RELEASED_FOR, Names.HOLD));
+        .removeAll(
+            List.of(Names.NODE, Names.CHARGE, Names.RELEASED_FOR, Names.RELEASED_AT, Names.HOLD));
     pod.getMetadata().getOwnerReferences().addAll(from.getOwnerReferences());
     pod.getSpec().setContainers(original.getSpec().getContainers());
     store.admit(pod);

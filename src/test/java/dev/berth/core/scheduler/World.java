@@ -18,6 +18,7 @@ import dev.berth.core.model.WaitingCondition;
 import dev.berth.core.model.cluster.HistogramFact;
 import dev.berth.core.model.pod.BindFact;
 import dev.berth.core.model.pod.PodFact;
+import dev.berth.core.model.preemption.Cause;
 import dev.berth.core.pods.ReleaseMarks;
 import dev.berth.core.sharing.Reserved;
 import dev.berth.core.sharing.Roster;
@@ -33,13 +34,16 @@ import io.vertx.core.json.JsonObject;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayList;
+import java.util.Comparator;
 import java.util.HashSet;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Queue;
 import java.util.Set;
 import java.util.TreeMap;
 import java.util.function.Consumer;
+import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
 /**
@@ -66,6 +70,9 @@ final class World {
   /** Every command ever given. */
   final List<Command> log = new ArrayList<>();
 
+  /** The pods that were evicted for a waiter, in order, each with its cause. */
+  final Map<String, String> victims = new LinkedHashMap<>();
+
   final Set<String> silentNodes = new HashSet<>();
 
   /** What another admission webhook does to each release. */
@@ -77,6 +84,7 @@ final class World {
 
   World(String... assignments) {
     settings = assignments.length == 0 ? DEFAULTS : Settings.load(null, List.of(assignments));
+    store.promises.expectMinRunTime(settings.fairness().minRunTime());
     scheduler = newScheduler();
   }
 
@@ -229,6 +237,18 @@ final class World {
       endBind(bind, bind.pod() != null && store.find(bind.pod().ref()).isPresent());
     } else if (command instanceof Command.WriteGang write) {
       answer(command, store.custom.write(write));
+    } else if (command instanceof Command.WritePreemption write) {
+      answer(command, store.custom.write(write));
+    } else if (command instanceof Command.EndVictims end) {
+      end.pods().keySet().stream()
+          .sorted(Comparator.comparing(Ref::name))
+          .forEach(pod -> evict(pod, end.pods().get(pod)));
+      answer(
+          command,
+          new Outcome.VictimsEnded(
+              end.preemption(),
+              end.pods().keySet().stream().map(Ref::uid).collect(Collectors.toSet()),
+              Map.of()));
     } else if (command instanceof Command.StoreHistogram learnt) {
       pending.remove(command);
       store.put(new HistogramFact("mix", learnt.histogram()));
@@ -314,6 +334,37 @@ final class World {
           webhook.accept(pod);
         });
     return new Outcome.Released(attempt.id());
+  }
+
+  /** Marks a victim and deletes it, with 30 seconds of grace. */
+  void evict(Ref victim, Cause cause) {
+    edit(
+        victim,
+        pod -> {
+          victims.put(victim.name(), cause.label());
+          pod.getStatus()
+              .getConditions()
+              .add(
+                  new PodCondition(
+                      null,
+                      now.toString(),
+                      "berth: " + cause.message(),
+                      null,
+                      cause == Cause.MOVE ? "EvictionByEvictionAPI" : "PreemptionByScheduler",
+                      "True",
+                      "DisruptionTarget"));
+          pod.getMetadata().setDeletionTimestamp(now.plusSeconds(30).toString());
+        });
+  }
+
+  /** What has been broken of the promises about evictions and GPU-hours. */
+  List<String> brokenByPreemptions() {
+    return store.promises.broken(
+        logged(Command.Announce.class).stream()
+            .filter(event -> event.reason().equals(Command.Announce.ABANDONED))
+            .collect(
+                Collectors.toMap(
+                    event -> event.subject().uid(), Command.Announce::message, String::concat)));
   }
 
   /** Ends a try at a BindRequest. A success binds its pod, as the binding verticle would. */

@@ -10,9 +10,15 @@ import org.jspecify.annotations.Nullable;
  * @param surge what rollouts may use above each limit, likewise
  */
 public record BudgetSpec(
-    String name, @Nullable String parent, Map<String, String> limits, boolean vgpu, String surge) {
+    String name,
+    @Nullable String parent,
+    Map<String, String> limits,
+    boolean vgpu,
+    String surge,
+    @Nullable FairShare fairShare,
+    @Nullable Allowance allowance) {
   public BudgetSpec(
       String name, @Nullable String parent, Map<String, String> limits, boolean vgpu) {
-    this(name, parent, limits, vgpu, "0");
+    this(name, parent, limits, vgpu, "0", null, null);
   }
 }

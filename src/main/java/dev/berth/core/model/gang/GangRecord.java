@@ -3,6 +3,8 @@ package dev.berth.core.model.gang;
 import dev.berth.core.model.Owner;
 import dev.berth.core.model.Reason;
 import dev.berth.core.model.WaitingCondition;
+import java.time.Duration;
+import java.time.Instant;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
@@ -14,6 +16,7 @@ import org.jspecify.annotations.Nullable;
  * @param domain the narrowest domain that all its slots are in
  * @param sets none until it has been placed
  * @param hold the nodes whose freed GPUs are kept for it while it waits
+ * @param start null while it has no slots, and if an older Berth placed it
  */
 public record GangRecord(
     @Nullable Owner owner,
@@ -22,7 +25,11 @@ public record GangRecord(
     String domain,
     @Nullable WaitingCondition condition,
     List<SlotSet> sets,
-    List<String> hold) {
+    List<String> hold,
+    @Nullable Start start) {
+  /** When a gang got its slots, and how it stood then. Its later pods change none of this. */
+  public record Start(Instant at, int priority, boolean preemptible, @Nullable Duration runTime) {}
+
   public static final String RELEASED = "Released";
   public static final String PARTLY_RELEASED = "PartlyReleased";
 

@@ -1,10 +1,13 @@
 package dev.berth.core.model.pod;
 
+import static java.util.Objects.requireNonNullElse;
+
 import dev.berth.core.model.Holder;
 import dev.berth.core.model.Key;
 import dev.berth.core.model.ObjectKind;
 import dev.berth.core.model.Owner;
 import dev.berth.core.model.Ref;
+import dev.berth.core.model.RunPolicy;
 import dev.berth.core.model.Share;
 import java.time.Instant;
 import java.util.Comparator;
@@ -74,7 +77,7 @@ public record PodFact(
         phase,
         ending,
         deletionDue,
-        scheduling,
+        scheduling.with(scheduling.release(), id.policy()),
         asked,
         sharing,
         use,
@@ -99,7 +102,7 @@ public record PodFact(
         phase,
         ending,
         deletionDue,
-        scheduling.with(release),
+        scheduling.with(release, scheduling.policy()),
         demand.sharing(share),
         sharing.in(groups),
         member.use(),
@@ -125,7 +128,15 @@ public record PodFact(
         Phase.PENDING,
         "",
         null,
-        new Scheduling(Scheduling.DEFAULT_SCHEDULER, true, List.of(), null, null, false, null),
+        new Scheduling(
+            Scheduling.DEFAULT_SCHEDULER,
+            true,
+            List.of(),
+            null,
+            null,
+            false,
+            null,
+            RunPolicy.USUAL),
         demand,
         Sharing.NONE,
         ClaimUse.NONE,
@@ -141,7 +152,25 @@ public record PodFact(
   }
 
   public Holder holder() {
-    return new Holder(ref, priority, created);
+    return new Holder(ref, priority, created, policy());
+  }
+
+  /** A tenant can edit some of what makes a pod fixed, so its release has the last word. */
+  private RunPolicy policy() {
+    Scheduling.Release release = scheduling.release();
+    RunPolicy asked = scheduling.policy();
+    if (release != null && release.at() != null) {
+      return asked.withFixed(release.fixed());
+    }
+    return workload() != null || !scheduling.isNative() || (release == null && !scheduling.gated())
+        ? RunPolicy.UNMANAGED
+        : asked.withFixed(asked.fixed() || user() != null);
+  }
+
+  /** When Berth released it, or if that is not known, when it was made. */
+  public Instant started() {
+    Scheduling.Release release = scheduling.release();
+    return release == null ? created : requireNonNullElse(release.at(), created);
   }
 
   public boolean terminating() {

@@ -1,0 +1,192 @@
+package dev.berth.core.fairness;
+
+import dev.berth.core.ledger.Budgets;
+import dev.berth.core.ledger.Changes;
+import dev.berth.core.ledger.Pricing;
+import dev.berth.core.ledger.Quota;
+import dev.berth.core.model.Charge;
+import dev.berth.core.model.Holder;
+import dev.berth.core.model.Tier;
+import java.time.Instant;
+import java.time.InstantSource;
+import java.util.Collection;
+import java.util.Comparator;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.NavigableSet;
+import java.util.TreeSet;
+import org.jspecify.annotations.Nullable;
+
+/** What fair sharing means for a waiter: its tier, its turn, and what it may not have. */
+public final class Fairness {
+  /** A place in the order in which new demand is served. The lesser goes first. */
+  public record Rank(Tier tier, int namespace) implements Comparable<Rank> {
+    public static final Rank OUTSIDER = new Rank(Tier.OUTSIDER, 0);
+
+    @Override
+    public int compareTo(Rank other) {
+      return tier != other.tier
+          ? other.tier.compareTo(tier)
+          : Integer.compare(namespace, other.namespace);
+    }
+  }
+
+  private final FairnessConfig config;
+  private final InstantSource clock;
+  private final Budgets budgets;
+  private final Pools pools;
+  private final Units units;
+  private final UsageMeters meters;
+  private final Shares shares;
+
+  /** By waiter, the tier of the preemption that keeps room for it. */
+  private final Map<String, Tier> promised = new HashMap<>();
+
+  private Tier turn = Tier.SPARE;
+
+  public Fairness(FairnessConfig config, Pricing pricing, Changes changes, InstantSource clock) {
+    this.config = config;
+    this.clock = clock;
+    budgets = pricing.ledger().budgets();
+    pools = new Pools(pricing, changes);
+    units = new Units(pools);
+    meters = new UsageMeters(budgets, config.halfLife());
+    shares = new Shares(budgets, changes, pools, units, meters, clock);
+  }
+
+  public FairnessConfig config() {
+    return config;
+  }
+
+  public Instant now() {
+    return clock.instant();
+  }
+
+  public Pools pools() {
+    return pools;
+  }
+
+  public Units units() {
+    return units;
+  }
+
+  public UsageMeters meters() {
+    return meters;
+  }
+
+  public Shares shares() {
+    return shares;
+  }
+
+  /**
+   * Counts a waiter as running in a tier, with the GPUs that are kept for it; none for no longer.
+   */
+  public void promise(Holder waiter, Tier tier, Map<String, Long> gpus) {
+    units.put(Unit.idOfAwaited(waiter.uid()), gpus.isEmpty() ? null : Unit.awaited(waiter, gpus));
+    promised.compute(waiter.uid(), (uid, old) -> gpus.isEmpty() ? null : tier);
+  }
+
+  /**
+   * Until it is set to Spare again, a member gets GPUs only in the pools in which it has this tier
+   * or a better one.
+   */
+  public void serve(Tier tier) {
+    turn = tier;
+  }
+
+  /** The thousandths of a GPU that a waiter needs, in each pool that it allows. */
+  public Map<String, Long> needs(String waiter) {
+    Units.Waiting waiting = units.waiting(waiter);
+    return waiting == null ? Map.of() : pools.reachedBy(waiting.least());
+  }
+
+  /** The tiers that a waiter has in the pools that it allows. It has one at least. */
+  public NavigableSet<Tier> tiers(String waiter) {
+    NavigableSet<Tier> tiers = new TreeSet<>();
+    needs(waiter).keySet().forEach(pool -> tiers.add(tier(waiter, pool)));
+    if (tiers.isEmpty()) {
+      tiers.add(member(waiter) == null ? Tier.OUTSIDER : Tier.SPARE);
+    }
+    return tiers;
+  }
+
+  public Tier tier(String waiter, String pool) {
+    TenantUnits tenant = member(waiter);
+    if (tenant == null) {
+      return Tier.OUTSIDER;
+    }
+    Tier given = promised.get(waiter);
+    return given != null
+        ? given
+        : capped(waiter, tenant.tierOfMore(pool, needs(waiter).getOrDefault(pool, 0L), List.of()));
+  }
+
+  /**
+   * The tier that these charges would have, once some units have gone and with no other marked
+   * anew.
+   */
+  public Tier tier(Holder waiter, List<Charge> charges, Collection<RankedUnit> gone) {
+    TenantUnits tenant = units.tenant(waiter.tenant());
+    return tenant == null || !tenant.member
+        ? Tier.OUTSIDER
+        : pools.of(charges).entrySet().stream()
+            .map(
+                pool ->
+                    capped(waiter.uid(), tenant.tierOfMore(pool.getKey(), pool.getValue(), gone)))
+            .min(Comparator.naturalOrder())
+            .orElse(Tier.SPARE);
+  }
+
+  /**
+   * Whether a waiter that takes these charges, and so more than it needs, is still in its own turn.
+   */
+  public boolean keepsTier(Holder waiter, List<Charge> charges) {
+    return member(waiter.uid()) == null
+        || pools.of(charges).keySet().stream()
+            .anyMatch(pool -> !tier(waiter, charges, List.of()).isBelow(tier(waiter.uid(), pool)));
+  }
+
+  public Rank rank(String waiter) {
+    return shares.hasMembers() ? rank(waiter, tiers(waiter).last()) : Rank.OUTSIDER;
+  }
+
+  public Rank rank(String waiter, Tier tier) {
+    TenantUnits tenant = member(waiter);
+    return tenant == null ? Rank.OUTSIDER : new Rank(tier, tenant.rank);
+  }
+
+  /** The order in which new demand is served. */
+  public Comparator<Holder> order() {
+    return shares.hasMembers()
+        ? Comparator.comparing((Holder holder) -> rank(holder.uid())).thenComparing(Holder.SERVING)
+        : Holder.SERVING;
+  }
+
+  /** For a waiter in the turn that is being served. */
+  public Quota.ShareCheck checkFor(Holder waiter) {
+    return checkFor(waiter, turn, List.of());
+  }
+
+  /**
+   * For a waiter that must have a tier, once some units have gone. The check follows later changes
+   * to them.
+   */
+  public Quota.ShareCheck checkFor(Holder waiter, Tier least, Collection<RankedUnit> gone) {
+    return shares.inUse()
+        ? new ShareRules(this, budgets.chain(waiter.tenant()), waiter, least, gone)
+        : Quota.ShareCheck.NONE;
+  }
+
+  /** What a gang grows by ranks no higher than its minimum, without which it could not stay. */
+  Tier capped(String waiter, Tier tier) {
+    RankedUnit minimum = units.get(waiter);
+    return minimum != null && minimum.tier().isBelow(tier) ? minimum.tier() : tier;
+  }
+
+  private @Nullable TenantUnits member(String waiter) {
+    Units.Waiting waiting = units.waiting(waiter);
+    TenantUnits tenant = waiting == null ? null : units.tenant(waiting.holder().tenant());
+    return tenant != null && tenant.member ? tenant : null;
+  }
+}
