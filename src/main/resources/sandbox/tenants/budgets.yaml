@@ -35,3 +35,30 @@ spec:
   limits:
     total: 2500m
     class/h100: 0
+---
+# Two teams that share four H100s. Each may borrow what the other leaves idle.
+apiVersion: berth.dev/v1alpha1
+kind: GPUBudget
+metadata:
+  name: lab
+spec:
+  limits:
+    class/h100: 4
+---
+apiVersion: berth.dev/v1alpha1
+kind: GPUBudget
+metadata:
+  name: speech
+spec:
+  parent: lab
+  fairShare:
+    guarantee: {class/h100: 3}
+---
+apiVersion: berth.dev/v1alpha1
+kind: GPUBudget
+metadata:
+  name: robotics
+spec:
+  parent: lab
+  fairShare:
+    guarantee: {class/h100: 1}

@@ -12,3 +12,13 @@ apiVersion: v1
 kind: Namespace
 metadata:
   name: notebooks
+---
+apiVersion: v1
+kind: Namespace
+metadata:
+  name: speech
+---
+apiVersion: v1
+kind: Namespace
+metadata:
+  name: robotics

@@ -20,6 +20,8 @@ public final class SandboxConfig {
                 "kubeconfig=" + sandbox.berthKubeconfig().toAbsolutePath(),
                 "topology.levels=berth.dev/block,berth.dev/rack,kubernetes.io/hostname",
                 "reservation.priorityClassName=berth-reservation",
+                // So that a reclaim can be watched.
+                "fairness.minRunTime=30s",
                 "http.host=127.0.0.1",
                 "http.port=" + httpPort,
                 "admission.host=127.0.0.1",

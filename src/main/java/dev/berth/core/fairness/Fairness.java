@@ -1,5 +1,7 @@
 package dev.berth.core.fairness;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.berth.core.ledger.Budgets;
 import dev.berth.core.ledger.Changes;
 import dev.berth.core.ledger.Pricing;
@@ -12,9 +14,11 @@ import java.time.InstantSource;
 import java.util.Collection;
 import java.util.Comparator;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.NavigableSet;
+import java.util.Set;
 import java.util.TreeSet;
 import org.jspecify.annotations.Nullable;
 
@@ -42,6 +46,9 @@ public final class Fairness {
 
   /** By waiter, the tier of the preemption that keeps room for it. */
   private final Map<String, Tier> promised = new HashMap<>();
+
+  /** The waiters for which pods are being evicted. */
+  private final Set<String> evicting = new HashSet<>();
 
   private Tier turn = Tier.SPARE;
 
@@ -82,7 +89,11 @@ public final class Fairness {
   /**
    * Counts a waiter as running in a tier, with the GPUs that are kept for it; none for no longer.
    */
-  public void promise(Holder waiter, Tier tier, Map<String, Long> gpus) {
+  public void promise(Holder waiter, Tier tier, Map<String, Long> gpus, boolean begun) {
+    evicting.remove(waiter.uid());
+    if (begun && !gpus.isEmpty()) {
+      evicting.add(waiter.uid());
+    }
     units.put(Unit.idOfAwaited(waiter.uid()), gpus.isEmpty() ? null : Unit.awaited(waiter, gpus));
     promised.compute(waiter.uid(), (uid, old) -> gpus.isEmpty() ? null : tier);
   }
@@ -163,9 +174,15 @@ public final class Fairness {
         : Holder.SERVING;
   }
 
-  /** For a waiter in the turn that is being served. */
+  /**
+   * For a waiter in the turn that is being served. Once pods are evicted for it, it starts in no
+   * lower tier than the one that gave it that right, or they could evict it in turn.
+   */
   public Quota.ShareCheck checkFor(Holder waiter) {
-    return checkFor(waiter, turn, List.of());
+    return checkFor(
+        waiter,
+        evicting.contains(waiter.uid()) ? requireNonNull(promised.get(waiter.uid())) : turn,
+        List.of());
   }
 
   /**

@@ -303,13 +303,16 @@ final class PreemptionCache {
     for (Holder before : preemption.keptFor) {
       if (entries.stream().noneMatch(entry -> entry.waiter().uid().equals(before.uid()))) {
         cluster.kept().put(before.uid(), null);
-        fairness.promise(before, Tier.SPARE, Map.of());
+        fairness.promise(before, Tier.SPARE, Map.of(), false);
       }
     }
     for (KeptRoom.Entry entry : entries) {
       cluster.kept().put(entry.waiter().uid(), entry);
       fairness.promise(
-          entry.waiter(), entry.tier(), fairness.pools().heldBy(entry.room().stream()));
+          entry.waiter(),
+          entry.tier(),
+          fairness.pools().heldBy(entry.room().stream()),
+          entry.evicting());
     }
     preemption.keptFor = entries.stream().map(KeptRoom.Entry::waiter).toList();
   }

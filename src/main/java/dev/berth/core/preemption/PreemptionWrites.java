@@ -61,7 +61,9 @@ final class PreemptionWrites {
   void want(String name, @Nullable PreemptionRecord record, Command.@Nullable Grounds grounds) {
     Entry entry = entries.computeIfAbsent(name, unused -> new Entry());
     entry.wanted = record;
-    entry.grounds = grounds;
+    // No edit of a record that is about to begin gets round the check of its grounds.
+    entry.grounds =
+        grounds == null && record != null && record.evicting() ? entry.grounds : grounds;
     due.add(name);
   }
 

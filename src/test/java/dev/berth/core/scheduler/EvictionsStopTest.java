@@ -30,6 +30,8 @@ import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 
 /**
  * Seeded small clusters in which nothing arrives or finishes once they are set up, and each victim
@@ -52,6 +54,19 @@ class EvictionsStopTest {
         CLUSTERS,
         victims.stream().mapToInt(Map::size).sum(),
         victims.stream().mapToInt(Map::size).max().orElse(0));
+  }
+
+  /** Longer runs found these. */
+  @ParameterizedTest(name = "{0}")
+  @CsvSource({
+    "small waiters that plan on one GPU count it once, 20",
+    "a check counts the waiters that need no victim, 115",
+    "a gang grows in no better tier than its minimum, 697",
+    "a waiter does not evict in one pool and start in another in a lower tier, 4010",
+    "a record that is edited as it begins is still checked, 2231"
+  })
+  void rareClustersComeToRest(String what, int seed) {
+    assertThat(play(seed)).as(what).isNotEmpty();
   }
 
   private static Map<String, String> play(int seed) {
