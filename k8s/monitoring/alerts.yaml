@@ -61,6 +61,22 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: The verticle {{ $labels.verticle }} does not keep up.
+      - alert: BerthPreemptionsAbandoned
+        expr: sum(increase(berth_preemptions_abandoned_total[30m])) >= 3
+        labels: {severity: warning}
+        annotations:
+          summary: Preemptions are given up, so guarantees come back late and pods may be evicted for nothing.
+      - alert: BerthGuaranteesOvercommitted
+        expr: max(berth_overcommitted_budgets) > 0
+        for: 30m
+        labels: {severity: warning}
+        annotations:
+          summary: The guarantees add up to more than a pool or a limit allows.
+      - alert: BerthAllowanceNearlySpent
+        expr: max by (budget) (berth_budget_allowance_used_ratio) > 0.9
+        labels: {severity: info}
+        annotations:
+          summary: The budget {{ $labels.budget }} has used over 90% of its GPU-hours for this period.
       - alert: BerthLongWait
         expr: max(berth_oldest_waiter_age_seconds) > 6 * 3600
         for: 15m

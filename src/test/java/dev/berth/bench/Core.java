@@ -83,11 +83,15 @@ final class Core {
 
   /** Adds a pod like this one. It has an owner of its own, and one of 20 tenants. */
   void arrive(PodFact like, Demand demand) {
+    arrive(like, demand, "t" + (count + 1) % 20);
+  }
+
+  void arrive(PodFact like, Demand demand, String tenant) {
     String uid = "uid" + ++count;
     PodSeen seen =
         new PodSeen(
             new PodFact(
-                new Ref(ObjectKind.POD, uid, new Key("t" + count % 20, uid)),
+                new Ref(ObjectKind.POD, uid, new Key(tenant, uid)),
                 NOW.plusNanos(count),
                 0,
                 Map.of(),

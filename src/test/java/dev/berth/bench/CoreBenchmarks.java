@@ -6,7 +6,13 @@ import dev.berth.core.filter.Cluster;
 import dev.berth.core.ledger.Usage;
 import dev.berth.core.model.Change;
 import dev.berth.core.model.Holder;
+import dev.berth.core.model.Key;
+import dev.berth.core.model.ObjectKind;
+import dev.berth.core.model.Ref;
 import dev.berth.core.model.Resources;
+import dev.berth.core.model.cluster.BudgetFact;
+import dev.berth.core.model.cluster.BudgetSpec;
+import dev.berth.core.model.cluster.FairShare;
 import dev.berth.core.model.gang.Indexing;
 import dev.berth.core.model.pod.PodFact;
 import dev.berth.core.planning.Candidate;
@@ -161,6 +167,59 @@ public class CoreBenchmarks {
   public void gpuFreed(Full cluster) {
     cluster.core.endOldest();
     Core.require(cluster.core.settle() == 1, "a freed GPU went to nobody");
+  }
+
+  /** 500 nodes, all of whose GPUs ten teams have borrowed from ten others. */
+  @State(Scope.Benchmark)
+  public static class Lent {
+    Core core;
+
+    @Setup(Level.Iteration)
+    public void fill() {
+      core = new Core(500);
+      for (int team = 0; team < 20; team++) {
+        String name = "t" + team;
+        FairShare share = new FairShare(Map.of(Resources.GPU, team < 10 ? "0" : "400"), "1");
+        core.scheduler.apply(
+            Change.seen(
+                new BudgetFact(
+                    new Ref(ObjectKind.BUDGET, name, new Key("", name)),
+                    new BudgetSpec(name, null, Map.of(), false, "0", share, null),
+                    null)));
+      }
+      arrive(0);
+      Core.require(core.settle() == 4000, "idle GPUs were not lent");
+    }
+
+    /** Few have the same requests. */
+    void arrive(int firstTeam) {
+      PodFact like = Core.MIX.get(0);
+      for (int i = 0; i < 4000; i++) {
+        core.arrive(
+            like,
+            like.demand()
+                .requesting(
+                    like.demand().requests().with(Resources.CPU, 1 + core.random.nextInt(4000))),
+            "t" + (firstTeam + i % 10));
+      }
+    }
+  }
+
+  /** 4,000 Guaranteed waiters come at once, and each gets a plan with a victim. */
+  @Benchmark
+  @BenchmarkMode(Mode.SingleShotTime)
+  @OutputTimeUnit(TimeUnit.SECONDS)
+  @Warmup(iterations = 0)
+  @Measurement(iterations = 3)
+  public void reclaimAll(Lent cluster) {
+    cluster.arrive(10);
+    cluster.core.settle();
+    Core.require(
+        cluster.core.scheduler.preemptions().stream()
+                .filter(record -> record.victims().size() == 1)
+                .count()
+            == 4000,
+        "a waiter has no plan");
   }
 
   /** 5,000 nodes, a third of them partly used. */

@@ -31,8 +31,8 @@ import java.util.function.Predicate;
 import java.util.stream.IntStream;
 
 /**
- * Keeps pods, gangs, claims, rollouts and BindRequests coming and going, until enough pods have
- * been made.
+ * Keeps pods, gangs, claims, rollouts, reclaims and BindRequests coming and going, until enough
+ * pods have been made.
  */
 final class Churn implements AutoCloseable {
   static final List<String> TENANTS = List.of("capped", "open");
@@ -45,6 +45,7 @@ final class Churn implements AutoCloseable {
   final AtomicInteger made = new AtomicInteger();
   final AtomicInteger ran = new AtomicInteger();
   final AtomicInteger rollouts = new AtomicInteger();
+  final AtomicInteger reclaims = new AtomicInteger();
   final Editor editor;
   private final KubernetesClient admin;
   private final SharedIndexInformer<Pod> pods;
@@ -62,6 +63,7 @@ final class Churn implements AutoCloseable {
     own.installKind(REQUESTS);
     TENANTS.forEach(name -> own.kubectl("create", "namespace", name));
     Editor.prepare(own);
+    Loans.prepare(own);
     for (int i = 0; i < 6; i++) {
       admin
           .resource(TestNode.node("n" + i, 8).inRack("a" + i / 3).labelled("pool", "berth").build())
@@ -90,7 +92,11 @@ final class Churn implements AutoCloseable {
                 user -> {
                   SplittableRandom random = seeds.split();
                   return CompletableFuture.runAsync(
-                      user == 0 ? this::rollOut : () -> work("s" + seed + "u" + user, random),
+                      user == 0
+                          ? this::rollOut
+                          : user == 1
+                              ? () -> reclaim("s" + seed, random)
+                              : () -> work("s" + seed + "u" + user, random),
                       users);
                 })
             .toArray(CompletableFuture<?>[]::new));
@@ -132,6 +138,19 @@ final class Churn implements AutoCloseable {
           "version " + version + " of the services",
           () -> Services.reached(version, pods.getStore().list()));
       rollouts.addAndGet(enough ? 0 : 1);
+    }
+  }
+
+  private void reclaim(String user, SplittableRandom random) {
+    Loans.borrow(admin);
+    for (int round = 0; !enough; round++) {
+      awaitTurn("the borrower", () -> Loans.isLent(pods.getStore().list()));
+      Pod owner = Loans.reclaiming(user + "-" + round, 1 + random.nextInt(5));
+      persist(() -> admin.resource(owner).create());
+      if (reach(List.of(owner), TestCluster::isRunning)) {
+        reclaims.incrementAndGet();
+        persist(() -> admin.resource(owner).delete());
+      }
     }
   }
 

@@ -141,7 +141,8 @@ class FaultRunIT {
           faults.inject(order.get(i), SEED + i);
         }
       }
-      workUntil(own, faults, churn, work, () -> churn.rollouts.get() >= 3);
+      workUntil(
+          own, faults, churn, work, () -> churn.rollouts.get() >= 3 && churn.reclaims.get() >= 3);
       churn.stop();
       work.join();
       faults.clear();
@@ -151,12 +152,13 @@ class FaultRunIT {
       assertThat(budgetChecks).isPositive();
       assertThat(churn.editor.edits).hasPositiveValue();
       System.err.printf(
-          "Seed %d: %d pods made, %d seen running, %d tenant's edits, %d rollouts, %d faults, %d budget checks, heap in MiB %s%n",
+          "Seed %d: %d pods made, %d seen running, %d tenant's edits, %d rollouts, %d reclaims,  %d faults, %d budget checks, heap in MiB %s%n",
           SEED,
           churn.made.get(),
           churn.ran.get(),
           churn.editor.edits.get(),
           churn.rollouts.get(),
+          churn.reclaims.get(),
           FAULTS,
           budgetChecks,
           heapMib);
@@ -209,18 +211,20 @@ class FaultRunIT {
   }
 
   private static void removeAllWork(OwnSandbox own) {
-    Churn.TENANTS.forEach(
-        tenant ->
-            own.kubectl(
-                "delete",
-                "deployments,statefulsets,pods,gpuclaims",
-                "--all",
-                "--wait=false",
-                "-n",
-                tenant));
+    Stream.concat(Churn.TENANTS.stream(), Loans.TEAMS.stream())
+        .forEach(
+            tenant ->
+                own.kubectl(
+                    "delete",
+                    "deployments,statefulsets,replicasets,pods,gpuclaims",
+                    "--all",
+                    "--wait=false",
+                    "-n",
+                    tenant));
     eventually(
         () -> {
-          assertThat(own.kubectl("get", "pods,gpuclaims,gpugangs", "-A", "-o=name")).isEmpty();
+          assertThat(own.kubectl("get", "pods,gpuclaims,gpugangs,gpupreemptions", "-A", "-o=name"))
+              .isEmpty();
           assertThat(own.kubectl("get", "configmaps", "-A", "-o=name"))
               .doesNotContain("shared-gpu");
         });

@@ -66,6 +66,8 @@ final class Faults implements AutoCloseable {
               TestNode.LEVELS,
               "leaderElection.leaseDuration=6s",
               "gangs.holdAfter=5s",
+              "fairness.minRunTime=0s",
+              "fairness.recordEvery=5s",
               "reservation.avoidFor=1s",
               "binder.maxRetryDelay=4s"));
     }

@@ -15,7 +15,7 @@ import java.time.Instant;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.HashMap;
-import java.util.HashSet;
+import java.util.LinkedHashMap;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
@@ -180,8 +180,13 @@ public final class PromisesOfPreemption {
     private final Map<String, String> abandoned;
     private final Map<String, PodState> pods = new HashMap<>();
     private final Map<String, JsonObject> budgets = new HashMap<>();
-    private final Map<String, JsonObject> evicting = new HashMap<>();
-    private final Set<String> marked = new HashSet<>();
+    private final Map<String, JsonObject> evicting = new LinkedHashMap<>();
+
+    /**
+     * By pod, the latest record that listed it when it was marked. An earlier one may be on its way
+     * out.
+     */
+    private final Map<String, String> marked = new HashMap<>();
 
     /** By record, the pod that was released into its room. */
     private final Map<String, String> intruders = new HashMap<>();
@@ -233,13 +238,16 @@ public final class PromisesOfPreemption {
               }
             });
       }
-      if (pod.marked() != null && marked.add(pod.uid())) {
-        JsonObject victim =
-            evicting.values().stream()
-                .flatMap(PromisesOfPreemption::victims)
-                .filter(each -> uids(each).contains(pod.uid()))
-                .findAny()
-                .orElse(null);
+      if (pod.marked() != null && marked.putIfAbsent(pod.uid(), "") == null) {
+        JsonObject victim = null;
+        for (Map.Entry<String, JsonObject> record : evicting.entrySet()) {
+          for (JsonObject each : victims(record.getValue()).toList()) {
+            if (uids(each).contains(pod.uid())) {
+              victim = each;
+              marked.put(pod.uid(), record.getKey());
+            }
+          }
+        }
         if (victim == null) {
           broken.add("pod " + pod.name() + " was evicted, and no Evicting record lists it");
           return;
@@ -305,7 +313,7 @@ public final class PromisesOfPreemption {
                 .map(PodState::name)
                 .toList();
         if (!staying.isEmpty()
-            && uids(victim).stream().anyMatch(marked::contains)
+            && uids(victim).stream().map(marked::get).anyMatch(name::equals)
             && uids(victim).size() > 1) {
           broken.add("a gang was evicted, and " + staying + " of it stay");
         }
@@ -314,7 +322,10 @@ public final class PromisesOfPreemption {
       // One that goes back to Planned has touched no pod. A pod on claims is released after they
       // have their GPUs.
       boolean touched =
-          victims(record).flatMap(victim -> uids(victim).stream()).anyMatch(marked::contains);
+          victims(record)
+              .flatMap(victim -> uids(victim).stream())
+              .map(marked::get)
+              .anyMatch(name::equals);
       if (touched
           && waiter != null
           && waiter.gated()

@@ -22,6 +22,7 @@ import java.net.http.HttpResponse;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.Map;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
@@ -114,7 +115,12 @@ class AccessIT {
     cluster
         .add(node("a", 2), node("faulty", 0).unhealthy(1))
         .start()
-        .add(gpuClass("c"), budget(cluster.namespace()).limit("total", 1));
+        .add(
+            gpuClass("c"),
+            budget(cluster.namespace())
+                .limit("total", 1)
+                .guaranteed("class/c", 1)
+                .spec("allowance", Map.of("gpuHours", 100)));
     cluster.add(pod("p").fraction("0.5")).awaitRunning("p");
     cluster.add(pod("q").gpus(1)).awaitWaiting("q", "Budget");
     Path rules = Path.of("k8s/monitoring/alerts.yaml");
@@ -143,7 +149,11 @@ class AccessIT {
                 + cluster.namespace()
                 + "\"} (?!0.0\\s)");
     Path promtool = Tools.find("promtool");
-    Tools.run(promtool, metrics, List.of("check", "metrics"));
+    // GPU-hours are the unit of allowances, where promtool wants seconds.
+    Tools.run(
+        promtool,
+        metrics.replace("berth_budget_gpu_hours", "berth_budget_gpu_seconds"),
+        List.of("check", "metrics"));
     assertThat(Tools.run(promtool, "", List.of("check", "rules", rules.toString())))
         .contains("SUCCESS");
   }

@@ -43,6 +43,7 @@ public final class Shares {
   private long budgetEdits = -1;
   private long meterRevision = -1;
   private long revision;
+  private long gains;
 
   Shares(
       Budgets budgets,
@@ -69,6 +70,11 @@ public final class Shares {
     return revision;
   }
 
+  /** Grows with each change that can move a waiter forward in the order. */
+  public long gains() {
+    return gains;
+  }
+
   public boolean hasMembers() {
     return !order.isEmpty();
   }
@@ -92,6 +98,7 @@ public final class Shares {
     if (edited) {
       budgetEdits = budgets.edits();
       plant();
+      gains++;
     }
     boolean helps = edited && inUse();
     if ((edited || meterRevision != meters.revision()) && inUse()) {
@@ -101,14 +108,19 @@ public final class Shares {
     List<TenantUnits> changed = units.takeChanged();
     if (inUse() || !changed.isEmpty()) {
       boolean all = pools.refresh() || helps;
+      boolean gained = all;
       if (hasMembers() && (all || !changed.isEmpty())) {
         split(all ? units.tenants() : changed, all);
       }
       for (TenantUnits tenant :
           all || !changed.isEmpty() ? units.tenants() : List.<TenantUnits>of()) {
-        helps |= tenant.stale && tenant.mark(units::get);
+        if (tenant.stale) {
+          helps |= tenant.mark(units::get);
+          gained |= tenant.gained;
+        }
       }
       revision += (all || !changed.isEmpty()) && !changes.simulating() ? 1 : 0;
+      gains += gained && !changes.simulating() ? 1 : 0;
       changed.forEach(units::dropIfUnused);
     }
     if (helps) {

@@ -1,5 +1,6 @@
 package dev.berth.core.fairness;
 
+import dev.berth.core.model.ObjectKind;
 import dev.berth.core.model.Tier;
 import dev.berth.core.model.pod.Demand;
 import java.util.ArrayList;
@@ -61,6 +62,12 @@ public final class TenantUnits {
   boolean stale;
 
   private boolean newVictim;
+
+  /**
+   * Whether the latest marking may have raised a waiter's tier. That of a gang's growth rises with
+   * its minimum's.
+   */
+  boolean gained;
 
   TenantUnits(String namespace) {
     this.namespace = namespace;
@@ -154,6 +161,7 @@ public final class TenantUnits {
     boolean helps = newVictim;
     stale = false;
     newVictim = false;
+    gained = false;
     for (Account account : accounts.values()) {
       account.guaranteed = Math.min(account.fixed, account.guarantee);
       account.fair = Math.max(0, Math.min(account.fixed, account.share) - account.guaranteed);
@@ -166,20 +174,28 @@ public final class TenantUnits {
       if (!each.ending && !take(each, Tier.GUARANTEED, byId)) {
         rest.add(each);
         before.add(was);
+      } else {
+        gained |=
+            !each.ending
+                && was != Tier.GUARANTEED
+                && each.unit.holder().ref().kind() == ObjectKind.GANG;
       }
     }
     for (int i = 0; i < rest.size(); i++) {
       take(rest.get(i), Tier.FAIR, byId);
       helps |= rest.get(i).tier.isBelow(before.get(i));
+      gained |=
+          before.get(i).isBelow(rest.get(i).tier)
+              && rest.get(i).unit.holder().ref().kind() == ObjectKind.GANG;
     }
     for (Account account : accounts.values()) {
       long guaranteeLeft = account.guarantee - account.guaranteed;
       long shareLeft = account.share - account.guaranteed - account.fair;
-      helps |= guaranteeLeft > account.guaranteeLeft || shareLeft > account.shareLeft;
+      gained |= guaranteeLeft > account.guaranteeLeft || shareLeft > account.shareLeft;
       account.guaranteeLeft = guaranteeLeft;
       account.shareLeft = shareLeft;
     }
-    return helps;
+    return helps || gained;
   }
 
   /** No slot of a gang ranks above its minimum, without which it could not stay. */

@@ -74,6 +74,7 @@ public final class KeptRoom {
   private final Map<Counter, Long> whole = new HashMap<>();
   private final Map<Counter, Long> lacking = new HashMap<>();
   private final Map<Counter, Long> surplus = new HashMap<>();
+  private final Map<String, Long> refunded = new HashMap<>();
 
   KeptRoom(Ledger ledger, Changes changes) {
     this.ledger = ledger;
@@ -106,6 +107,11 @@ public final class KeptRoom {
       count(before, -1);
       count(now, 1);
     }
+  }
+
+  /** Whether the charges of a ledger entry are counted as given back to some waiter. */
+  public boolean refunds(String id) {
+    return refunded.containsKey(id);
   }
 
   /** What must be left free under each limit, by a waiter that starts now. */
@@ -271,6 +277,7 @@ public final class KeptRoom {
       return;
     }
     Entry entry = part.entry();
+    entry.refunds().forEach(id -> Sums.add(refunded, id, sign));
     part.whole().forEach((counter, milli) -> Sums.add(whole, counter, sign * milli));
     part.net()
         .forEach(

@@ -29,6 +29,7 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Ends the victims of a preemption that is stored as Evicting, and closes it when its waiter has no
@@ -137,7 +138,7 @@ final class EvictingPhase {
       abandon(preemption, "a victim is still there a minute after its deletion was due");
       return;
     }
-    List<Room> left = preemption.ways.isEmpty() ? preemption.room() : planner.roomLeft(preemption);
+    List<Room> left = preemption.ways.isEmpty() ? preemption.room() : roomLeft(preemption);
     if (left != null && (preemption.ending || timers.now().isBefore(deadline(preemption)))) {
       preemption.record = Records.withRoom(preemption.record, left);
       return;
@@ -158,6 +159,17 @@ final class EvictingPhase {
       planner.backoffs().stopOwner(preemption.waiter());
       abandon(preemption, left == null ? "its room was lost" : "it has not started in time");
     }
+  }
+
+  /** Those that are only planned give way first. */
+  private @Nullable List<Room> roomLeft(Preemption preemption) {
+    List<Room> left = planner.roomLeft(preemption);
+    if (left != null) {
+      return left;
+    }
+    List<Preemption> planned = records.cache().all().stream().filter(Preemption::planned).toList();
+    planned.forEach(records.cache()::touch);
+    return records.cache().without(planned, () -> planner.roomLeft(preemption));
   }
 
   private void abandon(Preemption preemption, String why) {

@@ -65,7 +65,7 @@ record Outlook(Cluster cluster, Function<KeptRoom.Entry, Counted> others, Predic
                 List.of(budget, limit),
                 unused ->
                     units.leaving().keySet().stream()
-                        .filter(uid -> !units.isVictim(uid))
+                        .filter(uid -> !cluster.kept().refunds(uid))
                         .flatMap(uid -> Stream.ofNullable(cluster.ledger().usage(uid)))
                         .filter(
                             usage ->

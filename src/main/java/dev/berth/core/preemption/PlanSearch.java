@@ -24,6 +24,7 @@ import java.util.Collection;
 import java.util.Collections;
 import java.util.Comparator;
 import java.util.EnumMap;
+import java.util.HashMap;
 import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -35,7 +36,6 @@ import java.util.Set;
 import java.util.function.Function;
 import java.util.function.Predicate;
 import java.util.stream.Collectors;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -45,6 +45,9 @@ import org.jspecify.annotations.Nullable;
 final class PlanSearch {
   /** A place to be tried in one tier, with the targets on it in order. */
   private record Option(List<NodeState> nodes, Tier tier, List<Target> targets, Score least) {}
+
+  /** The same before it is looked at, with a bound that may have risen since. */
+  private record Place(List<NodeState> nodes, Tier tier, Score least) {}
 
   /** It has no holds and no kept room, for which each trial has an {@link Outlook}. */
   final Cluster cluster;
@@ -87,7 +90,7 @@ final class PlanSearch {
   }
 
   /** The best plan on these nodes, in the narrowest kind of place that has one. */
-  @Nullable PreemptionPlan best(Collection<NodeState> nodes) {
+  @Nullable PreemptionPlan best(Collection<NodeState> nodes, @Nullable KnownBounds known) {
     for (Function<NodeState, @Nullable Object> placeOf : waiter.places()) {
       Map<Object, List<NodeState>> places = new LinkedHashMap<>();
       for (NodeState node : nodes) {
@@ -96,7 +99,7 @@ final class PlanSearch {
           places.computeIfAbsent(place, unused -> new ArrayList<>()).add(node);
         }
       }
-      PreemptionPlan best = bestOf(places);
+      PreemptionPlan best = bestOf(places, known);
       if (best != null) {
         return best;
       }
@@ -114,21 +117,31 @@ final class PlanSearch {
             .toList();
   }
 
-  private @Nullable PreemptionPlan bestOf(Map<Object, List<NodeState>> places) {
-    List<Option> all = new ArrayList<>();
+  private @Nullable PreemptionPlan bestOf(
+      Map<Object, List<NodeState>> places, @Nullable KnownBounds known) {
+    PriorityQueue<Place> queue =
+        new PriorityQueue<>(Comparator.comparing(Place::least, scoreOrder));
+    Map<Tier, Map<String, Optional<Score>>> bounds = new EnumMap<>(Tier.class);
     for (Tier tier : rules.tiers()) {
+      Map<String, Optional<Score>> byPlace =
+          known == null ? new HashMap<>() : known.of(waiter.holder(), need, tier);
+      bounds.put(tier, byPlace);
       places.forEach(
-          (name, nodes) ->
-              Stream.ofNullable(option(name.toString(), nodes, tier)).forEach(all::add));
+          (place, nodes) ->
+              byPlace
+                  .computeIfAbsent(
+                      place.toString(),
+                      name -> Optional.ofNullable(option(name, nodes, tier)).map(Option::least))
+                  .ifPresent(least -> queue.add(new Place(nodes, tier, least))));
     }
-    PriorityQueue<Option> options =
-        new PriorityQueue<>(
-            Math.max(1, all.size()), Comparator.comparing(Option::least, scoreOrder));
-    options.addAll(all);
     PreemptionPlan best = null;
-    while (!options.isEmpty()
-        && (best == null || scoreOrder.compare(options.element().least(), best.score()) < 0)) {
-      PreemptionPlan plan = plan(options.remove());
+    while (!queue.isEmpty()
+        && (best == null || scoreOrder.compare(queue.element().least(), best.score()) < 0)) {
+      Place place = queue.remove();
+      Option option = option(place.least().place(), place.nodes(), place.tier());
+      requireNonNull(bounds.get(place.tier()))
+          .put(place.least().place(), Optional.ofNullable(option).map(Option::least));
+      PreemptionPlan plan = option == null ? null : plan(option);
       best =
           plan != null && (best == null || scoreOrder.compare(plan.score(), best.score()) < 0)
               ? plan

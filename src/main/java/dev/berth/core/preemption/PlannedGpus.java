@@ -3,8 +3,10 @@ package dev.berth.core.preemption;
 import static java.util.Objects.requireNonNull;
 
 import dev.berth.core.filter.Cluster;
+import dev.berth.core.filter.Simulation;
 import dev.berth.core.ledger.DeviceUse;
 import dev.berth.core.ledger.NodeState;
+import dev.berth.core.ledger.Usage;
 import dev.berth.core.model.Holder;
 import dev.berth.core.model.preemption.PreemptionRecord.Room;
 import java.util.HashMap;
@@ -28,6 +30,34 @@ record PlannedGpus(Cluster cluster) {
       pair(unopened(room, node), unopened(before, node), renamed);
     }
     return renamed(room, renamed);
+  }
+
+  /**
+   * Whether a new plan differs only in its shared GPUs, and the old ones still have room. Others
+   * have planned around those.
+   */
+  boolean stillDo(List<Room> before, List<Room> now, Simulation on) {
+    if (!withoutGpus(before).equals(withoutGpus(now))) {
+      return false;
+    }
+    try (Simulation trial = on.nested()) {
+      for (int i = 0; i < before.size(); i++) {
+        Room room = before.get(i);
+        trial.add(
+            Usage.planned(
+                "room/" + i, Holder.NOBODY, room.demand(), room.node(), room.groups(), List.of()));
+      }
+      return before.stream()
+          .allMatch(
+              room -> {
+                NodeState node = requireNonNull(cluster.node(room.node()));
+                return cluster.ledger().reservationCost().amounts().keySet().stream()
+                        .allMatch(resource -> node.free(resource) >= 0)
+                    && room.groups().stream()
+                        .map(id -> requireNonNull(node.devices().sharedGpu(id)))
+                        .allMatch(gpu -> !gpu.closed() && gpu.room(node.gpuMib()).signum() >= 0);
+              });
+    }
   }
 
   /** By planned id, the GPUs that the waiters of a preemption have just opened in their place. */
@@ -84,6 +114,12 @@ record PlannedGpus(Cluster cluster) {
                     each.demand(),
                     each.groups().stream().map(id -> ids.getOrDefault(id, id)).toList(),
                     each.move()))
+        .toList();
+  }
+
+  private static List<Room> withoutGpus(List<Room> room) {
+    return room.stream()
+        .map(each -> new Room(each.node(), each.demand(), List.of(), null))
         .toList();
   }
 

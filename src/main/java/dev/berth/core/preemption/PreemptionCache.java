@@ -116,7 +116,7 @@ final class PreemptionCache {
     byName.remove(preemption.name);
     suspend(preemption);
     watch(preemption, Set.of());
-    planned.set(preemption.record.tier(), preemption, false);
+    Stream.of(Tier.values()).forEach(tier -> planned.set(tier, preemption, false));
     preemption.record.room().forEach(room -> touchWatching(room.node()));
     preemption.record.victims().stream()
         .filter(Victim::isGang)
@@ -161,7 +161,9 @@ final class PreemptionCache {
             .collect(Collectors.toSet());
     name(preemption, named);
     keep(preemption, entries(preemption));
-    planned.set(record.tier(), preemption, preemption.planned());
+    Stream.of(Tier.values())
+        .forEach(
+            tier -> planned.set(tier, preemption, preemption.planned() && tier == record.tier()));
     Set<String> watched = new HashSet<>(named);
     watched.add(preemption.waiter());
     record.victims().forEach(victim -> watched.add(victim.unit().uid()));

@@ -31,18 +31,20 @@ record PreemptionPlan(
   record Score(int level, Instant notBefore, long milli, @Nullable Target last, String place) {
     static final int NO_VICTIM = -2;
 
-    /** The best is first. */
+    /** The least harm is first. */
+    static Comparator<Score> byHarm(Instant now) {
+      return Comparator.comparingInt(Score::level)
+          .thenComparing(score -> score.notBefore.isBefore(now) ? now : score.notBefore)
+          .thenComparingLong(Score::milli);
+    }
+
+    /** The same, with no ties. */
     static Comparator<Score> order(Instant now) {
-      return BY_HARM
+      return byHarm(now)
           .thenComparing(Score::last, Comparator.nullsFirst(Target.order(now)))
           .thenComparing(Score::place);
     }
   }
-
-  static final Comparator<Score> BY_HARM =
-      Comparator.comparingInt(Score::level)
-          .thenComparing(Score::notBefore)
-          .thenComparingLong(Score::milli);
 
   Set<String> nodes() {
     return room.usages().stream()

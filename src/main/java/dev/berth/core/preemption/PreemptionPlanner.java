@@ -50,7 +50,8 @@ record PreemptionPlanner(
     UnitTracker tracker,
     GangUnits gangs,
     PreemptionCache cache,
-    Backoffs backoffs) {
+    Backoffs backoffs,
+    KnownBounds bounds) {
   /** A record, and those of lower tiers whose room or victims it takes. */
   record Found(PreemptionRecord record, List<Preemption> displaced) {}
 
@@ -96,7 +97,9 @@ record PreemptionPlanner(
       List<Preemption> lower = cache.plannedBelow(best);
       PreemptionPlan instead = cache.without(lower, () -> search(waiter, false));
       if (instead != null
-          && (plan == null || PreemptionPlan.BY_HARM.compare(instead.score(), plan.score()) < 0)) {
+          && (plan == null
+              || PreemptionPlan.Score.byHarm(fairness.now()).compare(instead.score(), plan.score())
+                  < 0)) {
         List<Preemption> displaced =
             lower.stream()
                 .filter(other -> other.record.tier().isBelow(instead.tier()))
@@ -157,7 +160,7 @@ record PreemptionPlanner(
             PreemptionPlan plan =
                 new PlanSearch(
                         outlook, tracker, new Moves(planners, pods, way.holder()), way, rules)
-                    .best(nodesOf(preemption));
+                    .best(nodesOf(preemption), null);
             if (plan != null && !plan.score().notBefore().isAfter(cluster().fairness().now())) {
               PreemptionRecord now = record(record.waiter(), plan);
               return new PreemptionRecord(
@@ -198,8 +201,11 @@ record PreemptionPlanner(
         for (Candidate way : preemption.ways) {
 
           if (way.plan(simulation, nodes) instanceof Plan plan) {
-            return new PlannedGpus(cluster)
-                .keepingIds(rooms(plan.usages(), null), preemption.room());
+            PlannedGpus gpus = new PlannedGpus(cluster);
+            List<Room> room = rooms(plan.usages(), null);
+            return gpus.stillDo(preemption.room(), room, simulation)
+                ? preemption.room()
+                : gpus.keepingIds(room, preemption.room());
           }
         }
         return null;
@@ -226,9 +232,12 @@ record PreemptionPlanner(
         cluster.nodes().stream()
             .filter(node -> cluster.held().heldAgainst(holder, node.name()).amounts().isEmpty())
             .toList();
+    boolean plain =
+        waiter.asPod() != null && hold == null && !moves && !cluster.changes().simulating();
     PreemptionPlan plan =
         new PlanSearch(outlook(), tracker, new Moves(planners, pods, holder), waiter, rules)
-            .best(nodes);
+            .best(nodes, plain ? bounds : null);
+    Stream.ofNullable(plan).forEach(bounds::planned);
     return plan == null
             || cluster.quota(holder).checkHolds(plan.room().charges(), List.of()) != null
         ? null

@@ -85,7 +85,9 @@ public final class Preemptions implements Preemptor {
     cache = new PreemptionCache(cluster, pods, tracker, gangs);
     writes = new PreemptionWrites(timers, outbox);
     backoffs = new Backoffs(config.avoidRefused(), pods, gangs, cluster.changes(), timers);
-    planner = new PreemptionPlanner(planners, pods, tracker, gangs, cache, backoffs);
+    planner =
+        new PreemptionPlanner(
+            planners, pods, tracker, gangs, cache, backoffs, new KnownBounds(cluster));
     records = new Records(cache, writes, queue, gangs, outbox);
     planned = new PlannedPhase(planner, records, timers);
     evicting = new EvictingPhase(planner, claims, records, timers);

@@ -4,7 +4,6 @@ import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.berth.core.fairness.Fairness;
-import dev.berth.core.ledger.Changes;
 import dev.berth.core.model.Sums;
 import dev.berth.core.model.Tier;
 import dev.berth.core.queue.QueueOrder.Place;
@@ -34,7 +33,7 @@ final class ActiveClasses {
   record Turn(EquivalenceClass like, Waiter waiter, Fairness.Rank rank, @Nullable Tier above) {}
 
   private final Fairness fairness;
-  private final Changes changes;
+
   private final NavigableSet<Turn> turns =
       new TreeSet<>(
           Comparator.comparing((Turn turn) -> turn.waiter().place().stage())
@@ -50,9 +49,8 @@ final class ActiveClasses {
 
   private long rankedAt;
 
-  ActiveClasses(Fairness fairness, Changes changes) {
+  ActiveClasses(Fairness fairness) {
     this.fairness = fairness;
-    this.changes = changes;
   }
 
   /** Sets the member to try next; null for none. */
@@ -67,8 +65,8 @@ final class ActiveClasses {
   }
 
   @Nullable Turn first() {
-    if (rankedAt != changes.of(Changes.Topic.FAIRNESS)) {
-      rankedAt = changes.of(Changes.Topic.FAIRNESS);
+    if (rankedAt != fairness.shares().gains()) {
+      rankedAt = fairness.shares().gains();
       List.copyOf(turns).forEach(turn -> set(turn.like(), turn.waiter()));
     }
     Sums.take(added).forEach(like -> put(turn(like, null)));

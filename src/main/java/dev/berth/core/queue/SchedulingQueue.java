@@ -59,7 +59,7 @@ public final class SchedulingQueue {
   public SchedulingQueue(Cluster cluster, Timers timers, Duration holdAfter) {
     this.cluster = cluster;
     this.timers = timers;
-    active = new ActiveClasses(cluster.fairness(), cluster.changes());
+    active = new ActiveClasses(cluster.fairness());
     holds = new Holds(cluster, timers, holdAfter);
   }
 

@@ -63,7 +63,10 @@ class EvictionsStopTest {
     "a check counts the waiters that need no victim, 115",
     "a gang grows in no better tier than its minimum, 697",
     "a waiter does not evict in one pool and start in another in a lower tier, 4010",
-    "a record that is edited as it begins is still checked, 2231"
+    "a record that is edited as it begins is still checked, 2231",
+    "a record that has changed its tier stays deleted, 3492",
+    "waiters do not swap the GPUs that they have planned on, 5607",
+    "a victim's budget is counted on after its waiter has started, 7846"
   })
   void rareClustersComeToRest(String what, int seed) {
     assertThat(play(seed)).as(what).isNotEmpty();
