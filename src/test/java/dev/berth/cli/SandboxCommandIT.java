@@ -12,6 +12,7 @@ import dev.berth.testing.TestCluster;
 import io.fabric8.kubernetes.api.model.Pod;
 import io.fabric8.kubernetes.client.KubernetesClient;
 import java.io.IOException;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
@@ -38,6 +39,12 @@ class SandboxCommandIT {
                     pod -> TestCluster.isRunning(pod) || TestCluster.waiting(pod).isPresent());
             assertThat(Promises.unsettled(admin)).isEmpty();
           });
+      admin.resource(Files.readString(Path.of("docs/examples/reclaim.yaml"))).create();
+      eventually(
+          () ->
+              assertThat(admin.v1().events().inNamespace("speech").list().getItems())
+                  .anySatisfy(
+                      event -> assertThat(event.getMessage()).contains("2 pods", "(Reclaim)")));
       assertThat(Promises.broken(admin)).isEmpty();
       assertThat(sandbox.output()).doesNotContain("ERROR", "WARN", "Exception");
       programs = sandbox.process().descendants().toList();

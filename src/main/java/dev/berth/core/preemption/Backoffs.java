@@ -10,7 +10,9 @@ import dev.berth.core.pods.PodState;
 import dev.berth.core.pods.Pods;
 import dev.berth.core.queue.Timers;
 import java.time.Duration;
+import java.util.HashMap;
 import java.util.HashSet;
+import java.util.Map;
 import java.util.Set;
 
 /**
@@ -18,7 +20,6 @@ import java.util.Set;
  * wrong.
  */
 final class Backoffs implements PodOwner {
-  private static final Duration BRIEF = Duration.ofSeconds(2);
 
   private final Duration avoidFor;
   private final Pods pods;
@@ -34,6 +35,9 @@ final class Backoffs implements PodOwner {
   private final Set<String> released = new HashSet<>();
 
   private final GangUnits gangs;
+
+  /** By waiter, how often it has lately been paused. */
+  private final Map<String, Integer> pauses = new HashMap<>();
 
   Backoffs(Duration avoidFor, Pods pods, GangUnits gangs, Changes changes, Timers timers) {
     this.avoidFor = avoidFor;
@@ -52,9 +56,15 @@ final class Backoffs implements PodOwner {
     return victims.contains(unit);
   }
 
-  /** Gives the watches time to show what a live read has found. */
+  /**
+   * Gives the watches time to show what a live read has found. It is longer each time, since
+   * planning again could come to the same end.
+   */
   void pause(String waiter) {
-    add(waiters, "waiter/", waiter, BRIEF);
+    Duration pause = Timers.backoff(1 + pauses.merge(waiter, 1, Integer::sum));
+    add(waiters, "waiter/", waiter, pause);
+    timers.at(
+        "pauses/" + waiter, timers.now().plus(pause.multipliedBy(2)), () -> pauses.remove(waiter));
   }
 
   void stopOwner(String waiter) {

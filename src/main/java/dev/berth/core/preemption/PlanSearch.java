@@ -36,6 +36,7 @@ import java.util.Set;
 import java.util.function.Function;
 import java.util.function.Predicate;
 import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -236,7 +237,15 @@ final class PlanSearch {
                       .filter(target -> !rules.moves() || moves.couldGo(target))
                       .sorted(victimOrder)
                       .toList());
-      if (found == null && !rules.moves() && trial.hasRoom()) {
+      if (found == null && !rules.moves() && !rules.named().isEmpty()) {
+        // One of them may be in the way of a rule between pods, on a node that the plan does not
+        // use.
+        found =
+            trial.takeUntilItFits(
+                targets(
+                    rules.named().stream().map(units::get).filter(Objects::nonNull),
+                    option.tier()));
+      } else if (found == null && !rules.moves() && trial.hasRoom()) {
         found = trial.takeUntilItFits(elsewhere.computeIfAbsent(option.tier(), this::elsewhere));
         if (found == null
             && option.nodes().size() == 1
@@ -314,13 +323,19 @@ final class PlanSearch {
         cluster.budgets().chain(namespace).budgets().stream()
             .filter(budget -> !budget.limits().all().isEmpty())
             .toList();
-    return units.tenants().stream()
-        .filter(
-            tenant ->
-                tenant.namespace().equals(namespace)
-                    || !Collections.disjoint(
-                        limited, cluster.budgets().chain(tenant.namespace()).budgets()))
-        .flatMap(tenant -> tenant.lastFirst().stream())
+    return targets(
+        units.tenants().stream()
+            .filter(
+                tenant ->
+                    tenant.namespace().equals(namespace)
+                        || !Collections.disjoint(
+                            limited, cluster.budgets().chain(tenant.namespace()).budgets()))
+            .flatMap(tenant -> tenant.lastFirst().stream()),
+        tier);
+  }
+
+  private List<Target> targets(Stream<RankedUnit> among, Tier tier) {
+    return among
         .map(ranked -> rules.target(ranked, tier, null))
         .filter(Objects::nonNull)
         .sorted(victimOrder)

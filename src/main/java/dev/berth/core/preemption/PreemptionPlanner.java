@@ -130,6 +130,29 @@ record PreemptionPlanner(
    * Null if they will not do, or may not go yet.
    */
   @Nullable PreemptionRecord verify(Preemption preemption) {
+    PreemptionRecord verified = verify(preemption, List.of(preemption));
+    if (verified != null) {
+      return verified;
+    }
+    // A later waiter of its team counts as running, and may have taken its tier while it counts on
+    // its victims.
+    List<Preemption> absent =
+        cache.all().stream()
+            .filter(
+                other ->
+                    other.planned()
+                        && other.order >= preemption.order
+                        && other
+                            .record
+                            .waiter()
+                            .namespace()
+                            .equals(preemption.record.waiter().namespace())
+                        && !preemption.record.tier().isBelow(other.record.tier()))
+            .toList();
+    return absent.size() > 1 ? verify(preemption, absent) : null;
+  }
+
+  private @Nullable PreemptionRecord verify(Preemption preemption, List<Preemption> absent) {
     PreemptionRecord record = preemption.record;
     Set<String> named = preemption.named;
     KeptRoom.Entry own = requireNonNull(cluster().kept().of(preemption.waiter()));
@@ -147,7 +170,7 @@ record PreemptionPlanner(
             ? preemption.nodes()
             : Set.of();
     return cache.without(
-        List.of(preemption),
+        absent,
         () -> {
           for (Candidate way : preemption.ways) {
             VictimRules rules =
@@ -155,7 +178,8 @@ record PreemptionPlanner(
                     cluster().fairness(),
                     way.holder(),
                     held,
-                    ranked -> named.contains(ranked.id()),
+                    named,
+                    any -> false,
                     preemption.moves());
             PreemptionPlan plan =
                 new PlanSearch(
@@ -225,7 +249,8 @@ record PreemptionPlanner(
             cluster.fairness(),
             holder,
             hold == null ? Set.of() : hold.byNode().keySet(),
-            ranked -> !backoffs.isLeftAlone(ranked.id()),
+            Set.of(),
+            backoffs::isLeftAlone,
             moves);
     // On a node that is held against it, what it freed would go to the other.
     List<NodeState> nodes =

@@ -28,7 +28,8 @@ final class VictimRules {
   private final Fairness fairness;
   private final Holder waiter;
   private final Set<String> held;
-  private final Predicate<RankedUnit> considered;
+  private final Set<String> named;
+  private final Predicate<String> leftAlone;
   private final boolean moves;
   private final Instant now;
   private final boolean member;
@@ -38,21 +39,28 @@ final class VictimRules {
    * Makes the rules for evictions, or those for moves.
    *
    * @param held the nodes of the waiter's hold
-   * @param considered leaves out units that the rules would allow
+   * @param named the only units to consider, when a record is checked; else none
+   * @param leftAlone units that the rules would allow, and that are not taken
    */
   VictimRules(
       Fairness fairness,
       Holder waiter,
       Set<String> held,
-      Predicate<RankedUnit> considered,
+      Set<String> named,
+      Predicate<String> leftAlone,
       boolean moves) {
     this.fairness = fairness;
     this.waiter = waiter;
     this.held = held;
-    this.considered = considered;
+    this.named = named;
+    this.leftAlone = leftAlone;
     this.moves = moves;
     now = fairness.now();
     member = fairness.shares().isMember(waiter.tenant());
+  }
+
+  Set<String> named() {
+    return named;
   }
 
   boolean moves() {
@@ -101,7 +109,9 @@ final class VictimRules {
                     && ranked.unit().end().filter(end -> !now.isBefore(end)).isPresent()
                 ? Cause.OVERRUN
                 : cause(ranked, tier);
-    if (cause == null || !considered.test(ranked)) {
+    if (cause == null
+        || leftAlone.test(ranked.id())
+        || !(named.isEmpty() || named.contains(ranked.id()))) {
       return null;
     }
     boolean free = cause == Cause.OVERRUN || ranked.unit().state() == Unit.State.TERMINATING;

@@ -137,7 +137,7 @@ public final class Holds {
                 + "; GPUs that are freed on "
                 + named(entry.nodes)
                 + " are kept for it"
-                + (entry.start == null
+                + (entry.start == null || !timers.now().isBefore(entry.start)
                     ? ""
                     : ", and it is expected to start by "
                         + entry.start.plusMillis(999).truncatedTo(ChronoUnit.SECONDS)));
@@ -245,9 +245,12 @@ public final class Holds {
     List<String> nodes =
         hold == null ? List.of() : hold.byNode().keySet().stream().sorted().toList();
     Instant start = hold == null ? null : hold.start();
-    if (!nodes.equals(entry.nodes) || !Objects.equals(start, entry.start)) {
-      entry.nodes = nodes;
-      entry.start = start;
+    // A new process has told nobody of a start yet.
+    boolean changed =
+        !nodes.equals(entry.nodes) || (started && !Objects.equals(start, entry.start));
+    entry.nodes = nodes;
+    entry.start = start;
+    if (changed) {
       entry.waiter.holdChanged(nodes);
     }
   }

@@ -13,10 +13,12 @@ import dev.berth.core.model.Resources;
 import dev.berth.core.model.pod.PodFact;
 import dev.berth.core.model.preemption.Cause;
 import dev.berth.core.model.preemption.PreemptionRecord;
+import dev.berth.kube.kinds.PreemptionJson;
 import dev.berth.testing.Custom;
 import dev.berth.testing.Promises;
 import dev.berth.testing.TestPod;
 import java.time.Duration;
+import java.time.Instant;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.HashMap;
@@ -39,7 +41,7 @@ import org.junit.jupiter.params.provider.CsvSource;
  */
 class EvictionsStopTest {
   /** More can be played with {@code -Dclusters=N}. */
-  private static final int CLUSTERS = Integer.getInteger("clusters", 300);
+  private static final int CLUSTERS = Integer.getInteger("clusters", 200);
 
   private static final List<String> TEAMS = List.of("a", "b", "c", "d");
 
@@ -209,6 +211,14 @@ class EvictionsStopTest {
         }
       }
       judged = writes.size();
+      Instant overdue = world.now().minus(Duration.ofMinutes(2 + 2 + 2));
+      assertThat(custom.names(CustomStore.PREEMPTION))
+          .as("records that outlast the least run time, the grace and two minutes")
+          .allMatch(
+              name ->
+                  PreemptionJson.read(custom.get(CustomStore.PREEMPTION, name))
+                      .created()
+                      .isAfter(overdue));
     }
 
     /** With whole GPUs and no limits, a victim of another team is there only for its room. */

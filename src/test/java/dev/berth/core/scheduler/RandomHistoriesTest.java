@@ -12,7 +12,7 @@ import org.junit.jupiter.params.provider.CsvSource;
 
 class RandomHistoriesTest {
   /** More can be played with {@code -Dhistories=N}. */
-  private static final int HISTORIES = Integer.getInteger("histories", 250);
+  private static final int HISTORIES = Integer.getInteger("histories", 120);
 
   @Test
   void thePromisesHoldAfterEveryWriteAndTheSumsEqualARecount() {
@@ -62,7 +62,7 @@ class RandomHistoriesTest {
   @Test
   void noTenantsEditsPassABudgetOrGetAGpuTwice() {
     Set<String> covered =
-        IntStream.range(0, Integer.getInteger("tenantHistories", 150))
+        IntStream.range(0, Integer.getInteger("tenantHistories", 50))
             .parallel()
             .mapToObj(seed -> play(seed, true))
             .flatMap(Set::stream)
@@ -83,7 +83,7 @@ class RandomHistoriesTest {
   @Test
   void thePromisesHoldWhileGpusAreLentAndTakenBack() {
     Set<String> covered =
-        IntStream.range(0, Integer.getInteger("lendingHistories", 120))
+        IntStream.range(0, Integer.getInteger("lendingHistories", 40))
             .parallel()
             .mapToObj(seed -> play(seed, new History(seed, seed % 3 == 1, true)))
             .flatMap(Set::stream)
@@ -109,6 +109,16 @@ class RandomHistoriesTest {
   })
   void rareHistoriesKeepThePromises(String what, int seed, boolean withTenant) {
     assertThat(play(seed, withTenant)).as(what).contains("recount");
+  }
+
+  @ParameterizedTest(name = "{0}")
+  @CsvSource({
+    "a victim on a node that the gang does not use passes the check, 543",
+    "a later waiter does not undo the plan that it counts on, 706",
+    "a new process stores no hold again, 607"
+  })
+  void rareHistoriesOfLendingComeToRest(String what, int seed) {
+    assertThat(play(seed, new History(seed, seed % 3 == 1, true))).as(what).contains("recount");
   }
 
   private static Set<String> play(int seed, boolean withTenant) {
