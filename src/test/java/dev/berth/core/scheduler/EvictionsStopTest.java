@@ -22,6 +22,7 @@ import java.time.Instant;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
@@ -45,17 +46,26 @@ class EvictionsStopTest {
 
   private static final List<String> TEAMS = List.of("a", "b", "c", "d");
 
+  /** The cause for each victim. */
+  private record Result(List<String> causes, boolean roomLost) {}
+
   @Test
   void evictionsStopAndNoGuaranteeIsLeftLent() {
-    List<Map<String, String>> victims =
+    List<Result> results =
         IntStream.range(0, CLUSTERS).parallel().mapToObj(EvictionsStopTest::play).toList();
-    assertThat(victims.stream().flatMap(each -> each.values().stream()))
+    assertThat(results.stream().flatMap(each -> each.causes().stream()))
         .contains("Reclaim", "FairShare", "Priority", "Move");
+    // Several preemptions on one node can still get in each other's way.
+    long lost = results.stream().filter(Result::roomLost).count();
+    assertThat(lost)
+        .as("clusters in which a preemption lost its room")
+        .isLessThanOrEqualTo(CLUSTERS / 1000);
     System.err.printf(
-        "%d clusters: %d victims, and at most %d in one%n",
+        "%d clusters: %d victims, at most %d in one; room was lost in %d%n",
         CLUSTERS,
-        victims.stream().mapToInt(Map::size).sum(),
-        victims.stream().mapToInt(Map::size).max().orElse(0));
+        results.stream().mapToInt(each -> each.causes().size()).sum(),
+        results.stream().mapToInt(each -> each.causes().size()).max().orElse(0),
+        lost);
   }
 
   /** Longer runs found these. */
@@ -71,12 +81,14 @@ class EvictionsStopTest {
     "a victim's budget is counted on after its waiter has started, 7846"
   })
   void rareClustersComeToRest(String what, int seed) {
-    assertThat(play(seed)).as(what).isNotEmpty();
+    assertThat(play(seed))
+        .as(what)
+        .matches(result -> !result.causes().isEmpty() && !result.roomLost());
   }
 
-  private static Map<String, String> play(int seed) {
+  private static Result play(int seed) {
     try {
-      return new Cluster(new Random(seed * 0x9E3779B97F4A7C15L)).play();
+      return new Cluster(new Random(seed * 0x9E3779B97F4A7C15L)).play(seed % 8 == 5);
     } catch (AssertionError | RuntimeException e) {
       throw new AssertionError("cluster with seed " + seed, e);
     }
@@ -98,8 +110,11 @@ class EvictionsStopTest {
       plain = random.nextInt(3) == 0;
     }
 
-    Map<String, String> play() {
+    Result play(boolean fragmented) {
       setUp();
+      if (fragmented && !plain) {
+        fragment();
+      }
       for (String team : TEAMS) {
         IntStream.range(0, random.nextInt(6)).forEach(i -> submit(team, team + i));
         watch(Duration.ofSeconds(1));
@@ -113,17 +128,52 @@ class EvictionsStopTest {
         quiet = world.victims.size() == before ? quiet + 1 : 0;
       }
       assertThat(records()).isEmpty();
-      // A gang that grows can itself be evicted meanwhile. Nothing else goes wrong here.
-      assertThat(world.logged(Command.Announce.class))
-          .filteredOn(event -> event.reason().equals(Command.Announce.ABANDONED))
-          .allMatch(event -> event.message().contains("waits for something other than room"));
+      // A gang that grows can itself be evicted meanwhile.
+      List<String> abandoned =
+          world.logged(Command.Announce.class).stream()
+              .filter(event -> event.reason().equals(Command.Announce.ABANDONED))
+              .map(Command.Announce::message)
+              .filter(message -> !message.contains("waits for something other than room"))
+              .toList();
+      assertThat(abandoned).allMatch(message -> message.contains("room was lost"));
       assertThat(Promises.brokenAmong(world.store.nodes.values(), world.store.pods.values()))
           .isEmpty();
       noPromiseIsBroken();
       if (plain) {
         checkNoGuaranteeIsLent();
       }
-      return world.victims;
+      return new Result(List.copyOf(world.victims.values()), !abandoned.isEmpty());
+    }
+
+    /**
+     * Fills the nodes with movable pods that are guaranteed their GPUs, ends one or more on each,
+     * and lets a large pod wait.
+     */
+    private void fragment() {
+      custom.put(
+          budget("m").guaranteed(12).guaranteed("class/k0", 8).guaranteed("class/k1", 4).build());
+      IntStream.range(0, 12)
+          .forEach(
+              i ->
+                  create(
+                      "m" + i,
+                      again ->
+                          ofReplicaSet(
+                              pod(again).in("m").gpus(1).annotated(Names.MOVABLE, "true"),
+                              "m" + i)));
+      settle();
+      Set<String> opened = new HashSet<>();
+      IntStream.range(0, 12)
+          .mapToObj(i -> "m" + i)
+          .filter(
+              name ->
+                  world.pin(name) == null || opened.add(world.pin(name)) || random.nextInt(8) == 0)
+          .toList()
+          .forEach(world.store::deletePod);
+      settle();
+      int gpus = 2 + random.nextInt(2);
+      create("large", again -> pod(again).in("m").gpus(gpus));
+      watch(Duration.ofMinutes(5));
     }
 
     private void setUp() {

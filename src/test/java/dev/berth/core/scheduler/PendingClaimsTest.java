@@ -14,12 +14,16 @@ import dev.berth.core.model.Resources;
 import dev.berth.core.model.WaitingCondition;
 import dev.berth.core.model.claim.ClaimFact;
 import dev.berth.core.model.cluster.NodeFact;
+import dev.berth.core.model.cluster.Report;
 import dev.berth.core.report.Summary;
 import dev.berth.testing.Custom;
 import dev.berth.testing.TestNode;
 import java.time.Duration;
+import java.time.Instant;
 import java.util.List;
 import java.util.Map;
+import java.util.function.Predicate;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -158,15 +162,27 @@ class PendingClaimsTest extends ClaimWorld {
         claim("held", "x", 1),
         claim("waits", "x", 1));
     world.log.clear();
+    // Only the GPU-hours change, and they are stored once a minute at the most.
+    Predicate<Command> other =
+        command ->
+            !(command instanceof Command.Publish publish
+                && publish.report() instanceof Report.OfBudget);
     pass(Duration.ofMinutes(1));
     world.restart();
     pass(Duration.ofMinutes(1));
-    assertThat(world.log).singleElement().isInstanceOf(Command.MatchResources.class);
+    assertThat(world.log)
+        .filteredOn(other)
+        .singleElement()
+        .isInstanceOf(Command.MatchResources.class);
     pass(Duration.ofMinutes(5));
     pass(Duration.ofMinutes(1));
     pass(Duration.ofMinutes(1));
-    assertThat(world.log).hasSize(1);
-    assertThat(world.scheduler.nextDeadline()).isEmpty();
+    assertThat(world.logged(Command.Publish.class)).hasSize(5);
+    assertThat(world.log).filteredOn(other).hasSize(1);
+    // With no GPU held, nothing is due until the next period.
+    Stream.of("held", "waits").forEach(name -> custom.delete(CLAIM, name));
+    IntStream.range(0, 3).forEach(minute -> pass(Duration.ofMinutes(1)));
+    assertThat(world.scheduler.nextDeadline()).contains(Instant.parse("2030-02-01T00:00:00Z"));
   }
 
   @Test

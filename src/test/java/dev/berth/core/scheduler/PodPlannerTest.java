@@ -14,6 +14,7 @@ import dev.berth.testing.TestNode;
 import dev.berth.testing.TestPod;
 import io.fabric8.kubernetes.api.model.PodConditionBuilder;
 import java.time.Duration;
+import java.time.Instant;
 import java.util.List;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
@@ -267,7 +268,10 @@ class PodPlannerTest {
     assertThat(world.fact("p").scheduling().release())
         .isEqualTo(
             new Scheduling.Release(
-                null, List.of(Charge.of(Resources.GPU, List.of(), 2000)), null, false));
+                null,
+                List.of(Charge.of(Resources.GPU, List.of(), 2000)),
+                Instant.parse("2030-01-01T00:00:00Z"),
+                true));
   }
 
   @Test

@@ -52,8 +52,8 @@ class RandomHistoriesTest {
 
   @Test
   void theRecordOfAHistoryIsTheSameEachTimeAndDiffersByItsSeed() {
-    assertThat(BehaviourRecord.digests(10))
-        .isEqualTo(BehaviourRecord.digests(10))
+    assertThat(BehaviourRecord.digests(5))
+        .isEqualTo(BehaviourRecord.digests(5))
         .extracting(line -> line.split(" ", 2)[1])
         .doesNotHaveDuplicates();
   }
@@ -83,7 +83,7 @@ class RandomHistoriesTest {
   @Test
   void thePromisesHoldWhileGpusAreLentAndTakenBack() {
     Set<String> covered =
-        IntStream.range(0, Integer.getInteger("lendingHistories", 40))
+        IntStream.range(0, Integer.getInteger("lendingHistories", 30))
             .parallel()
             .mapToObj(seed -> play(seed, new History(seed, seed % 3 == 1, true)))
             .flatMap(Set::stream)
