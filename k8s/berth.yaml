@@ -574,6 +574,13 @@ spec:
                       == ''NoExecute'')'
                 maxItems: 32
                 type: array
+              unitSize:
+                anyOf:
+                - type: integer
+                - type: string
+                description: 'How much of a GPU one unit is, from 1m to 1, the default:
+                  142m for a seventh, 250m for one of four replicas. Round down.'
+                x-kubernetes-int-or-string: true
               vendor:
                 description: Who makes the GPU.
                 maxLength: 63
@@ -593,6 +600,9 @@ spec:
             - message: memory must be a quantity, such as 80Gi
               rule: '!has(self.memory) || (type(self.memory) == int ? self.memory
                 > 0 : isQuantity(self.memory))'
+            - message: unitSize must be whole thousandths from 1m to 1, such as 142m
+              rule: '!has(self.unitSize) || (type(self.unitSize) == int ? self.unitSize
+                == 1 : self.unitSize.matches(''^(1|1000m|[1-9][0-9]{0,2}m|0[.](00[1-9]|0[1-9][0-9]?|[1-9][0-9]{0,2}))$''))'
           status:
             description: What is free, and what is wrong.
             properties:

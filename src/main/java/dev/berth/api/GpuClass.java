@@ -64,6 +64,10 @@ public final class GpuClass extends CustomResource<GpuClass.Spec, GpuClass.Statu
       value =
           "!has(self.memory) || (type(self.memory) == int ? self.memory > 0 : isQuantity(self.memory))",
       message = "memory must be a quantity, such as 80Gi")
+  @ValidationRule(
+      value =
+          "!has(self.unitSize) || (type(self.unitSize) == int ? self.unitSize == 1 : self.unitSize.matches('^(1|1000m|[1-9][0-9]{0,2}m|0[.](00[1-9]|0[1-9][0-9]?|[1-9][0-9]{0,2}))$'))",
+      message = "unitSize must be whole thousandths from 1m to 1, such as 142m")
   @JsonClassDescription("What the GPUs are, and which nodes have them.")
   public record Spec(
       @Required @Size(min = 1, max = 63) @JsonPropertyDescription("Who makes the GPU.")
@@ -92,7 +96,10 @@ public final class GpuClass extends CustomResource<GpuClass.Spec, GpuClass.Statu
       @Min(1)
           @JsonPropertyDescription(
               "The most GPUs that one VM or pod may claim. Unset: 1 in vgpu mode, else no limit.")
-          @Nullable Integer maxCount) {}
+          @Nullable Integer maxCount,
+      @JsonPropertyDescription(
+              "How much of a GPU one unit is, from 1m to 1, the default: 142m for a seventh, 250m for one of four replicas. Round down.")
+          @Nullable IntOrString unitSize) {}
 
   @JsonIgnoreProperties(ignoreUnknown = true)
   public record Source(

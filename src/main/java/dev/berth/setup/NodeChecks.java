@@ -3,6 +3,8 @@ package dev.berth.setup;
 import dev.berth.config.Settings;
 import dev.berth.core.model.ObjectKind;
 import dev.berth.core.model.Resources;
+import dev.berth.core.model.cluster.ClassFact;
+import dev.berth.core.model.cluster.ClassSpec;
 import dev.berth.core.model.cluster.GpuLabels;
 import dev.berth.core.model.cluster.NodeFact;
 import dev.berth.kube.client.ApiType;
@@ -12,9 +14,11 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.function.Predicate;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /** Whether the nodes have what Berth reads from them. */
-record NodeChecks(List<NodeFact> gpuNodes, List<String> resources, Settings settings) {
+record NodeChecks(
+    List<NodeFact> gpuNodes, List<String> resources, PartChecks parts, Settings settings) {
   /** Those of the settings, and of every class. */
   static List<String> gpuResources(Api api, Settings settings) {
     return Stream.concat(
@@ -31,19 +35,30 @@ record NodeChecks(List<NodeFact> gpuNodes, List<String> resources, Settings sett
 
   static NodeChecks of(Api api, Settings settings) {
     List<String> resources = gpuResources(api, settings);
-    List<NodeFact> nodes =
+    List<NodeFact> all =
         api.list(ApiType.of(ObjectKind.NODE), each -> true).stream()
             .map(each -> (NodeFact) DocumentFacts.fact(each))
+            .toList();
+    List<ClassSpec> classes =
+        api.list(ApiType.of(ObjectKind.CLASS), each -> true).stream()
+            .map(each -> ((ClassFact) DocumentFacts.fact(each)).spec())
+            .toList();
+    List<NodeFact> nodes =
+        all.stream()
             .filter(
                 node ->
                     node.unhealthy(resources) > 0
                         || resources.stream()
                             .anyMatch(resource -> node.allocatable().get(resource) > 0))
             .toList();
-    return new NodeChecks(nodes, resources, settings);
+    return new NodeChecks(nodes, resources, new PartChecks(all, classes, resources), settings);
   }
 
   List<Finding> findings() {
+    return Stream.concat(ofGpuNodes().stream(), parts.findings().stream()).toList();
+  }
+
+  private List<Finding> ofGpuNodes() {
     if (gpuNodes.isEmpty()) {
       return List.of(
           Finding.warning(
@@ -80,7 +95,7 @@ record NodeChecks(List<NodeFact> gpuNodes, List<String> resources, Settings sett
   }
 
   private List<Finding> sharing() {
-    int able = names(NodeChecks::canShare).size();
+    int able = names(this::canShare).size();
     String count = able + " of " + gpuNodes.size() + " GPU nodes can share";
     List<Finding> findings =
         new ArrayList<>(
@@ -92,8 +107,7 @@ record NodeChecks(List<NodeFact> gpuNodes, List<String> resources, Settings sett
                         count + ", so pods that ask for a share wait",
                         "see the next findings, or set sharing.enabled=false")));
     for (GpuLabels.Obstacle obstacle : GpuLabels.Obstacle.values()) {
-      List<String> nodes =
-          names(node -> offersGpu(node) && GpuLabels.of(node).obstacle() == obstacle);
+      List<String> nodes = names(node -> offersGpu(node) && obstacle(node) == obstacle);
       if (!nodes.isEmpty()) {
         findings.add(cannotShare(nodes, obstacle.phrase(), fix(obstacle)));
       }
@@ -119,6 +133,7 @@ record NodeChecks(List<NodeFact> gpuNodes, List<String> resources, Settings sett
       case OPTED_OUT -> "to share there, remove the label";
       case MIG -> "to share there, turn MIG off";
       case REPLICAS -> "to share there, turn the device plugin's own sharing off";
+      case PARTS -> "none is needed; pods there ask for units";
       case GKE_PLUGIN ->
           "to share, use a node pool with NVIDIA's GPU Operator in place of GKE's plugin";
       case BOTTLEROCKET ->
@@ -132,8 +147,15 @@ record NodeChecks(List<NodeFact> gpuNodes, List<String> resources, Settings sett
     return node.allocatable().get(Resources.GPU) > 0;
   }
 
-  private static boolean canShare(NodeFact node) {
-    return offersGpu(node) && GpuLabels.of(node).obstacle() == null;
+  private GpuLabels.@Nullable Obstacle obstacle(NodeFact node) {
+    GpuLabels.Obstacle labelled = GpuLabels.of(node).obstacle();
+    return labelled == null && parts.hasParts(node, Resources.GPU)
+        ? GpuLabels.Obstacle.PARTS
+        : labelled;
+  }
+
+  private boolean canShare(NodeFact node) {
+    return offersGpu(node) && obstacle(node) == null;
   }
 
   private Stream<Finding> topology() {

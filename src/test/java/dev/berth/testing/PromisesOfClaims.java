@@ -1,5 +1,7 @@
 package dev.berth.testing;
 
+import static java.util.Objects.requireNonNullElse;
+
 import dev.berth.api.Names;
 import io.fabric8.kubernetes.api.model.GenericKubernetesResource;
 import io.fabric8.kubernetes.api.model.Node;
@@ -25,7 +27,13 @@ final class PromisesOfClaims {
   private static final BigDecimal THOUSAND = BigDecimal.valueOf(1000);
 
   private record Held(
-      ObjectMeta meta, String className, String resource, long milli, String node, String user) {}
+      ObjectMeta meta,
+      String className,
+      String resource,
+      long milli,
+      double unitSize,
+      String node,
+      String user) {}
 
   private PromisesOfClaims() {}
 
@@ -95,7 +103,13 @@ final class PromisesOfClaims {
     claims.forEach(
         claim ->
             charge(
-                used, budgets, claim.meta(), claim.className(), claim.resource(), claim.milli()));
+                used,
+                budgets,
+                claim.meta(),
+                claim.className(),
+                claim.resource(),
+                claim.milli(),
+                claim.unitSize()));
     Map<Held, Long> cover = cover(claims);
     for (Pod pod : cluster.livePods().stream().filter(each -> !cluster.isDead(each)).toList()) {
       for (String budget : chain(budgets, pod.getMetadata())) {
@@ -107,20 +121,27 @@ final class PromisesOfClaims {
           new JsonArray(PromisesSnapshot.annotation(pod, Names.CHARGE).orElse("[]"))) {
         JsonObject entry = (JsonObject) item;
         String resource = entry.getString("resource");
+        long units = milli(new Quantity(entry.getString("amount")));
+        double unitSize =
+            1000.0
+                * (double) milli(new Quantity(entry.getString("gpus", entry.getString("amount"))))
+                / (double) units;
         charge(
             running,
             budgets,
             pod.getMetadata(),
             entry.getString("class"),
             resource,
-            milli(new Quantity(entry.getString("amount"))));
+            units,
+            unitSize);
         charge(
             used,
             budgets,
             pod.getMetadata(),
             entry.getString("class"),
             resource,
-            loose(pod, resource, milli(new Quantity(entry.getString("amount"))), cover));
+            loose(pod, resource, units, cover),
+            unitSize);
       }
     }
     compare("", used, budgets, rollingOut(cluster, budgets), excess);
@@ -180,10 +201,14 @@ final class PromisesOfClaims {
       ObjectMeta holder,
       String className,
       String resource,
-      long milli) {
+      long milli,
+      double unitSize) {
     for (String name : chain(budgets, holder)) {
       for (String key : List.of("total", "class/" + className, resource)) {
-        used.merge(List.of(name, key), milli, Long::sum);
+        used.merge(
+            List.of(name, key),
+            key.equals(resource) ? milli : Math.round((double) milli * unitSize / 1000),
+            Long::sum);
       }
     }
   }
@@ -249,6 +274,17 @@ final class PromisesOfClaims {
                 resources.put(
                     each.getMetadata().getName(),
                     each.get("spec", "source", "devicePlugin", "resourceName")));
+    Map<String, Long> sizes = new HashMap<>();
+    cluster
+        .ofKind("GPUClass")
+        .forEach(
+            each ->
+                sizes.put(
+                    each.getMetadata().getName(),
+                    milli(
+                        new Quantity(
+                            requireNonNullElse(each.<Object>get("spec", "unitSize"), 1)
+                                .toString()))));
     List<Held> charged = new ArrayList<>();
     for (GenericKubernetesResource claim : cluster.ofKind("GPUClaim")) {
       if (isHeld(claim) || "Lost".equals(claim.get("status", "phase"))) {
@@ -260,6 +296,7 @@ final class PromisesOfClaims {
                 className,
                 resources.getOrDefault(className, ""),
                 count.longValue() * 1000,
+                (double) sizes.getOrDefault(className, 1000L),
                 isHeld(claim) ? claim.get("status", "nodeName") : null,
                 claim.get("status", "attachedTo", "uid")));
       }

@@ -4,7 +4,6 @@ import dev.berth.core.filter.Cluster;
 import dev.berth.core.ledger.ClassAccount;
 import dev.berth.core.ledger.Quota;
 import dev.berth.core.model.Blocker;
-import dev.berth.core.model.Charge;
 import dev.berth.core.model.Holder;
 import dev.berth.core.model.Key;
 import dev.berth.core.model.ObjectKind;
@@ -76,7 +75,7 @@ public record AdmissionView(
             .with(cluster.fairness().checkFor(claim), Quota.Offset.NONE)
             .checkClaim(gpuClass, count, List.of());
     if (refusal != null) {
-      long left = quota.remaining(gpuClass).orElse(0) / Charge.WHOLE;
+      long left = quota.remaining(gpuClass).orElse(0);
       return refusal.condition().message()
           + (left > 0 && left < count ? "; there is budget for " + left : "");
     }

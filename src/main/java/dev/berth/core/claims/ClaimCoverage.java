@@ -51,13 +51,16 @@ final class ClaimCoverage {
     return Collections.unmodifiableCollection(pods.getOrDefault(user, Map.of()).values());
   }
 
-  /** What is left of some charges once a cover, in thousandths by resource, is spent on them. */
+  /**
+   * What is left of some charges once a cover, in thousandths of a unit by resource, is spent on
+   * them.
+   */
   static List<Charge> uncovered(List<Charge> charges, Map<String, Long> cover) {
     List<Charge> loose = new ArrayList<>();
     for (Charge charge : charges) {
-      long covered = take(cover, charge.resource(), charge.milli());
-      if (covered < charge.milli()) {
-        loose.add(charge.withMilli(charge.milli() - covered));
+      long covered = take(cover, charge.resource(), charge.units());
+      if (covered < charge.units()) {
+        loose.add(charge.less(covered));
       }
     }
     return List.copyOf(loose);
@@ -84,7 +87,7 @@ final class ClaimCoverage {
     for (ClaimUsage claim : claimsOf.apply(user)) {
       String resource = claim.resource();
       if (resource != null) {
-        Sums.add(forBudgets, resource, claim.charged() ? claim.charge().milli() : 0);
+        Sums.add(forBudgets, resource, claim.charged() ? claim.charge().units() : 0);
         claim.nodes().forEach(node -> Sums.add(onNodes, node, resource, claim.count()));
       }
     }

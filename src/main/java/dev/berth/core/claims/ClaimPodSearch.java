@@ -130,7 +130,7 @@ final class ClaimPodSearch {
 
   /** GPUs that the pod requests beyond its claims are charged like any other pod's. */
   private Result planOn(NodeState node) {
-    Map<String, Long> covered = sum((gpuClass, claim) -> gpuClass.charge(claim.count()).milli());
+    Map<String, Long> covered = sum((gpuClass, claim) -> gpuClass.charge(claim.count()).units());
     planner.siblings().forEach(sibling -> ClaimCoverage.uncovered(sibling.charges(), covered));
     List<Charge> whole = cluster.pricing().onNode(pod.demand(), node.name());
     List<Charge> beyond = ClaimCoverage.uncovered(whole, covered);

@@ -26,6 +26,7 @@ record ClaimUsage(
     String className,
     @Nullable String resource,
     int count,
+    long unitSize,
     Set<String> nodes,
     Set<String> near,
     boolean charged,
@@ -43,6 +44,7 @@ record ClaimUsage(
         claim.className(),
         gpuClass == null ? null : gpuClass.resource(),
         claim.count(),
+        gpuClass == null ? Charge.WHOLE : gpuClass.unitSize(),
         over ? Set.of() : present(stored.boundTo(), decided.boundTo()),
         present(stored.node(), decided.node()),
         !over && (stored.phase().charged() || decided.phase().charged()),
@@ -53,7 +55,7 @@ record ClaimUsage(
 
   /** What it costs while it is charged. */
   Charge charge() {
-    return Charge.ofUnits(requireNonNullElse(resource, ""), List.of(className), count);
+    return Charge.ofUnits(requireNonNullElse(resource, ""), List.of(className), count, unitSize);
   }
 
   private static Set<String> present(@Nullable String first, @Nullable String second) {

@@ -34,6 +34,7 @@ public final class Pools {
   private final Map<Demand, Map<String, Long>> reach = new HashMap<>();
   private final Map<String, Long> capacity = new TreeMap<>();
   private final Map<String, String> resources = new HashMap<>();
+  private final Map<String, Long> unitSizes = new HashMap<>();
   private final List<NodeState> closed = new ArrayList<>();
   private long seen = -1;
 
@@ -156,9 +157,15 @@ public final class Pools {
         if (node.allocatable(resource) > 0) {
           String pool = of(node.name(), resource);
           resources.put(pool, resource);
+          unitSizes.put(pool, pricing.classes().unitSize(node.name(), resource));
           capacity.merge(
               pool,
-              open ? Math.min(node.allocatable(resource) * Charge.WHOLE, Entitlement.MAX_MILLI) : 0,
+              open
+                  ? Math.min(
+                      node.allocatable(resource)
+                          * pricing.classes().unitSize(node.name(), resource),
+                      Entitlement.MAX_MILLI)
+                  : 0,
               Long::sum);
         }
       }
@@ -187,7 +194,13 @@ public final class Pools {
             Math.min(
                 Entitlement.MAX_MILLI,
                 Charge.milli(
-                    pricing.anywhere(ask, mib, null).stream()
+                    pricing
+                        .under(
+                            ask,
+                            mib,
+                            resource -> List.of(),
+                            resource -> unitSizes.getOrDefault(pool, Charge.WHOLE))
+                        .stream()
                         .filter(charge -> charge.resource().equals(resourceOf(pool)))
                         .toList())));
     return largest;

@@ -1,9 +1,11 @@
 package dev.berth.core.filter;
 
 import dev.berth.core.filter.FilterFailure.Kind;
+import dev.berth.core.ledger.Classes;
 import dev.berth.core.ledger.NodeDevices;
 import dev.berth.core.ledger.NodeState;
 import dev.berth.core.ledger.SharedGpu;
+import dev.berth.core.model.Charge;
 import dev.berth.core.model.HostPort;
 import dev.berth.core.model.Quantities;
 import dev.berth.core.model.Resources;
@@ -22,13 +24,15 @@ final class CapacityCheck {
 
   private final Demand demand;
   private final NodeBackoff backoff;
+  private final Classes classes;
   private final boolean limitsMemory;
   private final boolean usesGpu;
   private final List<Request> requests;
 
-  CapacityCheck(Demand demand, NodeBackoff backoff, boolean limitsMemory) {
+  CapacityCheck(Demand demand, Cluster cluster, boolean limitsMemory) {
     this.demand = demand;
-    this.backoff = backoff;
+    backoff = cluster.backoff();
+    classes = cluster.classes();
     this.limitsMemory = limitsMemory;
     this.usesGpu = demand.share() != null || demand.requests().get(Resources.GPU) > 0;
     // Devices come first: they are the likeliest cause, and the one that users look for.
@@ -106,6 +110,9 @@ final class CapacityCheck {
     }
     if (gpus.obstacle() != null) {
       return new FilterFailure(Kind.UNSHAREABLE, gpus.obstacle().phrase());
+    }
+    if (classes.unitSize(node.name(), Resources.GPU) < Charge.WHOLE) {
+      return new FilterFailure(Kind.UNSHAREABLE, GpuLabels.Obstacle.PARTS.phrase());
     }
     if (!gpus.memoryKnown() && (share.byMemory() || limitsMemory)) {
       return new FilterFailure(Kind.LACKS, "usable label " + GpuLabels.MEMORY_LABEL);

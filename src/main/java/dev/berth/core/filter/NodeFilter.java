@@ -41,7 +41,7 @@ public final class NodeFilter {
     this.volumes = volumes;
     String className = pod.demand().className();
     this.gpuClass = className == null ? null : cluster.classes().spec(className);
-    this.capacity = new CapacityCheck(pod.demand(), cluster.backoff(), cluster.limitsMemory());
+    this.capacity = new CapacityCheck(pod.demand(), cluster, cluster.limitsMemory());
   }
 
   /** The checks that depend on the pod's own labels come last, so that most refusals do not. */
@@ -124,7 +124,7 @@ public final class NodeFilter {
       return failure;
     }
     FilterResult verdict =
-        new CapacityCheck(pod.demand().requesting(requests), cluster.backoff(), false).check(node);
+        new CapacityCheck(pod.demand().requesting(requests), cluster, false).check(node);
     return verdict instanceof FilterFailure lack ? lack : checkNeighbours(node.node());
   }
 

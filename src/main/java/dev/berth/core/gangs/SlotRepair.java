@@ -254,7 +254,7 @@ record SlotRepair(Planners planners, Holder gang, List<SlotSet> sets, Set<SlotId
             .sum();
     long needs =
         (staying(Stream.of(set)).count() + shape.goal().count())
-            * Charge.milli(cluster.pricing().anywhere(shape.demand(), Quantities.MAX, null));
+            * Charge.units(cluster.pricing().anywhere(shape.demand(), Quantities.MAX, null));
     return needs > has * Charge.WHOLE ? any -> true : same;
   }
 

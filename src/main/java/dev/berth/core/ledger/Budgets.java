@@ -161,12 +161,12 @@ public final class Budgets {
     changedTenants.add(tenant);
     BudgetChain chain = edited ? null : chains.get(tenant);
     for (String counter : Limits.counters(charge)) {
-      Sums.add(byTenant, tenant, counter, sign * charge.milli());
+      Sums.add(byTenant, tenant, counter, sign * charge.on(counter));
       if (holder.ref().kind() == ObjectKind.CLAIM) {
-        Sums.add(claimsByTenant, tenant, counter, sign * charge.milli());
+        Sums.add(claimsByTenant, tenant, counter, sign * charge.on(counter));
       }
       if (chain != null) {
-        addTo(chain, counter, sign * charge.milli());
+        addTo(chain, counter, sign * charge.on(counter));
       }
     }
     noteIfFreed(chain, sign);

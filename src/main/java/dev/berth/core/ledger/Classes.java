@@ -1,5 +1,8 @@
 package dev.berth.core.ledger;
 
+import static java.util.Objects.requireNonNull;
+
+import dev.berth.core.model.Charge;
 import dev.berth.core.model.Sums;
 import dev.berth.core.model.cluster.ClassSpec;
 import java.util.ArrayList;
@@ -39,6 +42,8 @@ public final class Classes {
     if (Objects.equals(spec(name), spec)) {
       return false;
     }
+    ClassSpec before = spec(name);
+    boolean resized = before != null && spec != null && before.unitSize() != spec.unitSize();
     accounts.compute(name, (key, old) -> spec == null ? null : new ClassAccount(spec));
     resources =
         accounts.values().stream()
@@ -47,6 +52,9 @@ public final class Classes {
     for (NodeState node : ledger.nodes()) {
       assign(node.name());
       changes.opened(node.name());
+      if (resized) {
+        reassigned.add(node.name());
+      }
     }
     changes.changed(Changes.Topic.CLASSES);
     return true;
@@ -101,6 +109,30 @@ public final class Classes {
     return selecting.getOrDefault(node, Map.of()).getOrDefault(resource, List.of());
   }
 
+  /**
+   * How many thousandths of a GPU one unit of a resource is on a node. In a conflict, the largest
+   * counts.
+   */
+  public long unitSize(String node, String resource) {
+    long size = 0;
+    for (String name : on(node, resource)) {
+      size = Math.max(size, requireNonNull(spec(name)).unitSize());
+    }
+    return size == 0 ? Charge.WHOLE : size;
+  }
+
+  /** The least that it is on any node. */
+  long smallestUnit(String resource) {
+    long size = Charge.WHOLE;
+    for (ClassAccount account : accounts.values()) {
+      size =
+          account.spec().resource().equals(resource)
+              ? Math.min(size, account.spec().unitSize())
+              : size;
+    }
+    return size;
+  }
+
   /** The class of a node's GPUs, or their resource's name if they have none. */
   public String poolOf(String node, String resource) {
     return on(node, resource).stream().findFirst().orElse(resource);
@@ -111,7 +143,7 @@ public final class Classes {
     return on(node, gpuClass.resource()).equals(List.of(gpuClass.name()));
   }
 
-  /** The nodes whose classes have changed since the last call. */
+  /** The nodes whose classes, or their sizes, have changed since the last call. */
   public List<String> takeReassigned() {
     return Sums.take(reassigned);
   }

@@ -38,7 +38,7 @@ public final class Limits {
     public long of(List<Charge> charges) {
       long sum = 0;
       for (Charge charge : charges) {
-        sum += counters(charge).contains(counter) ? charge.milli() : 0;
+        sum += counters(charge).contains(counter) ? charge.on(counter) : 0;
       }
       return sum;
     }

@@ -13,6 +13,7 @@ import java.util.Set;
 import java.util.TreeSet;
 import java.util.function.Function;
 import java.util.function.Predicate;
+import java.util.function.ToLongFunction;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -34,22 +35,42 @@ public record Pricing(Ledger ledger, Classes classes, Set<String> configured, lo
   }
 
   public List<Charge> onNode(Demand demand, String node) {
-    return under(demand, gpuMib(node), resource -> classes.on(node, resource));
+    return under(
+        demand,
+        gpuMib(node),
+        resource -> classes.on(node, resource),
+        resource -> classes.unitSize(node, resource));
   }
 
-  /** Before a node is chosen: under no class but the one that is named, if one is. */
+  /**
+   * The least that it can cost before a node is chosen: under no class but the one that is named,
+   * if one is.
+   */
   public List<Charge> anywhere(Demand demand, long gpuMib, @Nullable String className) {
     ClassSpec named = className == null ? null : classes.spec(className);
     return under(
         demand,
         gpuMib,
         resource ->
-            named != null && named.resource().equals(resource) ? List.of(named.name()) : List.of());
+            named != null && named.resource().equals(resource) ? List.of(named.name()) : List.of(),
+        resource ->
+            named != null && named.resource().equals(resource)
+                ? named.unitSize()
+                : classes.smallestUnit(resource));
   }
 
-  /** With GPUs of this size, under the classes given for each resource. */
-  public List<Charge> under(Demand demand, long gpuMib, Function<String, List<String>> classesOf) {
-    return price(demand, gpuMib, this::isGpu, classesOf);
+  /** Under no class, with each unit as a whole GPU. */
+  public List<Charge> atMost(Demand demand, long gpuMib) {
+    return under(demand, gpuMib, resource -> List.of(), resource -> Charge.WHOLE);
+  }
+
+  /** With GPUs of this size, with the classes and the size of a unit given for each resource. */
+  public List<Charge> under(
+      Demand demand,
+      long gpuMib,
+      Function<String, List<String>> classesOf,
+      ToLongFunction<String> unitSize) {
+    return price(demand, gpuMib, this::isGpu, classesOf, unitSize);
   }
 
   /**
@@ -57,9 +78,14 @@ public record Pricing(Ledger ledger, Classes classes, Set<String> configured, lo
    * GPU later.
    */
   public List<Charge> raw(Demand demand, @Nullable String node) {
-    return price(demand, gpuMib(node), resource -> resource.contains("/"), resource -> List.of())
+    return price(
+            demand,
+            gpuMib(node),
+            resource -> resource.contains("/"),
+            resource -> List.of(),
+            resource -> node == null ? Charge.WHOLE : classes.unitSize(node, resource))
         .stream()
-        .map(charge -> new Charge(charge.resource(), List.of(), charge.milli(), true))
+        .map(Charge::raw)
         .toList();
   }
 
@@ -73,12 +99,18 @@ public record Pricing(Ledger ledger, Classes classes, Set<String> configured, lo
       Demand demand,
       long gpuMib,
       Predicate<String> counted,
-      Function<String, List<String>> classesOf) {
+      Function<String, List<String>> classesOf,
+      ToLongFunction<String> unitSize) {
     List<Charge> charges = new ArrayList<>();
     for (Map.Entry<String, Long> request : demand.requests().amounts().entrySet()) {
       String resource = request.getKey();
       if (counted.test(resource)) {
-        charges.add(Charge.ofUnits(resource, classesOf.apply(resource), request.getValue()));
+        charges.add(
+            Charge.ofUnits(
+                resource,
+                classesOf.apply(resource),
+                request.getValue(),
+                unitSize.applyAsLong(resource)));
       }
     }
     Share share = demand.share();

@@ -230,19 +230,20 @@ public final class Quota {
     return overLimits(charges, earlier).stream().filter(each -> each.used() > each.limit());
   }
 
-  /** The thousandths of a GPU that claims of a class could still get, or nothing for no limit. */
+  /** How many units claims of a class could still get, or nothing for no limit. */
   public OptionalLong remaining(ClassSpec gpuClass) {
     if (checkClaim(gpuClass, 0, List.of()) != null) {
       return OptionalLong.of(0);
     }
-    List<String> counters = Limits.counters(gpuClass.charge(1));
+    Charge one = gpuClass.charge(1);
+    List<String> counters = Limits.counters(one);
     return chain.budgets().stream()
         .flatMapToLong(
             budget ->
                 counters.stream()
                     .map(budget.limits()::on)
                     .filter(Objects::nonNull)
-                    .mapToLong(budget::remaining))
+                    .mapToLong(limit -> budget.remaining(limit) / one.on(limit.counter())))
         .min();
   }
 
@@ -269,7 +270,7 @@ public final class Quota {
               : new Blocker.RawKey(charge, budget.spec().name(), limit.key());
         }
         limited = true;
-        OverLimit usage = usage(budget, limit, earlier, charge);
+        OverLimit usage = usage(budget, limit, earlier, charge.withMilli(charge.on(counter)));
         if (usage.isPermanent()) {
           return usage;
         }

@@ -77,8 +77,8 @@ final class PodQuota {
   }
 
   /**
-   * For a pod whose node another scheduler chooses: every class that it could reach, and the
-   * smallest GPU.
+   * For a pod whose node another scheduler chooses: every class that it could reach, the smallest
+   * GPU and the largest unit.
    */
   List<Charge> worstCase(Demand priced) {
     List<NodeState> reachable =
@@ -90,7 +90,18 @@ final class PodQuota {
                 .distinct()
                 .sorted()
                 .toList();
-    return cluster.pricing().under(priced, gpuSizes(reachable).min().orElse(1), classes);
+    return cluster
+        .pricing()
+        .under(
+            priced,
+            gpuSizes(reachable).min().orElse(1),
+            classes,
+            resource ->
+                reachable.stream()
+                    .filter(node -> node.allocatable(resource) > 0)
+                    .mapToLong(node -> cluster.classes().unitSize(node.name(), resource))
+                    .max()
+                    .orElse(Charge.WHOLE));
   }
 
   /** Why the pod, with the rest of its Workload if it has one, cannot be afforded at this price. */

@@ -64,7 +64,7 @@ record PodUsages(SchedulerConfig config, Pricing pricing) {
     // A record that cannot be read must not make the pod free.
     List<Charge> recorded =
         release.charges().isEmpty()
-            ? pricing.anywhere(pod.demand(), pricing.gpuMib(node), null)
+            ? pricing.atMost(pod.demand(), pricing.gpuMib(node))
             : release.charges();
     return classified(recorded, node, release.node() == null);
   }

@@ -110,7 +110,7 @@ record ReplicaPlanner(Planners planners, Rollouts rollouts, Successors successor
 
   private boolean costsNoMore(PodState pod, Usage replaced) {
     Pricing pricing = planners.cluster().pricing();
-    return Charge.milli(pricing.anywhere(pod.fact.demand(), pricing.gpuMib(replaced.node()), null))
-        <= Charge.milli(replaced.charges());
+    return Charge.units(pricing.anywhere(pod.fact.demand(), pricing.gpuMib(replaced.node()), null))
+        <= Charge.units(replaced.charges());
   }
 }

@@ -62,7 +62,11 @@ final class Moves {
                 .sum();
         lacking.computeIfPresent(
             cluster.fairness().pools().of(node.name(), resource),
-            (pool, milli) -> milli - idle - Math.max(0, node.free(resource)) * Charge.WHOLE);
+            (pool, milli) ->
+                milli
+                    - idle
+                    - Math.max(0, node.free(resource))
+                        * cluster.classes().unitSize(node.name(), resource));
       }
     }
     return lacking.values().stream().anyMatch(milli -> milli <= 0);

@@ -11,7 +11,6 @@ import dev.berth.core.ledger.BudgetAccount;
 import dev.berth.core.ledger.NodeState;
 import dev.berth.core.ledger.Quota;
 import dev.berth.core.ledger.Usage;
-import dev.berth.core.model.Charge;
 import dev.berth.core.model.ObjectKind;
 import dev.berth.core.model.Ref;
 import dev.berth.core.model.Tier;
@@ -188,10 +187,21 @@ final class PlanSearch {
     }
     return targets.isEmpty()
         ? null
-        : new Option(nodes, tier, targets, least(name, targets, lacking));
+        : new Option(
+            nodes,
+            tier,
+            targets,
+            least(
+                name,
+                targets,
+                lacking
+                    * nodes.stream()
+                        .mapToLong(node -> cluster.classes().unitSize(node.name(), need.resource()))
+                        .min()
+                        .orElse(0)));
   }
 
-  private Score least(String name, List<Target> targets, long lacking) {
+  private Score least(String name, List<Target> targets, long lackingMilli) {
     Target first = targets.get(0);
     Instant notBefore = first.notBefore();
     long cheapest = Long.MAX_VALUE;
@@ -203,7 +213,7 @@ final class PlanSearch {
     return new Score(
         first.level(),
         notBefore,
-        cheapest == 0 ? 0 : Math.max(cheapest, lacking * Charge.WHOLE),
+        cheapest == 0 ? 0 : Math.max(cheapest, lackingMilli),
         first,
         name);
   }

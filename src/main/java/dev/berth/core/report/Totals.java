@@ -49,15 +49,16 @@ public final class Totals {
                   : 0;
           boolean open = node.node().ready() && !node.node().cordoned();
           String name = cluster.classes().poolOf(node.name(), resource);
+          long size = cluster.classes().unitSize(node.name(), resource);
           pools.merge(
               name,
               new Overview.Pool(
                   name,
                   resource,
                   1,
-                  (double) capacity,
-                  gpus(node.used(resource) * 1000 - idle),
-                  open ? (double) Math.max(0, node.free(resource)) : 0,
+                  gpus(capacity * size),
+                  gpus(Math.max(0, node.used(resource) * size - idle)),
+                  open ? gpus(Math.max(0, node.free(resource)) * size) : 0,
                   gpus(idle)),
               Totals::plus);
         }
@@ -141,9 +142,13 @@ public final class Totals {
         one.name(),
         one.resource(),
         one.nodes() + other.nodes(),
-        one.capacity() + other.capacity(),
-        gpus(Math.round((one.used() + other.used()) * 1000)),
-        one.free() + other.free(),
-        gpus(Math.round((one.fragmented() + other.fragmented()) * 1000)));
+        plus(one.capacity(), other.capacity()),
+        plus(one.used(), other.used()),
+        plus(one.free(), other.free()),
+        plus(one.fragmented(), other.fragmented()));
+  }
+
+  private static double plus(double one, double other) {
+    return gpus(Math.round((one + other) * Charge.WHOLE));
   }
 }

@@ -108,9 +108,7 @@ public final class WorkloadCharges implements Billing {
   private Function<Demand, List<Charge>> priceBeside(PodState first) {
     String node = first.chargedOn();
     return demand ->
-        node == null
-            ? cluster.pricing().anywhere(demand, 1, null)
-            : cluster.pricing().onNode(demand, node);
+        node == null ? cluster.pricing().atMost(demand, 1) : cluster.pricing().onNode(demand, node);
   }
 
   private static List<Charge> rest(

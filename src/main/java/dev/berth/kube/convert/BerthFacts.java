@@ -12,6 +12,7 @@ import dev.berth.api.GpuClaim;
 import dev.berth.api.GpuClass;
 import dev.berth.api.Names;
 import dev.berth.api.StatusCondition;
+import dev.berth.core.model.Charge;
 import dev.berth.core.model.Fact;
 import dev.berth.core.model.Key;
 import dev.berth.core.model.ObjectKind;
@@ -99,6 +100,7 @@ public final class BerthFacts {
                 .toList(),
             "Stay".equals(spec.onCordon()),
             maxCount,
+            unitSize(spec),
             meta.getDeletionTimestamp() != null),
         stored(meta),
         status == null
@@ -107,6 +109,14 @@ public final class BerthFacts {
                 requireNonNullElse(status.free(), -1L),
                 requireNonNullElse(status.maxFreePerNode(), -1L),
                 conditions(status.conditions())));
+  }
+
+  private static long unitSize(GpuClass.Spec spec) {
+    String written = spec.unitSize() == null ? "1" : String.valueOf(spec.unitSize().getValue());
+    return Quantities.parse(written)
+        .map(Quantities::milli)
+        .filter(milli -> milli > 0 && milli <= Charge.WHOLE)
+        .orElseThrow(() -> new IllegalArgumentException("unitSize must be from 1m to 1"));
   }
 
   public static BudgetFact budget(GenericKubernetesResource object) {

@@ -8,6 +8,7 @@ import io.vertx.core.json.JsonArray;
 import io.vertx.core.json.JsonObject;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Optional;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -20,7 +21,10 @@ public final class Charges {
     for (Charge charge : charges) {
       JsonObject entry =
           JsonObject.of(
-              "resource", charge.resource(), "amount", Quantities.ofMilli(charge.milli()));
+              "resource", charge.resource(), "amount", Quantities.ofMilli(charge.units()));
+      if (charge.milli() != charge.units()) {
+        entry.put("gpus", Quantities.ofMilli(charge.milli()));
+      }
       if (charge.classes().size() == 1) {
         entry.put("class", charge.classes().get(0));
       } else if (!charge.classes().isEmpty()) {
@@ -41,18 +45,28 @@ public final class Charges {
       for (Object item : new JsonArray(annotation)) {
         if (item instanceof JsonObject entry
             && entry.getValue("resource") instanceof String resource) {
-          Quantities.parse(String.valueOf(entry.getValue("amount")))
-              .filter(amount -> amount.signum() > 0)
+          milli(entry, "amount")
               .ifPresent(
-                  amount ->
+                  units ->
                       charges.add(
-                          Charge.of(resource.intern(), classes(entry), Quantities.milli(amount))));
+                          new Charge(
+                              resource.intern(),
+                              classes(entry),
+                              milli(entry, "gpus").orElse(units),
+                              units,
+                              false)));
         }
       }
     } catch (DecodeException | ClassCastException unreadable) {
       return List.of();
     }
     return List.copyOf(charges);
+  }
+
+  private static Optional<Long> milli(JsonObject entry, String key) {
+    return Quantities.parse(String.valueOf(entry.getValue(key)))
+        .filter(amount -> amount.signum() > 0)
+        .map(Quantities::milli);
   }
 
   private static List<String> classes(JsonObject entry) {

@@ -239,7 +239,7 @@ class BudgetsTest extends ClaimWorld {
         budget("over").limit("total", 1),
         budget("open"));
     Function<String, Quota> quota = world.scheduler.planners().cluster()::quota;
-    assertThat(quota.apply("team").remaining(x)).hasValue(3000);
+    assertThat(quota.apply("team").remaining(x)).hasValue(3);
     assertThat(quota.apply("over").remaining(x)).hasValue(0);
     assertThat(quota.apply("raw").remaining(x)).hasValue(0);
     assertThat(quota.apply("team").remaining(vgpu)).hasValue(0);

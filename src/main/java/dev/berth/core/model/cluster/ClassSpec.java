@@ -12,6 +12,7 @@ import java.util.Set;
  *
  * @param stays whether its claims stay on a cordoned node
  * @param maxCount the most GPUs that one user may have, if there is a limit
+ * @param unitSize how many thousandths of a GPU one unit of its resource is
  */
 public record ClassSpec(
     String name,
@@ -21,6 +22,7 @@ public record ClassSpec(
     List<Toleration> tolerations,
     boolean stays,
     OptionalInt maxCount,
+    long unitSize,
     boolean terminating) {
 
   /** These only repeat a node's readiness and cordon, which are judged for themselves. */
@@ -45,7 +47,7 @@ public record ClassSpec(
 
   /** What a claim of this many GPUs costs. */
   public Charge charge(int count) {
-    return Charge.ofUnits(resource, List.of(name), count);
+    return Charge.ofUnits(resource, List.of(name), count, unitSize);
   }
 
   /** What is wrong with one VM or pod having this many GPUs of the class, if anything. */

@@ -29,6 +29,7 @@ public record GpuLabels(long mib, boolean memoryKnown, @Nullable Obstacle obstac
     OPTED_OUT("the label " + SHARING_LABEL + "=false"),
     MIG("MIG devices, which cannot be shared"),
     REPLICAS("time-sliced or MPS GPUs, which cannot be shared again"),
+    PARTS("a class whose units are parts of a GPU, which cannot be shared"),
     GKE_PLUGIN("GKE's device plugin, which cannot give a GPU to a sharer"),
     BOTTLEROCKET("Bottlerocket's runtime, which by default gives no GPU to a sharer");
 
@@ -85,7 +86,8 @@ public record GpuLabels(long mib, boolean memoryKnown, @Nullable Obstacle obstac
             && (product == null || product.contains("-MIG-")));
   }
 
-  private static long number(Map<String, String> labels, String key) {
+  /** The value of a label that is a count; zero for any other. */
+  public static long number(Map<String, String> labels, String key) {
     String label = labels.getOrDefault(key, "");
     return DIGITS.matcher(label).matches() ? Long.parseLong(label) : 0;
   }
