@@ -78,7 +78,8 @@ class EvictionsStopTest {
     "a record that is edited as it begins is still checked, 2231",
     "a record that has changed its tier stays deleted, 3492",
     "waiters do not swap the GPUs that they have planned on, 5607",
-    "a victim's budget is counted on after its waiter has started, 7846"
+    "a victim's budget is counted on after its waiter has started, 7846",
+    "a gang that has grown plans again, 7551"
   })
   void rareClustersComeToRest(String what, int seed) {
     assertThat(play(seed))
@@ -103,6 +104,11 @@ class EvictionsStopTest {
     private final boolean plain;
 
     private int judged;
+
+    /** A gang that has grown may plan to grow again at once, which rewrites its record. */
+    private final Set<String> evicting = new HashSet<>();
+
+    private final Map<String, Instant> plannedAgain = new HashMap<>();
 
     Cluster(Random random) {
       super(List.of("fairness.minRunTime=" + (random.nextBoolean() ? "0s" : "2m")));
@@ -259,6 +265,11 @@ class EvictionsStopTest {
         if (plain && write.grounds() != null) {
           judge(write.record());
         }
+        if (write.record() != null && write.record().evicting()) {
+          evicting.add(write.name());
+        } else if (evicting.remove(write.name()) && write.record() != null) {
+          plannedAgain.put(write.name(), world.now());
+        }
       }
       judged = writes.size();
       Instant overdue = world.now().minus(Duration.ofMinutes(2 + 2 + 2));
@@ -267,8 +278,9 @@ class EvictionsStopTest {
           .allMatch(
               name ->
                   PreemptionJson.read(custom.get(CustomStore.PREEMPTION, name))
-                      .created()
-                      .isAfter(overdue));
+                          .created()
+                          .isAfter(overdue)
+                      || plannedAgain.getOrDefault(name, overdue).isAfter(overdue));
     }
 
     /** With whole GPUs and no limits, a victim of another team is there only for its room. */
