@@ -11,3 +11,26 @@ subjects:
   - apiGroup: rbac.authorization.k8s.io
     kind: User
     name: sandbox-kubelet
+---
+# A real kubelet learns a device's id from the driver.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: sandbox-device-driver
+rules:
+  - apiGroups: [resource.k8s.io]
+    resources: [resourceslices]
+    verbs: [list]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: sandbox-device-driver
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: sandbox-device-driver
+subjects:
+  - apiGroup: rbac.authorization.k8s.io
+    kind: User
+    name: sandbox-kubelet

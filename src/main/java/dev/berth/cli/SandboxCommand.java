@@ -49,6 +49,12 @@ final class SandboxCommand implements Callable<Integer> {
       description = "The port of the UI and /metrics. Default: 8080.")
   int port = 8080;
 
+  @Option(
+      names = "--feature-gates",
+      paramLabel = "NAME=true,...",
+      description = "For the API server, the scheduler and the controller manager.")
+  String featureGates = "";
+
   @Option(names = "--set", paramLabel = "KEY=VALUE", description = "One setting, as for `run`.")
   List<String> assignments = new ArrayList<>();
 
@@ -66,7 +72,8 @@ final class SandboxCommand implements Callable<Integer> {
             dir.toAbsolutePath().normalize(),
             asked.admission().enabled(),
             asked.gpuResources(),
-            System.getenv());
+            System.getenv(),
+            featureGates);
     try (Termination termination = new Termination();
         Sandbox sandbox = Sandbox.start(options, this::print)) {
       Path config = options.dir().resolve("berth.yaml");

@@ -44,11 +44,14 @@ final class ControlPlane {
   private final StateDir dir;
   private final Children children;
   private final Map<String, String> goSettings;
+  private final String featureGates;
   private final Map<String, Path> paths = new LinkedHashMap<>();
   private final List<Child> running = new CopyOnWriteArrayList<>();
   private final Map<String, Supplier<Child>> starters = new LinkedHashMap<>();
 
-  ControlPlane(StateDir dir, Children children, Programs programs, Map<String, String> env) {
+  ControlPlane(StateDir dir, Children children, Programs programs, SandboxOptions options) {
+    Map<String, String> env = options.env();
+    featureGates = options.featureGates();
     goSettings = env.containsKey(GOGC) ? Map.of(GOGC, env.get(GOGC)) : Map.of();
     this.dir = dir;
     this.children = children;
@@ -243,6 +246,13 @@ final class ControlPlane {
 
     command.add(program(name).toString());
     command.addAll(List.of(flags));
+    if (!featureGates.isEmpty() && !name.equals(Programs.ETCD)) {
+      command.add("--feature-gates=" + featureGates);
+    }
+    if (name.equals(Programs.API_SERVER) && featureGates.contains("DRADeviceTaints=true")) {
+      // The scheduler then places no pod until it has listed DeviceTaintRules.
+      command.add("--runtime-config=resource.k8s.io/v1alpha3=true");
+    }
     Map<String, String> whole = new HashMap<>(goSettings);
     whole.putAll(env);
     starters.put(name, () -> children.start(name, command, whole));

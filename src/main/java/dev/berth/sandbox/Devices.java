@@ -101,6 +101,7 @@ final class Devices {
       limits(container).forEach((name, count) -> kept.merge(name, count, Long::sum));
     }
     peak.forEach((name, count) -> kept.merge(name, count, Math::max));
+    kept.keySet().removeAll(ClaimedDevices.resources(pod));
     kept.keySet().removeIf(name -> allocatable(node, name) > MOST_DEVICES);
     return kept;
   }

@@ -124,17 +124,24 @@ final class Kubelet implements AutoCloseable {
       return;
     }
     if (simulated.awaitsAdmission()) {
-      // Nodes come by another watch, which may not yet show a device or a knob just added.
-      if (simulated.isReservation() || devices.shortage(node, pod).isPresent()) {
-        try {
+      Optional<List<String>> claimed;
+      try {
+        // Nodes come by another watch, which may not yet show a device or a knob just added.
+        if (simulated.isReservation() || devices.shortage(node, pod).isPresent()) {
           Node live = client.nodes().withName(node.getMetadata().getName()).get();
           node = live == null ? node : remember(live);
-        } catch (KubernetesClientException e) {
-          retry(pod, e);
-          return;
         }
+        claimed =
+            pod.isMarkedForDeletion() ? Optional.of(List.of()) : new ClaimedDevices(client).of(pod);
+      } catch (KubernetesClientException e) {
+        retry(pod, e);
+        return;
       }
-      simulated.admit(node);
+      if (claimed.isEmpty()) {
+        onLoop(RETRY, () -> sync(uid(pod)));
+        return;
+      }
+      simulated.admit(node, claimed.orElseThrow());
     }
     take(simulated.next(node, name -> cachedMap(pod, name), Instant.now()), pod);
   }

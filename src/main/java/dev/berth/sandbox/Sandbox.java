@@ -69,7 +69,7 @@ public final class Sandbox implements AutoCloseable {
     dir.reset();
     Children children = teardown.add(new Children(dir.logs()));
     Programs programs = new Programs(options.env(), children, Releases.official(), progress);
-    plane = new ControlPlane(dir, children, programs, options.env());
+    plane = new ControlPlane(dir, children, programs, options);
     kubectl = plane.program(Programs.KUBECTL);
 
     progress.accept("Starting etcd and kube-apiserver; logs are in " + dir.logs());

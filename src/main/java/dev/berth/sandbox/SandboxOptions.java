@@ -10,15 +10,26 @@ import java.util.Map;
  * @param dir where its state goes
  * @param webhook whether the API server calls Berth's webhooks
  * @param gpuResources the resources whose pods go to the webhook
+ * @param featureGates for the API server, the scheduler and the controller manager, as
+ *     NAME=true,...; may be empty
  * @param env stands in for the process environment: {@code PATH}, {@code BERTH_K8S_BIN}, {@code
  *     HOME} and {@code XDG_CACHE_HOME} are read, and {@code GOGC} is passed on to the control plane
  */
 public record SandboxOptions(
-    Path dir, boolean webhook, List<String> gpuResources, Map<String, String> env) {
+    Path dir,
+    boolean webhook,
+    List<String> gpuResources,
+    Map<String, String> env,
+    String featureGates) {
 
   public SandboxOptions {
     gpuResources = List.copyOf(gpuResources);
     env = Map.copyOf(env);
+  }
+
+  public SandboxOptions(
+      Path dir, boolean webhook, List<String> gpuResources, Map<String, String> env) {
+    this(dir, webhook, gpuResources, env, "");
   }
 
   public static Path defaultDir(Map<String, String> env) {

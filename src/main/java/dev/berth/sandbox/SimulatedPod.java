@@ -27,6 +27,10 @@ final class SimulatedPod {
   private Pod pod;
   private boolean judged;
   private List<Device> held = List.of();
+
+  /** The ids of its DRA devices. */
+  private List<String> claimed = List.of();
+
   private @Nullable String rejection;
   private @Nullable Instant runningSince;
 
@@ -71,8 +75,9 @@ final class SimulatedPod {
   }
 
   /** Like a real kubelet's, the verdict is given once and is final. */
-  void admit(Node node) {
+  void admit(Node node, List<String> fromClaims) {
     judged = true;
+    claimed = fromClaims;
     rejection = devices.shortage(node, pod).orElse(null);
     if (rejection == null) {
       held = devices.take(node, pod);
@@ -134,7 +139,7 @@ final class SimulatedPod {
                     maps.apply(key.getName()).map(map -> map.getData().get(key.getKey())).stream())
             .flatMap(list -> Stream.of(list.split(",")))
             .map(device -> device.replaceFirst(".*=", ""));
-    return Stream.concat(held.stream().map(Device::id), named).collect(Collectors.joining("\n"));
+    return Stream.concat(ids().stream(), named).collect(Collectors.joining("\n"));
   }
 
   private boolean saysItWaitsFor(MapNeeds.Unmet unmet) {
@@ -168,10 +173,10 @@ final class SimulatedPod {
 
   private Map<String, String> missingAnnotations(Node node, boolean running) {
     Map<String, String> missing = new HashMap<>();
-    if (held.isEmpty()) {
+    if (ids().isEmpty()) {
       return missing;
     }
-    String ids = held.stream().map(Device::id).collect(Collectors.joining(","));
+    String ids = String.join(",", ids());
     if (!ids.equals(Knobs.annotation(pod, Knobs.DEVICES))) {
       missing.put(Knobs.DEVICES, ids);
     }
@@ -180,9 +185,13 @@ final class SimulatedPod {
         && !GpuProbe.isIn(pod)
         && !Knobs.silencesReservations(node)
         && Knobs.annotation(pod, KaiNames.GPU_ID).isEmpty()) {
-      missing.put(KaiNames.GPU_ID, held.get(0).id());
+      missing.put(KaiNames.GPU_ID, ids().get(0));
     }
     return missing;
+  }
+
+  private List<String> ids() {
+    return Stream.concat(held.stream().map(Device::id), claimed.stream()).toList();
   }
 
   private static Step report(Map<String, Object> status) {

@@ -34,7 +34,15 @@ final class PromisesOfCapacity {
     for (Node node : cluster.nodes()) {
       List<Pod> pods = byNode.getOrDefault(node.getMetadata().getName(), List.of());
       Map<String, Long> used = new TreeMap<>();
-      pods.forEach(pod -> devices(pod).forEach((kind, n) -> used.merge(kind, n, Long::sum)));
+      for (Pod pod : pods) {
+        Map<String, Long> units = new TreeMap<>(devices(pod));
+        // What the scheduler has met with a ResourceClaim is not the device plugin's.
+        Stream.ofNullable(pod.getStatus())
+            .flatMap(status -> Stream.ofNullable(status.getExtendedResourceClaimStatus()))
+            .flatMap(claim -> claim.getRequestMappings().stream())
+            .forEach(mapping -> units.remove(mapping.getResourceName()));
+        units.forEach((kind, n) -> used.merge(kind, n, Long::sum));
+      }
       used.forEach(
           (kind, count) -> {
             long has = count(node.getStatus().getAllocatable().get(kind));
@@ -68,10 +76,16 @@ final class PromisesOfCapacity {
                 "group %s has several reservations: %s".formatted(g.id(), names(g.reservations())));
   }
 
+  /** Pods may share the devices of a ResourceClaim. */
   static Stream<String> devicesOfTwoPods(PromisesSnapshot cluster) {
     return duplicates(
         "pods",
         cluster.livePods().stream()
+            .filter(
+                pod ->
+                    pod.getSpec().getResourceClaims().isEmpty()
+                        && (pod.getStatus() == null
+                            || pod.getStatus().getExtendedResourceClaimStatus() == null))
             .flatMap(
                 pod ->
                     annotation(pod, Knobs.DEVICES).stream()

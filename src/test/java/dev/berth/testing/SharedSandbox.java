@@ -19,6 +19,10 @@ import java.util.stream.Stream;
  * exempt namespaces. A test removes the nodes and pods that it made.
  */
 public final class SharedSandbox {
+  /** Without these, Kubernetes 1.34 silently drops their fields. */
+  private static final String DRA_GATES =
+      "DRAExtendedResource=true,DRAConsumableCapacity=true,DRAPartitionableDevices=true,DRADeviceTaints=true";
+
   private static Sandbox sandbox;
   private static KubernetesClient admin;
 
@@ -49,7 +53,7 @@ public final class SharedSandbox {
   private static Sandbox start(Path dir) {
     Sandbox started =
         Sandbox.start(
-            new SandboxOptions(dir, true, List.of("nvidia.com/gpu"), System.getenv()),
+            new SandboxOptions(dir, true, List.of("nvidia.com/gpu"), System.getenv(), DRA_GATES),
             System.err::println);
     Runtime.getRuntime().addShutdownHook(new Thread(() -> discard(started, dir)));
     return started;
