@@ -39,6 +39,12 @@
 
   <dependencyManagement>
     <dependencies>
+      <!-- The one that CEL is built with. Vert.x names an older one, and does not use it. -->
+      <dependency>
+        <groupId>com.google.guava</groupId>
+        <artifactId>guava</artifactId>
+        <version>33.7.2-jre</version>
+      </dependency>
       <dependency>
         <groupId>org.junit</groupId>
         <artifactId>junit-bom</artifactId>
@@ -169,10 +175,21 @@
       <scope>test</scope>
     </dependency>
     <dependency>
+      <groupId>dev.cel</groupId>
+      <artifactId>cel</artifactId>
+      <version>0.15.0</version>
+      <exclusions>
+        <!-- For CEL's configuration files, which Berth has none of. -->
+        <exclusion>
+          <groupId>org.yaml</groupId>
+          <artifactId>snakeyaml</artifactId>
+        </exclusion>
+      </exclusions>
+    </dependency>
+    <dependency>
       <groupId>com.google.protobuf</groupId>
       <artifactId>protobuf-java</artifactId>
       <version>4.36.2</version>
-      <scope>test</scope>
     </dependency>
     <dependency>
       <groupId>org.awaitility</groupId>
@@ -497,7 +514,7 @@
       <!-- The long runs: see docs/architecture.md. -->
       <id>long</id>
       <properties>
-        <longRuns>-Dhistories=2000 -DtenantHistories=2000 -DlendingHistories=2000 -Dclusters=10000 -Dfilter.pairs=20000 -Dbinding.nodes=10 -Dfaults.restarts -Dfaults.pods=3500 -Dfaults.count=60 -Dnode.all</longRuns>
+        <longRuns>-Dhistories=2000 -DtenantHistories=2000 -DlendingHistories=2000 -Dclusters=10000 -Dfilter.pairs=20000 -Ddevices.cases=2000 -Dbinding.nodes=10 -Dfaults.restarts -Dfaults.pods=3500 -Dfaults.count=60 -Dnode.all</longRuns>
       </properties>
     </profile>
   </profiles>

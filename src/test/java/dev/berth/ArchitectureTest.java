@@ -50,6 +50,7 @@ class ArchitectureTest {
     Map<String, Set<String>> mayUse = new HashMap<>();
     mayUse.put("core", Set.of());
     mayUse.put("config", Set.of("core"));
+    mayUse.put("selectors", Set.of("core"));
     mayUse.put("api", Set.of("config"));
     mayUse.put("kube", Set.of("api", "core", "config"));
     mayUse.put("bus", Set.of("core", "config"));
@@ -117,7 +118,7 @@ class ArchitectureTest {
       delimiter = '|',
       textBlock =
           """
-    core | model, model.cluster, model.pod model.storage, model.template, model.claim model.gang, model.preemption, ledger sharing topology, fairness, filter, score report, planning, queue, commands, pods, claims gangs workloads, preemption, scheduler, explain
+    core | model, model.cluster, model.pod model.storage model.device, model.template, model.claim model.gang, model.preemption, ledger sharing topology, fairness dra, filter, score report, planning, queue, commands, pods, claims gangs workloads, preemption, scheduler, explain
     kube | json, client, convert, kinds, manifests, calls
     """)
   void aLayerUsesOnlyThoseBeforeIt(String parent, String rows) {

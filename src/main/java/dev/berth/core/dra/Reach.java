@@ -1,0 +1,82 @@
+package dev.berth.core.dra;
+
+import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElse;
+
+import dev.berth.core.model.device.Capacity;
+import dev.berth.core.model.device.Device;
+import dev.berth.core.model.device.DeviceAsk.Choice;
+import java.math.BigDecimal;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The devices of one node that one choice of a request could be given, were they free.
+ *
+ * @param count how many it needs; more than there are if it cannot be met
+ */
+record Reach(Choice choice, List<Option> options, long count) {
+  /**
+   * A device, and what the request would consume of it.
+   *
+   * @param consumed null if the device allows only one allocation
+   */
+  record Option(Device device, @Nullable Map<String, BigDecimal> consumed) {
+    /** Whether no other request that uses it up could have it too. */
+    boolean usesUp() {
+      return consumed == null
+          || (!consumed.isEmpty()
+              && consumed.entrySet().stream()
+                  .allMatch(
+                      each ->
+                          each.getValue().signum() > 0
+                              && each.getValue()
+                                      .compareTo(
+                                          requireNonNull(device.capacity().get(each.getKey()))
+                                              .value())
+                                  >= 0));
+    }
+  }
+
+  /** Of the devices that have passed its selectors. */
+  static Reach among(Choice choice, List<Device> selected, boolean complete) {
+    List<Option> large =
+        selected.stream().flatMap(device -> option(choice, device).stream()).toList();
+    List<Option> options =
+        large.stream()
+            .filter(
+                option ->
+                    option.device().taints().stream()
+                        .allMatch(taint -> taint.toleratedBy(choice.tolerations())))
+            .toList();
+    // A request for all devices fails on a tainted one, and while some may be missing.
+    return new Reach(
+        choice,
+        options,
+        choice.count() != Choice.ALL
+            ? choice.count()
+            : complete ? Math.max(1, large.size()) : options.size() + 1);
+  }
+
+  private static Optional<Option> option(Choice choice, Device device) {
+    if (!device.capacity().keySet().containsAll(choice.capacity().keySet())) {
+      return Optional.empty();
+    }
+    Map<String, BigDecimal> consumed = new HashMap<>();
+    for (Map.Entry<String, Capacity> each : device.capacity().entrySet()) {
+      BigDecimal asked = choice.capacity().get(each.getKey());
+      Optional<BigDecimal> amount =
+          device.shareable()
+              ? each.getValue().consumed(asked)
+              : Optional.of(requireNonNullElse(asked, BigDecimal.ZERO));
+      if (amount.filter(some -> some.compareTo(each.getValue().value()) <= 0).isEmpty()) {
+        return Optional.empty();
+      }
+      consumed.put(each.getKey(), amount.orElseThrow());
+    }
+    return Optional.of(new Option(device, device.shareable() ? consumed : null));
+  }
+}
