@@ -152,7 +152,7 @@ public final class GangLifecycle {
       gangs.tell(
           gang,
           Reason.SLOT_IN_USE.because(
-              "pods of its gang are being evicted, and no other starts until they have been told to end"));
+              "pods of its gang are being evicted, and no other starts until they have ended"));
     }
     if (!gang.evicting.isEmpty() || gangs.mustPause(gang)) {
       queue.remove(gang.growthId());

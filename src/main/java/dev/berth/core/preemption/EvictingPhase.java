@@ -190,7 +190,8 @@ final class EvictingPhase {
           if (preemption.slotsTaken.add(Unit.idOf(victim.unit().uid(), victim.slots()))) {
             gangs.takeSlots(victim);
           }
-          gangs.setEvicting(victim, !running.isEmpty());
+          // A new slot would take in a pod that is still ending, and with it the room that is kept.
+          gangs.setEvicting(victim, !running.isEmpty() || (waits && anyLeft(victim)));
         }
         running.stream()
             .filter(pod -> !preemption.ended.contains(pod.fact().uid()))
@@ -215,6 +216,12 @@ final class EvictingPhase {
 
   private boolean hasSlots(Preemption preemption, Victim victim) {
     return preemption.mayHaveSlots(victim) && gangs.hasSlots(victim, true);
+  }
+
+  private boolean anyLeft(Victim victim) {
+    return victim.pods().stream()
+        .map(pod -> pods.get(pod.uid()))
+        .anyMatch(pod -> pod != null && !pod.fact().finished());
   }
 
   /** Its listed pods that are not due to go. */

@@ -79,7 +79,8 @@ class EvictionsStopTest {
     "a record that has changed its tier stays deleted, 3492",
     "waiters do not swap the GPUs that they have planned on, 5607",
     "a victim's budget is counted on after its waiter has started, 7846",
-    "a gang that has grown plans again, 7551"
+    "a gang that has grown plans again, 7551",
+    "a new slot takes in no victim that is still ending, 6387"
   })
   void rareClustersComeToRest(String what, int seed) {
     assertThat(play(seed))
