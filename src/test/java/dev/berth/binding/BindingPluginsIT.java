@@ -132,29 +132,30 @@ class BindingPluginsIT extends KaiCluster {
         regular("a")
             + ", extendedResourceClaimAllocation: {allocation: %s, deviceRequests: %s, containerMappings: [{containerName: main, resourceName: example.com/gpu, requestName: gpu}]}"
                 .formatted(ALLOCATION, REQUESTS);
+    String limit =
+        "containers: [{name: main, image: none, resources: {limits: {example.com/gpu: 1}}}]";
     cluster.proxy().on(Calls.of("POST", "/binding"), Fault.status(403), 1);
-    schedule(kaiPod("refused"), spec);
+    schedule(kaiPod("refused").spec(limit), spec);
     assertThat(awaitPhase("refused", "Failed"))
         .startsWith("could not bind the pod")
         .doesNotContain("rolling back");
     assertThat(claims()).isEmpty();
 
     cluster.proxy().on(Calls.of("POST", "/resourceclaims"), Fault.loseReply(), 1);
-    schedule(kaiPod("p"), spec);
+    schedule(kaiPod("p").spec(limit), spec);
     awaitPhase("p", "Succeeded");
     assertThat(claims()).hasSize(1);
     GenericKubernetesResource claim = claims().get(0);
     assertThat(claim.getMetadata().getName()).startsWith("p-extended-resources-");
     assertThat(claim.<String>get("status", "reservedFor", 0, "name")).isEqualTo("p");
-    // This API server has the field behind a gate that is off, and drops it.
-    assertThat(cluster.proxy().calls())
-        .anyMatch(
-            call ->
-                call.path().endsWith("/pods/p/status")
-                    && call.status() == 200
-                    && call.body()
-                        .contains("\"resourceClaimName\":\"" + claim.getMetadata().getName())
-                    && call.body().contains("example.com/gpu"));
+    assertThat(
+            cluster
+                .podNamed("p")
+                .get()
+                .getStatus()
+                .getExtendedResourceClaimStatus()
+                .getResourceClaimName())
+        .isEqualTo(claim.getMetadata().getName());
   }
 
   private List<GenericKubernetesResource> claims() {

@@ -123,8 +123,9 @@ class SandboxIT {
       assertThat(sandbox.kubectl()).isExecutable();
       assertThat(admin.nodes().list().getItems()).hasSize(12);
       assertThat(admin.runtimeClasses().withName("nvidia").get()).isNotNull();
-      var pretrain = admin.apps().deployments().inNamespace("research").withName("pretrain");
-      await().atMost(PATIENCE).until(pretrain::isReady);
+      // With no Berth to pack them, these pods may leave no whole node for those of "pretrain".
+      var chat = admin.apps().deployments().inNamespace("serving").withName("chat");
+      await().atMost(PATIENCE).until(chat::isReady);
 
       ProcessHandle.current()
           .children()
