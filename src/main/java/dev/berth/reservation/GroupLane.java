@@ -70,6 +70,8 @@ final class GroupLane {
   /** Reservation pods whose GPU this lane has recorded. */
   private final Set<String> recorded = new HashSet<>();
 
+  private int failedRecords;
+  private boolean recordDue;
   private boolean syncDue;
   private int failedSyncs;
 
@@ -102,9 +104,7 @@ final class GroupLane {
     if (onRosterChange != null) {
       onRosterChange.run();
     }
-    if (unrecorded().isPresent()) {
-      lane.run(this::recordGpu).subscribe().with(nothing -> {});
-    }
+    recordIfNeeded();
     syncIfNeeded();
     retireIfDone();
   }
@@ -192,7 +192,13 @@ final class GroupLane {
         .findFirst();
   }
 
-  /** Sharing works without this write, so a failure only means another try with the next roster. */
+  private void recordIfNeeded() {
+    if (!recordDue && unrecorded().isPresent()) {
+      lane.run(this::recordGpu).subscribe().with(nothing -> {});
+    }
+  }
+
+  /** Sharing works without this write, so a failure only means another try later. */
   private Uni<Void> recordGpu() {
     Roster.Reservation pod = unrecorded().orElse(null);
     if (pod == null) {
@@ -203,9 +209,26 @@ final class GroupLane {
         .record(pod, requireNonNull(pod.gpuId()))
         .invoke(() -> recorded.add(pod.pod().uid()))
         .onFailure()
-        .invoke(cause -> LOG.warn("Group {}: {}", group, cause.getMessage()))
+        .invoke(this::recordLater)
         .onFailure()
         .recoverWithNull();
+  }
+
+  /** Waits outside the lane, so that no sharer waits too. */
+  private void recordLater(Throwable cause) {
+    LOG.warn("Group {}: {}", group, cause.getMessage());
+    if (!recordDue) {
+      recordDue = true;
+      tools
+          .api()
+          .backOff(++failedRecords + KubeApi.TRIES, Duration.ZERO)
+          .subscribe()
+          .with(
+              nothing -> {
+                recordDue = false;
+                recordIfNeeded();
+              });
+    }
   }
 
   private Reserved state(Command.Reserve reserve) {

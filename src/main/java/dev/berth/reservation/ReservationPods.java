@@ -6,9 +6,11 @@ import dev.berth.config.ReservationSettings;
 import dev.berth.core.model.Key;
 import dev.berth.core.sharing.Roster;
 import dev.berth.core.sharing.SharingNames;
+import dev.berth.kube.client.ApiException;
 import dev.berth.kube.client.ApiPaths;
 import dev.berth.kube.client.Call;
 import dev.berth.kube.client.KubeApi;
+import dev.berth.kube.client.Reply;
 import dev.berth.kube.client.Terms;
 import dev.berth.kube.convert.PodFacts;
 import dev.berth.kube.json.Fields;
@@ -109,14 +111,18 @@ final class ReservationPods {
                             () ->
                                 api.persist(
                                     Call.strategicPatch(ApiPaths.of(pod.pod()), patch).briefly()))
-                        .invoke(
-                            reply -> {
-                              if (!reply.notFound()) {
-                                reply.orFail(
-                                    "record the GPU on reservation pod " + pod.pod().name());
-                              }
-                            })
+                        .invoke(reply -> checkRecorded(pod, reply))
                         .replaceWithVoid());
+  }
+
+  /** The watch would show nothing of a write that another webhook has undone. */
+  private static void checkRecorded(Roster.Reservation pod, Reply reply) {
+    String what = "record the GPU on reservation pod " + pod.pod().name();
+    if (!reply.notFound()
+        && Trees.at(reply.orFail(what).json(), "metadata", "annotations", Names.GPU_ID) == null) {
+      throw new ApiException(
+          "could not %s: another admission webhook drops %s".formatted(what, Names.GPU_ID));
+    }
   }
 
   /** Adds to a patch whatever else the pod lacks. An id that it has written itself is left. */

@@ -5,6 +5,7 @@ import static dev.berth.testing.TestNode.node;
 import static dev.berth.testing.TestPod.pod;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.berth.api.KaiNames;
 import dev.berth.api.Names;
 import dev.berth.testing.OtherWebhook;
 import dev.berth.testing.OtherWebhook.Act;
@@ -19,6 +20,8 @@ import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.EnumSource;
 
 /** Another webhook alters, refuses or delays Berth's releases. */
 class OtherWebhooksIT {
@@ -93,6 +96,22 @@ class OtherWebhooksIT {
                         .get(Names.RELEASED_FOR))
                 .contains("\"name\":\"g\""));
     eventually(() -> assertThat(cluster.events("p")).contains("ReleaseAltered"));
+  }
+
+  @ParameterizedTest
+  @EnumSource(names = {"REFUSE", "DROP_ANNOTATIONS"})
+  void theGpuOfAReservationPodIsNotedOnceTheWebhookAllowsIt(Act act) {
+    webhook.does(pod -> pod.namespace().equals(cluster.namespace()) ? Act.NOTHING : act);
+    cluster.add(pod("p").fraction("0.5")).awaitRunning("p");
+    assertThat(cluster.reservations().get(0).getMetadata().getAnnotations())
+        .doesNotContainKey(Names.GPU_ID);
+
+    webhook.does(pod -> Act.NOTHING);
+
+    eventually(
+        () ->
+            assertThat(cluster.reservations().get(0).getMetadata().getAnnotations())
+                .containsKeys(Names.GPU_ID, KaiNames.GPU_ID));
   }
 
   @Test
