@@ -56,7 +56,9 @@ final class Verdicts {
       if (fact instanceof ObservedPod wish
           && !judged.contains(wish.gated().uid())
           && byUid.get(wish.gated().uid()) instanceof PodSeen real) {
-        if (started || real.pod().scheduling().node() == null) {
+        // One that was said to fit, and has started since, does not compete with later pods.
+        if (real.pod().scheduling().node() == null
+            || (started && !PLACED.equals(told.get(real.uid())))) {
           arrivals.put(real.pod().ref().key(), real.pod());
           byUid.put(real.uid(), wish.gated());
         } else {

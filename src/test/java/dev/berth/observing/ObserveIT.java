@@ -66,7 +66,7 @@ class ObserveIT {
         .add(budget(cluster.namespace()).weight(1), budget(lender).guaranteed(1));
     try (Jar observer = cluster.startJar(dir, "mode=observe", "fairness.minRunTime=0s")) {
       cluster.add(pod("borrower").gpus(1)).awaitRunning("borrower");
-      observer.awaitOutput("borrower.*it has node a");
+      observer.awaitOutput("borrower would go to node a");
       cluster.add(pod("owner").in(lender).gpus(1));
       observer.awaitOutput(
           "owner.*Berth would evict pod %s/borrower .Reclaim".formatted(cluster.namespace()));
