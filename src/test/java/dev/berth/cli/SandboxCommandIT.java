@@ -7,6 +7,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.berth.kube.client.Connections;
 import dev.berth.testing.Jar;
+import dev.berth.testing.LongRun;
 import dev.berth.testing.Promises;
 import dev.berth.testing.TestCluster;
 import io.fabric8.kubernetes.api.model.Pod;
@@ -55,6 +56,7 @@ class SandboxCommandIT {
   }
 
   @Test
+  @LongRun
   void berthCanBeStartedApartAndAProgramThatDiesEndsTheSandboxWithItsName() throws IOException {
     try (Jar sandbox = sandbox("--empty", "--no-controller", "--set", "adoptSchedulers=other");
         Jar berth =

@@ -109,6 +109,7 @@ class RealNodeIT {
   }
 
   @Test
+  @OnDemand
   @Order(2)
   void aPlainDrainWaitsForTheSharersBudgetAndEndsWhenTheyHaveMoved() {
     nodes.kubectl("cordon", "gpu-2");

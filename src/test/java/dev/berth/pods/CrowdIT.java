@@ -5,6 +5,7 @@ import static dev.berth.testing.TestNode.node;
 import static dev.berth.testing.TestPod.pod;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.berth.testing.LongRun;
 import dev.berth.testing.TestCluster;
 import dev.berth.testing.TestPod;
 import io.fabric8.kubernetes.api.model.Pod;
@@ -28,6 +29,7 @@ class CrowdIT {
   @RegisterExtension final TestCluster cluster = new TestCluster();
 
   @Test
+  @LongRun
   void twoHundredMixedPodsAreEachRunningOrReallyDoNotFitAndLeaveNothingBehind() {
     IntStream.range(0, 8)
         .forEach(

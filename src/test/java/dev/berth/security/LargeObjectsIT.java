@@ -8,6 +8,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.berth.api.KaiNames;
 import dev.berth.faults.Front;
 import dev.berth.faults.Replica;
+import dev.berth.testing.LongRun;
 import dev.berth.testing.OwnSandbox;
 import dev.berth.testing.TestCluster;
 import dev.berth.testing.Yaml;
@@ -27,6 +28,7 @@ class LargeObjectsIT {
   @TempDir Path dir;
 
   @Test
+  @LongRun
   void berthStartsInLessMemoryThanOneListAndOutlivesALargeQuestion() throws Exception {
     try (OwnSandbox own = new OwnSandbox(dir.resolve("sandbox"), true);
         Front front = new Front(own.sandbox.webhookPort());

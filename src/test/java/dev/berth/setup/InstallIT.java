@@ -15,6 +15,7 @@ import dev.berth.kube.client.ApiType;
 import dev.berth.testing.Cli;
 import dev.berth.testing.Custom;
 import dev.berth.testing.Http;
+import dev.berth.testing.LongRun;
 import dev.berth.testing.OwnSandbox;
 import dev.berth.testing.Promises;
 import dev.berth.testing.Tools;
@@ -106,6 +107,7 @@ class InstallIT {
   }
 
   @Test
+  @LongRun
   void helmInstallsAnObserverAndUpgradesItToAControllerThatOutlivesTheApiServer() {
     helm("install", "berth", "k8s", "--set=settings.mode=observe");
     assertThat(

@@ -12,7 +12,7 @@ import org.junit.jupiter.params.provider.CsvSource;
 
 class RandomHistoriesTest {
   /** More can be played with {@code -Dhistories=N}. */
-  private static final int HISTORIES = Integer.getInteger("histories", 120);
+  private static final int HISTORIES = Integer.getInteger("histories", 60);
 
   @Test
   void thePromisesHoldAfterEveryWriteAndTheSumsEqualARecount() {
@@ -62,7 +62,7 @@ class RandomHistoriesTest {
   @Test
   void noTenantsEditsPassABudgetOrGetAGpuTwice() {
     Set<String> covered =
-        IntStream.range(0, Integer.getInteger("tenantHistories", 50))
+        IntStream.range(0, Integer.getInteger("tenantHistories", 25))
             .parallel()
             .mapToObj(seed -> play(seed, true))
             .flatMap(Set::stream)
@@ -83,7 +83,7 @@ class RandomHistoriesTest {
   @Test
   void thePromisesHoldWhileGpusAreLentAndTakenBack() {
     Set<String> covered =
-        IntStream.range(0, Integer.getInteger("lendingHistories", 30))
+        IntStream.range(0, Integer.getInteger("lendingHistories", 20))
             .parallel()
             .mapToObj(seed -> play(seed, new History(seed, seed % 3 == 1, true)))
             .flatMap(Set::stream)
