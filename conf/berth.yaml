@@ -31,6 +31,11 @@ admission:
 # A pod that requests one of these, or the resource of a GPUClass, is gated.
 gpuResources: [nvidia.com/gpu]
 
+# The DRA drivers whose devices are GPUs, each with the resource name that they
+# count under, such as gpu.nvidia.com=nvidia.com/gpu. With any, every pod that
+# has a ResourceClaim is gated. With none, Berth does not see DRA devices.
+gpuDrivers: []
+
 # Other names of the stock kube-scheduler. Berth places their pods, and leaves
 # the name as it is.
 stockSchedulers: [gke.io/optimize-utilization-scheduler]

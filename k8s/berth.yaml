@@ -456,6 +456,10 @@ spec:
       name: Resource
       priority: 0
       type: string
+    - jsonPath: .spec.source.dra.deviceClassName
+      name: Device-Class
+      priority: 1
+      type: string
     - jsonPath: .status.free
       name: Free
       priority: 0
@@ -534,9 +538,27 @@ spec:
                     required:
                     - resourceName
                     type: object
-                required:
-                - devicePlugin
+                  dra:
+                    description: GPUs that a DRA driver offers. The setting gpuDrivers
+                      must list it.
+                    properties:
+                      deviceClassName:
+                        description: The DeviceClass of its GPUs.
+                        maxLength: 253
+                        minLength: 1
+                        type: string
+                      selector:
+                        description: CEL that narrows the DeviceClass, as in a ResourceClaim.
+                        maxLength: 10240
+                        minLength: 1
+                        type: string
+                    required:
+                    - deviceClassName
+                    type: object
                 type: object
+                x-kubernetes-validations:
+                - message: source needs devicePlugin, dra or both
+                  rule: has(self.devicePlugin) || has(self.dra)
               tolerations:
                 description: The taints that its nodes may have. Its claims' pods
                   are given these.
@@ -607,7 +629,8 @@ spec:
             description: What is free, and what is wrong.
             properties:
               conditions:
-                description: LostCapacity, ResourceNameConflict and ResourceNameNotPermitted.
+                description: LostCapacity, ResourceNameConflict, ResourceNameNotPermitted
+                  and, with DRA, OfferedTwice.
                 items:
                   properties:
                     lastTransitionTime:
@@ -763,6 +786,35 @@ spec:
                       description: How many pods its owner asked for.
                       format: int32
                       type: integer
+                    devices:
+                      description: Each slot's DRA devices.
+                      properties:
+                        claims:
+                          description: What each ResourceClaim asks for.
+                          items:
+                            properties:
+                              gpus:
+                                additionalProperties:
+                                  format: int64
+                                  type: integer
+                                description: The fewest GPUs that it needs, which
+                                  the requests include.
+                                type: object
+                              spec:
+                                description: The claim's spec.devices, as JSON.
+                                type: string
+                            required:
+                            - spec
+                            type: object
+                          type: array
+                        ofInitContainers:
+                          additionalProperties:
+                            format: int64
+                            type: integer
+                          description: The extended resources that init containers
+                            add.
+                          type: object
+                      type: object
                     hostPorts:
                       description: Each slot's host ports.
                       items:
@@ -847,6 +899,37 @@ spec:
                                 description: What each of the slots holds, if that
                                   differs from its set.
                                 properties:
+                                  devices:
+                                    description: Its DRA devices.
+                                    properties:
+                                      claims:
+                                        description: What each ResourceClaim asks
+                                          for.
+                                        items:
+                                          properties:
+                                            gpus:
+                                              additionalProperties:
+                                                format: int64
+                                                type: integer
+                                              description: The fewest GPUs that it
+                                                needs, which the requests include.
+                                              type: object
+                                            spec:
+                                              description: The claim's spec.devices,
+                                                as JSON.
+                                              type: string
+                                          required:
+                                          - spec
+                                          type: object
+                                        type: array
+                                      ofInitContainers:
+                                        additionalProperties:
+                                          format: int64
+                                          type: integer
+                                        description: The extended resources that init
+                                          containers add.
+                                        type: object
+                                    type: object
                                   hostPorts:
                                     description: Its host ports.
                                     items:
@@ -1011,6 +1094,35 @@ spec:
                     holds:
                       description: Resources, and a share of GPUs.
                       properties:
+                        devices:
+                          description: Its DRA devices.
+                          properties:
+                            claims:
+                              description: What each ResourceClaim asks for.
+                              items:
+                                properties:
+                                  gpus:
+                                    additionalProperties:
+                                      format: int64
+                                      type: integer
+                                    description: The fewest GPUs that it needs, which
+                                      the requests include.
+                                    type: object
+                                  spec:
+                                    description: The claim's spec.devices, as JSON.
+                                    type: string
+                                required:
+                                - spec
+                                type: object
+                              type: array
+                            ofInitContainers:
+                              additionalProperties:
+                                format: int64
+                                type: integer
+                              description: The extended resources that init containers
+                                add.
+                              type: object
+                          type: object
                         hostPorts:
                           description: Its host ports.
                           items:
@@ -1257,6 +1369,7 @@ data:
     admission:
       manageCertificate: true
     exemptNamespaces: []
+    gpuDrivers: []
     gpuResources:
     - nvidia.com/gpu
     mode: enforce
@@ -1331,6 +1444,9 @@ rules:
        paddlejobs, jaxjobs, mpijobs, clusterpolicies, csinodes, csidrivers, csistoragecapacities,
        volumeattachments, deployments, cronjobs, rayclusters, runtimeclasses]
     verbs: [list]
+  - apiGroups: [resource.k8s.io]
+    resources: [deviceclasses, resourceslices, resourceclaims, resourceclaimtemplates, devicetaintrules]
+    verbs: [list]
 ---
 # Source: berth/templates/rbac-users.yaml
 # May open the UI and act in it: what-if, sync and retry.
@@ -1369,6 +1485,10 @@ rules:
     verbs: [list, watch]
   - apiGroups: [storage.k8s.io]
     resources: [storageclasses, csinodes, csidrivers, csistoragecapacities, volumeattachments]
+    verbs: [list, watch]
+  # For gpuDrivers.
+  - apiGroups: [resource.k8s.io]
+    resources: [deviceclasses, resourceslices, resourceclaims, resourceclaimtemplates, devicetaintrules]
     verbs: [list, watch]
   - apiGroups: [berth.dev]
     resources: [gpuclasses, gpubudgets, gpuclaims, gpugangs, gpupreemptions]
@@ -1470,6 +1590,10 @@ rules:
     verbs: [get]
   - apiGroups: [apps]
     resources: [replicasets, daemonsets]
+    verbs: [get]
+  # Read before a pod whose claim was replaced is deleted.
+  - apiGroups: [resource.k8s.io]
+    resources: [resourceclaims]
     verbs: [get]
   # To find the workload that a user wrote, and the priority that its label for KAI names.
   - apiGroups: [ray.io]
@@ -1636,6 +1760,10 @@ rules:
   - apiGroups: [""]
     resources: [pods]
     verbs: [create]
+  # For a shared GPU that comes from DRA.
+  - apiGroups: [resource.k8s.io]
+    resources: [resourceclaims]
+    verbs: [create]
   # This namespace is those pods' controller, which a drain asks for.
   - apiGroups: [""]
     resources: [namespaces]
@@ -1738,7 +1866,7 @@ spec:
       labels:
         app.kubernetes.io/name: berth
       annotations:
-        checksum/settings: "1ac1c0e5f4488902a643b045b93e5eedc065e29666eaf70842748fee33acdef6"
+        checksum/settings: "ea4f669220cda57b34c91f27bebbcb4117f1a6346b7adffefc3c2701fe204cda"
     spec:
       serviceAccountName: berth
       priorityClassName: berth
@@ -1823,7 +1951,8 @@ webhooks:
           operator: NotIn
           values: ["berth-system","kube-system","kai-resource-reservation"]
     # Other pods never reach Berth, so they start while it is down. Berth sets
-    # the resource list to gpuResources and the resources of all GPUClasses.
+    # the resource list to gpuResources and the resources of all GPUClasses. With
+    # gpuDrivers it adds a name that ends in a slash, which stands for all of DRA.
     matchConditions:
       - name: asks-for-a-gpu
         expression: >-
@@ -1832,8 +1961,10 @@ webhooks:
               .exists(k, k in object.metadata.annotations)
             || ('mps' in object.metadata.annotations && object.metadata.annotations['mps'] == 'true')))
           || ['nvidia.com/gpu'].exists(r,
-            (object.spec.containers + (has(object.spec.initContainers) ? object.spec.initContainers : []))
-              .exists(c, has(c.resources) && has(c.resources.limits) && r in c.resources.limits))
+            r.endsWith('/') && has(object.spec.resourceClaims)
+            || (object.spec.containers + (has(object.spec.initContainers) ? object.spec.initContainers : []))
+              .exists(c, has(c.resources) && has(c.resources.limits)
+                && (r.endsWith('/') ? c.resources.limits.exists(k, k.startsWith(r)) : r in c.resources.limits)))
           || ((has(object.metadata.labels) && 'berth.dev/gang' in object.metadata.labels
               || has(object.metadata.annotations) && object.metadata.annotations.exists(k,
                 k.startsWith('berth.dev/topology-') || k == 'berth.dev/min-members' || k.startsWith('kueue.x-k8s.io/podset-')))
@@ -2022,7 +2153,7 @@ spec:
                 term, term.?matchFields.orValue([]).exists(field, marks['berth.dev/node'] in field.values))
               || ('gpu-fraction' in marks || 'gpu-memory' in marks)
                 && !object.metadata.?labels.orValue({}).exists(k, k.startsWith('runai-gpu-group')) :
-              object.spec.schedulerName == 'default-scheduler')) :
+              object.spec.schedulerName == 'default-scheduler' && !marks['berth.dev/charge'].startsWith('[{"claim"'))) :
         (oldObject == null ?
           ['berth.dev/node', 'berth.dev/charge', 'berth.dev/released-for', 'berth.dev/released-at', 'berth.dev/term', 'berth.dev/hold'].exists(k, k in object.metadata.?annotations.orValue({}))
             || object.metadata.?labels.orValue({}).exists(k, k.startsWith('runai-gpu-group'))

@@ -25,6 +25,8 @@ settings:
   # With observe, no webhook, no policy and no right to write is installed.
   mode: enforce
   gpuResources: [nvidia.com/gpu]
+  # For GPUs from DRA, such as [gpu.nvidia.com=nvidia.com/gpu].
+  gpuDrivers: []
   exemptNamespaces: []
   reservation:
     namespace: kai-resource-reservation

@@ -28,6 +28,10 @@ spec:
       name: Resource
       priority: 0
       type: string
+    - jsonPath: .spec.source.dra.deviceClassName
+      name: Device-Class
+      priority: 1
+      type: string
     - jsonPath: .status.free
       name: Free
       priority: 0
@@ -106,9 +110,27 @@ spec:
                     required:
                     - resourceName
                     type: object
-                required:
-                - devicePlugin
+                  dra:
+                    description: GPUs that a DRA driver offers. The setting gpuDrivers
+                      must list it.
+                    properties:
+                      deviceClassName:
+                        description: The DeviceClass of its GPUs.
+                        maxLength: 253
+                        minLength: 1
+                        type: string
+                      selector:
+                        description: CEL that narrows the DeviceClass, as in a ResourceClaim.
+                        maxLength: 10240
+                        minLength: 1
+                        type: string
+                    required:
+                    - deviceClassName
+                    type: object
                 type: object
+                x-kubernetes-validations:
+                - message: source needs devicePlugin, dra or both
+                  rule: has(self.devicePlugin) || has(self.dra)
               tolerations:
                 description: The taints that its nodes may have. Its claims' pods
                   are given these.
@@ -179,7 +201,8 @@ spec:
             description: What is free, and what is wrong.
             properties:
               conditions:
-                description: LostCapacity, ResourceNameConflict and ResourceNameNotPermitted.
+                description: LostCapacity, ResourceNameConflict, ResourceNameNotPermitted
+                  and, with DRA, OfferedTwice.
                 items:
                   properties:
                     lastTransitionTime:

@@ -104,6 +104,35 @@ spec:
                       description: How many pods its owner asked for.
                       format: int32
                       type: integer
+                    devices:
+                      description: Each slot's DRA devices.
+                      properties:
+                        claims:
+                          description: What each ResourceClaim asks for.
+                          items:
+                            properties:
+                              gpus:
+                                additionalProperties:
+                                  format: int64
+                                  type: integer
+                                description: The fewest GPUs that it needs, which
+                                  the requests include.
+                                type: object
+                              spec:
+                                description: The claim's spec.devices, as JSON.
+                                type: string
+                            required:
+                            - spec
+                            type: object
+                          type: array
+                        ofInitContainers:
+                          additionalProperties:
+                            format: int64
+                            type: integer
+                          description: The extended resources that init containers
+                            add.
+                          type: object
+                      type: object
                     hostPorts:
                       description: Each slot's host ports.
                       items:
@@ -188,6 +217,37 @@ spec:
                                 description: What each of the slots holds, if that
                                   differs from its set.
                                 properties:
+                                  devices:
+                                    description: Its DRA devices.
+                                    properties:
+                                      claims:
+                                        description: What each ResourceClaim asks
+                                          for.
+                                        items:
+                                          properties:
+                                            gpus:
+                                              additionalProperties:
+                                                format: int64
+                                                type: integer
+                                              description: The fewest GPUs that it
+                                                needs, which the requests include.
+                                              type: object
+                                            spec:
+                                              description: The claim's spec.devices,
+                                                as JSON.
+                                              type: string
+                                          required:
+                                          - spec
+                                          type: object
+                                        type: array
+                                      ofInitContainers:
+                                        additionalProperties:
+                                          format: int64
+                                          type: integer
+                                        description: The extended resources that init
+                                          containers add.
+                                        type: object
+                                    type: object
                                   hostPorts:
                                     description: Its host ports.
                                     items:

@@ -75,6 +75,35 @@ spec:
                     holds:
                       description: Resources, and a share of GPUs.
                       properties:
+                        devices:
+                          description: Its DRA devices.
+                          properties:
+                            claims:
+                              description: What each ResourceClaim asks for.
+                              items:
+                                properties:
+                                  gpus:
+                                    additionalProperties:
+                                      format: int64
+                                      type: integer
+                                    description: The fewest GPUs that it needs, which
+                                      the requests include.
+                                    type: object
+                                  spec:
+                                    description: The claim's spec.devices, as JSON.
+                                    type: string
+                                required:
+                                - spec
+                                type: object
+                              type: array
+                            ofInitContainers:
+                              additionalProperties:
+                                format: int64
+                                type: integer
+                              description: The extended resources that init containers
+                                add.
+                              type: object
+                          type: object
                         hostPorts:
                           description: Its host ports.
                           items:

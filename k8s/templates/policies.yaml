@@ -32,7 +32,7 @@ spec:
                 term, term.?matchFields.orValue([]).exists(field, marks['berth.dev/node'] in field.values))
               || ('gpu-fraction' in marks || 'gpu-memory' in marks)
                 && !object.metadata.?labels.orValue({}).exists(k, k.startsWith('runai-gpu-group')) :
-              object.spec.schedulerName == 'default-scheduler')) :
+              object.spec.schedulerName == 'default-scheduler' && !marks['berth.dev/charge'].startsWith('[{"claim"'))) :
         (oldObject == null ?
           ['berth.dev/node', 'berth.dev/charge', 'berth.dev/released-for', 'berth.dev/released-at', 'berth.dev/term', 'berth.dev/hold'].exists(k, k in object.metadata.?annotations.orValue({}))
             || object.metadata.?labels.orValue({}).exists(k, k.startsWith('runai-gpu-group'))

@@ -72,6 +72,9 @@ rules:
        paddlejobs, jaxjobs, mpijobs, clusterpolicies, csinodes, csidrivers, csistoragecapacities,
        volumeattachments, deployments, cronjobs, rayclusters, runtimeclasses]
     verbs: [list]
+  - apiGroups: [resource.k8s.io]
+    resources: [deviceclasses, resourceslices, resourceclaims, resourceclaimtemplates, devicetaintrules]
+    verbs: [list]
 ---
 # May open the UI and act in it: what-if, sync and retry.
 apiVersion: rbac.authorization.k8s.io/v1

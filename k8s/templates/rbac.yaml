@@ -19,6 +19,10 @@ rules:
   - apiGroups: [storage.k8s.io]
     resources: [storageclasses, csinodes, csidrivers, csistoragecapacities, volumeattachments]
     verbs: [list, watch]
+  # For gpuDrivers.
+  - apiGroups: [resource.k8s.io]
+    resources: [deviceclasses, resourceslices, resourceclaims, resourceclaimtemplates, devicetaintrules]
+    verbs: [list, watch]
   - apiGroups: [berth.dev]
     resources: [gpuclasses, gpubudgets, gpuclaims, gpugangs, gpupreemptions]
     verbs: [get, list, watch]
@@ -155,6 +159,10 @@ rules:
   - apiGroups: [apps]
     resources: [replicasets, daemonsets]
     verbs: [get]
+  # Read before a pod whose claim was replaced is deleted.
+  - apiGroups: [resource.k8s.io]
+    resources: [resourceclaims]
+    verbs: [get]
   # To find the workload that a user wrote, and the priority that its label for KAI names.
   - apiGroups: [ray.io]
     resources: [rayjobs, rayservices]
@@ -240,6 +248,10 @@ metadata:
 rules:
   - apiGroups: [""]
     resources: [pods]
+    verbs: [create]
+  # For a shared GPU that comes from DRA.
+  - apiGroups: [resource.k8s.io]
+    resources: [resourceclaims]
     verbs: [create]
   # This namespace is those pods' controller, which a drain asks for.
   - apiGroups: [""]

@@ -25,7 +25,12 @@ webhooks:
         resources: [pods]
     {{- include "berth.tenants" . | nindent 4 }}
     # Other pods never reach Berth, so they start while it is down. Berth sets
-    # the resource list to gpuResources and the resources of all GPUClasses.
+    # the resource list to gpuResources and the resources of all GPUClasses. With
+    # gpuDrivers it adds a name that ends in a slash, which stands for all of DRA.
+    {{- $resources := .Values.settings.gpuResources }}
+    {{- range .Values.settings.gpuDrivers }}
+    {{- $resources = concat $resources (list (splitList "=" . | last) "deviceclass.resource.kubernetes.io/") }}
+    {{- end }}
     matchConditions:
       - name: asks-for-a-gpu
         expression: >-
@@ -33,9 +38,11 @@ webhooks:
             ['gpu-fraction', 'gpu-memory', 'gpu-fraction-num-devices', 'berth.dev/claims']
               .exists(k, k in object.metadata.annotations)
             || ('mps' in object.metadata.annotations && object.metadata.annotations['mps'] == 'true')))
-          || [{{ range $i, $r := sortAlpha .Values.settings.gpuResources }}{{ if $i }}, {{ end }}{{ squote $r }}{{ end }}].exists(r,
-            (object.spec.containers + (has(object.spec.initContainers) ? object.spec.initContainers : []))
-              .exists(c, has(c.resources) && has(c.resources.limits) && r in c.resources.limits))
+          || [{{ range $i, $r := sortAlpha (uniq $resources) }}{{ if $i }}, {{ end }}{{ squote $r }}{{ end }}].exists(r,
+            r.endsWith('/') && has(object.spec.resourceClaims)
+            || (object.spec.containers + (has(object.spec.initContainers) ? object.spec.initContainers : []))
+              .exists(c, has(c.resources) && has(c.resources.limits)
+                && (r.endsWith('/') ? c.resources.limits.exists(k, k.startsWith(r)) : r in c.resources.limits)))
           || ((has(object.metadata.labels) && 'berth.dev/gang' in object.metadata.labels
               || has(object.metadata.annotations) && object.metadata.annotations.exists(k,
                 k.startsWith('berth.dev/topology-') || k == 'berth.dev/min-members' || k.startsWith('kueue.x-k8s.io/podset-')))

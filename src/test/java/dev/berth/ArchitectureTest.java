@@ -49,7 +49,7 @@ class ArchitectureTest {
   private static Map<String, Set<String>> table() {
     Map<String, Set<String>> mayUse = new HashMap<>();
     mayUse.put("core", Set.of());
-    mayUse.put("config", Set.of("core"));
+    mayUse.put("config", Set.of("core", "selectors"));
     mayUse.put("selectors", Set.of("core"));
     mayUse.put("api", Set.of("config"));
     mayUse.put("kube", Set.of("api", "core", "config"));
@@ -118,8 +118,8 @@ class ArchitectureTest {
       delimiter = '|',
       textBlock =
           """
-    core | model, model.cluster, model.pod model.storage model.device, model.template, model.claim model.gang, model.preemption, ledger sharing topology, fairness dra, filter, score report, planning, queue, commands, pods, claims gangs workloads, preemption, scheduler, explain
-    kube | json, client, convert, kinds, manifests, calls
+    core | model, model.cluster, model.storage model.device, model.pod, model.template, model.claim model.gang, model.preemption, dra, ledger sharing topology, fairness, filter, score report, planning, queue, commands, pods, claims gangs workloads, preemption, scheduler, explain
+    kube | json, client, devices, convert, kinds, manifests, calls
     """)
   void aLayerUsesOnlyThoseBeforeIt(String parent, String rows) {
     LayeredArchitecture layers = layeredArchitecture().consideringOnlyDependenciesInLayers();

@@ -26,6 +26,7 @@ import dev.berth.kube.convert.PodSharing;
 import dev.berth.kube.convert.ReleaseJson;
 import dev.berth.kube.convert.RunPolicies;
 import dev.berth.kube.convert.Selectors;
+import dev.berth.kube.devices.PodClaims;
 import dev.berth.kube.json.Fields;
 import dev.berth.kube.json.LeanJson;
 import dev.berth.kube.manifests.AsIf;
@@ -105,6 +106,7 @@ final class PodAdmission {
     Resources requests = PodRequests.of(pod);
     boolean asks =
         sharer != null
+            || (settings.readsDra() && PodClaims.asks(pod))
             || settings.gpuResources().stream().anyMatch(resource -> requests.get(resource) > 0);
     boolean member = isGangMember(pod);
     String size = Fields.map(pod.getMetadata().getAnnotations()).get(GangNames.SIZE);

@@ -38,6 +38,10 @@ import org.jspecify.annotations.Nullable;
 @AdditionalPrinterColumn(name = "Mode", jsonPath = ".spec.mode")
 @AdditionalPrinterColumn(name = "Resource", jsonPath = ".spec.source.devicePlugin.resourceName")
 @AdditionalPrinterColumn(
+    name = "Device-Class",
+    jsonPath = ".spec.source.dra.deviceClassName",
+    priority = 1)
+@AdditionalPrinterColumn(
     name = "Free",
     jsonPath = ".status.free",
     type = AdditionalPrinterColumn.Type.INTEGER)
@@ -102,9 +106,23 @@ public final class GpuClass extends CustomResource<GpuClass.Spec, GpuClass.Statu
           @Nullable IntOrString unitSize) {}
 
   @JsonIgnoreProperties(ignoreUnknown = true)
+  @ValidationRule(
+      value = "has(self.devicePlugin) || has(self.dra)",
+      message = "source needs devicePlugin, dra or both")
   public record Source(
-      @Required @JsonPropertyDescription("GPUs that a device plugin offers.")
-          DevicePlugin devicePlugin) {}
+      @JsonPropertyDescription("GPUs that a device plugin offers.")
+          @Nullable DevicePlugin devicePlugin,
+      @JsonPropertyDescription(
+              "GPUs that a DRA driver offers. The setting gpuDrivers must list it.")
+          @Nullable Dra dra) {}
+
+  @JsonIgnoreProperties(ignoreUnknown = true)
+  public record Dra(
+      @Required @Size(min = 1, max = 253) @JsonPropertyDescription("The DeviceClass of its GPUs.")
+          String deviceClassName,
+      @Size(min = 1, max = 10240)
+          @JsonPropertyDescription("CEL that narrows the DeviceClass, as in a ResourceClaim.")
+          @Nullable String selector) {}
 
   @JsonIgnoreProperties(ignoreUnknown = true)
   public record DevicePlugin(
@@ -146,6 +164,7 @@ public final class GpuClass extends CustomResource<GpuClass.Spec, GpuClass.Statu
           @Nullable Long free,
       @JsonPropertyDescription("The most of those on one node, and so the largest claim that fits.")
           @Nullable Long maxFreePerNode,
-      @JsonPropertyDescription("LostCapacity, ResourceNameConflict and ResourceNameNotPermitted.")
+      @JsonPropertyDescription(
+              "LostCapacity, ResourceNameConflict, ResourceNameNotPermitted and, with DRA, OfferedTwice.")
           @Nullable List<StatusCondition> conditions) {}
 }

@@ -95,6 +95,7 @@ public final class GpuGang extends CustomResource<GpuGang.Spec, GpuGang.Status>
       @JsonPropertyDescription("What each slot holds.") @Nullable Map<String, String> requests,
       @JsonPropertyDescription("Each slot's share of GPUs.") @Nullable GpuShare share,
       @JsonPropertyDescription("Each slot's host ports.") @Nullable List<Port> hostPorts,
+      @JsonPropertyDescription("Each slot's DRA devices.") @Nullable Devices devices,
       @Required @JsonPropertyDescription("Its slots.") TopologyAssignment topologyAssignment) {}
 
   @JsonIgnoreProperties(ignoreUnknown = true)
@@ -127,5 +128,19 @@ public final class GpuGang extends CustomResource<GpuGang.Spec, GpuGang.Status>
   public record Holding(
       @JsonPropertyDescription("Its resources.") @Nullable Map<String, String> requests,
       @JsonPropertyDescription("Its share of GPUs.") @Nullable GpuShare share,
-      @JsonPropertyDescription("Its host ports.") @Nullable List<Port> hostPorts) {}
+      @JsonPropertyDescription("Its host ports.") @Nullable List<Port> hostPorts,
+      @JsonPropertyDescription("Its DRA devices.") @Nullable Devices devices) {}
+
+  @JsonIgnoreProperties(ignoreUnknown = true)
+  public record Devices(
+      @JsonPropertyDescription("What each ResourceClaim asks for.")
+          @Nullable List<DeviceClaim> claims,
+      @JsonPropertyDescription("The extended resources that init containers add.")
+          @Nullable Map<String, Long> ofInitContainers) {}
+
+  @JsonIgnoreProperties(ignoreUnknown = true)
+  public record DeviceClaim(
+      @Required @JsonPropertyDescription("The claim's spec.devices, as JSON.") String spec,
+      @JsonPropertyDescription("The fewest GPUs that it needs, which the requests include.")
+          @Nullable Map<String, Long> gpus) {}
 }

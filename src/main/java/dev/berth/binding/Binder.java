@@ -66,7 +66,7 @@ final class Binder {
     Bind.require(invalid == null, String.valueOf(invalid));
     Command.Reserve reserve =
         new Command.Reserve(
-            command.attempt(), bind.node.name(), bind.request.groups(), !command.scalingUp());
+            command.attempt(), bind.node.name(), bind.request.groups(), !command.scalingUp(), null);
 
     return bind.unlessCancelled(Unis.of(bus.ask(Addresses.RESERVE, reserve, PATIENCE)))
         .invoke(gpuIds -> bind.gpuIds = gpuIds)

@@ -3,6 +3,7 @@ package dev.berth.cli;
 import static java.util.Objects.requireNonNull;
 
 import dev.berth.config.Settings;
+import dev.berth.core.model.device.DeviceDemand;
 import dev.berth.sandbox.Sandbox;
 import dev.berth.sandbox.SandboxOptions;
 import java.io.IOException;
@@ -60,6 +61,9 @@ final class SandboxCommand implements Callable<Integer> {
 
   @Override
   public Integer call() {
+    if (!empty) {
+      assignments.add(0, "gpuDrivers=gpu.nvidia.com=nvidia.com/gpu");
+    }
     List<String> given =
         Stream.concat(Stream.of("http.host=127.0.0.1", "http.port=" + port), assignments.stream())
             .toList();
@@ -71,7 +75,10 @@ final class SandboxCommand implements Callable<Integer> {
         new SandboxOptions(
             dir.toAbsolutePath().normalize(),
             asked.admission().enabled(),
-            asked.gpuResources(),
+            Stream.concat(
+                    asked.gpuResources().stream(),
+                    Stream.of(DeviceDemand.CLASS_RESOURCE).filter(all -> asked.readsDra()))
+                .toList(),
             System.getenv(),
             featureGates);
     try (Termination termination = new Termination();

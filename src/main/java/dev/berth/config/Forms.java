@@ -14,6 +14,7 @@ final class Forms {
   static final Pattern SCHEDULER = Pattern.compile(SUBDOMAIN + "(/" + VALUE + ")?");
   static final Pattern LABEL_VALUE = Pattern.compile(VALUE);
   static final Pattern RESOURCE = Pattern.compile(SUBDOMAIN + "/" + VALUE);
+  static final Pattern DRIVER = Pattern.compile(SUBDOMAIN + "=" + RESOURCE.pattern());
   static final Pattern LABEL_KEY = Pattern.compile("(" + SUBDOMAIN + "/)?" + VALUE);
   static final Pattern WORD = Pattern.compile("\\S+");
 

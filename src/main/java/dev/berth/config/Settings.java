@@ -3,6 +3,8 @@ package dev.berth.config;
 import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
+import dev.berth.core.dra.DeviceConfig;
+import dev.berth.core.dra.DeviceSelectors;
 import dev.berth.core.fairness.FairnessConfig;
 import dev.berth.core.ledger.Limits;
 import dev.berth.core.model.Key;
@@ -12,6 +14,7 @@ import dev.berth.core.model.pod.Scheduling;
 import dev.berth.core.planning.SchedulerConfig;
 import dev.berth.core.score.Policy;
 import dev.berth.core.topology.Topology;
+import dev.berth.selectors.CelSelectors;
 import java.math.BigDecimal;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -23,8 +26,10 @@ import java.util.Map;
 import java.util.Set;
 import java.util.TreeMap;
 import java.util.TreeSet;
+import java.util.function.Supplier;
 import java.util.regex.Pattern;
 import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** All settings, checked. {@code conf/berth.yaml} says what each means. */
@@ -34,6 +39,7 @@ public record Settings(
     Listener http,
     Admission admission,
     List<String> gpuResources,
+    Map<String, String> gpuDrivers,
     Set<String> stockSchedulers,
     Set<String> adoptSchedulers,
     Set<String> exemptNamespaces,
@@ -158,6 +164,7 @@ public record Settings(
   public static Settings load(
       List<String> published, @Nullable Path file, List<String> assignments) {
     Values values = Values.load(published, file, assignments);
+    Map<String, String> drivers = drivers(values);
     return new Settings(
         values.oneOf("mode", Set.of("enforce", "observe")).equals("observe"),
         values.path("kubeconfig"),
@@ -169,7 +176,14 @@ public record Settings(
             values.path("admission.keyFile"),
             values.flag("admission.manageCertificate"),
             values.duration("admission.rotateEvery")),
-        values.list("gpuResources", Forms.RESOURCE, "resource names such as nvidia.com/gpu"),
+        Stream.concat(
+                values
+                    .list("gpuResources", Forms.RESOURCE, "resource names such as nvidia.com/gpu")
+                    .stream(),
+                drivers.values().stream())
+            .distinct()
+            .toList(),
+        drivers,
         Set.copyOf(values.list("stockSchedulers", Forms.SCHEDULER, "scheduler names")),
         Set.copyOf(values.list("adoptSchedulers", Forms.SCHEDULER, "scheduler names")),
         Set.copyOf(values.list("exemptNamespaces", Forms.NAMESPACE, "namespace names")),
@@ -225,6 +239,23 @@ public record Settings(
             values.number("api.burst", 1, 1_000_000)));
   }
 
+  private static Map<String, String> drivers(Values values) {
+    Map<String, String> drivers = new TreeMap<>();
+    for (String entry :
+        values.list("gpuDrivers", Forms.DRIVER, "entries such as gpu.nvidia.com=nvidia.com/gpu")) {
+      int equals = entry.indexOf('=');
+      if (drivers.put(entry.substring(0, equals), entry.substring(equals + 1)) != null) {
+        throw values.bad("gpuDrivers", "a list that has each driver once");
+      }
+    }
+    return Collections.unmodifiableMap(drivers);
+  }
+
+  /** Whether devices of Dynamic Resource Allocation are counted. */
+  public boolean readsDra() {
+    return !gpuDrivers.isEmpty();
+  }
+
   /** The hostname is the last level, whether or not it is listed. */
   private static Topology topology(Values values) {
     List<String> levels =
@@ -268,6 +299,8 @@ public record Settings(
   public List<String> published() {
     return List.of(
         "gpuResources=" + String.join(",", gpuResources),
+        "gpuDrivers="
+            + gpuDrivers.entrySet().stream().map(Object::toString).collect(Collectors.joining(",")),
         "stockSchedulers=" + String.join(",", new TreeSet<>(stockSchedulers)),
         "adoptSchedulers=" + String.join(",", new TreeSet<>(adoptSchedulers)),
         "exemptNamespaces=" + String.join(",", new TreeSet<>(exemptNamespaces)),
@@ -316,6 +349,17 @@ public record Settings(
   }
 
   public SchedulerConfig rules(SchedulerConfig.Role role) {
+    return rules(role, Settings::newSelectors);
+  }
+
+  /** The first takes over a second, and most clusters never need one. */
+  public static DeviceSelectors newSelectors() {
+    return new CelSelectors();
+  }
+
+  /** With no {@code selectors}, the caller runs them. */
+  public SchedulerConfig rules(
+      SchedulerConfig.Role role, @Nullable Supplier<DeviceSelectors> selectors) {
     Set<String> foreignSharers = new HashSet<>(adoptSchedulers);
     foreignSharers.add(binder.schedulerName());
     return new SchedulerConfig(
@@ -336,6 +380,8 @@ public record Settings(
         budgets.defaultLimits(),
         Quantities.milli(sharing.minFraction()),
         fairness,
+        new DeviceConfig(
+            role == SchedulerConfig.Role.ONLY_BINDING ? Map.of() : gpuDrivers, selectors),
         role);
   }
 }

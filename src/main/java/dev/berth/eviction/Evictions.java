@@ -75,6 +75,10 @@ final class Evictions {
       return api.livePod(gang.member())
           .map(member -> member.filter(pod -> PodFacts.of(pod).awaitsRelease()).isPresent());
     }
+    if (cause instanceof EvictionCause.ClaimReplaced replaced) {
+      return live.resourceClaim(replaced.claim())
+          .map(claim -> claim.filter(found -> found.uid().equals(replaced.uid())).isPresent());
+    }
     if (cause instanceof EvictionCause.HostFailed host) {
       return live.node(host.name()).map(Optional.ofNullable(host.node())::equals);
     }
@@ -83,7 +87,12 @@ final class Evictions {
       Uni<Boolean> sameClass =
           gpuClass == null
               ? Uni.createFrom().item(true)
-              : live.gpuClass(gpuClass.name()).map(Optional.of(gpuClass)::equals);
+              : live.gpuClass(gpuClass.name())
+                  .map(
+                      found ->
+                          found
+                              .map(spec -> spec.under(gpuClass.resource()))
+                              .equals(Optional.of(gpuClass)));
       return live.node(state.name())
           .chain(
               node ->
@@ -96,6 +105,18 @@ final class Evictions {
   }
 
   private Uni<Void> evictPod(Command.Evict evict) {
+    if (evict.cause() instanceof EvictionCause.ClaimReplaced) {
+      // With no grace period, which the tenant chooses, and in which it would keep the devices.
+      return api.persist(Call.deleteNow(ApiPaths.of(evict.subject()), evict.subject().uid()))
+          .invoke(
+              reply -> {
+                if (!reply.gone()) {
+                  throw reply.failure("delete it");
+                }
+                announce(evict);
+              })
+          .replaceWithVoid();
+    }
     return api.livePod(evict.subject())
         .chain(
             found ->
@@ -196,7 +217,9 @@ final class Evictions {
                     ? "StrandedPodDeleted"
                     : cause instanceof EvictionCause.GangRefused
                         ? "GangTakenBack"
-                        : "TemplateClaimDeleted";
+                        : cause instanceof EvictionCause.ClaimReplaced
+                            ? "DeviceClaimReplaced"
+                            : "TemplateClaimDeleted";
     LOG.info("Deleted {} {}: {}", evict.subject().kind().noun(), evict.subject(), evict.why());
     bus.send(
         Addresses.STATUS,

@@ -10,12 +10,15 @@ import dev.berth.core.model.ObjectKind;
 import dev.berth.core.model.claim.VmisKnown;
 import dev.berth.core.model.cluster.BudgetsMissing;
 import dev.berth.core.planning.SchedulerConfig;
+import dev.berth.kube.calls.Discovery;
 import dev.berth.kube.calls.Leases;
 import dev.berth.kube.calls.Webhooks;
+import dev.berth.kube.client.ApiException;
 import dev.berth.kube.client.ApiType;
 import dev.berth.kube.convert.BerthFacts;
 import dev.berth.kube.convert.HistogramJson;
 import dev.berth.kube.convert.PodFacts;
+import dev.berth.kube.devices.DeviceFacts;
 import dev.berth.kube.json.Jsons;
 import dev.berth.kube.kinds.Kind;
 import dev.berth.kube.manifests.AsIf;
@@ -67,9 +70,13 @@ final class Sources {
     }
     BerthFacts.warmUp();
     List<Source> sources = new ArrayList<>();
-    Kind.ALL.forEach(
-        kind ->
-            sources.add(kind.presence() == Kind.Presence.BUILT_IN ? plain(kind) : custom(kind)));
+    for (Kind<?> kind : Kind.ALL) {
+      if (kind.presence() != Kind.Presence.DRA) {
+        sources.add(kind.presence() == Kind.Presence.BUILT_IN ? plain(kind) : custom(kind));
+      } else if (settings.readsDra()) {
+        ofDra(kind).ifPresent(sources::add);
+      }
+    }
     if (role == SchedulerConfig.Role.ALL) {
       sources.add(watch(Watched.named(Leases.TYPE, new Key("", KaiNames.LEASE)), Leases::read));
     }
@@ -87,6 +94,23 @@ final class Sources {
         Watched.all(kind.type(), kind.model())
             .decidedOn(kind.presence() == Kind.Presence.ESSENTIAL_CRD),
         kind.toFact());
+  }
+
+  /** A cluster has DeviceTaintRules only behind a feature gate. */
+  private <T extends HasMetadata> Optional<Source> ofDra(Kind<T> kind) {
+    Optional<ApiType> served =
+        kind.versions().filter(new Discovery(loop.transport())::serves).findFirst();
+    if (served.isEmpty() && !kind.type().equals(DeviceFacts.TAINT_RULE)) {
+      throw new ApiException(
+          "gpuDrivers needs the API "
+              + kind.type().apiVersion()
+              + ", which this cluster does not serve; it came with Kubernetes 1.34");
+    }
+    return served.map(
+        type ->
+            watch(
+                Watched.all(type, kind.model()).decidedOn(type.equals(DeviceFacts.CLAIM)),
+                kind.toFact()));
   }
 
   private <T extends HasMetadata> Source custom(Kind<T> kind) {

@@ -8,11 +8,14 @@ import dev.berth.bus.Duty;
 import dev.berth.config.Settings;
 import dev.berth.core.commands.Command;
 import dev.berth.core.commands.Outcome;
+import dev.berth.core.dra.DeviceSelectors;
+import dev.berth.core.dra.Selections;
 import dev.berth.core.model.Change;
 import dev.berth.core.model.cluster.DeviceInjection;
 import dev.berth.core.planning.SchedulerConfig;
 import dev.berth.core.scheduler.Scheduler;
 import io.micrometer.core.instrument.Counter;
+import io.micrometer.core.instrument.Gauge;
 import io.micrometer.core.instrument.MeterRegistry;
 import io.vertx.core.Future;
 import io.vertx.core.Promise;
@@ -28,8 +31,10 @@ import java.util.Optional;
 import java.util.Queue;
 import java.util.UUID;
 import java.util.concurrent.ThreadLocalRandom;
+import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Supplier;
 import java.util.random.RandomGenerator;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -46,9 +51,14 @@ public final class PlacementVerticle extends VerticleBase {
   private final Showback showback;
   private final Counter backfills;
   private final Counter abandoned;
+  private final AtomicInteger openSelectors = new AtomicInteger();
   private final boolean servesWebhook;
   private DeviceInjection toldWebhook = DeviceInjection.NONE;
   private Scheduler scheduler;
+
+  /** For the selectors of classes, and for those of tenants, which must not delay the first. */
+  private List<SelectorRuns> selectorRuns = List.of();
+
   private Duty duty = Duty.FOLLOW;
 
   /** Whether reservation has had its first batch of this term. */
@@ -60,6 +70,7 @@ public final class PlacementVerticle extends VerticleBase {
   private Promise<Void> built = Promise.promise();
   private boolean turnQueued;
   private boolean paused;
+  private boolean classesKnown;
 
   private long timer = NO_TIMER;
   private Optional<Instant> timerDue = Optional.empty();
@@ -77,11 +88,14 @@ public final class PlacementVerticle extends VerticleBase {
         Counter.builder("berth.preemptions.abandoned")
             .description("Preemptions that were given up")
             .register(meters);
+    Gauge.builder("berth.device.selectors.pending", openSelectors::get)
+        .description("Runs of a device selector on a ResourceSlice that have yet to be made")
+        .register(meters);
     servesWebhook = settings.servesWebhook();
     newScheduler =
         () ->
             new Scheduler(
-                settings.rules(role),
+                settings.rules(role, null),
                 settings.policy(),
                 InstantSource.system(),
                 PlacementVerticle::newGroupId);
@@ -90,6 +104,10 @@ public final class PlacementVerticle extends VerticleBase {
 
   @Override
   public Future<?> start() {
+    selectorRuns =
+        Stream.of("class-selectors", "claim-selectors")
+            .map(name -> new SelectorRuns(vertx, name, this::answered))
+            .toList();
     bus.answer(Addresses.FACTS, this::take);
     bus.listen(Addresses.PAUSE, unused -> paused = true);
     bus.answer(
@@ -129,6 +147,7 @@ public final class PlacementVerticle extends VerticleBase {
     if (restart != null) {
       duty = restart;
       scheduler = newScheduler.get();
+      selectorRuns.forEach(SelectorRuns::clear);
       showback.stop();
       bus.send(Addresses.GPU_RESOURCES, List.of());
       outcomes.clear();
@@ -161,6 +180,13 @@ public final class PlacementVerticle extends VerticleBase {
       queueTurn();
       return;
     }
+    // Nor is one in which it is not known what the classes select.
+    classesKnown = true;
+    guard("the DRA devices", () -> classesKnown = scheduler.devices().catchUp());
+    if (!classesKnown) {
+      runSelectors();
+      return;
+    }
     if (servesWebhook && !scheduler.operatorInjection().equals(toldWebhook)) {
       toldWebhook = scheduler.operatorInjection();
       bus.send(Addresses.GPU_OPERATOR, toldWebhook);
@@ -178,11 +204,26 @@ public final class PlacementVerticle extends VerticleBase {
       outcomes.clear();
       guard("the ledger", scheduler::follow);
     }
+    runSelectors();
     built.tryComplete();
     if (batchTaken != null) {
       batchTaken.complete(true);
       batchTaken = null;
     }
+  }
+
+  private void runSelectors() {
+    scheduler
+        .devices()
+        .takeQuestions()
+        .forEach(question -> selectorRuns.get(question.tenant() == null ? 0 : 1).add(question));
+    selectorRuns.forEach(SelectorRuns::run);
+    openSelectors.set(selectorRuns.stream().mapToInt(SelectorRuns::size).sum());
+  }
+
+  private void answered(Selections.Question question, List<DeviceSelectors.Verdict> verdicts) {
+    scheduler.devices().answer(question, verdicts);
+    queueTurn();
   }
 
   private void decide() {

@@ -6,6 +6,7 @@ import dev.berth.core.model.Fact;
 import dev.berth.core.model.ObjectKind;
 import dev.berth.core.model.claim.VmisKnown;
 import dev.berth.core.model.cluster.BudgetsMissing;
+import dev.berth.kube.calls.Discovery;
 import dev.berth.kube.calls.Pages;
 import dev.berth.kube.client.ApiPaths;
 import dev.berth.kube.client.ApiType;
@@ -13,11 +14,12 @@ import dev.berth.kube.client.Call;
 import dev.berth.kube.client.Reply;
 import dev.berth.kube.client.Transport;
 import dev.berth.kube.convert.HistogramJson;
-import dev.berth.kube.json.Trees;
+import dev.berth.kube.kinds.Kind;
 import dev.berth.kube.manifests.Document;
 import dev.berth.kube.manifests.DocumentFacts;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Optional;
 import java.util.Set;
 
 /** Reads a live cluster once. It blocks. */
@@ -49,12 +51,7 @@ public record Listing(Transport transport) {
   }
 
   private boolean serves(ApiType type) {
-    Reply reply = transport.send(Call.get("/apis/" + type.apiVersion())).join();
-    return !reply.notFound()
-        && Trees.items(
-                reply.orFail("read the kinds of " + type.apiVersion()).json().getValue("resources"))
-            .stream()
-            .anyMatch(resource -> Trees.string(resource, "name").equals(type.plural()));
+    return new Discovery(transport).serves(type);
   }
 
   /** All that placement decides on. */
@@ -93,8 +90,13 @@ public record Listing(Transport transport) {
             && ((type.group().isEmpty()
                     && !Set.of("ResourceQuota", "LimitRange").contains(type.kind()))
                 || type.group().equals(Names.GROUP));
-    if (reply.notFound() && type.version().equals("v1beta2")) {
-      return list(type.in("v1beta1"), namespace, needed);
+    Optional<ApiType> older =
+        Kind.ALL.stream()
+            .flatMap(kind -> kind.versions().dropWhile(each -> !each.equals(type)))
+            .filter(each -> !each.equals(type))
+            .findFirst();
+    if (reply.notFound() && older.isPresent()) {
+      return list(older.get(), namespace, needed);
     }
     if (reply.notFound() || (reply.code() == 403 && !vital)) {
       return List.of();

@@ -129,7 +129,7 @@ final class GroupLane {
       throw new NotReservedException(group, "no GPU is reserved while the cluster scales up");
     }
     unseen = tools.pods().key(node, group);
-    return tools.pods().create(node, group);
+    return tools.pods().create(node, group, reserve.dra());
   }
 
   private Uni<String> awaitGpu(Command.Reserve reserve) {

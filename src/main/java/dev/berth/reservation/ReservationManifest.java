@@ -2,17 +2,60 @@ package dev.berth.reservation;
 
 import dev.berth.api.GpuProbe;
 import dev.berth.api.KaiNames;
+import dev.berth.api.Names;
 import dev.berth.config.ReservationSettings;
 import dev.berth.core.model.Key;
+import dev.berth.core.model.Resources;
+import dev.berth.core.model.cluster.ClassSpec;
+import dev.berth.core.model.device.DeviceAsk;
+import dev.berth.kube.convert.Selectors;
+import dev.berth.kube.devices.DeviceAsks;
+import dev.berth.kube.devices.DeviceFacts;
 import dev.berth.kube.json.Fields;
 import io.vertx.core.json.JsonArray;
 import io.vertx.core.json.JsonObject;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.TreeMap;
+import java.util.stream.Stream;
 
-/** The pod that holds one shared GPU. */
-record ReservationManifest(ReservationSettings settings) {
+/**
+ * The pod that holds one shared GPU.
+ *
+ * @param claimsDevice whether it gets its GPU through a ResourceClaim
+ */
+record ReservationManifest(ReservationSettings settings, boolean claimsDevice) {
+  private static final String CLAIM = "gpu";
+
+  /** The ResourceClaim of the pod with this uid. */
+  static JsonObject claim(Key key, String pod, ClassSpec.Dra dra) {
+    JsonObject owner =
+        JsonObject.of(
+            "apiVersion", "v1", "kind", "Pod", "name", key.name(), "uid", pod, "controller", true);
+    DeviceAsk ask =
+        new DeviceAsk(
+            List.of(
+                new DeviceAsk.Request(
+                    CLAIM, List.of(DeviceAsk.Choice.of(dra.deviceClass(), dra.selectors())))),
+            List.of());
+    return JsonObject.of(
+        "apiVersion",
+        DeviceFacts.CLAIM.apiVersion(),
+        "kind",
+        DeviceFacts.CLAIM.kind(),
+        "metadata",
+        JsonObject.of(
+            "name",
+            key.name(),
+            "namespace",
+            key.namespace(),
+            "ownerReferences",
+            JsonArray.of(owner)),
+        "spec",
+        JsonObject.of("devices", DeviceAsks.write(ask)));
+  }
+
   /** Its sharers may tolerate different taints, and it must outlast them all. */
   static JsonObject everyTaint() {
     return JsonObject.of("operator", "Exists");
@@ -28,13 +71,22 @@ record ReservationManifest(ReservationSettings settings) {
             "ownerReferences", owners);
     JsonObject spec =
         new JsonObject()
-            .put("nodeName", node)
             .put("tolerations", JsonArray.of(everyTaint()))
             .put("serviceAccountName", settings.serviceAccount())
             .put("runtimeClassName", Fields.nonEmpty(settings.runtimeClassName()))
             .put("priorityClassName", Fields.nonEmpty(settings.priorityClassName()))
             .put("securityContext", securityContext())
             .put("containers", JsonArray.of(main()));
+    if (claimsDevice) {
+      // A pod that is made with a nodeName passes the scheduler by, and gets no allocation.
+      metadata.getJsonObject("annotations").put(Names.NODE, node);
+      spec.put("affinity", Selectors.pinning(List.of(), node))
+          .put(
+              "resourceClaims",
+              JsonArray.of(JsonObject.of("name", CLAIM, "resourceClaimName", key.name())));
+    } else {
+      spec.put("nodeName", node);
+    }
     if (settings.probesGpu()) {
       // The kubelet passes an init container's devices on to the container after it.
       spec.put(
@@ -74,8 +126,19 @@ record ReservationManifest(ReservationSettings settings) {
         "name", name,
         "image", settings.image(),
         "imagePullPolicy", "IfNotPresent",
-        "resources", JsonObject.of("requests", settings.requests(), "limits", settings.limits()),
+        "resources", resources(),
         "securityContext", settings.containerSecurityContext());
+  }
+
+  private JsonObject resources() {
+    JsonObject requests = new JsonObject(new TreeMap<>(settings.requests()));
+    JsonObject limits = new JsonObject(new TreeMap<>(settings.limits()));
+    JsonObject resources = JsonObject.of("requests", requests, "limits", limits);
+    if (claimsDevice) {
+      Stream.of(requests, limits).forEach(amounts -> amounts.remove(Resources.GPU));
+      resources.put("claims", JsonArray.of(JsonObject.of("name", CLAIM)));
+    }
+    return resources;
   }
 
   private static JsonObject fromField(String name, String path) {

@@ -4,6 +4,7 @@ import dev.berth.api.KaiNames;
 import dev.berth.api.Names;
 import dev.berth.config.ReservationSettings;
 import dev.berth.core.model.Key;
+import dev.berth.core.model.cluster.ClassSpec;
 import dev.berth.core.sharing.Roster;
 import dev.berth.core.sharing.SharingNames;
 import dev.berth.kube.client.ApiException;
@@ -13,6 +14,7 @@ import dev.berth.kube.client.KubeApi;
 import dev.berth.kube.client.Reply;
 import dev.berth.kube.client.Terms;
 import dev.berth.kube.convert.PodFacts;
+import dev.berth.kube.devices.DeviceFacts;
 import dev.berth.kube.json.Fields;
 import dev.berth.kube.json.Jsons;
 import dev.berth.kube.json.Trees;
@@ -46,9 +48,12 @@ final class ReservationPods {
   }
 
   /** The name is fixed, so repeating this after a lost reply makes no second pod. */
-  Uni<Void> create(String node, String group) {
+  Uni<Void> create(String node, String group, ClassSpec.@Nullable Dra dra) {
     return owners()
-        .map(owners -> new ReservationManifest(settings).of(key(node, group), node, group, owners))
+        .map(
+            owners ->
+                new ReservationManifest(settings, dra != null)
+                    .of(key(node, group), node, group, owners))
         .chain(
             manifest ->
                 api.persist(
@@ -61,6 +66,28 @@ final class ReservationPods {
                 reply.orFail("create the reservation pod");
               }
               LOG.info("Reserving a GPU on node {} for group {}", node, group);
+            })
+        .chain(
+            () -> dra == null ? Uni.createFrom().voidItem() : claimDevice(key(node, group), dra));
+  }
+
+  /** The claim has the pod's name, and goes with the pod. */
+  private Uni<Void> claimDevice(Key key, ClassSpec.Dra dra) {
+    return api.persist(Call.get(ApiPaths.pod(key)))
+        .map(
+            reply ->
+                Trees.string(reply.orFail("read the reservation pod").json(), "metadata", "uid"))
+        .chain(
+            uid ->
+                api.persist(
+                    Call.create(
+                        DeviceFacts.CLAIM.collection(key.namespace()),
+                        ReservationManifest.claim(key, uid, dra))))
+        .invoke(
+            reply -> {
+              if (!reply.conflict()) {
+                reply.orFail("create the reservation pod's ResourceClaim");
+              }
             })
         .replaceWithVoid();
   }

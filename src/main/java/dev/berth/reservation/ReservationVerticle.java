@@ -109,10 +109,7 @@ public final class ReservationVerticle extends VerticleBase {
           .update(changed.roster());
     } else if (command instanceof Command.Prepare prepare) {
       Attempt attempt = prepare.attempt();
-      report(
-          "Pod " + attempt.pod().ref(),
-          attempt.id(),
-          () -> prepare(attempt, settings.sharing().injection(prepare.operator()), workers.maps()));
+      report("Pod " + attempt.pod().ref(), attempt.id(), () -> prepare(prepare, workers.maps()));
     } else if (command instanceof Command.Reserve slot) {
       report(
           "A slot on node " + slot.node(),
@@ -136,11 +133,14 @@ public final class ReservationVerticle extends VerticleBase {
     bus.send(Addresses.OUTCOMES, new Outcome.GroupRetired(group));
   }
 
-  private Uni<Outcome> prepare(Attempt attempt, DeviceInjection injection, SharedMapWriter writer) {
+  private Uni<Outcome> prepare(Command.Prepare command, SharedMapWriter writer) {
+    Attempt attempt = command.attempt();
+    DeviceInjection injection = settings.sharing().injection(command.operator());
     SharedMaps maps = requireNonNull(attempt.pod().sharing().maps());
     Placement placed = attempt.placement();
     return reserve(
-            new Command.Reserve(attempt.id(), requireNonNull(placed.node()), placed.groups(), true))
+            new Command.Reserve(
+                attempt.id(), requireNonNull(placed.node()), placed.groups(), true, command.dra()))
         .call(
             gpuIds ->
                 writer.write(attempt.pod().ref(), maps, contents(attempt, gpuIds, injection.cdi())))

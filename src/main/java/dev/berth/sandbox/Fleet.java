@@ -10,7 +10,10 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 
-/** The nodes of a sandbox that is not empty: two blocks, each of two racks of three. */
+/**
+ * The nodes with whole GPUs from a device plugin, in a sandbox that is not empty: two blocks, each
+ * of two racks of three.
+ */
 final class Fleet {
   private record Model(String product, int memoryMiB, int gpus, int cpus, String ram) {}
 

@@ -17,6 +17,7 @@ import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Consumer;
+import java.util.stream.Stream;
 
 /** A running control plane with Berth's manifests installed, and a kubelet for simulated nodes. */
 public final class Sandbox implements AutoCloseable {
@@ -214,7 +215,8 @@ public final class Sandbox implements AutoCloseable {
     manifests.apply(manifests.read("sandbox/tenants"));
     try {
       // Only a create keeps the status that a node is sent with.
-      Fleet.nodes().forEach(node -> admin.resource(node).create());
+      Stream.concat(Fleet.nodes().stream(), manifests.read("sandbox/devices").stream())
+          .forEach(object -> admin.resource(object).create());
     } catch (KubernetesClientException e) {
       throw new SandboxException("Cannot create the fleet: " + e.getMessage(), e);
     }

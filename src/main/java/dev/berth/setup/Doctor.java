@@ -4,6 +4,7 @@ import dev.berth.api.Names;
 import dev.berth.config.Settings;
 import dev.berth.core.model.ObjectKind;
 import dev.berth.core.model.cluster.LeaseFact;
+import dev.berth.core.model.device.DeviceDemand;
 import dev.berth.kube.calls.Leases;
 import dev.berth.kube.calls.Webhooks;
 import dev.berth.kube.client.ApiException;
@@ -34,6 +35,7 @@ public final class Doctor {
   private final Api api;
   private final Settings settings;
   private final String namespace;
+  private boolean hasDraGpus;
   private final Shipped shipped = new Shipped();
   private final List<Finding> findings = new ArrayList<>();
 
@@ -64,7 +66,14 @@ public final class Doctor {
         "fairness",
         () -> new FairnessChecks(api, settings).findings(NodeChecks.gpuResources(api, settings)));
     check("requests", () -> new RequestChecks(api, settings).findings());
-    check("gpus", () -> NodeChecks.of(api, settings).findings());
+    check(
+        "dra",
+        () -> {
+          DeviceChecks devices = new DeviceChecks(api, settings);
+          hasDraGpus = devices.hasGpus();
+          return devices.findings();
+        });
+    check("gpus", () -> NodeChecks.of(api, settings).findings(hasDraGpus));
     return List.copyOf(findings);
   }
 
@@ -166,7 +175,12 @@ public final class Doctor {
               Shipped.INSTALL + "; if Berth only observes, say --set mode=observe")
           : Finding.ok("webhook", "none is installed, and none is wanted");
     }
-    for (String resource : settings.gpuResources()) {
+    // One name stands for all that asks for DRA devices, as in the match condition.
+    for (String resource :
+        Stream.concat(
+                settings.gpuResources().stream(),
+                Stream.of(DeviceDemand.CLASS_RESOURCE + "any").filter(any -> settings.readsDra()))
+            .toList()) {
       Reply reply =
           api.send(
               Call.create(

@@ -54,8 +54,11 @@ record NodeChecks(
     return new NodeChecks(nodes, resources, new PartChecks(all, classes, resources), settings);
   }
 
-  List<Finding> findings() {
-    return Stream.concat(ofGpuNodes().stream(), parts.findings().stream()).toList();
+  List<Finding> findings(boolean hasDraGpus) {
+    return Stream.concat(
+            hasDraGpus && gpuNodes.isEmpty() ? Stream.empty() : ofGpuNodes().stream(),
+            parts.findings().stream())
+        .toList();
   }
 
   private List<Finding> ofGpuNodes() {
@@ -134,6 +137,7 @@ record NodeChecks(
       case MIG -> "to share there, turn MIG off";
       case REPLICAS -> "to share there, turn the device plugin's own sharing off";
       case PARTS -> "none is needed; pods there ask for units";
+      case NO_DRA_CLASS -> "to share there, give the GPUs a GPUClass with source.dra";
       case GKE_PLUGIN ->
           "to share, use a node pool with NVIDIA's GPU Operator in place of GKE's plugin";
       case BOTTLEROCKET ->

@@ -61,7 +61,8 @@ record PartChecks(List<NodeFact> nodes, List<ClassSpec> classes, List<String> co
     return classes.stream()
         .anyMatch(
             each ->
-                each.resource().equals(resource)
+                each.hasPlugin()
+                    && each.resource().equals(resource)
                     && each.selects(node)
                     && each.unitSize() < Charge.WHOLE);
   }

@@ -6,13 +6,11 @@ import dev.berth.core.commands.Attempt;
 import dev.berth.core.commands.Outcome;
 import dev.berth.core.commands.Placement;
 import dev.berth.core.model.Ref;
-import dev.berth.core.model.cluster.NodeTerm;
 import dev.berth.core.model.pod.PodFact;
 import dev.berth.core.model.pod.Scheduling;
 import dev.berth.kube.client.Call;
 import dev.berth.kube.convert.ReleaseJson;
 import dev.berth.kube.convert.Selectors;
-import io.vertx.core.json.JsonArray;
 import io.vertx.core.json.JsonObject;
 import java.util.List;
 import java.util.Map;
@@ -54,14 +52,7 @@ record Pinning(Attempt attempt, Map<String, String> runtimeAnnotations) implemen
     JsonObject spec = new JsonObject();
     String node = placed.node();
     if (node != null) {
-      JsonArray terms =
-          Selectors.toJson(NodeTerm.pinned(attempt.pod().demand().nodeRules().affinity(), node));
-      JsonObject required = JsonObject.of("nodeSelectorTerms", terms);
-      spec.put(
-          "affinity",
-          JsonObject.of(
-              "nodeAffinity",
-              JsonObject.of("requiredDuringSchedulingIgnoredDuringExecution", required)));
+      spec.put("affinity", Selectors.pinning(attempt.pod().demand().nodeRules().affinity(), node));
     }
     return ungate(version, term, metadata, spec);
   }

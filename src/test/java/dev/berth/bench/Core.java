@@ -62,8 +62,10 @@ final class Core {
   private final Map<String, PodSeen> pods = new HashMap<>();
   private long count;
 
-  Core(int nodes) {
-    Settings settings = Settings.load(null, List.of(TestNode.LEVELS));
+  Core(int nodes, String... assignments) {
+    Settings settings =
+        Settings.load(
+            null, Stream.concat(Stream.of(TestNode.LEVELS), Stream.of(assignments)).toList());
     scheduler = new Scheduler(settings.rules(), settings.policy(), () -> NOW, () -> "g" + ++count);
     IntStream.range(0, nodes).forEach(i -> scheduler.apply(Change.seen(host(i))));
   }

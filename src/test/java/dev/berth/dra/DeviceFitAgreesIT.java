@@ -5,14 +5,21 @@ import static dev.berth.testing.TestNode.node;
 import static dev.berth.testing.TestPod.pod;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.berth.core.dra.DeviceCatalog;
+import dev.berth.core.dra.DeviceConfig;
 import dev.berth.core.dra.DeviceFit;
-import dev.berth.core.dra.Slices;
+import dev.berth.core.dra.Occupancy;
+import dev.berth.core.dra.Refusal;
 import dev.berth.core.model.Change;
-import dev.berth.core.model.device.DeviceClassFact;
+import dev.berth.core.model.Fact;
+import dev.berth.core.model.Resources;
+import dev.berth.core.model.cluster.NodeFact;
+import dev.berth.core.model.device.DeviceDemand;
 import dev.berth.core.model.device.ResourceClaimFact;
 import dev.berth.core.model.device.ResourceClaimFact.Allocated;
+import dev.berth.core.model.pod.Demand;
 import dev.berth.kube.client.ApiType;
-import dev.berth.kube.kinds.DeviceFacts;
+import dev.berth.kube.devices.DeviceFacts;
 import dev.berth.selectors.CelSelectors;
 import dev.berth.testing.Custom;
 import dev.berth.testing.TestCluster;
@@ -44,10 +51,11 @@ class DeviceFitAgreesIT {
 
   @RegisterExtension final TestCluster cluster = new TestCluster();
 
-  private final Slices slices = new Slices();
+  private final DeviceCatalog catalog =
+      new DeviceCatalog(
+          new DeviceConfig(Map.of(RandomDevices.DRIVER, "example.com/gpu"), CelSelectors::new));
   private final Map<String, ResourceClaimFact> claims = new TreeMap<>();
   private final Map<String, Long> verdicts = new TreeMap<>();
-  private DeviceFit fit;
 
   static IntStream seeds() {
     return IntStream.range(0, (CASES + NODES * PODS_PER_NODE - 1) / (NODES * PODS_PER_NODE));
@@ -73,7 +81,7 @@ class DeviceFitAgreesIT {
     SoftAssertions softly = new SoftAssertions();
     for (int round = 0; round < PODS_PER_NODE; round++) {
       String suffix = "-" + round;
-      Map<String, Optional<DeviceFit.Refusal>> alone = new TreeMap<>();
+      Map<String, Optional<Refusal>> alone = new TreeMap<>();
       refused.stream()
           .filter(name -> name.endsWith(suffix))
           .forEach(name -> alone.put(name, Optional.ofNullable(check(name, List.of()))));
@@ -82,9 +90,7 @@ class DeviceFitAgreesIT {
           .values()
           .removeIf(
               refusal ->
-                  refusal
-                      .filter(each -> each.cause() == DeviceFit.Cause.SELECTOR_ERROR)
-                      .isPresent());
+                  refusal.filter(each -> each.cause() == Refusal.Cause.SELECTOR_ERROR).isPresent());
       Map<String, String> described =
           alone.keySet().stream().collect(Collectors.toMap(name -> name, this::describe));
       schedule(List.copyOf(alone.keySet()))
@@ -97,7 +103,7 @@ class DeviceFitAgreesIT {
     }
     System.err.println("Seed " + seed + ": " + verdicts);
     softly.assertAll();
-    assertThat(verdicts).containsKeys("fits", "fits beside a promise", "NO_DEVICES", "PROMISED");
+    assertThat(verdicts).containsKeys("fits", "fits beside a promise", "IN_USE", "PROMISED");
   }
 
   private void build(int seed) {
@@ -114,26 +120,36 @@ class DeviceFitAgreesIT {
           IntStream.range(0, PODS_PER_NODE)
               .forEach(pod -> cluster.create(random.claim(node + "-" + pod, deviceClass).encode()));
         });
-    list(DeviceFacts.SLICE)
-        .map(DeviceFacts::slice)
-        .forEach(slice -> slices.apply(Change.seen(slice), slice));
-    fit =
-        new DeviceFit(
-            list(DeviceFacts.CLASS)
-                    .map(DeviceFacts::deviceClass)
-                    .collect(Collectors.toMap(DeviceClassFact::name, each -> each))
-                ::get,
-            new CelSelectors());
+    Stream.<Fact>concat(
+            list(DeviceFacts.SLICE).map(DeviceFacts::slice),
+            list(DeviceFacts.CLASS).map(DeviceFacts::deviceClass))
+        .forEach(fact -> catalog.apply(Change.seen(fact)));
+    assertThat(catalog.refresh()).isTrue();
     readClaims();
   }
 
-  private DeviceFit.Refusal check(String name, List<String> promised) {
-    DeviceFit.Refusal refusal =
-        fit.check(
-            List.of(claims.get(name).ask()),
-            slices.on(nodeOf(name)),
-            allocated(),
-            promised.stream().map(other -> claims.get(other).ask()).toList());
+  private Refusal check(String name, List<String> promised) {
+    List<DeviceDemand.Claim> held =
+        claims.values().stream()
+            .filter(claim -> claim.allocation() != null || promised.contains(claim.key().name()))
+            .map(
+                claim ->
+                    new DeviceDemand.Claim(
+                        claim.ask(),
+                        Resources.NONE,
+                        new DeviceDemand.Tie(claim.uid(), null, claim.allocation(), true)))
+            .toList();
+    Occupancy node =
+        new Occupancy(
+            catalog.publish(NodeFact.healthy(nodeOf(name), Map.of(), Resources.NONE), any -> true),
+            List.of(
+                new Occupancy.Holding("others", Resources.NONE, asking(held).planned(), false)));
+    Demand demand =
+        Demand.taking(Resources.NONE, null, List.of())
+            .with(
+                asking(
+                    List.of(new DeviceDemand.Claim(claims.get(name).ask(), Resources.NONE, null))));
+    Refusal refusal = new DeviceFit(demand, false).check(node, List.of());
     verdicts.merge(
         refusal != null
             ? refusal.cause().name()
@@ -177,6 +193,10 @@ class DeviceFitAgreesIT {
     return bound;
   }
 
+  private static DeviceDemand asking(List<DeviceDemand.Claim> claims) {
+    return new DeviceDemand(List.of(), claims, Resources.NONE, null);
+  }
+
   private void readClaims() {
     list(DeviceFacts.CLAIM)
         .map(DeviceFacts::claim)
@@ -195,7 +215,10 @@ class DeviceFitAgreesIT {
         .formatted(
             name,
             claims.get(name).ask(),
-            slices.on(nodeOf(name)),
+            Custom.in(cluster.admin(), DeviceFacts.SLICE, "")
+                .withName(nodeOf(name))
+                .get()
+                .<Object>get("spec"),
             allocated().stream()
                 .filter(each -> each.device().pool().equals(nodeOf(name)))
                 .toList());

@@ -121,7 +121,7 @@ class SandboxIT {
       sandbox.installDemo();
 
       assertThat(sandbox.kubectl()).isExecutable();
-      assertThat(admin.nodes().list().getItems()).hasSize(12);
+      assertThat(admin.nodes().list().getItems()).hasSize(15);
       assertThat(admin.runtimeClasses().withName("nvidia").get()).isNotNull();
       // With no Berth to pack them, these pods may leave no whole node for those of "pretrain".
       var chat = admin.apps().deployments().inNamespace("serving").withName("chat");

@@ -4,7 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.berth.core.dra.DeviceSelectors;
 import dev.berth.core.model.device.Device;
-import dev.berth.kube.kinds.DeviceFacts;
+import dev.berth.kube.devices.DeviceFacts;
 import dev.berth.testing.Custom;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;

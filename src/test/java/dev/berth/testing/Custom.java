@@ -2,6 +2,7 @@ package dev.berth.testing;
 
 import dev.berth.api.Names;
 import dev.berth.kube.client.ApiType;
+import dev.berth.kube.manifests.DocumentFacts;
 import io.fabric8.kubernetes.api.model.GenericKubernetesResource;
 import io.fabric8.kubernetes.api.model.GenericKubernetesResourceList;
 import io.fabric8.kubernetes.api.model.ObjectMeta;
@@ -15,6 +16,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
+import java.util.Optional;
 
 /** Builds Berth's and KubeVirt's objects as a user would write them. */
 public final class Custom {
@@ -159,6 +161,13 @@ public final class Custom {
           Resource<GenericKubernetesResource>>
       in(KubernetesClient client, String kind, String namespace) {
     boolean own = kind.startsWith("GPU");
+    Optional<ApiType> dra =
+        DocumentFacts.all().stream()
+            .filter(type -> type.group().equals("resource.k8s.io") && type.kind().equals(kind))
+            .findAny();
+    if (dra.isPresent()) {
+      return in(client, dra.get(), namespace);
+    }
     return in(
         client,
         new ApiType(

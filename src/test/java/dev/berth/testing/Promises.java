@@ -48,6 +48,9 @@ public final class Promises {
           PromisesOfGangs::partlyReleased,
           PromisesOfGangs::outsideTheirSlots,
           PromisesOfGangs::leftOver,
+          PromisesOfDevices::pinnedAndNotAllocated,
+          PromisesOfDevices::allocatedTwice,
+          PromisesOfDevices::allocatedAndNotCharged,
           PromisesOfPreemption::leftOver);
 
   /** Checks the promises that always hold after every change to a pod. */
@@ -105,11 +108,21 @@ public final class Promises {
             client.nodes().list().getItems(),
             client.pods().inAnyNamespace().list().getItems(),
             client.configMaps().inAnyNamespace().list().getItems(),
-            Stream.of("GPUClass", "GPUBudget", "GPUClaim", "GPUGang", "GPUPreemption")
+            Stream.of(
+                    "GPUClass",
+                    "GPUBudget",
+                    "GPUClaim",
+                    "GPUGang",
+                    "GPUPreemption",
+                    "ResourceClaim")
                 .flatMap(
                     kind ->
                         client
-                            .genericKubernetesResources("berth.dev/v1alpha1", kind)
+                            .genericKubernetesResources(
+                                kind.startsWith("GPU")
+                                    ? "berth.dev/v1alpha1"
+                                    : "resource.k8s.io/v1",
+                                kind)
                             .inAnyNamespace()
                             .list()
                             .getItems()

@@ -46,7 +46,7 @@ final class PromisesOfCapacity {
       used.forEach(
           (kind, count) -> {
             long has = count(node.getStatus().getAllocatable().get(kind));
-            if (count > has) {
+            if (count > has && (has > 0 || !PromisesOfDevices.hasDra(node))) {
               broken.add(
                   "node %s has %d %s, but %s hold %d"
                       .formatted(node.getMetadata().getName(), has, kind, names(pods), count));

@@ -60,8 +60,10 @@ final class PromisesOfClaims {
       List<Held> here = claims.stream().filter(claim -> name.equals(claim.node())).toList();
       for (String resource : here.stream().map(Held::resource).distinct().toList()) {
         long has = milli(node.getStatus().getAllocatable().get(resource));
-        excess.put(
-            "the " + resource + " of node " + name, usedOn(cluster, name, resource, here) - has);
+        if (has > 0 || !PromisesOfDevices.hasDra(node)) {
+          excess.put(
+              "the " + resource + " of node " + name, usedOn(cluster, name, resource, here) - has);
+        }
       }
     }
     if (!cluster.ofKind("GPUBudget").isEmpty()) {
@@ -100,6 +102,7 @@ final class PromisesOfClaims {
     Map<List<String>, Long> used = new HashMap<>();
     Map<List<String>, Long> running = new HashMap<>();
     Set<List<String>> shared = new HashSet<>();
+    Set<String> paid = new HashSet<>();
     claims.forEach(
         claim ->
             charge(
@@ -121,6 +124,10 @@ final class PromisesOfClaims {
           new JsonArray(PromisesSnapshot.annotation(pod, Names.CHARGE).orElse("[]"))) {
         JsonObject entry = (JsonObject) item;
         String resource = entry.getString("resource");
+        if (resource == null
+            || (entry.containsKey("claim") && !paid.add(entry.getString("claim") + resource))) {
+          continue;
+        }
         long units = milli(new Quantity(entry.getString("amount")));
         double unitSize =
             1000.0
@@ -273,7 +280,9 @@ final class PromisesOfClaims {
             each ->
                 resources.put(
                     each.getMetadata().getName(),
-                    each.get("spec", "source", "devicePlugin", "resourceName")));
+                    requireNonNullElse(
+                        each.get("spec", "source", "devicePlugin", "resourceName"),
+                        "nvidia.com/gpu")));
     Map<String, Long> sizes = new HashMap<>();
     cluster
         .ofKind("GPUClass")

@@ -69,7 +69,9 @@ public final class PromisesOfPreemption {
       Quantity gpus = node.getStatus().getAllocatable().get("nvidia.com/gpu");
       nodeGpus.merge(
           node.getMetadata().getName(),
-          gpus == null ? 0 : gpus.getNumericalAmount().longValue(),
+          gpus == null
+              ? (PromisesOfDevices.hasDra(node) ? Dra.MOST_GPUS : 0)
+              : gpus.getNumericalAmount().longValue(),
           Math::max);
     } else if (object instanceof Pod
         || List.of("GPUBudget", "GPUPreemption").contains(object.getKind())) {

@@ -50,7 +50,9 @@ public record AdmissionView(
             .forEach(
                 node ->
                     largest.merge(
-                        gpuClass.resource(), node.allocatable(gpuClass.resource()), Math::max));
+                        gpuClass.resource(),
+                        node.node().allocatable().get(gpuClass.resource()),
+                        Math::max));
       }
     }
     String warning =
@@ -58,7 +60,7 @@ public record AdmissionView(
             ? null
             : warning(quota, inquiry.classes().get(0), inquiry.count(), cluster);
     return new AdmissionView(
-        cluster.pricing().gpuResources(),
+        cluster.pricing().gatedResources(),
         !quota.chain().isEmpty(),
         quota.chain().entitled(),
         permitted,

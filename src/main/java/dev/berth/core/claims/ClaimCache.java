@@ -8,7 +8,6 @@ import dev.berth.core.model.Holder;
 import dev.berth.core.model.Index;
 import dev.berth.core.model.Key;
 import dev.berth.core.model.Ref;
-import dev.berth.core.model.Resources;
 import dev.berth.core.model.Sums;
 import dev.berth.core.model.claim.ClaimFact;
 import dev.berth.core.model.claim.ClaimPhase;
@@ -198,12 +197,7 @@ public final class ClaimCache {
     nodes.addAll(now == null ? Set.of() : now.nodes());
     for (String node : nodes) {
       String id = holder.uid() + "@" + node;
-      String resource = now != null && now.nodes().contains(node) ? now.resource() : null;
-      ledger.replace(
-          id,
-          resource == null
-              ? null
-              : Usage.onNode(id, holder, node, Resources.of(resource, claim.count())));
+      ledger.replace(id, now == null ? null : now.on(node, id, holder));
     }
 
     ledger.replace(

@@ -2,6 +2,7 @@ package dev.berth.core.claims;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.berth.core.dra.DeviceFit;
 import dev.berth.core.filter.Cluster;
 import dev.berth.core.filter.FilterFailure;
 import dev.berth.core.filter.FilterFailure.Kind;
@@ -19,6 +20,7 @@ import dev.berth.core.model.WaitingCondition;
 import dev.berth.core.model.claim.ClaimPhase;
 import dev.berth.core.model.claim.Rejection;
 import dev.berth.core.model.cluster.ClassSpec;
+import dev.berth.core.model.device.DeviceDemand;
 import dev.berth.core.model.pod.Demand;
 import dev.berth.core.model.pod.PodFact;
 import dev.berth.core.planning.Blocked;
@@ -33,6 +35,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.TreeMap;
 import java.util.function.Predicate;
 import java.util.function.ToLongBiFunction;
 import java.util.stream.Collectors;
@@ -142,7 +145,8 @@ final class ClaimPodSearch {
     if (overdrawn != null) {
       return blocked(Reason.BUDGET, overdrawn.message());
     }
-    Demand added = pod.demand().requesting(beyondClaims(node).plus(arriving(node)));
+    Demand added =
+        pod.demand().with(DeviceDemand.NONE).requesting(beyondClaims(node).plus(arriving(node)));
     List<Charge> charges = Stream.concat(newCharges.stream(), beyond.stream()).toList();
     return new Plan(
         List.of(Usage.planned(pod.uid(), pod.holder(), added, node.name(), List.of(), charges)));
@@ -196,7 +200,8 @@ final class ClaimPodSearch {
       }
     }
     Resources beyond = beyondClaims(node);
-    FilterFailure failure = filter.checkFor(node, beyond.plus(arriving(node)), mustBeHealthy);
+    FilterFailure failure =
+        filter.checkFor(node, beyond.plus(arriving(node)), covers(node), mustBeHealthy);
     // Only GPUs that the claims have already been granted pass a hold.
     Resources asked =
         beyond
@@ -229,6 +234,26 @@ final class ClaimPodSearch {
         .filter(sibling -> node.name().equals(sibling.node()))
         .forEach(sibling -> ClaimCoverage.uncovered(sibling.resources(), covered));
     return ClaimCoverage.uncovered(pod.demand().requests(), covered);
+  }
+
+  /** The claims by class, for a node with DRA devices. */
+  private List<DeviceFit.Cover> covers(NodeState node) {
+    Map<String, DeviceFit.Cover> covers = new TreeMap<>();
+    for (Claim claim : node.published() == null ? List.<Claim>of() : claims) {
+      ClassSpec gpuClass = cluster.classes().spec(claim.className());
+      if (gpuClass != null) {
+        covers.merge(
+            gpuClass.name(),
+            new DeviceFit.Cover(
+                gpuClass,
+                claim.count(),
+                node.name().equals(claim.status().boundTo()) ? claim.count() : 0),
+            (one, other) ->
+                new DeviceFit.Cover(
+                    gpuClass, one.count() + other.count(), one.bound() + other.bound()));
+      }
+    }
+    return List.copyOf(covers.values());
   }
 
   private Resources arriving(NodeState node) {

@@ -46,6 +46,14 @@ public final class UserChecks {
     if (refusal.isPresent()) {
       return refusal;
     }
+    for (Entry wanted : entries) {
+      if (!requireNonNull(wanted.gpuClass()).hasPlugin()) {
+        return Optional.of(
+            "VMs need a device plugin, and class "
+                + wanted.gpuClass().name()
+                + " has only DRA devices");
+      }
+    }
     List<String> vgpus =
         entries.stream()
             .map(wanted -> requireNonNull(wanted.gpuClass()))

@@ -8,6 +8,7 @@ import dev.berth.core.model.claim.ClaimFact;
 import dev.berth.core.model.claim.ClaimStatus;
 import dev.berth.core.model.claim.Rejection;
 import dev.berth.core.model.cluster.BudgetSpec;
+import dev.berth.core.model.cluster.ClassSpec;
 import dev.berth.core.model.cluster.DemandHistogram;
 import dev.berth.core.model.cluster.DeviceInjection;
 import dev.berth.core.model.cluster.NodeFact;
@@ -52,15 +53,19 @@ public sealed interface Command {
    * Reserve the attempt's shared GPUs and write the pod's maps.
    *
    * @param operator what NVIDIA's GPU Operator is set to do
+   * @param dra as in {@link Reserve}
    */
-  record Prepare(Attempt attempt, DeviceInjection operator) implements ForReservation {}
+  record Prepare(Attempt attempt, DeviceInjection operator, ClassSpec.@Nullable Dra dra)
+      implements ForReservation {}
 
   /**
    * Reserve the shared GPUs of a gang's slot, or of a BindRequest.
    *
    * @param mayOpen whether a reservation pod may be made
+   * @param dra what it claims; null where a device plugin gives it its GPU
    */
-  record Reserve(long attempt, String node, List<String> groups, boolean mayOpen)
+  record Reserve(
+      long attempt, String node, List<String> groups, boolean mayOpen, ClassSpec.@Nullable Dra dra)
       implements ForReservation {}
 
   /** Take the maps and group labels from a pod that was not released. */

@@ -1,5 +1,6 @@
 package dev.berth.core.commands;
 
+import dev.berth.core.model.Key;
 import dev.berth.core.model.Ref;
 import dev.berth.core.model.cluster.ClassSpec;
 import dev.berth.core.model.cluster.NodeFact;
@@ -33,6 +34,9 @@ public sealed interface EvictionCause {
    * @param released how many of its pods are to be deleted
    */
   record GangRefused(Ref member, int released) implements EvictionCause {}
+
+  /** The pod names a ResourceClaim with this uid, and was released with another. */
+  record ClaimReplaced(Key claim, String uid) implements EvictionCause {}
 
   /** The claim was made for a VMI that is final or gone. */
   record OwnerEnded(Ref vmi) implements EvictionCause {}

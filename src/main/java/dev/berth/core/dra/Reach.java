@@ -7,6 +7,7 @@ import dev.berth.core.model.device.Capacity;
 import dev.berth.core.model.device.Device;
 import dev.berth.core.model.device.DeviceAsk.Choice;
 import java.math.BigDecimal;
+import java.util.BitSet;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -17,14 +18,30 @@ import org.jspecify.annotations.Nullable;
  * The devices of one node that one choice of a request could be given, were they free.
  *
  * @param count how many it needs; more than there are if it cannot be met
+ * @param touched the numbers of the devices and counter sets that it could take from others
+ * @param plain whether any free devices among them will do, and taking one leaves all others as
+ *     they are
+ * @param problem why it is only a guess
  */
-record Reach(Choice choice, List<Option> options, long count) {
+record Reach(
+    Choice choice,
+    List<Option> options,
+    long count,
+    BitSet touched,
+    boolean plain,
+    @Nullable Refusal problem) {
+  static final Reach EMPTY = among(Choice.of("", List.of()), List.of(), true, null);
+
   /**
    * A device, and what the request would consume of it.
    *
    * @param consumed null if the device allows only one allocation
    */
-  record Option(Device device, @Nullable Map<String, BigDecimal> consumed) {
+  record Option(Published.Entry entry, @Nullable Map<String, BigDecimal> consumed) {
+    Device device() {
+      return entry.device();
+    }
+
     /** Whether no other request that uses it up could have it too. */
     boolean usesUp() {
       return consumed == null
@@ -35,16 +52,17 @@ record Reach(Choice choice, List<Option> options, long count) {
                           each.getValue().signum() > 0
                               && each.getValue()
                                       .compareTo(
-                                          requireNonNull(device.capacity().get(each.getKey()))
+                                          requireNonNull(device().capacity().get(each.getKey()))
                                               .value())
                                   >= 0));
     }
   }
 
   /** Of the devices that have passed its selectors. */
-  static Reach among(Choice choice, List<Device> selected, boolean complete) {
+  static Reach among(
+      Choice choice, List<Published.Entry> selected, boolean complete, @Nullable Refusal problem) {
     List<Option> large =
-        selected.stream().flatMap(device -> option(choice, device).stream()).toList();
+        selected.stream().flatMap(entry -> option(choice, entry).stream()).toList();
     List<Option> options =
         large.stream()
             .filter(
@@ -52,16 +70,26 @@ record Reach(Choice choice, List<Option> options, long count) {
                     option.device().taints().stream()
                         .allMatch(taint -> taint.toleratedBy(choice.tolerations())))
             .toList();
+    BitSet touched = new BitSet();
+    boolean plain = problem == null && choice.count() != Choice.ALL;
+    for (Option option : choice.adminAccess() ? List.<Option>of() : options) {
+      plain &= option.usesUp() && !touched.intersects(option.entry().touched());
+      touched.or(option.entry().touched());
+    }
     // A request for all devices fails on a tainted one, and while some may be missing.
-    return new Reach(
-        choice,
-        options,
+    long count =
         choice.count() != Choice.ALL
             ? choice.count()
-            : complete ? Math.max(1, large.size()) : options.size() + 1);
+            : complete ? Math.max(1, large.size()) : options.size() + 1;
+    return new Reach(choice, options, count, touched, plain, problem);
   }
 
-  private static Optional<Option> option(Choice choice, Device device) {
+  Reach times(long other) {
+    return new Reach(choice, options, other, touched, plain, problem);
+  }
+
+  private static Optional<Option> option(Choice choice, Published.Entry entry) {
+    Device device = entry.device();
     if (!device.capacity().keySet().containsAll(choice.capacity().keySet())) {
       return Optional.empty();
     }
@@ -77,6 +105,6 @@ record Reach(Choice choice, List<Option> options, long count) {
       }
       consumed.put(each.getKey(), amount.orElseThrow());
     }
-    return Optional.of(new Option(device, device.shareable() ? consumed : null));
+    return Optional.of(new Option(entry, device.shareable() ? consumed : null));
   }
 }

@@ -3,15 +3,14 @@ package dev.berth.core.dra;
 import static java.util.Objects.requireNonNull;
 
 import dev.berth.core.model.device.Device;
-import dev.berth.core.model.device.ResourceClaimFact.Allocated;
 import java.math.BigDecimal;
-import java.util.Collection;
+import java.util.ArrayList;
+import java.util.Comparator;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
-import java.util.stream.Collectors;
 
 /** What is taken of one node's devices, of their capacity and of their counters. */
 final class Taken {
@@ -20,15 +19,30 @@ final class Taken {
   private final Set<Device.Id> whole = new HashSet<>();
   private final Map<Device.Id, Map<String, BigDecimal>> consumed = new HashMap<>();
 
-  Taken(Slices.OfNode node, Collection<Allocated> allocated) {
+  Taken(Published node) {
     countersLeft = new HashMap<>(node.counters());
-    Map<Device.Id, List<Allocated>> byDevice =
-        allocated.stream().collect(Collectors.groupingBy(Allocated::device));
-    for (Device device : node.devices()) {
-      byDevice
-          .getOrDefault(device.id(), List.of())
-          .forEach(each -> add(new Reach.Option(device, each.consumed()), 1));
+  }
+
+  long freeIn(Reach reach) {
+    long free = 0;
+    for (Reach.Option option : reach.options()) {
+      free += isFree(option.device()) ? 1 : 0;
     }
+    return free;
+  }
+
+  /** In thousandths of a GPU, what some devices still hold together, given their counters. */
+  long milliIn(List<Reach.Option> options) {
+    List<Reach.Option> fitted = new ArrayList<>();
+    for (Reach.Option option :
+        options.stream().sorted(Comparator.comparingLong(each -> -each.entry().milli())).toList()) {
+      if (isFree(option.device())) {
+        add(option, 1);
+        fitted.add(option);
+      }
+    }
+    fitted.forEach(option -> add(option, -1));
+    return fitted.stream().mapToLong(option -> option.entry().milli()).sum();
   }
 
   /** Whether a device has no allocation, and its counters allow one. */
@@ -83,10 +97,12 @@ final class Taken {
   }
 
   private boolean hasCounters(Device device) {
-    return device.counters().entrySet().stream()
-        .allMatch(
-            each ->
-                each.getValue().compareTo(countersLeft.getOrDefault(each.getKey(), BigDecimal.ZERO))
-                    <= 0);
+    return device.counters().isEmpty()
+        || device.counters().entrySet().stream()
+            .allMatch(
+                each ->
+                    each.getValue()
+                            .compareTo(countersLeft.getOrDefault(each.getKey(), BigDecimal.ZERO))
+                        <= 0);
   }
 }

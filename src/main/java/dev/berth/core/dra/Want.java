@@ -1,15 +1,11 @@
 package dev.berth.core.dra;
 
-import dev.berth.core.model.device.Device;
-import dev.berth.core.model.device.DeviceAsk;
 import dev.berth.core.model.device.DeviceAsk.Constraint;
 import dev.berth.core.model.device.DeviceAsk.Request;
-import java.util.Collections;
-import java.util.HashMap;
+import java.util.BitSet;
 import java.util.List;
-import java.util.Map;
-import java.util.Set;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /**
  * One request on one node.
@@ -17,40 +13,70 @@ import java.util.stream.Stream;
  * @param claim tells the claims of one pod apart
  * @param reaches one for each of its choices
  * @param constraints all those of its claim
+ * @param touched that of all its reaches
  */
-record Want(int claim, Request request, List<Reach> reaches, List<Constraint> constraints) {
-  /** The devices that it could take away from others. */
-  Map<Device.Id, Device> devices() {
-    Map<Device.Id, Device> devices = new HashMap<>();
-    reaches.stream()
-        .filter(reach -> !reach.choice().adminAccess())
-        .flatMap(reach -> reach.options().stream())
-        .forEach(option -> devices.put(option.device().id(), option.device()));
-    return devices;
+record Want(
+    int claim, Request request, List<Reach> reaches, List<Constraint> constraints, BitSet touched) {
+  private static final Request UNNAMED = new Request("", List.of());
+
+  static Want of(int claim, Request request, List<Reach> reaches, List<Constraint> constraints) {
+    BitSet touched = new BitSet();
+    reaches.forEach(reach -> touched.or(reach.touched()));
+    return new Want(claim, request, reaches, constraints, touched);
+  }
+
+  /** For so many devices of one reach, outside any of the pod's own claims. */
+  static Want of(Reach reach, long count) {
+    return new Want(-1, UNNAMED, List.of(reach.times(count)), List.of(), reach.touched());
   }
 
   /** Whether two requests could compete for a device or a counter. */
   boolean touches(Want other) {
-    return !Collections.disjoint(devices().keySet(), other.devices().keySet())
-        || !Collections.disjoint(counterSets().toList(), other.counterSets().toList());
+    return touched.intersects(other.touched);
   }
 
   /**
    * Whether any free devices in its reach will do, and taking them leaves all others as they are.
    */
   boolean isPlain() {
-    Reach only = reaches.get(0);
-    List<Device.CounterSet> sets = counterSets().toList();
-    return reaches.size() == 1
-        && only.choice().count() != DeviceAsk.Choice.ALL
-        && constraints.stream().noneMatch(constraint -> constraint.binds(request, only.choice()))
-        && only.options().stream().allMatch(Reach.Option::usesUp)
-        && Set.copyOf(sets).size() == sets.size();
+    if (reaches.size() != 1 || !reaches.get(0).plain()) {
+      return false;
+    }
+    return constraints.isEmpty()
+        || constraints.stream()
+            .noneMatch(constraint -> constraint.binds(request, reaches.get(0).choice()));
   }
 
-  /** Each once for each device that draws on it. */
-  private Stream<Device.CounterSet> counterSets() {
-    return devices().values().stream()
-        .flatMap(device -> device.counters().keySet().stream().map(Device.Counter::set).distinct());
+  /** Whether it is enough to count devices, to know that both are met whichever comes first. */
+  boolean countsWith(Want other) {
+    return isPlain() && other.isPlain() && touched.equals(other.touched);
+  }
+
+  /** The most devices that it could take. */
+  long count() {
+    long most = 0;
+    for (Reach reach : reaches) {
+      most = Math.max(most, reach.choice().adminAccess() ? 0 : reach.count());
+    }
+    return most;
+  }
+
+  Stream<Reach.Option> options() {
+    return reaches.stream()
+        .filter(reach -> !reach.choice().adminAccess())
+        .flatMap(reach -> reach.options().stream());
+  }
+
+  boolean takesGpus() {
+    return options().anyMatch(option -> option.entry().resource() != null);
+  }
+
+  @Nullable Refusal problem() {
+    for (Reach reach : reaches) {
+      if (reach.problem() != null) {
+        return reach.problem();
+      }
+    }
+    return null;
   }
 }

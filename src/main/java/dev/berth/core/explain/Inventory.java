@@ -253,8 +253,10 @@ final class Inventory {
         path(node.name()),
         state,
         gpuResources.stream()
-            .filter(resource -> fact.allocatable().get(resource) > 0)
-            .map(resource -> cluster.classes().poolOf(node.name(), resource))
+            .flatMap(
+                resource ->
+                    cluster.classes().parts(node, resource).stream()
+                        .map(part -> requireNonNullElse(part.gpuClass(), resource)))
             .collect(Collectors.joining(", ")),
         gpus(node),
         fact.unhealthy(gpuResources),

@@ -1,5 +1,6 @@
 package dev.berth.core.fairness;
 
+import dev.berth.core.dra.Occupancy;
 import dev.berth.core.ledger.Changes;
 import dev.berth.core.ledger.Entitlement;
 import dev.berth.core.ledger.Ledger;
@@ -10,6 +11,7 @@ import dev.berth.core.ledger.Usage;
 import dev.berth.core.model.Charge;
 import dev.berth.core.model.ObjectKind;
 import dev.berth.core.model.Sums;
+import dev.berth.core.model.device.DeviceDemand;
 import dev.berth.core.model.pod.Demand;
 import dev.berth.core.model.pod.NodeRules;
 import dev.berth.core.model.pod.PodRules;
@@ -78,13 +80,7 @@ public final class Pools {
                   String node = usage.node();
                   return node == null || ledger.node(node) == null
                       ? usage.charges().stream()
-                      : usage.charges().stream()
-                          .map(
-                              charge ->
-                                  charge.under(
-                                      pricing.classes().on(node, charge.resource()).stream()
-                                          .limit(1)
-                                          .toList()));
+                      : usage.charges().stream().map(charge -> asOn(node, charge, 1));
                 })
             .toList());
   }
@@ -133,16 +129,25 @@ public final class Pools {
                                     : usage.charges().stream()
                                         .map(
                                             charge ->
-                                                charge.under(
-                                                    pricing
-                                                        .classes()
-                                                        .on(node.name(), charge.resource())))))
+                                                asOn(node.name(), charge, Integer.MAX_VALUE))))
             .toList());
+  }
+
+  /**
+   * Under the first of its node's classes. DRA devices of one node can differ in class, so theirs
+   * stays.
+   */
+  private Charge asOn(String node, Charge charge, int classes) {
+    return pricing.classes().draOn(node, charge.resource()) != null
+        ? charge
+        : charge.under(
+            pricing.classes().on(node, charge.resource()).stream().limit(classes).toList());
   }
 
   /** Follows the nodes and classes. Returns whether any had changed. */
   boolean refresh() {
-    long now = ledger.nodeFacts() + changes.of(Changes.Topic.CLASSES);
+    long now =
+        ledger.nodeFacts() + changes.of(Changes.Topic.CLASSES) + pricing.devices().lateAnswers();
     if (now == seen) {
       return false;
     }
@@ -154,19 +159,12 @@ public final class Pools {
     for (NodeState node : ledger.nodes()) {
       boolean open = node.node().ready() && !node.node().cordoned();
       for (String resource : gpuResources) {
-        if (node.allocatable(resource) > 0) {
-          String pool = of(node.name(), resource);
+        for (Occupancy.Part part : pricing.classes().parts(node, resource)) {
+          String pool = part.gpuClass() == null ? resource : Limits.CLASS_PREFIX + part.gpuClass();
           resources.put(pool, resource);
           unitSizes.put(pool, pricing.classes().unitSize(node.name(), resource));
           capacity.merge(
-              pool,
-              open
-                  ? Math.min(
-                      node.allocatable(resource)
-                          * pricing.classes().unitSize(node.name(), resource),
-                      Entitlement.MAX_MILLI)
-                  : 0,
-              Long::sum);
+              pool, open ? Math.min(part.capacity(), Entitlement.MAX_MILLI) : 0, Long::sum);
         }
       }
       if (!open) {
@@ -179,12 +177,20 @@ public final class Pools {
   /** A share of memory counts as on the pool's largest GPU. */
   private Map<String, Long> findReach(Demand ask) {
     Map<String, Long> largest = new HashMap<>();
-    List<Charge> asked = pricing.anywhere(ask, 1, null);
+    Map<String, Long> onDra = new HashMap<>();
+    List<Charge> asked = pricing.anywhere(ask.with(DeviceDemand.NONE), 1, null);
     for (NodeState node : ledger.nodes()) {
+      if (node.published() != null && ask.nodeRules().selects(node.node())) {
+        of(pricing.onNode(ask, node.name()).stream()
+                .filter(charge -> node.hasDraGpus(charge.resource()))
+                .toList())
+            .forEach(
+                (pool, milli) ->
+                    onDra.merge(pool, Math.min(milli, Entitlement.MAX_MILLI), Math::max));
+      }
       for (Charge charge : ask.nodeRules().selects(node.node()) ? asked : List.<Charge>of()) {
         String pool = of(node.name(), charge.resource());
-        if (node.allocatable(charge.resource()) > 0
-            && (ask.className() == null || pool.equals(Limits.CLASS_PREFIX + ask.className()))) {
+        if (node.node().allocatable().get(charge.resource()) > 0 && allows(ask, pool)) {
           largest.merge(pool, node.gpuMib(), Math::max);
         }
       }
@@ -203,6 +209,12 @@ public final class Pools {
                         .stream()
                         .filter(charge -> charge.resource().equals(resourceOf(pool)))
                         .toList())));
+    onDra.keySet().removeIf(pool -> !allows(ask, pool));
+    onDra.forEach((pool, milli) -> largest.merge(pool, milli, Math::max));
     return largest;
+  }
+
+  private static boolean allows(Demand ask, String pool) {
+    return ask.className() == null || pool.equals(Limits.CLASS_PREFIX + ask.className());
   }
 }

@@ -1,5 +1,7 @@
 package dev.berth.core.filter;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.berth.core.filter.FilterFailure.Kind;
 import dev.berth.core.ledger.Classes;
 import dev.berth.core.ledger.NodeDevices;
@@ -10,6 +12,7 @@ import dev.berth.core.model.HostPort;
 import dev.berth.core.model.Quantities;
 import dev.berth.core.model.Resources;
 import dev.berth.core.model.Share;
+import dev.berth.core.model.cluster.ClassSpec;
 import dev.berth.core.model.cluster.GpuLabels;
 import dev.berth.core.model.pod.Demand;
 import java.math.BigDecimal;
@@ -23,34 +26,43 @@ final class CapacityCheck {
       String resource, long amount, FilterFailure lacking, FilterFailure shortOf) {}
 
   private final Demand demand;
+  private final DeviceCheck devices;
   private final NodeBackoff backoff;
   private final Classes classes;
   private final boolean limitsMemory;
   private final boolean usesGpu;
   private final List<Request> requests;
 
-  CapacityCheck(Demand demand, Cluster cluster, boolean limitsMemory) {
+  CapacityCheck(Demand demand, Cluster cluster, boolean limitsMemory, boolean inGang) {
     this.demand = demand;
+    devices = new DeviceCheck(demand, inGang, cluster.pricing());
+    Resources own = demand.ofContainers();
     backoff = cluster.backoff();
     classes = cluster.classes();
     this.limitsMemory = limitsMemory;
     this.usesGpu = demand.share() != null || demand.requests().get(Resources.GPU) > 0;
     // Devices come first: they are the likeliest cause, and the one that users look for.
     this.requests =
-        demand.requests().amounts().keySet().stream()
+        own.amounts().keySet().stream()
             .sorted(
                 Comparator.comparing((String name) -> !name.contains("/"))
                     .thenComparing(name -> name))
-            .map(name -> request(name, demand.requests().get(name)))
+            .map(name -> request(name, own.get(name)))
             .toList();
   }
 
   FilterResult check(NodeState node) {
+    FilterFailure failure = devices.check(node, List.of());
+    return failure != null ? failure : checkCounts(node);
+  }
+
+  /** All but the DRA devices. */
+  FilterResult checkCounts(NodeState node) {
     if (usesGpu && node.devices().blocked(Resources.GPU)) {
       return FilterFailure.of(Kind.LOST_SHARED_GPU);
     }
     for (Request request : requests) {
-      if (node.free(request.resource()) < request.amount()) {
+      if (!node.fromDra(request.resource()) && node.free(request.resource()) < request.amount()) {
         return node.allocatable(request.resource()) == 0 ? request.lacking() : request.shortOf();
       }
     }
@@ -65,6 +77,10 @@ final class CapacityCheck {
 
   /** Why a node on which the demand is counted, all but an excess, cannot honour it. */
   @Nullable FilterFailure checkCovered(NodeState node, Resources excess) {
+    FilterFailure failure = devices.checkCovered(node);
+    if (failure != null) {
+      return failure;
+    }
     if (usesGpu && node.devices().blocked(Resources.GPU)) {
       return FilterFailure.of(Kind.LOST_SHARED_GPU);
     }
@@ -87,12 +103,18 @@ final class CapacityCheck {
       return room;
     }
     NodeState node = room.node();
+    // A count does not say which DRA devices the other waiter needs, so all are left to it.
+    boolean takesDra =
+        node.published() != null
+            && held.amounts().keySet().stream().anyMatch(node::fromDra)
+            && (demand.share() != null || demand.requests().hasDevices());
     boolean takesHeld =
-        requests.stream()
-            .anyMatch(
-                request ->
-                    node.free(request.resource()) - held.get(request.resource())
-                        < request.amount());
+        takesDra
+            || requests.stream()
+                .anyMatch(
+                    request ->
+                        node.free(request.resource()) - held.get(request.resource())
+                            < request.amount());
     Share share = demand.share();
     if (takesHeld || share == null) {
       return takesHeld ? FilterFailure.of(Kind.HELD) : room;
@@ -111,7 +133,15 @@ final class CapacityCheck {
     if (gpus.obstacle() != null) {
       return new FilterFailure(Kind.UNSHAREABLE, gpus.obstacle().phrase());
     }
-    if (classes.unitSize(node.name(), Resources.GPU) < Charge.WHOLE) {
+    if (node.fromDra(Resources.GPU)) {
+      ClassSpec shared = requireNonNull(node.published()).forShares();
+      if (shared == null) {
+        return new FilterFailure(Kind.UNSHAREABLE, GpuLabels.Obstacle.NO_DRA_CLASS.phrase());
+      }
+      if (demand.className() != null && !demand.className().equals(shared.name())) {
+        return new FilterFailure(Kind.OTHER_CLASS, demand.className());
+      }
+    } else if (classes.unitSize(node.name(), Resources.GPU) < Charge.WHOLE) {
       return new FilterFailure(Kind.UNSHAREABLE, GpuLabels.Obstacle.PARTS.phrase());
     }
     if (!gpus.memoryKnown() && (share.byMemory() || limitsMemory)) {
@@ -129,7 +159,7 @@ final class CapacityCheck {
     int missing = share.devices() - joinable.size();
     long openable = fit.openable();
     if (openable < missing) {
-      return node.free(Resources.GPU) < missing
+      return node.free(Resources.GPU) < missing || node.fromDra(Resources.GPU)
           ? noShare(share)
           : FilterFailure.of(Kind.NO_RESERVATION_ROOM);
     }

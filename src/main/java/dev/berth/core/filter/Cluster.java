@@ -1,5 +1,7 @@
 package dev.berth.core.filter;
 
+import dev.berth.core.dra.DeviceCatalog;
+import dev.berth.core.dra.DeviceConfig;
 import dev.berth.core.fairness.Fairness;
 import dev.berth.core.fairness.FairnessConfig;
 import dev.berth.core.ledger.Budgets;
@@ -46,11 +48,13 @@ public record Cluster(
       long minShareMilli,
       boolean limitsMemory,
       FairnessConfig config,
+      DeviceConfig devices,
       InstantSource clock) {
     Changes changes = new Changes();
     Ledger ledger = new Ledger(reservationCost, changes);
     Classes classes = new Classes(ledger, changes);
-    Pricing pricing = new Pricing(ledger, classes, gpuResources, minShareMilli);
+    Pricing pricing =
+        new Pricing(ledger, classes, new DeviceCatalog(devices), gpuResources, minShareMilli);
     KeptRoom kept = new KeptRoom(ledger, changes);
     Fairness fairness = new Fairness(config, pricing, changes, clock);
     return new Cluster(
@@ -67,6 +71,10 @@ public record Cluster(
         fairness,
         changes,
         limitsMemory);
+  }
+
+  public DeviceCatalog devices() {
+    return pricing.devices();
   }
 
   /** Null if there is no such node, or no name. */
@@ -153,6 +161,7 @@ public record Cluster(
         ledger.removeNode(node.name());
       }
       classes.assign(node.name());
+      devices().nodeChanged(node.name());
       // Topology domains are made of node labels.
       changes.changed(Changes.Topic.NEIGHBOURS);
     } else if (change.fact() instanceof NamespaceFact namespace) {

@@ -33,6 +33,30 @@ public record FilterFailure(Kind kind, String detail) implements FilterResult {
     KEPT(
         "has room that is kept for a workload for which pods are being evicted",
         "have room that is kept for a workload for which pods are being evicted"),
+    NO_SUCH_DEVICE(
+        "has no DRA device that a request selects", "have no DRA device that a request selects"),
+    DEVICES_IN_USE(
+        "has too few free DRA devices for the pod's requests",
+        "have too few free DRA devices for the pod's requests"),
+    DEVICES_PROMISED(
+        "keeps DRA devices for a claim or a gang, which the scheduler could give to this pod instead",
+        "keep DRA devices for a claim or a gang, which the scheduler could give to this pod instead"),
+    DEVICES_PENDING("is waiting for %s", "are waiting for %s"),
+    SELECTOR_ERROR(
+        "has a device on which a selector fails (%s)",
+        "have a device on which a selector fails (%s)"),
+    SELECTOR_UNSUPPORTED(
+        "needs a selector that Berth cannot run (%s)",
+        "need a selector that Berth cannot run (%s)"),
+    OFFERED_TWICE(
+        "offers its GPUs through both a device plugin and DRA",
+        "offer their GPUs through both a device plugin and DRA"),
+    OUTSIDE_CLAIM(
+        "could give the pod other DRA devices than its claims hold",
+        "could give the pod other DRA devices than its claims hold"),
+    CLAIM_ELSEWHERE(
+        "is not the node of a ResourceClaim that the pod shares",
+        "are not the node of a ResourceClaim that the pod shares"),
     FULL("has no room for another pod", "have no room for another pod"),
     PORT("has host port %s in use", "have host port %s in use"),
     UNSHAREABLE("has %s", "have %s"),

@@ -1,11 +1,14 @@
 package dev.berth.core.filter;
 
+import dev.berth.core.filter.FilterFailure.Kind;
 import dev.berth.core.ledger.Changes;
+import dev.berth.core.model.Reason;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Optional;
 import java.util.StringJoiner;
 
 /** Counts why nodes are of no use, and puts that into words. */
@@ -32,6 +35,20 @@ public final class FilterFailures {
         .filter(each -> List.of(kinds).contains(each.getKey().kind()))
         .mapToInt(Map.Entry::getValue)
         .sum();
+  }
+
+  /** The reason to give, if DRA is why no node is left. */
+  public Optional<Reason> deviceReason() {
+    if (has(Kind.DEVICES_PENDING)) {
+      return Optional.of(Reason.DEVICES_PENDING);
+    }
+    if (has(
+        Kind.DEVICES_IN_USE, Kind.DEVICES_PROMISED, Kind.SHORT, Kind.FULL, Kind.HELD, Kind.KEPT)) {
+      return Optional.empty();
+    }
+    return has(Kind.SELECTOR_UNSUPPORTED)
+        ? Optional.of(Reason.DEVICE_UNSUPPORTED)
+        : Optional.of(Reason.SELECTOR_ERROR).filter(reason -> has(Kind.SELECTOR_ERROR));
   }
 
   /** The changes, other than to a node, that could end any of these failures. */

@@ -110,7 +110,7 @@ public final class HeldCapacity {
 
   /** All that a waiter must leave free on a node. */
   public Resources against(Holder waiter, NodeState node) {
-    return heldAgainst(waiter, node.name()).plus(keptAgainst(waiter, node));
+    return allIfDra(heldAgainst(waiter, node.name()), node).plus(keptAgainst(waiter, node));
   }
 
   /**
@@ -134,7 +134,16 @@ public final class HeldCapacity {
   public Resources keptAgainst(Holder waiter, NodeState node) {
     return kept == null || kept.on(node.name()).isEmpty()
         ? Resources.NONE
-        : kept.against(waiter, node);
+        : allIfDra(kept.against(waiter, node), node);
+  }
+
+  /** A count does not say which DRA devices a waiter needs, so all that are free are left to it. */
+  private static Resources allIfDra(Resources amounts, NodeState node) {
+    Resources all = amounts;
+    for (String resource : amounts.amounts().keySet()) {
+      all = node.fromDra(resource) ? all.max(Resources.of(resource, node.free(resource))) : all;
+    }
+    return all;
   }
 
   /** Whether a waiter may pass any hold, which it then does only if it fits nowhere else. */

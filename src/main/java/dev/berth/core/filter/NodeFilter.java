@@ -1,5 +1,6 @@
 package dev.berth.core.filter;
 
+import dev.berth.core.dra.DeviceFit;
 import dev.berth.core.filter.FilterFailure.Kind;
 import dev.berth.core.ledger.NodeState;
 import dev.berth.core.model.Holder;
@@ -8,6 +9,7 @@ import dev.berth.core.model.Share;
 import dev.berth.core.model.cluster.ClassSpec;
 import dev.berth.core.model.cluster.NodeFact;
 import dev.berth.core.model.cluster.Taint;
+import dev.berth.core.model.device.DeviceDemand;
 import dev.berth.core.model.pod.NodeRules;
 import dev.berth.core.model.pod.PodFact;
 import java.util.List;
@@ -41,7 +43,8 @@ public final class NodeFilter {
     this.volumes = volumes;
     String className = pod.demand().className();
     this.gpuClass = className == null ? null : cluster.classes().spec(className);
-    this.capacity = new CapacityCheck(pod.demand(), cluster, cluster.limitsMemory());
+    this.capacity =
+        new CapacityCheck(pod.demand(), cluster, cluster.limitsMemory(), pod.gang() != null);
   }
 
   /** The checks that depend on the pod's own labels come last, so that most refusals do not. */
@@ -115,16 +118,29 @@ public final class NodeFilter {
   /**
    * Checks a node for other requests than the pod's own, as when claims stand in for its GPUs.
    *
+   * @param covers those claims, by class
    * @param mustBeHealthy false where the pod is to go to its node even if that is cordoned
    */
   public @Nullable FilterFailure checkFor(
-      NodeState node, Resources requests, boolean mustBeHealthy) {
-    FilterFailure failure = mustBeHealthy ? checkNode(node.node()) : null;
+      NodeState node, Resources requests, List<DeviceFit.Cover> covers, boolean mustBeHealthy) {
+    FilterFailure failure =
+        mustBeHealthy ? checkNode(node.node()) : DeviceCheck.checkTies(pod.demand(), node.node());
+    if (failure == null
+        && pod.vmi() != null
+        && covers.stream().anyMatch(cover -> node.fromDra(cover.gpuClass().resource()))) {
+      failure = new FilterFailure(Kind.LACKS, "device plugin, which a VM needs");
+    }
+    failure =
+        failure != null
+            ? failure
+            : new DeviceCheck(pod.demand(), true, cluster.pricing()).check(node, covers);
     if (failure != null) {
       return failure;
     }
     FilterResult verdict =
-        new CapacityCheck(pod.demand().requesting(requests), cluster, false).check(node);
+        new CapacityCheck(
+                pod.demand().with(DeviceDemand.NONE).requesting(requests), cluster, false, false)
+            .checkCounts(node);
     return verdict instanceof FilterFailure lack ? lack : checkNeighbours(node.node());
   }
 
@@ -156,7 +172,7 @@ public final class NodeFilter {
     }
     return gpuClass != null && !cluster.classes().matches(gpuClass, node.name())
         ? new FilterFailure(Kind.OTHER_CLASS, gpuClass.name())
-        : null;
+        : DeviceCheck.checkTies(pod.demand(), node);
   }
 
   /** Whether the node is ready, and the pod tolerates its taints and any cordon. */

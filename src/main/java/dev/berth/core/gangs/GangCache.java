@@ -21,8 +21,10 @@ import dev.berth.core.planning.Candidate;
 import dev.berth.core.planning.GangPlanner;
 import dev.berth.core.planning.Planners;
 import dev.berth.core.pods.Owners;
+import dev.berth.core.pods.PodDevices;
 import dev.berth.core.pods.PodOwner;
 import dev.berth.core.pods.PodState;
+import dev.berth.core.pods.Pods;
 import dev.berth.core.pods.Rosters;
 import dev.berth.core.queue.Timers;
 import dev.berth.core.topology.PodSet;
@@ -57,6 +59,7 @@ public final class GangCache implements PodOwner {
 
   private final Map<PodState, Gang> gangOfPod = new HashMap<>();
   private final Owners owners;
+  private final PodDevices devices;
 
   private final Map<Key, Gang> gangs = new HashMap<>();
   private final Index<String, Gang> byOwner = new Index<>();
@@ -70,10 +73,11 @@ public final class GangCache implements PodOwner {
   private boolean kueueInstalled;
   private Consumer<Gang> listener = gang -> {};
 
-  GangCache(Planners planners, Owners owners, Rosters rosters, Timers timers, Outbox outbox) {
-    this.owners = owners;
+  GangCache(Planners planners, Pods pods, Timers timers, Outbox outbox) {
+    owners = pods.owners();
+    devices = pods.devices();
     this.planners = planners;
-    this.rosters = rosters;
+    rosters = pods.reservations().rosters();
     this.timers = timers;
     this.outbox = outbox;
   }
@@ -95,13 +99,18 @@ public final class GangCache implements PodOwner {
     OwnerFact owner = owner(gang);
     return owner == null
         ? null
-        : new Templates(defaults, planners.cluster().pricing())
+        : new Templates(defaults, planners.cluster().pricing(), devices)
             .admitted(owner, gang.staying().stream().map(PodState::decidedOn).toList());
   }
 
   /** Takes in a LimitRange or a RuntimeClass. */
   public void applyDefaults(Change change) {
     defaults.apply(change);
+    touchPending();
+  }
+
+  /** Has each gang that has no slots looked at again. */
+  public void touchPending() {
     gangs.values().stream().filter(gang -> !gang.placed()).forEach(this::touch);
   }
 

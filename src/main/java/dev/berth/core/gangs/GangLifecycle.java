@@ -50,7 +50,7 @@ public final class GangLifecycle {
       Outbox outbox) {
     this.queue = queue;
     holds = queue.holds();
-    gangs = new GangCache(planners, pods.owners(), pods.reservations().rosters(), timers, outbox);
+    gangs = new GangCache(planners, pods, timers, outbox);
     writes = new GangWrites(gangs, holds, timers, outbox);
     pending = new PendingGangs(planners, gangs, quotas, queue, pods.successors(), outbox);
     reservations = new SlotReservations(gangs, pods.reservations(), outbox);

@@ -209,7 +209,8 @@ public record GangUnits(Cluster cluster, GangCache gangs) {
                   rules.nodeRules(),
                   PodRules.NONE,
                   List.of(),
-                  List.of())),
+                  List.of(),
+                  state.demand.devices())),
           holder.policy().preemptible() ? 1 : 0);
     }
     return new Unit(

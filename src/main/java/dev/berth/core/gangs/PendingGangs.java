@@ -103,6 +103,12 @@ record PendingGangs(
         return stop(gang, becauseOf(pod, obstacle));
       }
     }
+    for (PodSet set : sets) {
+      WaitingCondition problem = set.demand().devices().problem();
+      if (problem != null) {
+        return stop(gang, problem);
+      }
+    }
     return place(gang, sets);
   }
 
@@ -123,7 +129,7 @@ record PendingGangs(
         gang,
         () ->
             sets.stream()
-                .map(set -> set.demand().requests().times(set.goal().count()))
+                .map(set -> set.demand().ofContainers().times(set.goal().count()))
                 .reduce(Resources.NONE, Resources::plus),
         () -> gangs.in(gang.key.namespace()));
   }

@@ -253,10 +253,10 @@ record SlotGrowth(
             () ->
                 gang.slots
                     .requests()
-                    .plus(shape.demand().requests().times(unit.size()))
+                    .plus(shape.demand().ofContainers().times(unit.size()))
                     .minus(
                         replaced.stream()
-                            .map(state -> state.demand.requests())
+                            .map(state -> state.demand.ofContainers())
                             .reduce(Resources.NONE, Resources::plus)),
             List::of);
     if (overQuota != null) {

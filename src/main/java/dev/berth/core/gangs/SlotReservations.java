@@ -30,7 +30,9 @@ public final class SlotReservations {
       state.asked = true;
       inFlight.put(state.attempt, new Asked(gang, state));
       slot.groups().forEach(group -> reservations.open(slot.node(), group));
-      outbox.send(new Command.Reserve(state.attempt, slot.node(), slot.groups(), true));
+      outbox.send(
+          new Command.Reserve(
+              state.attempt, slot.node(), slot.groups(), true, reservations.draOn(slot.node())));
     }
     return slot.groups().isEmpty() || state.reserved;
   }

@@ -140,7 +140,7 @@ public final class Slots {
   Resources requests() {
     return states.values().stream()
         .filter(state -> !state.slot.done())
-        .map(state -> state.demand.requests())
+        .map(state -> state.demand.ofContainers())
         .reduce(Resources.NONE, Resources::plus);
   }
 

@@ -9,12 +9,13 @@ import dev.berth.core.model.pod.Demand;
 import dev.berth.core.model.pod.PodFact;
 import dev.berth.core.model.template.PodDefaults;
 import dev.berth.core.model.template.PodTemplate;
+import dev.berth.core.pods.PodDevices;
 import dev.berth.core.topology.PodSets;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /** Says which templates of an owner are part of its gang, and what admission will make of them. */
-record Templates(PodDefaults defaults, Pricing pricing) {
+record Templates(PodDefaults defaults, Pricing pricing, PodDevices devices) {
   /**
    * The owner with only those templates, as their pods will be. The pods are the gang's, oldest
    * first.
@@ -32,7 +33,8 @@ record Templates(PodDefaults defaults, Pricing pricing) {
         owner.parts().stream()
             .map(
                 part -> {
-                  PodTemplate template = part.template();
+                  PodTemplate template =
+                      part.template() == null ? null : devices.resolve(part.template());
                   if (template == null
                       || !(template.asks()
                           || (ofAutomatic != null && joins(template, ofAutomatic)))) {
@@ -56,8 +58,8 @@ record Templates(PodDefaults defaults, Pricing pricing) {
         && !pricing.anywhere(template.pod().demand(), 1, null).isEmpty();
   }
 
-  private static @Nullable PodTemplate of(PodFact pod, OwnerFact owner) {
+  private @Nullable PodTemplate of(PodFact pod, OwnerFact owner) {
     OwnerFact.Part part = owner.part(PodSets.setOf(pod, owner));
-    return part == null ? null : part.template();
+    return part == null || part.template() == null ? null : devices.resolve(part.template());
   }
 }

@@ -2,6 +2,8 @@ package dev.berth.core.ledger;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.berth.core.dra.Occupancy;
+import dev.berth.core.dra.Published;
 import dev.berth.core.model.Charge;
 import dev.berth.core.model.Sums;
 import dev.berth.core.model.cluster.ClassSpec;
@@ -66,9 +68,14 @@ public final class Classes {
     Map<String, List<String>> byResource = new HashMap<>();
     for (ClassAccount account : accounts.values()) {
       ClassSpec spec = account.spec();
-      if (node != null && spec.selects(node.node())) {
+      if (node != null && spec.hasPlugin() && spec.selects(node.node())) {
         byResource.computeIfAbsent(spec.resource(), resource -> new ArrayList<>()).add(spec.name());
       }
+    }
+    Published dra = node == null ? null : node.published();
+    if (dra != null) {
+      dra.gpuResources().forEach(resource -> byResource.put(resource, dra.classes(resource)));
+      byResource.values().removeIf(List::isEmpty);
     }
     byResource.replaceAll((resource, names) -> List.copyOf(names));
     if (!byResource.equals(selecting.getOrDefault(name, Map.of()))) {
@@ -104,7 +111,10 @@ public final class Classes {
     return resources;
   }
 
-  /** The classes with this resource name that select a node. More than one is a conflict. */
+  /**
+   * The classes with this resource name that select a node. More than one is a conflict, unless the
+   * GPUs are DRA's.
+   */
   public List<String> on(String node, String resource) {
     return selecting.getOrDefault(node, Map.of()).getOrDefault(resource, List.of());
   }
@@ -114,6 +124,10 @@ public final class Classes {
    * counts.
    */
   public long unitSize(String node, String resource) {
+    Published dra = draOn(node, resource);
+    if (dra != null) {
+      return dra.dearest(resource);
+    }
     long size = 0;
     for (String name : on(node, resource)) {
       size = Math.max(size, requireNonNull(spec(name)).unitSize());
@@ -140,7 +154,37 @@ public final class Classes {
 
   /** Whether the class selects the node, and is in no conflict there. */
   public boolean matches(ClassSpec gpuClass, String node) {
+    NodeState state = gpuClass.dra() == null ? null : ledger.node(node);
+    if (state != null && state.node().allocatable().get(gpuClass.resource()) == 0) {
+      Published dra = state.published();
+      // A node whose devices have vanished is short of them, and still of the class.
+      boolean selected = dra != null && dra.selects(gpuClass.name());
+      return selected
+          ? requireNonNull(dra).matches(gpuClass.name())
+          : gpuClass.selects(state.node());
+    }
     return on(node, gpuClass.resource()).equals(List.of(gpuClass.name()));
+  }
+
+  /** A node's devices, if its GPUs of a resource name are DRA's. */
+  public @Nullable Published draOn(String node, String resource) {
+    NodeState state = ledger.node(node);
+    return state != null && state.hasDraGpus(resource) ? state.published() : null;
+  }
+
+  /** A node's GPUs of a resource name, by class. Only DRA's can be of several. */
+  public List<Occupancy.Part> parts(NodeState node, String resource) {
+    if (node.hasDraGpus(resource)) {
+      return requireNonNull(node.dra()).parts(resource);
+    }
+    long size = unitSize(node.name(), resource);
+    return node.allocatable(resource) == 0
+        ? List.of()
+        : List.of(
+            new Occupancy.Part(
+                on(node.name(), resource).stream().findFirst().orElse(null),
+                node.allocatable(resource) * size,
+                node.free(resource) * size));
   }
 
   /** The nodes whose classes, or their sizes, have changed since the last call. */

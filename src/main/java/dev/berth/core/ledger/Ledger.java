@@ -1,7 +1,9 @@
 package dev.berth.core.ledger;
 
+import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
+import dev.berth.core.dra.Published;
 import dev.berth.core.model.Holder;
 import dev.berth.core.model.Index;
 import dev.berth.core.model.Resources;
@@ -113,6 +115,14 @@ public final class Ledger {
     tell(node.name());
   }
 
+  /** Sets a node's DRA devices; null for none. */
+  public void publish(NodeState node, @Nullable Published devices) {
+    nodeFacts += Objects.equals(devices, node.published()) ? 0 : 1;
+    node.publish(devices);
+    changes.opened(node.name());
+    tell(node.name());
+  }
+
   public void removeNode(String name) {
     NodeState state = nodes.remove(name);
     if (state != null) {
@@ -143,7 +153,14 @@ public final class Ledger {
     Ledger vacated = new Ledger(reservationCost, new Changes());
     for (NodeState node : nodes.values()) {
       vacated.putNode(node.node());
-      vacated.put(Usage.onNode(node.name(), Holder.NOBODY, node.name(), node.lasting()));
+      if (node.published() == null) {
+        vacated.put(Usage.onNode(node.name(), Holder.NOBODY, node.name(), node.lasting()));
+      } else {
+        requireNonNull(vacated.node(node.name())).publish(node.published());
+        node.usages().stream()
+            .filter(Usage::lasting)
+            .forEach(usage -> vacated.put(usage.with(usage.resources(), List.of())));
+      }
     }
     return vacated;
   }

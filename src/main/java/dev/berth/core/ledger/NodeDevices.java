@@ -1,7 +1,9 @@
 package dev.berth.core.ledger;
 
+import dev.berth.core.dra.Occupancy;
 import dev.berth.core.model.Resources;
 import dev.berth.core.model.Share;
+import dev.berth.core.model.cluster.ClassSpec;
 import dev.berth.core.model.cluster.GpuLabels;
 import dev.berth.core.model.cluster.NodeFact;
 import java.math.BigDecimal;
@@ -48,10 +50,12 @@ public final class NodeDevices {
   }
 
   /**
-   * Whether no unit may be granted, since the kubelet could hand out a GPU that sharers still use.
+   * Whether no unit may be granted, since the kubelet could hand out a GPU that sharers or a
+   * ResourceClaim still use.
    */
   public boolean blocked(String resource) {
-    return lost > 0 && resource.equals(Resources.GPU);
+    Occupancy dra = node.dra();
+    return (lost > 0 && resource.equals(Resources.GPU)) || (dra != null && dra.blocksPlugin());
   }
 
   /** The kubelet does not say which GPU is unhealthy, so it may be any of the shared ones. */
@@ -76,8 +80,9 @@ public final class NodeDevices {
     return unreserved == 0 ? 0 : unreserved * reservationCost.get(resource);
   }
 
-  void describe(NodeFact fact) {
-    labels = GpuLabels.of(fact);
+  /** {@code mib} is zero unless DRA gives the memory of its GPUs. */
+  void describe(NodeFact fact, long mib) {
+    labels = mib > 0 ? GpuLabels.of(fact).withMemory(mib) : GpuLabels.of(fact);
   }
 
   void add(DeviceUse use, int sign) {
@@ -106,6 +111,9 @@ public final class NodeDevices {
         room = Math.min(room, (node.free(resource) - beside.get(resource)) / cost.getValue());
       }
     }
-    return Math.max(room, 0);
+    Occupancy dra = node.dra();
+    ClassSpec shared = dra == null ? null : dra.published().forShares();
+    return Math.max(
+        dra == null || shared == null ? room : Math.min(room, dra.roomFor(shared.name())), 0);
   }
 }

@@ -5,6 +5,7 @@ import dev.berth.core.model.Holder;
 import dev.berth.core.model.HostPort;
 import dev.berth.core.model.Resources;
 import dev.berth.core.model.Share;
+import dev.berth.core.model.device.HeldDevices;
 import dev.berth.core.model.pod.Demand;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
@@ -22,7 +23,20 @@ public record Usage(
     Resources resources,
     List<HostPort> ports,
     @Nullable DeviceUse deviceUse,
-    List<Charge> charges) {
+    List<Charge> charges,
+    HeldDevices devices) {
+  /** With no DRA devices. */
+  public Usage(
+      String id,
+      Holder holder,
+      @Nullable String node,
+      Resources resources,
+      List<HostPort> ports,
+      @Nullable DeviceUse deviceUse,
+      List<Charge> charges) {
+    this(id, holder, node, resources, ports, deviceUse, charges, HeldDevices.NONE);
+  }
+
   public static Usage onNode(String id, Holder holder, String node, Resources resources) {
     return new Usage(id, holder, node, resources, List.of(), null, List.of());
   }
@@ -41,7 +55,15 @@ public record Usage(
       List<Charge> charges) {
     Share share = demand.share();
     DeviceUse use = share == null ? null : new DeviceUse.Uses(groups, share, true, false);
-    return new Usage(id, holder, node, demand.requests(), demand.hostPorts(), use, charges);
+    return new Usage(
+        id,
+        holder,
+        node,
+        demand.requests(),
+        demand.hostPorts(),
+        use,
+        charges,
+        demand.devices().planned());
   }
 
   /** The ids of the shared GPUs that it is on. */
@@ -55,6 +77,15 @@ public record Usage(
   }
 
   public Usage with(Resources otherResources, List<Charge> otherCharges) {
-    return new Usage(id, holder, node, otherResources, ports, deviceUse, otherCharges);
+    return new Usage(id, holder, node, otherResources, ports, deviceUse, otherCharges, devices);
+  }
+
+  public Usage holding(HeldDevices other) {
+    return new Usage(id, holder, node, resources, ports, deviceUse, charges, other);
+  }
+
+  /** Whether it could have a part in DRA devices. */
+  boolean mayHoldDevices() {
+    return deviceUse != null || resources.hasDevices() || !devices.claims().isEmpty();
   }
 }

@@ -14,10 +14,48 @@ import java.util.stream.Stream;
  *     unit is part of a GPU.
  * @param rawOnly whether it counts against the raw key alone, as a pod that Berth did not release
  *     does
+ * @param claim the ResourceClaim that it is for, or empty: its place among the pod's claims, and
+ *     once it is recorded, its uid
  */
 public record Charge(
-    String resource, List<String> classes, long milli, long units, boolean rawOnly) {
+    String resource, List<String> classes, long milli, long units, boolean rawOnly, String claim) {
   public static final long WHOLE = 1000;
+
+  /** For no ResourceClaim. */
+  public Charge(String resource, List<String> classes, long milli, long units, boolean rawOnly) {
+    this(resource, classes, milli, units, rawOnly, "");
+  }
+
+  /** Records a ResourceClaim that costs nothing. */
+  public static Charge free(String claim) {
+    return new Charge("", List.of(), 0, 0, false, claim);
+  }
+
+  public Charge forClaim(String other) {
+    return new Charge(resource, classes, milli, units, rawOnly, other);
+  }
+
+  /** For each resource and claim, the largest amounts under all their classes. */
+  public static List<Charge> dearest(Stream<Charge> outcomes) {
+    Map<List<String>, Charge> byKind = new LinkedHashMap<>();
+    outcomes.forEach(
+        charge ->
+            byKind.merge(
+                List.of(charge.resource, charge.claim),
+                charge,
+                (one, other) ->
+                    new Charge(
+                        one.resource,
+                        Stream.concat(one.classes.stream(), other.classes.stream())
+                            .distinct()
+                            .sorted()
+                            .toList(),
+                        Math.max(one.milli, other.milli),
+                        Math.max(one.units, other.units),
+                        false,
+                        one.claim)));
+    return List.copyOf(byKind.values());
+  }
 
   /** For whole GPUs, or shares of them. */
   public static Charge of(String resource, List<String> classes, long milli) {
@@ -31,7 +69,7 @@ public record Charge(
   }
 
   public Charge under(List<String> otherClasses) {
-    return new Charge(resource, otherClasses, milli, units, rawOnly);
+    return new Charge(resource, otherClasses, milli, units, rawOnly, claim);
   }
 
   public Charge raw() {

@@ -40,6 +40,14 @@ public enum Reason {
   SHARED_GPU_LIMIT(
       "SharedGPULimit", "raise sharedGPUs in that budget, or end all its shares on one GPU"),
   WRITE_FAILED("WriteFailed"),
+  DEVICE_CLAIM_MISSING("DeviceClaimMissing", "create that object, or name one that exists"),
+  SELECTOR_ERROR(
+      "SelectorError",
+      "correct the selector, or have it test with `in` for an attribute that a device may lack"),
+  DEVICE_UNSUPPORTED(
+      "DeviceUnsupported",
+      "ask for the devices in another way, or run the pod in a namespace that is exempt"),
+  DEVICES_PENDING("DevicesPending", "none is needed: it is tried again when that is done"),
   PREEMPTING("Preempting", "none is needed: it starts when the pods in its way have ended"),
   NO_GUARANTEE(
       "NoGuarantee",

@@ -43,7 +43,15 @@ final class HostCapacity {
 
   /** A host that is only full still counts, so that a message can name the best domain. */
   private static final Set<Kind> FULL =
-      EnumSet.of(Kind.SHORT, Kind.NO_SHARE, Kind.FULL, Kind.HELD, Kind.KEPT);
+      EnumSet.of(
+          Kind.SHORT,
+          Kind.DEVICES_IN_USE,
+          Kind.DEVICES_PROMISED,
+          Kind.DEVICES_PENDING,
+          Kind.NO_SHARE,
+          Kind.FULL,
+          Kind.HELD,
+          Kind.KEPT);
 
   private final Topology topology;
   private final Simulation simulation;
@@ -131,8 +139,10 @@ final class HostCapacity {
 
   private int room(NodeState node) {
     Demand demand = pod.demand();
-    if (demand.share() != null) {
-      // Shares are counted by placing them one by one, as the plan will.
+    if (demand.share() != null
+        || (node.published() != null
+            && (demand.requests().hasDevices() || !demand.devices().isEmpty()))) {
+      // Shares and DRA devices are counted by placing them one by one, as the plan will.
       int mark = simulation.mark();
       int room = 0;
       while (room < GangMarks.MAX_SIZE && takeUnnamed(node)) {

@@ -10,6 +10,7 @@ import dev.berth.core.model.WaitingCondition;
 import java.util.Comparator;
 import java.util.EnumSet;
 import java.util.HashSet;
+import java.util.Optional;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
@@ -65,7 +66,9 @@ final class NoNodeFits implements Blocker {
   /** The nodes that a pod rules out itself are often most, and are not why it waits. */
   private String lead() {
     int outside = failures.nodes(Kind.NOT_SELECTED, Kind.OTHER_CLASS);
-    int full = failures.nodes(Kind.SHORT, Kind.NO_SHARE, Kind.FULL, Kind.NO_RESERVATION_ROOM);
+    int full =
+        failures.nodes(
+            Kind.SHORT, Kind.DEVICES_IN_USE, Kind.NO_SHARE, Kind.FULL, Kind.NO_RESERVATION_ROOM);
     if (outside == 0 || full == 0 || outside + full < failures.nodes()) {
       return "";
     }
@@ -75,6 +78,10 @@ final class NoNodeFits implements Blocker {
   }
 
   private Reason reason() {
+    Optional<Reason> ofDevices = failures.deviceReason();
+    if (ofDevices.isPresent()) {
+      return ofDevices.get();
+    }
     if (failures.has(Kind.HELD, Kind.KEPT)) {
       return Reason.HELD_FOR_OTHER;
     }

@@ -11,6 +11,7 @@ import dev.berth.core.filter.Simulation;
 import dev.berth.core.filter.Volumes;
 import dev.berth.core.ledger.Changes;
 import dev.berth.core.ledger.NodeState;
+import dev.berth.core.ledger.Pricing;
 import dev.berth.core.ledger.Usage;
 import dev.berth.core.model.Blocker;
 import dev.berth.core.model.Charge;
@@ -19,6 +20,8 @@ import dev.berth.core.model.Reason;
 import dev.berth.core.model.Resources;
 import dev.berth.core.model.Share;
 import dev.berth.core.model.WaitingCondition;
+import dev.berth.core.model.device.DeviceDemand;
+import dev.berth.core.model.pod.Demand;
 import dev.berth.core.model.pod.PodFact;
 import dev.berth.core.score.Offer;
 import dev.berth.core.score.Packer;
@@ -73,7 +76,7 @@ public final class PodPlanner implements Candidate {
     }
     List<String> gates = pod.scheduling().otherGates();
     return gates.isEmpty()
-        ? null
+        ? pod.demand().devices().problem()
         : Reason.OTHER_GATES.because(
             "it is placed once its other gates are gone: " + String.join(", ", gates));
   }
@@ -103,6 +106,9 @@ public final class PodPlanner implements Candidate {
   /** A pod of another scheduler is only charged, for the dearest node that it could get. */
   @Override
   public Result plan(Simulation on, Collection<NodeState> nodes) {
+    if (needsOnlyOtherDevices()) {
+      return plan(null, List.of(), List.of());
+    }
     Checks now = checksOn(on);
     if (now.anywhere() != null) {
       return Blocked.byQuota(now.anywhere());
@@ -200,6 +206,22 @@ public final class PodPlanner implements Candidate {
     return offer != null && now.quota().checkSharedGpus(offer.joined()) == null
         ? plan(offer)
         : null;
+  }
+
+  /**
+   * The webhook cannot tell that, and has moved a spread's minDomains to where only Berth reads it.
+   */
+  private boolean needsOnlyOtherDevices() {
+    Demand demand = pod.demand();
+    Pricing pricing = planners.cluster().pricing();
+    return pricing.devices().enabled()
+        && (!demand.devices().claims().isEmpty()
+            || demand.requests().amounts().keySet().stream()
+                .anyMatch(name -> name.startsWith(DeviceDemand.CLASS_RESOURCE)))
+        && pod.gang() == null
+        && pod.user() == null
+        && !pricing.asksForGpus(demand)
+        && demand.podRules().spread().stream().allMatch(spread -> spread.minDomains() <= 1);
   }
 
   private Checks checksOn(Simulation on) {

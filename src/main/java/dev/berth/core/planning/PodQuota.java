@@ -90,18 +90,20 @@ final class PodQuota {
                 .distinct()
                 .sorted()
                 .toList();
-    return cluster
-        .pricing()
-        .under(
-            priced,
-            gpuSizes(reachable).min().orElse(1),
-            classes,
-            resource ->
-                reachable.stream()
-                    .filter(node -> node.allocatable(resource) > 0)
-                    .mapToLong(node -> cluster.classes().unitSize(node.name(), resource))
-                    .max()
-                    .orElse(Charge.WHOLE));
+    List<Charge> ofPlugins =
+        cluster
+            .pricing()
+            .under(
+                priced,
+                gpuSizes(reachable).min().orElse(1),
+                classes,
+                resource ->
+                    reachable.stream()
+                        .filter(node -> node.allocatable(resource) > 0)
+                        .mapToLong(node -> cluster.classes().unitSize(node.name(), resource))
+                        .max()
+                        .orElse(Charge.WHOLE));
+    return cluster.pricing().orOnDra(ofPlugins, priced, reachable);
   }
 
   /** Why the pod, with the rest of its Workload if it has one, cannot be afforded at this price. */
@@ -137,6 +139,7 @@ final class PodQuota {
 
   private boolean asksFor(String resource) {
     return demand.requests().get(resource) > 0
+        || demand.devices().asksForGpus()
         || (demand.share() != null && resource.equals(Resources.GPU));
   }
 

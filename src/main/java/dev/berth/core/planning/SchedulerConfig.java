@@ -1,5 +1,6 @@
 package dev.berth.core.planning;
 
+import dev.berth.core.dra.DeviceConfig;
 import dev.berth.core.fairness.FairnessConfig;
 import dev.berth.core.filter.Cluster;
 import dev.berth.core.model.Resources;
@@ -44,6 +45,7 @@ public record SchedulerConfig(
     Map<String, String> defaultBudget,
     long minShareMilli,
     FairnessConfig fairness,
+    DeviceConfig devices,
     Role role) {
   /** Which of its two jobs a process does: placing pods, and carrying out BindRequests. */
   public enum Role {
@@ -54,7 +56,8 @@ public record SchedulerConfig(
 
   public Cluster newCluster(InstantSource clock) {
     Cluster cluster =
-        Cluster.empty(reservationCost, gpuResources, minShareMilli, limitsMemory, fairness, clock);
+        Cluster.empty(
+            reservationCost, gpuResources, minShareMilli, limitsMemory, fairness, devices, clock);
     cluster.ledger().budgets().setDefault(defaultBudget);
     return cluster;
   }

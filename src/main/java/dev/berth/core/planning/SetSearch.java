@@ -71,7 +71,10 @@ final class SetSearch {
       String hostsTried =
           "; of %d %s, %s".formatted(count, count == 1 ? "host" : "hosts", failures.phrase());
       return new Blocked(
-          Reason.CAPACITY.because(noRoom.message() + (failures.nodes() == 0 ? "" : hostsTried)));
+          failures
+              .deviceReason()
+              .orElse(Reason.CAPACITY)
+              .because(noRoom.message() + (failures.nodes() == 0 ? "" : hostsTried)));
     }
     Plan found = search(hosts, choice);
     for (int cap = 1; found == null && cap <= MAX_CAP; cap++) {

@@ -35,6 +35,7 @@ public final class Attempts {
   private final Cluster cluster;
   private final Reservations reservations;
   private final ReleaseMarks marks;
+  private final ClaimCharges claims;
   private final Timers timers;
   private final Outbox outbox;
   private final Consumer<PodState> changed;
@@ -48,12 +49,14 @@ public final class Attempts {
       Cluster cluster,
       Reservations reservations,
       ReleaseMarks marks,
+      ClaimCharges claims,
       Timers timers,
       Outbox outbox,
       Consumer<PodState> changed) {
     this.cluster = cluster;
     this.reservations = reservations;
     this.marks = marks;
+    this.claims = claims;
     this.timers = timers;
     this.outbox = outbox;
     this.changed = changed;
@@ -63,7 +66,8 @@ public final class Attempts {
     return inFlight.size();
   }
 
-  public void begin(PodState pod, Placement placed) {
+  public void begin(PodState pod, Placement planned) {
+    Placement placed = claims.complete(pod, planned);
     Attempt attempt =
         new Attempt(
             start(pod), pod.fact, pod.version, placed, timers.now().truncatedTo(ChronoUnit.MILLIS));
@@ -77,7 +81,7 @@ public final class Attempts {
           .filter(id -> cluster.ledger().sharedGpu(node, id) == null)
           .forEach(id -> reservations.open(node, id));
       pod.timer = timers.after(SLOW, () -> tellSlow(attempt));
-      outbox.send(new Command.Prepare(attempt, reservations.injection()));
+      outbox.send(new Command.Prepare(attempt, reservations.injection(), reservations.draOn(node)));
     }
     changed.accept(pod);
   }

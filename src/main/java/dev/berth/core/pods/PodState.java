@@ -4,6 +4,7 @@ import dev.berth.core.commands.Attempt;
 import dev.berth.core.commands.Command;
 import dev.berth.core.model.Ref;
 import dev.berth.core.model.WaitingCondition;
+import dev.berth.core.model.device.DeviceDemand;
 import dev.berth.core.model.pod.PodFact;
 import dev.berth.core.planning.PodPlanner;
 import dev.berth.core.queue.Timers;
@@ -31,6 +32,9 @@ public final class PodState {
 
   PodFact fact;
   String version = "";
+
+  /** Its ResourceClaims, by name. Its fact has what they ask for. */
+  DeviceDemand devices = DeviceDemand.NONE;
 
   boolean gone;
 

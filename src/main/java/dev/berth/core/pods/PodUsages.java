@@ -28,7 +28,9 @@ record PodUsages(SchedulerConfig config, Pricing pricing) {
     }
     String node = pod.scheduling().countsOn();
     List<Charge> charges = charges(pod, node);
-    return node == null && charges.isEmpty() ? null : usage(pod, node, deviceUse(pod), charges);
+    return node == null && charges.isEmpty() && pod.demand().devices().claims().isEmpty()
+        ? null
+        : usage(pod, node, deviceUse(pod), charges);
   }
 
   /** What a pod uses on the node that a BindRequest is taking it to. */
@@ -46,7 +48,7 @@ record PodUsages(SchedulerConfig config, Pricing pricing) {
   Usage assumed(Attempt attempt) {
     PodFact pod = attempt.pod();
     String node = attempt.placement().node();
-    List<Charge> charges = classified(attempt.placement().charges(), node, false);
+    List<Charge> charges = classified(attempt.placement().charges(), pod, node, false);
     return Usage.planned(
         pod.uid(),
         ReleaseMarks.decided(pod, attempt).holder(),
@@ -58,29 +60,45 @@ record PodUsages(SchedulerConfig config, Pricing pricing) {
 
   private List<Charge> charges(PodFact pod, @Nullable String node) {
     Scheduling.Release release = pod.scheduling().release();
+    if (config.isReservation(pod)) {
+      return List.of();
+    }
     if (release == null) {
-      return config.isReservation(pod) ? List.of() : pricing.raw(pod.demand(), node);
+      return pricing.raw(pod.demand(), node);
     }
     // A record that cannot be read must not make the pod free.
     List<Charge> recorded =
         release.charges().isEmpty()
             ? pricing.atMost(pod.demand(), pricing.gpuMib(node))
             : release.charges();
-    return classified(recorded, node, release.node() == null);
+    return classified(recorded, pod, node, release.node() == null);
   }
 
   /**
    * A class that was recorded stays. The node decides for a pod from before its class existed, and
    * for one whose record was only the worst case.
    */
-  private List<Charge> classified(List<Charge> charges, @Nullable String node, boolean worstCase) {
+  private List<Charge> classified(
+      List<Charge> charges, PodFact pod, @Nullable String node, boolean worstCase) {
     return charges.stream()
         .map(
             charge ->
                 node != null && (worstCase || charge.classes().isEmpty())
-                    ? charge.under(pricing.classes().on(node, charge.resource()))
+                    ? charge.under(classesOn(node, pod, charge.resource()))
                     : charge)
         .toList();
+  }
+
+  /** A node's DRA devices can be of several classes, of which the pod may reach only some. */
+  private List<String> classesOn(String node, PodFact pod, String resource) {
+    return pricing.classes().draOn(node, resource) == null
+        ? pricing.classes().on(node, resource)
+        : pricing.onNode(pod.demand(), node).stream()
+            .filter(charge -> charge.resource().equals(resource))
+            .flatMap(charge -> charge.classes().stream())
+            .distinct()
+            .sorted()
+            .toList();
   }
 
   private @Nullable DeviceUse deviceUse(PodFact pod) {
@@ -104,6 +122,13 @@ record PodUsages(SchedulerConfig config, Pricing pricing) {
       PodFact pod, @Nullable String node, @Nullable DeviceUse use, List<Charge> charges) {
     Demand demand = pod.demand();
     return new Usage(
-        pod.uid(), pod.holder(), node, demand.requests(), demand.hostPorts(), use, charges);
+        pod.uid(),
+        pod.holder(),
+        node,
+        demand.requests(),
+        demand.hostPorts(),
+        use,
+        charges,
+        demand.devices().planned());
   }
 }

@@ -14,6 +14,7 @@ import dev.berth.core.model.Reason;
 import dev.berth.core.model.WaitingCondition;
 import dev.berth.core.model.cluster.HistogramFact;
 import dev.berth.core.model.cluster.NodeFact;
+import dev.berth.core.model.device.DeviceDemand;
 import dev.berth.core.model.gang.OwnerFact;
 import dev.berth.core.model.pod.BindFact;
 import dev.berth.core.model.pod.PodFact;
@@ -23,6 +24,7 @@ import dev.berth.core.planning.PodPlanner;
 import dev.berth.core.planning.SchedulerConfig;
 import dev.berth.core.queue.SchedulingQueue;
 import dev.berth.core.queue.Timers;
+import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -35,6 +37,11 @@ import org.jspecify.annotations.Nullable;
 
 /** Keeps the ledger, the rosters, the queue and each {@link PodOwner} in step with each pod. */
 public final class Pods {
+  /**
+   * Most pods get their ResourceClaims within this time, and are not told that they wait for them.
+   */
+  private static final Duration CLAIMS_TAKE = Duration.ofSeconds(1);
+
   private final SchedulerConfig config;
   private final SchedulingQueue queue;
   private final Timers timers;
@@ -58,6 +65,7 @@ public final class Pods {
 
   private final BindRequests binds;
   private final ReleaseMarks marks;
+  private final PodDevices devices;
 
   public Pods(
       SchedulerConfig config,
@@ -76,7 +84,16 @@ public final class Pods {
         new SchedulerRefusals(
             config.refusedAfter(), lifecycles, reservations.backoff(), timers, outbox);
     marks = new ReleaseMarks(outbox);
-    attempts = new Attempts(cluster, reservations, marks, timers, outbox, this::reconcile);
+    devices = new PodDevices(config, cluster, outbox, pods::get);
+    attempts =
+        new Attempts(
+            cluster,
+            reservations,
+            marks,
+            devices.holders().charges(),
+            timers,
+            outbox,
+            this::reconcile);
     successors = new Successors(cluster, timers, config.successorFor());
     rollouts = new Rollouts(cluster, owners, successors);
     pending =
@@ -111,6 +128,22 @@ public final class Pods {
 
   public Reservations reservations() {
     return reservations;
+  }
+
+  public PodDevices devices() {
+    return devices;
+  }
+
+  /** Looks again at the pods whose ResourceClaims have changed. */
+  public void followClaims() {
+    for (List<PodState> stale = devices.takeStale();
+        !stale.isEmpty();
+        stale = devices.takeStale()) {
+      for (PodState pod : stale) {
+        pod.fact = devices.resolve(pod, pod.fact);
+        reconcile(pod);
+      }
+    }
   }
 
   public Prepaid prepaid() {
@@ -183,11 +216,16 @@ public final class Pods {
 
   private void seen(PodSeen seen) {
     PodState pod = pods.get(seen.uid());
-    PodFact fact = pod == null ? seen.pod() : marks.correct(pod, seen.pod());
-    boolean changed = pod == null || !pod.fact.equals(fact);
-    if (pod == null) {
-      pod = new PodState(fact, timers.now());
-      pods.put(fact.uid(), pod);
+    PodFact shown = pod == null ? seen.pod() : marks.correct(pod, seen.pod());
+    boolean isNew = pod == null;
+    pod = pod == null ? new PodState(shown, timers.now()) : pod;
+    DeviceDemand named = pod.devices;
+    pods.put(shown.uid(), pod);
+    devices.name(pod, shown.demand().devices());
+    PodFact fact = devices.resolve(pod, shown);
+    boolean changed = isNew || !pod.fact.equals(fact) || !named.equals(pod.devices);
+    if (isNew) {
+      pod.fact = fact;
       // One that already says why it waits was seen by an earlier process.
       pod.learnt = seen.waiting() != null;
       if (fact.awaitsRelease() && Reason.WRITE_FAILED.isOf(seen.waiting())) {
@@ -233,6 +271,7 @@ public final class Pods {
       outbox.conditions().forget(fact.ref());
       reservations.rosters().remove(fact.uid());
       count(pod, null);
+      devices.name(pod, DeviceDemand.NONE);
       queue.holds().forget(fact.uid());
       cluster.neighbours().put(fact.uid(), null);
       cluster.volumes().mount(fact.uid(), null);
@@ -283,7 +322,8 @@ public final class Pods {
     }
   }
 
-  private void count(PodState pod, @Nullable Usage whole) {
+  private void count(PodState pod, @Nullable Usage bare) {
+    Usage whole = devices.holders().hold(pod, bare);
     pod.writtenOff = whole != null && !whole.charges().isEmpty() && isDead(pod, whole.node());
     Usage usage =
         whole != null && pod.writtenOff ? whole.with(whole.resources(), List.of()) : whole;
@@ -324,6 +364,9 @@ public final class Pods {
       WaitingCondition obstacle = PodPlanner.obstacle(fact);
       if (fact.scheduling().isNative() && !fact.sharing().groups().isEmpty()) {
         attempts.cleanUp(pod);
+      } else if (obstacle != null && obstacle.equals(fact.demand().devices().problem())) {
+        timers.at(
+            "devices/" + fact.uid(), timers.now().plus(CLAIMS_TAKE), () -> showDeviceProblem(pod));
       } else if (obstacle != null) {
         outbox.conditions().show(fact.ref(), obstacle);
       } else if (lifecycles.stream().noneMatch(owner -> owner.releases(pod))) {
@@ -332,6 +375,13 @@ public final class Pods {
       }
     }
     queue.holds().forget(fact.uid());
+  }
+
+  private void showDeviceProblem(PodState pod) {
+    WaitingCondition problem = pod.fact.demand().devices().problem();
+    if (problem != null && !pod.gone && problem.equals(PodPlanner.obstacle(pod.fact))) {
+      outbox.conditions().show(pod.ref(), problem);
+    }
   }
 
   private void clearNoticeIfDone(PodFact fact) {

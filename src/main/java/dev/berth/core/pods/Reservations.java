@@ -1,5 +1,6 @@
 package dev.berth.core.pods;
 
+import dev.berth.core.dra.Published;
 import dev.berth.core.filter.Cluster;
 import dev.berth.core.ledger.DeviceUse;
 import dev.berth.core.ledger.Ledger;
@@ -12,6 +13,7 @@ import dev.berth.core.model.Key;
 import dev.berth.core.model.ObjectKind;
 import dev.berth.core.model.Ref;
 import dev.berth.core.model.Resources;
+import dev.berth.core.model.cluster.ClassSpec;
 import dev.berth.core.model.cluster.ClusterPolicyFact;
 import dev.berth.core.model.cluster.DeviceInjection;
 import dev.berth.core.planning.SchedulerConfig;
@@ -19,6 +21,7 @@ import dev.berth.core.queue.Timers;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import org.jspecify.annotations.Nullable;
 
 /** The reservation pods of shared GPUs, as far as the scheduler follows them. */
 public final class Reservations {
@@ -53,6 +56,14 @@ public final class Reservations {
         .min(ClusterPolicyFact.OLDEST_FIRST)
         .map(ClusterPolicyFact::injection)
         .orElse(DeviceInjection.NONE);
+  }
+
+  /** What a reservation pod on a node claims; null where a device plugin gives it its GPU. */
+  public ClassSpec.@Nullable Dra draOn(String name) {
+    NodeState node = ledger.node(name);
+    Published devices = node == null ? null : node.published();
+    ClassSpec shared = devices == null ? null : devices.forShares();
+    return shared == null ? null : shared.dra();
   }
 
   /**

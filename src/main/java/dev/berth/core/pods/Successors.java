@@ -100,7 +100,8 @@ public final class Successors {
                     freed.resources(),
                     freed.ports(),
                     share,
-                    freed.charges())
+                    freed.charges(),
+                    freed.devices().forSuccessor())
                 : Usage.onBudgets(id, freed.holder(), freed.charges()),
             end);
     owner.kept.add(kept);

@@ -22,7 +22,9 @@ record Need(String resource, long total, long each) {
     Units.Waiting waiting = cluster.fairness().units().waiting(waiter);
     // A slot that is replaced by a larger one asks for nothing more, and frees GPUs itself.
     Map<Demand, Long> asks =
-        waiting == null || waiting.all().isEmpty() ? Map.of() : waiting.least();
+        waiting == null || waiting.all().isEmpty() || mayShareDevices(cluster, waiting)
+            ? Map.of()
+            : waiting.least();
     String resource =
         asks.keySet().stream()
             .flatMap(ask -> ask.requests().amounts().keySet().stream())
@@ -42,6 +44,12 @@ record Need(String resource, long total, long each) {
             .filter(units -> units > 0)
             .min()
             .orElse(1));
+  }
+
+  /** A ResourceClaim may fit on a device that is in use. */
+  private static boolean mayShareDevices(Cluster cluster, Units.Waiting waiting) {
+    return cluster.devices().hasShareable()
+        && waiting.least().keySet().stream().anyMatch(ask -> ask.devices().asksForGpus());
   }
 
   /** False if the waiter cannot fit these nodes. */

@@ -1,7 +1,9 @@
 package dev.berth.core.report;
 
 import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElse;
 
+import dev.berth.core.dra.Occupancy;
 import dev.berth.core.fairness.Fairness;
 import dev.berth.core.fairness.Shares;
 import dev.berth.core.filter.Cluster;
@@ -15,6 +17,7 @@ import dev.berth.core.model.Quantities;
 import dev.berth.core.model.Resources;
 import dev.berth.core.model.Sums;
 import dev.berth.core.model.WaitingCondition;
+import dev.berth.core.model.cluster.ClassSpec;
 import dev.berth.core.model.gang.Assignment;
 import java.util.ArrayList;
 import java.util.Comparator;
@@ -39,32 +42,35 @@ public final class Totals {
                     spec.name(), new Overview.Pool(spec.name(), spec.resource(), 0, 0, 0, 0, 0)));
     for (NodeState node : cluster.ledger().nodes()) {
       for (String resource : gpuResources) {
-        long capacity = node.allocatable(resource);
-        if (capacity > 0) {
+        for (Occupancy.Part part : cluster.classes().parts(node, resource)) {
           long idle =
-              resource.equals(Resources.GPU)
+              resource.equals(Resources.GPU) && hasSharedGpus(node, part)
                   ? node.devices().sharedGpus().stream()
                       .mapToLong(group -> group.milliLeft(node.gpuMib()))
                       .sum()
                   : 0;
           boolean open = node.node().ready() && !node.node().cordoned();
-          String name = cluster.classes().poolOf(node.name(), resource);
-          long size = cluster.classes().unitSize(node.name(), resource);
+          String name = requireNonNullElse(part.gpuClass(), resource);
           pools.merge(
               name,
               new Overview.Pool(
                   name,
                   resource,
                   1,
-                  gpus(capacity * size),
-                  gpus(Math.max(0, node.used(resource) * size - idle)),
-                  open ? gpus(Math.max(0, node.free(resource)) * size) : 0,
+                  gpus(part.capacity()),
+                  gpus(Math.max(0, part.capacity() - part.free() - idle)),
+                  open ? gpus(Math.max(0, part.free())) : 0,
                   gpus(idle)),
               Totals::plus);
         }
       }
     }
     return List.copyOf(pools.values());
+  }
+
+  private static boolean hasSharedGpus(NodeState node, Occupancy.Part part) {
+    ClassSpec shared = node.published() == null ? null : node.published().forShares();
+    return shared == null || shared.name().equals(part.gpuClass());
   }
 
   /** By node, for those that have any. */

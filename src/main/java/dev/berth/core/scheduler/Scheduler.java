@@ -33,6 +33,11 @@ import dev.berth.core.model.cluster.LeaseFact;
 import dev.berth.core.model.cluster.NamespaceFact;
 import dev.berth.core.model.cluster.NodeFact;
 import dev.berth.core.model.cluster.ResourceQuotaFact;
+import dev.berth.core.model.device.ClaimTemplateFact;
+import dev.berth.core.model.device.DeviceClassFact;
+import dev.berth.core.model.device.ResourceClaimFact;
+import dev.berth.core.model.device.SliceFact;
+import dev.berth.core.model.device.TaintRuleFact;
 import dev.berth.core.model.gang.GangFact;
 import dev.berth.core.model.gang.OwnerFact;
 import dev.berth.core.model.gang.WorkloadFact;
@@ -96,6 +101,7 @@ public final class Scheduler {
   private final IgnoredRequests ignored;
   private final Preemptions preemptions;
   private final UsageRecorder usage;
+  private final DeviceUpdates devices;
   private final Map<Class<?>, Consumer<Change>> handlers = new HashMap<>();
   private boolean counting;
 
@@ -120,6 +126,7 @@ public final class Scheduler {
     preemptions =
         new Preemptions(config, planners, pods, claims, gangs.cache(), queue, timers, outbox);
     usage = new UsageRecorder(cluster, pods, claims, timers);
+    devices = new DeviceUpdates(cluster, pods, gangs.cache(), reports, this::devicesChanged);
     addHandlers();
   }
 
@@ -152,6 +159,13 @@ public final class Scheduler {
     on(PreemptionFact.class, preemptions::apply);
     handlers.put(LimitRangeFact.class, gangs.cache()::applyDefaults);
     handlers.put(RuntimeClassFact.class, gangs.cache()::applyDefaults);
+    Stream.of(
+            SliceFact.class,
+            DeviceClassFact.class,
+            TaintRuleFact.class,
+            ResourceClaimFact.class,
+            ClaimTemplateFact.class)
+        .forEach(kind -> handlers.put(kind, devices::apply));
     on(BindFact.class, pods.binds()::apply);
     on(LeaseFact.class, pods.binds()::apply);
     on(HistogramFact.class, pods::apply);
@@ -182,6 +196,10 @@ public final class Scheduler {
 
   public Conditions conditions() {
     return outbox.conditions();
+  }
+
+  public DeviceUpdates devices() {
+    return devices;
   }
 
   public Pods pods() {
@@ -249,6 +267,9 @@ public final class Scheduler {
    * Does what is due, and tries at most {@code steps} waiters. Returns whether more may be left.
    */
   public boolean work(int steps) {
+    if (!devices.catchUp()) {
+      return false;
+    }
     timers.runDue();
     pods.binds().catchUp(true);
     if (role == SchedulerConfig.Role.ONLY_BINDING) {
@@ -268,6 +289,9 @@ public final class Scheduler {
 
   /** Brings the ledger up to date with what the leader has stored, in place of {@link #work}. */
   public void follow() {
+    if (!devices.catchUp()) {
+      return;
+    }
     cluster.classes().takeReassigned().forEach(this::recharge);
     workloads.takeChanged().forEach(workloadCharges::update);
     pods.binds().catchUp(false);
@@ -368,6 +392,7 @@ public final class Scheduler {
 
   /** Applies what follows from the changes so far, once for all of them. */
   private void catchUp() {
+    devices.catchUp();
     gangs.restoreOnce();
     cluster.classes().takeReassigned().forEach(this::recharge);
     pods.catchUp();
@@ -427,6 +452,11 @@ public final class Scheduler {
     workloads.nodeChanged(name);
     // What a request for memory costs depends on the node's labels.
     recharge(name);
+  }
+
+  private void devicesChanged(String node) {
+    claims.nodeChanged(node, false);
+    recharge(node);
   }
 
   private void recharge(String node) {

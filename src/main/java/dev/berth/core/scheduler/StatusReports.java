@@ -25,6 +25,7 @@ import dev.berth.core.model.cluster.KubeVirtFact;
 import dev.berth.core.model.cluster.NamespaceFact;
 import dev.berth.core.model.cluster.NodeFact;
 import dev.berth.core.model.cluster.Report;
+import dev.berth.core.model.device.DeviceDemand;
 import dev.berth.core.queue.Timers;
 import java.time.Duration;
 import java.time.Instant;
@@ -89,7 +90,17 @@ final class StatusReports {
       // Not held to the pace of reports: claims are granted on a class from the moment it is seen.
       protect(now);
     }
-    if (cluster.classes().put(name, now == null ? null : now.spec())) {
+    cluster.devices().put(name, now == null ? null : now.spec());
+    putClass(name, now);
+  }
+
+  /** A class with no device plugin has the resource name of what its DeviceClass selects. */
+  void deviceClassesChanged() {
+    classes.forEach(this::putClass);
+  }
+
+  private void putClass(String name, @Nullable ClassFact now) {
+    if (cluster.classes().put(name, now == null ? null : cluster.devices().resolve(now.spec()))) {
       claims.allChanged();
       suspicionsStale = true;
     }
@@ -162,7 +173,11 @@ final class StatusReports {
 
   /** Asks for what has changed. {@code revision} grows with every change outside this class. */
   void publish(long revision) {
-    Set<String> resources = cluster.pricing().gpuResources();
+    Set<String> resources = cluster.pricing().gatedResources();
+    if (cluster.devices().enabled()) {
+      // In the match condition, this name stands for every way to ask for DRA devices.
+      resources.add(DeviceDemand.CLASS_RESOURCE);
+    }
     if (!resources.equals(matchedResources)) {
       matchedResources = resources;
       outbox.send(new Command.MatchResources(List.copyOf(resources)));
@@ -227,25 +242,35 @@ final class StatusReports {
     Set<String> permitted = permitted();
     // Tenants can read these, so they name no node and no number.
     List<Report.Condition> conditions =
-        List.of(
-            alarm(
-                fact,
-                "LostCapacity",
-                claims.losses().affects(spec),
-                "NodeLostCapacity",
-                "a node of this class has lost GPUs"),
-            alarm(
-                fact,
-                "ResourceNameConflict",
-                account.inConflict(),
-                "SharedResourceName",
-                "another class with this resource name selects some of the same nodes, which serve neither"),
-            alarm(
-                fact,
-                "ResourceNameNotPermitted",
-                permitted != null && !permitted.contains(spec.resource()),
-                "NotInPermittedHostDevices",
-                "KubeVirt does not permit this resource name, so no VM can use the class"));
+        new ArrayList<>(
+            List.of(
+                alarm(
+                    fact,
+                    "LostCapacity",
+                    claims.losses().affects(account.spec()),
+                    "NodeLostCapacity",
+                    "a node of this class has lost GPUs"),
+                alarm(
+                    fact,
+                    "ResourceNameConflict",
+                    account.inConflict(),
+                    "SharedResourceName",
+                    "another class with this resource name selects some of the same nodes, which serve neither"),
+                alarm(
+                    fact,
+                    "ResourceNameNotPermitted",
+                    permitted != null && spec.hasPlugin() && !permitted.contains(spec.resource()),
+                    "NotInPermittedHostDevices",
+                    "KubeVirt does not permit this resource name, so no VM can use the class")));
+    if (cluster.devices().enabled()) {
+      conditions.add(
+          alarm(
+              fact,
+              "OfferedTwice",
+              account.isOfferedTwice(),
+              "DevicePluginAndDRA",
+              "a node of this class offers its GPUs through both a device plugin and DRA; only the device plugin's count"));
+    }
     send(
         fact.ref(),
         new Report.OfClass(account.free(), account.maxFreePerNode(), conditions),

@@ -53,7 +53,7 @@ public record Roster(
       }
       return new Reservation(
           pod.ref(),
-          pod.scheduling().node(),
+          pod.scheduling().countsOn(),
           report.gpuId(),
           ended,
           report.recorded(),

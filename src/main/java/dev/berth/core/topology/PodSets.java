@@ -101,7 +101,11 @@ public final class PodSets {
               demand.nodeRules(),
               demand.hostPorts(),
               marks.request());
-      return "set-" + Digests.sha256(asked.toString(), 6);
+      return "set-"
+          + Digests.sha256(
+              asked
+                  + (demand.devices().claims().isEmpty() ? "" : demand.devices().asks().toString()),
+              6);
     }
     return owner.parts().size() == 1 ? owner.parts().get(0).name() : marks.set();
   }
@@ -122,7 +126,8 @@ public final class PodSets {
             own.nodeRules(),
             own.podRules(),
             holding.hostPorts(),
-            List.of());
+            List.of(),
+            holding.devices().ofAnyPod());
     TopologyGoal goal;
     try {
       goal = TopologyGoals.of(topology, marks(pod).request(), set.size(), part);

@@ -9,6 +9,7 @@ import dev.berth.core.model.claim.VmiFact;
 import dev.berth.core.model.cluster.BudgetSpec;
 import dev.berth.core.model.cluster.ClassSpec;
 import dev.berth.core.model.cluster.NodeFact;
+import dev.berth.core.model.device.ResourceClaimFact;
 import dev.berth.core.model.gang.GangFact;
 import dev.berth.core.model.pod.PodFact;
 import dev.berth.core.model.preemption.PreemptionFact;
@@ -20,6 +21,7 @@ import dev.berth.kube.convert.ClusterFacts;
 import dev.berth.kube.convert.GangJson;
 import dev.berth.kube.convert.KubeVirtFacts;
 import dev.berth.kube.convert.PodFacts;
+import dev.berth.kube.devices.DeviceFacts;
 import dev.berth.kube.kinds.PreemptionJson;
 import io.fabric8.kubernetes.api.model.GenericKubernetesResource;
 import io.fabric8.kubernetes.api.model.Node;
@@ -73,6 +75,14 @@ public final class LiveReads {
   public Uni<Optional<PodFact>> pod(Key key) {
     return read(ApiPaths.pod(key), "pod " + key.name(), Pod.class)
         .map(found -> found.map(PodFacts::of));
+  }
+
+  public Uni<Optional<ResourceClaimFact>> resourceClaim(Key key) {
+    return read(
+            DeviceFacts.CLAIM.path(key),
+            "ResourceClaim " + key.name(),
+            GenericKubernetesResource.class)
+        .map(found -> found.map(DeviceFacts::claim));
   }
 
   public Uni<Optional<NodeFact>> node(String name) {

@@ -7,6 +7,7 @@ import dev.berth.core.model.pod.GangKind;
 import dev.berth.core.model.pod.GangMarks;
 import dev.berth.core.model.pod.Scheduling;
 import dev.berth.core.sharing.ShareRequest;
+import dev.berth.kube.devices.PodClaims;
 import dev.berth.kube.json.Fields;
 import io.fabric8.kubernetes.api.model.Pod;
 import java.util.Set;
@@ -61,7 +62,10 @@ public record AutomaticGangs(Settings settings) {
         || !(settings.isStockScheduler(scheduler) || settings.adoptSchedulers().contains(scheduler))
         || !(PodRequests.of(pod).hasDevices()
             || PodSharing.request(pod) instanceof ShareRequest.Valid
-            || GangMarking.asks(pod))) {
+            || (settings.readsDra() && PodClaims.asks(pod))
+            || GangMarking.asks(pod))
+        // The pods of a gang cannot share a ResourceClaim, and others can.
+        || (settings.readsDra() && PodClaims.shares(pod))) {
       return "";
     }
     // An MPIJob's launcher is the pod of a Job.

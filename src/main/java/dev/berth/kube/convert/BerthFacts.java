@@ -18,6 +18,7 @@ import dev.berth.core.model.Key;
 import dev.berth.core.model.ObjectKind;
 import dev.berth.core.model.Quantities;
 import dev.berth.core.model.Ref;
+import dev.berth.core.model.Resources;
 import dev.berth.core.model.Stored;
 import dev.berth.core.model.WaitingCondition;
 import dev.berth.core.model.claim.ClaimFact;
@@ -76,6 +77,11 @@ public final class BerthFacts {
     GpuClass.Spec spec =
         requireNonNull(Jsons.part(object, "spec", GpuClass.Spec.class), "a class has a spec");
     GpuClass.Status status = Jsons.part(object, "status", GpuClass.Status.class);
+    GpuClass.DevicePlugin plugin = spec.source().devicePlugin();
+    GpuClass.Dra dra = spec.source().dra();
+    if (plugin == null && dra == null) {
+      throw new IllegalArgumentException("source needs devicePlugin, dra or both");
+    }
     boolean vgpu = "vgpu".equals(spec.mode());
     OptionalInt maxCount =
         spec.maxCount() != null
@@ -85,7 +91,7 @@ public final class BerthFacts {
         Fields.ref(ObjectKind.CLASS, meta),
         new ClassSpec(
             meta.getName(),
-            spec.source().devicePlugin().resourceName().intern(),
+            plugin == null ? Resources.GPU : plugin.resourceName().intern(),
             vgpu,
             Selectors.ofLabels(spec.nodeSelector()),
             list(spec.tolerations()).stream()
@@ -101,7 +107,14 @@ public final class BerthFacts {
             "Stay".equals(spec.onCordon()),
             maxCount,
             unitSize(spec),
-            meta.getDeletionTimestamp() != null),
+            meta.getDeletionTimestamp() != null,
+            dra == null
+                ? null
+                : new ClassSpec.Dra(
+                    dra.deviceClassName(),
+                    Stream.ofNullable(dra.selector()).toList(),
+                    plugin == null,
+                    spec.unitSize() != null)),
         stored(meta),
         status == null
             ? null

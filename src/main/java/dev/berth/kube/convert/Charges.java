@@ -19,6 +19,10 @@ public final class Charges {
   public static String write(List<Charge> charges) {
     JsonArray json = new JsonArray();
     for (Charge charge : charges) {
+      if (charge.resource().isEmpty()) {
+        json.add(JsonObject.of("claim", charge.claim()));
+        continue;
+      }
       JsonObject entry =
           JsonObject.of(
               "resource", charge.resource(), "amount", Quantities.ofMilli(charge.units()));
@@ -30,7 +34,7 @@ public final class Charges {
       } else if (!charge.classes().isEmpty()) {
         entry.put("classes", charge.classes());
       }
-      json.add(entry);
+      json.add(charge.claim().isEmpty() ? entry : entry.put("claim", charge.claim()));
     }
     return json.encode();
   }
@@ -54,7 +58,10 @@ public final class Charges {
                               classes(entry),
                               milli(entry, "gpus").orElse(units),
                               units,
-                              false)));
+                              false,
+                              Trees.string(entry, "claim"))));
+        } else if (Trees.at(item, "claim") instanceof String claim) {
+          charges.add(Charge.free(claim));
         }
       }
     } catch (DecodeException | ClassCastException unreadable) {

@@ -19,10 +19,15 @@ import io.fabric8.kubernetes.api.model.ObjectMeta;
 import java.time.Instant;
 import java.util.List;
 import java.util.Optional;
+import java.util.Set;
+import java.util.regex.Pattern;
+import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /** Turns nodes and namespaces into their facts. */
 public final class ClusterFacts {
+
+  private static final Pattern SINCE_1_35 = Pattern.compile("v1\\.(3[5-9]|[4-9]\\d)");
 
   private ClusterFacts() {}
 
@@ -44,7 +49,19 @@ public final class ClusterFacts {
         notReadySince(node, status),
         Boolean.TRUE.equals(spec.getUnschedulable()),
         Fields.resources(status.getCapacity()).minus(allocatable).devices(),
-        status.getNodeInfo() == null ? "" : text(status.getNodeInfo().getOsImage()).intern());
+        status.getNodeInfo() == null ? "" : text(status.getNodeInfo().getOsImage()).intern(),
+        emptied(status, allocatable));
+  }
+
+  /** Before Kubernetes 1.35, a resource that a device plugin has left at zero hides DRA's. */
+  private static Set<String> emptied(NodeStatus status, Resources allocatable) {
+    String version =
+        status.getNodeInfo() == null ? "" : text(status.getNodeInfo().getKubeletVersion());
+    return SINCE_1_35.matcher(version).lookingAt()
+        ? Set.of()
+        : map(status.getAllocatable()).keySet().stream()
+            .filter(name -> name.contains("/") && allocatable.get(name) == 0)
+            .collect(Collectors.toUnmodifiableSet());
   }
 
   public static NamespaceFact namespace(Namespace namespace) {

@@ -16,6 +16,7 @@ import dev.berth.core.model.Quantities;
 import dev.berth.core.model.Resources;
 import dev.berth.core.model.Share;
 import dev.berth.core.model.WaitingCondition;
+import dev.berth.core.model.device.DeviceDemand;
 import dev.berth.core.model.gang.GangFact;
 import dev.berth.core.model.gang.GangRecord;
 import dev.berth.core.model.gang.Indexing;
@@ -23,6 +24,7 @@ import dev.berth.core.model.gang.Slot;
 import dev.berth.core.model.gang.SlotSet;
 import dev.berth.core.model.pod.Demand;
 import dev.berth.core.model.pod.GangMarks;
+import dev.berth.kube.devices.DeviceAsks;
 import dev.berth.kube.json.Fields;
 import dev.berth.kube.json.Jsons;
 import io.fabric8.kubernetes.api.model.GenericKubernetesResource;
@@ -132,6 +134,7 @@ public final class GangJson {
         each.requests(),
         each.share(),
         each.hostPorts(),
+        each.devices(),
         new GpuGang.TopologyAssignment(List.of(Names.HOSTNAME), domains(set.slots())));
   }
 
@@ -151,7 +154,37 @@ public final class GangJson {
         nonEmpty(
             demand.hostPorts().stream()
                 .map(port -> new GpuGang.Port(port.address(), port.protocol(), port.port()))
-                .toList()));
+                .toList()),
+        demand.devices().isEmpty() ? null : write(demand.devices()));
+  }
+
+  private static GpuGang.Devices write(DeviceDemand devices) {
+    return new GpuGang.Devices(
+        devices.claims().stream()
+            .map(
+                claim ->
+                    new GpuGang.DeviceClaim(
+                        DeviceAsks.write(claim.ask()).encode(),
+                        new TreeMap<>(claim.gpus().amounts())))
+            .toList(),
+        new TreeMap<>(devices.ofInit().amounts()));
+  }
+
+  private static DeviceDemand read(GpuGang.@Nullable Devices devices) {
+    return devices == null
+        ? DeviceDemand.NONE
+        : new DeviceDemand(
+            List.of(),
+            list(devices.claims()).stream()
+                .map(
+                    claim ->
+                        new DeviceDemand.Claim(
+                            DeviceAsks.read(new JsonObject(claim.spec())),
+                            new Resources(Fields.map(claim.gpus())),
+                            null))
+                .toList(),
+            new Resources(Fields.map(devices.ofInitContainers())),
+            null);
   }
 
   /** Equal slots in a row are one domain. */
@@ -197,7 +230,7 @@ public final class GangJson {
             requireNonNullElse(set.subGroupCount(), 0)),
         requireNonNullElse(set.indexOffset(), 0),
         nonEmpty(set.podSetGroupName()),
-        read(new GpuGang.Holding(set.requests(), set.share(), set.hostPorts())),
+        read(new GpuGang.Holding(set.requests(), set.share(), set.hostPorts(), set.devices())),
         slots);
   }
 
@@ -209,16 +242,18 @@ public final class GangJson {
                 Quantities.parse(text)
                     .ifPresent(amount -> requests.put(name, Quantities.units(name, amount))));
     GpuGang.GpuShare share = holding.share();
+    DeviceDemand devices = read(holding.devices());
     return Demand.taking(
-        new Resources(requests),
-        share == null
-            ? null
-            : new Share(
-                Quantities.parse(share.fraction()).orElse(BigDecimal.ONE),
-                share.memoryMiB(),
-                share.devices()),
-        list(holding.hostPorts()).stream()
-            .map(port -> new HostPort(port.hostIP(), port.protocol(), port.hostPort()))
-            .toList());
+            new Resources(requests).minus(devices.gpus()),
+            share == null
+                ? null
+                : new Share(
+                    Quantities.parse(share.fraction()).orElse(BigDecimal.ONE),
+                    share.memoryMiB(),
+                    share.devices()),
+            list(holding.hostPorts()).stream()
+                .map(port -> new HostPort(port.hostIP(), port.protocol(), port.hostPort()))
+                .toList())
+        .with(devices);
   }
 }

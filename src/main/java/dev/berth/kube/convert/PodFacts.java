@@ -11,6 +11,7 @@ import dev.berth.api.KueueNames;
 import dev.berth.api.Names;
 import dev.berth.core.model.ObjectKind;
 import dev.berth.core.model.Ref;
+import dev.berth.core.model.Resources;
 import dev.berth.core.model.WaitingCondition;
 import dev.berth.core.model.pod.ClaimUse;
 import dev.berth.core.model.pod.Demand;
@@ -22,6 +23,7 @@ import dev.berth.core.model.pod.PodFact;
 import dev.berth.core.model.pod.PodSeen;
 import dev.berth.core.model.pod.Scheduling;
 import dev.berth.core.sharing.ShareRequest;
+import dev.berth.kube.devices.PodClaims;
 import dev.berth.kube.json.Fields;
 import dev.berth.kube.json.Trees;
 import io.fabric8.kubernetes.api.model.ObjectMeta;
@@ -132,8 +134,9 @@ public final class PodFacts {
     boolean placeable =
         scheduling.gated() || (scheduling.policy().movable() && scheduling.pin() != null);
     ObjectMeta meta = pod.getMetadata();
+    Resources requests = PodRequests.of(pod);
     return new Demand(
-        PodRequests.of(pod),
+        requests,
         request instanceof ShareRequest.Valid valid ? valid.share() : null,
         nonEmpty(
             map(meta.getAnnotations())
@@ -145,7 +148,8 @@ public final class PodFacts {
                 : PodConstraints.lastingNodeRules(pod.getSpec(), scheduling.pin()),
         placeable ? PodConstraints.podRules(pod) : PodConstraints.lastingRules(pod),
         PodRequests.hostPorts(pod.getSpec()),
-        PodConstraints.volumeClaims(pod));
+        PodConstraints.volumeClaims(pod),
+        PodClaims.of(pod, requests));
   }
 
   private static Scheduling scheduling(Pod pod) {

@@ -6,6 +6,7 @@ import dev.berth.core.model.Requirement;
 import dev.berth.core.model.Resources;
 import dev.berth.core.model.cluster.NodeTerm;
 import dev.berth.core.model.cluster.Toleration;
+import dev.berth.core.model.device.DeviceDemand;
 import dev.berth.core.model.pod.Demand;
 import dev.berth.core.model.pod.GangMarks;
 import dev.berth.core.model.pod.KueueMarks;
@@ -47,6 +48,9 @@ public final class PodSize {
   private static final int KEPT_ITEMS = 64;
   private static final int KEPT_TEXT = 512;
 
+  /** What a ResourceClaim costs, so that a pod within the limit has no more than are kept. */
+  private static final int CLAIM = LIMIT / KEPT_ITEMS;
+
   private PodSize() {}
 
   /** Roughly the bytes that the parts of a fact take which have no bound of their own. */
@@ -60,6 +64,7 @@ public final class PodSize {
             + of(demand.volumeClaims())
             + of(pod.scheduling().otherGates())
             + 2L * OVERHEAD * demand.hostPorts().size()
+            + (long) CLAIM * demand.devices().named().size()
             + required(nodes.selector().requirements());
     Preferences preferred = pods.preferences();
     for (NodeTerm term : both(nodes.affinity(), preferred.nodes())) {
@@ -125,7 +130,10 @@ public final class PodSize {
             was.unscheduled(),
             was.refusal(),
             was.policy()),
-        Demand.taking(requests, demand.share(), first(demand.hostPorts())),
+        Demand.taking(requests, demand.share(), first(demand.hostPorts()))
+            .with(
+                new DeviceDemand(
+                    first(demand.devices().named()), List.of(), demand.devices().ofInit(), null)),
         new Sharing(
             sharing.groups(), null, sharing.report(), was.gated() ? problem : sharing.invalid()),
         pod.use(),

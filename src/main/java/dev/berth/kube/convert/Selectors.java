@@ -117,4 +117,11 @@ public final class Selectors {
         .forEach((key, value) -> requirements.add(Requirement.equal(key, text(value))));
     return requirements;
   }
+
+  /** A pod's affinity, with each of these terms narrowed to one node. */
+  public static JsonObject pinning(List<NodeTerm> terms, String node) {
+    JsonObject required = JsonObject.of("nodeSelectorTerms", toJson(NodeTerm.pinned(terms, node)));
+    return JsonObject.of(
+        "nodeAffinity", JsonObject.of("requiredDuringSchedulingIgnoredDuringExecution", required));
+  }
 }

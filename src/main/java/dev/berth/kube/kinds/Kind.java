@@ -13,6 +13,7 @@ import dev.berth.kube.convert.KubeVirtFacts;
 import dev.berth.kube.convert.KueueFacts;
 import dev.berth.kube.convert.PodFacts;
 import dev.berth.kube.convert.ResourceQuotaFacts;
+import dev.berth.kube.devices.DeviceFacts;
 import io.fabric8.kubernetes.api.model.GenericKubernetesResource;
 import io.fabric8.kubernetes.api.model.HasMetadata;
 import io.fabric8.kubernetes.api.model.LimitRange;
@@ -49,7 +50,9 @@ public record Kind<T extends HasMetadata>(
     /** While its CRD exists and its objects cannot be listed, nothing may be decided. */
     ESSENTIAL_CRD,
     /** Another project's kind, without which Berth goes on. */
-    OPTIONAL_CRD
+    OPTIONAL_CRD,
+    /** A kind of Dynamic Resource Allocation, which matters only if a GPU driver is listed. */
+    DRA
   }
 
   public static final Kind<Pod> POD =
@@ -98,6 +101,16 @@ public record Kind<T extends HasMetadata>(
                       ApiType.of(ObjectKind.BIND_REQUEST),
                       Presence.ESSENTIAL_CRD,
                       KaiFacts::bindRequest),
+                  untyped(DeviceFacts.CLASS, Presence.DRA, DeviceFacts::deviceClass),
+                  untyped(DeviceFacts.SLICE, Presence.DRA, DeviceFacts::slice),
+                  untyped(DeviceFacts.CLAIM, Presence.DRA, DeviceFacts::claim),
+                  untyped(DeviceFacts.TEMPLATE, Presence.DRA, DeviceFacts::template),
+                  untyped(
+                      DeviceFacts.TAINT_RULE,
+                      Presence.DRA,
+                      DeviceFacts::taintRule,
+                      "v1beta2",
+                      "v1alpha3"),
                   untyped(ClusterPolicies.TYPE, Presence.OPTIONAL_CRD, ClusterPolicies::read),
                   builtIn(PodTemplates.LIMIT_RANGE, LimitRange.class, PodTemplates::limitRange),
                   builtIn(
@@ -106,6 +119,11 @@ public record Kind<T extends HasMetadata>(
                   OwnerFacts.BUILT_IN.stream().map(type -> owner(type, Presence.BUILT_IN)),
                   OwnerFacts.CUSTOM.stream().map(type -> owner(type, Presence.OPTIONAL_CRD, "v1"))))
           .toList();
+
+  /** Its type in each version that Berth reads, newest first. */
+  public Stream<ApiType> versions() {
+    return Stream.concat(Stream.of(type), olderVersions.stream().map(type::in));
+  }
 
   public boolean is(ObjectKind kind) {
     return type.equals(ApiType.of(kind));

@@ -85,6 +85,7 @@ public final class PodTemplates {
     keys.addAll(keys(at(template, "metadata", "labels")));
     boolean device =
         annotations.stream().anyMatch(key -> key.startsWith("gpu-"))
+            || !items(at(template, "spec", "resourceClaims")).isEmpty()
             || Stream.of("containers", "initContainers")
                 .flatMap(list -> items(at(template, "spec", list)).stream())
                 .flatMap(container -> keys(at(container, "resources", "limits")).stream())

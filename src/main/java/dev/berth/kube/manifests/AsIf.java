@@ -15,6 +15,7 @@ import dev.berth.kube.convert.GangMarking;
 import dev.berth.kube.convert.PodFacts;
 import dev.berth.kube.convert.PodSharing;
 import dev.berth.kube.convert.Selectors;
+import dev.berth.kube.devices.PodClaims;
 import dev.berth.kube.json.Fields;
 import io.fabric8.kubernetes.api.model.Pod;
 import io.fabric8.kubernetes.api.model.PodSchedulingGate;
@@ -32,7 +33,7 @@ public final class AsIf {
   public static List<Fact> observed(Pod pod, Settings settings) {
     PodSeen real = PodFacts.seen(stockScheduled(pod, settings));
     Scheduling scheduling = real.pod().scheduling();
-    if (!wouldGate(pod, real.pod(), settings.gpuResources())
+    if (!wouldGate(pod, real.pod(), settings.gpuResources(), settings)
         || settings.exempts(real.pod().ref().namespace())
         || real.pod().finished()
         || scheduling.gated()
@@ -74,8 +75,11 @@ public final class AsIf {
     }
   }
 
-  static boolean wouldGate(Pod pod, PodFact fact, Collection<String> gpuResources) {
-    return usesGpus(fact, gpuResources) || (fact.scheduling().isNative() && GangMarking.asks(pod));
+  static boolean wouldGate(
+      Pod pod, PodFact fact, Collection<String> gpuResources, Settings settings) {
+    return usesGpus(fact, gpuResources)
+        || (settings.readsDra() && PodClaims.asks(pod))
+        || (fact.scheduling().isNative() && GangMarking.asks(pod));
   }
 
   public static boolean usesGpus(PodFact pod, Collection<String> gpuResources) {

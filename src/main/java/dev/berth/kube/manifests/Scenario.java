@@ -19,6 +19,8 @@ import dev.berth.core.model.claim.ClaimFact;
 import dev.berth.core.model.cluster.BudgetFact;
 import dev.berth.core.model.cluster.ClassFact;
 import dev.berth.core.model.cluster.NodeFact;
+import dev.berth.core.model.device.DeviceClassFact;
+import dev.berth.core.model.device.ResourceClaimFact;
 import dev.berth.core.model.pod.PodFact;
 import dev.berth.core.model.pod.PodSeen;
 import dev.berth.core.model.template.PodDefaults;
@@ -27,6 +29,7 @@ import dev.berth.kube.client.ApiType;
 import dev.berth.kube.convert.AutomaticGangs;
 import dev.berth.kube.convert.PodFacts;
 import dev.berth.kube.convert.ReleaseJson;
+import dev.berth.kube.devices.PodClaims;
 import dev.berth.kube.json.Fields;
 import dev.berth.kube.json.Trees;
 import dev.berth.kube.kinds.Kind;
@@ -156,7 +159,8 @@ public final class Scenario {
       if (name.equals(pod.scheduling().countsOn()) && !pod.finished()) {
         facts.remove(new Name("Pod", pod.ref().key()));
         Document document = podDocuments.get(pod.ref().key());
-        if (!AsIf.usesGpus(pod, gpuResources)
+        if (!(AsIf.usesGpus(pod, gpuResources)
+                || (settings.readsDra() && !pod.demand().devices().named().isEmpty()))
             || pod.ref().namespace().equals(settings.reservation().namespace())) {
           continue;
         }
@@ -227,6 +231,7 @@ public final class Scenario {
     ReleaseJson.remove(document.json());
     stamp(document, document.key().namespace());
     Pod pod = DocumentFacts.as(document.json(), Pod.class);
+    pod.setStatus(null);
     Successors.check(document, pod);
     PodSpec spec = pod.getSpec();
     String label = pod.getMetadata().getLabels().getOrDefault(KaiNames.PRIORITY_CLASS, "");
@@ -246,7 +251,7 @@ public final class Scenario {
         requireNonNullElse(spec.getPriority(), priorities.getOrDefault(priorityClass, 0)));
     AsIf.adopt(pod, settings);
     PodFact asked = PodFacts.of(pod);
-    boolean berths = AsIf.wouldGate(pod, asked, gpuResources);
+    boolean berths = AsIf.wouldGate(pod, asked, gpuResources, settings);
     if (asked.scheduling().node() != null || settings.exempts(asked.ref().namespace()) || !berths) {
       ignored.add(
           item(
@@ -254,7 +259,9 @@ public final class Scenario {
               Fields.text(spec.getNodeName()),
               berths
                   ? "it is counted, and Berth does not place it"
-                  : "it asks for no GPU, so the scheduler places it"));
+                  : PodClaims.asks(pod) && !settings.readsDra()
+                      ? "its DRA devices are not counted, since gpuDrivers is empty"
+                      : "it asks for no GPU, so the scheduler places it"));
     } else {
       AsIf.gate(pod);
     }
@@ -267,9 +274,13 @@ public final class Scenario {
   }
 
   private List<String> gpuResources() {
-    return Stream.concat(
+    return Stream.of(
             settings.gpuResources().stream(),
-            all(ClassFact.class).map(each -> each.spec().resource()))
+            all(ClassFact.class).map(each -> each.spec().resource()),
+            all(DeviceClassFact.class)
+                .filter(each -> settings.readsDra())
+                .flatMap(each -> Stream.ofNullable(each.extendedResource())))
+        .flatMap(names -> names)
         .toList();
   }
 
@@ -319,7 +330,7 @@ public final class Scenario {
 
   /** A claim's spec cannot change, so one that exists stays as it is. */
   private void put(Fact fact) {
-    if (!(fact instanceof ClaimFact
+    if (!((fact instanceof ClaimFact || fact instanceof ResourceClaimFact)
         && fact.uid().startsWith(Successors.NEW)
         && facts.containsKey(identity(fact)))) {
       facts.put(identity(fact), fact);
@@ -333,6 +344,9 @@ public final class Scenario {
     }
     if (fact instanceof PodSeen seen) {
       return new Name("Pod", seen.pod().ref().key());
+    }
+    if (fact instanceof ResourceClaimFact claim) {
+      return new Name("ResourceClaim", claim.key());
     }
     Ref ref =
         fact instanceof BudgetFact budget

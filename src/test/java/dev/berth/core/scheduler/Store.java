@@ -13,6 +13,7 @@ import dev.berth.kube.convert.ClusterFacts;
 import dev.berth.kube.convert.GangMarking;
 import dev.berth.kube.convert.PodFacts;
 import dev.berth.kube.convert.PodRequests;
+import dev.berth.kube.devices.PodClaims;
 import dev.berth.testing.PromisesOfPreemption;
 import io.fabric8.kubernetes.api.model.Node;
 import io.fabric8.kubernetes.api.model.ObjectMeta;
@@ -58,6 +59,7 @@ final class Store {
             .anyMatch(meta.getAnnotations()::containsKey);
     boolean asks =
         fractional
+            || PodClaims.asks(pod)
             || PodRequests.of(pod).amounts().keySet().stream().anyMatch(name -> name.contains("/"));
     if ((asks || GangMarking.asks(pod)) && pod.getSpec().getNodeName() == null) {
       pod.getSpec().getSchedulingGates().add(new PodSchedulingGate(Names.GATE));

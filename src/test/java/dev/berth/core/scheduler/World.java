@@ -26,6 +26,7 @@ import dev.berth.core.sharing.SharingNames;
 import dev.berth.kube.convert.PodFacts;
 import dev.berth.kube.convert.PodSharing;
 import dev.berth.kube.convert.ReleaseJson;
+import dev.berth.testing.Dra;
 import dev.berth.testing.TestNode;
 import dev.berth.testing.TestPod;
 import io.fabric8.kubernetes.api.model.Pod;
@@ -170,6 +171,7 @@ final class World {
   Scheduler recount() {
     Scheduler fresh = newScheduler();
     store.list().forEach(fresh::apply);
+    fresh.devices().catchUp();
     return fresh;
   }
 
@@ -206,10 +208,14 @@ final class World {
     if (command instanceof Command.Prepare prepare) {
       Attempt attempt = prepare.attempt();
       return reserve(
-          command, attempt.id(), attempt.placement().node(), attempt.placement().groups());
+          command,
+          attempt.id(),
+          attempt.placement().node(),
+          attempt.placement().groups(),
+          prepare.dra() != null);
     }
     if (command instanceof Command.Reserve slot) {
-      return reserve(command, slot.attempt(), slot.node(), slot.groups());
+      return reserve(command, slot.attempt(), slot.node(), slot.groups(), slot.dra() != null);
     }
     if (command instanceof Command.Release release) {
       answer(command, release(release.attempt()));
@@ -407,7 +413,8 @@ final class World {
     scheduler.apply(new Outcome.GroupRetired(group));
   }
 
-  private boolean reserve(Command command, long attempt, String node, List<String> groups) {
+  private boolean reserve(
+      Command command, long attempt, String node, List<String> groups, boolean dra) {
     boolean ready = true;
     boolean progress = false;
     for (String group : groups) {
@@ -421,11 +428,10 @@ final class World {
         return true;
       }
       if (state instanceof Reserved.Absent && opened.add(group)) {
+        String name = SharingNames.reservationPod(node, group);
         TestPod reservation =
-            pod(SharingNames.reservationPod(node, group))
+            (dra ? Dra.naming(name, name).annotated(Names.NODE, node) : pod(name).on(node).gpus(1))
                 .in(RESERVATIONS)
-                .on(node)
-                .gpus(1)
                 .labelled(KaiNames.GROUP, group);
         store.create(
             (silentNodes.contains(node)

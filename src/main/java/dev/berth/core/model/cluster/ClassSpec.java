@@ -6,6 +6,7 @@ import java.util.List;
 import java.util.Optional;
 import java.util.OptionalInt;
 import java.util.Set;
+import org.jspecify.annotations.Nullable;
 
 /**
  * What a GPUClass says about its GPUs.
@@ -13,6 +14,7 @@ import java.util.Set;
  * @param stays whether its claims stay on a cordoned node
  * @param maxCount the most GPUs that one user may have, if there is a limit
  * @param unitSize how many thousandths of a GPU one unit of its resource is
+ * @param dra null if only a device plugin offers its GPUs
  */
 public record ClassSpec(
     String name,
@@ -23,7 +25,38 @@ public record ClassSpec(
     boolean stays,
     OptionalInt maxCount,
     long unitSize,
-    boolean terminating) {
+    boolean terminating,
+    @Nullable Dra dra) {
+
+  /**
+   * The GPUs of a class that a DRA driver offers.
+   *
+   * @param selectors the CEL that narrows the DeviceClass, if there is any
+   * @param only whether the class has no device plugin
+   * @param sized whether the class states its unitSize
+   */
+  public record Dra(String deviceClass, List<String> selectors, boolean only, boolean sized) {}
+
+  public boolean hasPlugin() {
+    return dra == null || !dra.only();
+  }
+
+  /** A class with no device plugin counts under the resource name of its driver. */
+  public ClassSpec under(String driversResource) {
+    return hasPlugin()
+        ? this
+        : new ClassSpec(
+            name,
+            driversResource,
+            vgpu,
+            selector,
+            tolerations,
+            stays,
+            maxCount,
+            unitSize,
+            terminating,
+            dra);
+  }
 
   /** These only repeat a node's readiness and cordon, which are judged for themselves. */
   private static final Set<String> IGNORED_TAINTS =

@@ -30,6 +30,8 @@ public record GpuLabels(long mib, boolean memoryKnown, @Nullable Obstacle obstac
     MIG("MIG devices, which cannot be shared"),
     REPLICAS("time-sliced or MPS GPUs, which cannot be shared again"),
     PARTS("a class whose units are parts of a GPU, which cannot be shared"),
+    NO_DRA_CLASS(
+        "DRA devices that are not in exactly one GPUClass of whole GPUs, which a share needs"),
     GKE_PLUGIN("GKE's device plugin, which cannot give a GPU to a sharer"),
     BOTTLEROCKET("Bottlerocket's runtime, which by default gives no GPU to a sharer");
 
@@ -50,6 +52,11 @@ public record GpuLabels(long mib, boolean memoryKnown, @Nullable Obstacle obstac
     // Some versions of GPU Feature Discovery publish bytes.
     long mib = (value >= MIB ? value / MIB : value) / STEP * STEP;
     return new GpuLabels(Math.max(mib, STEP), mib > 0, obstacle(node));
+  }
+
+  /** The same for GPUs whose memory a DRA driver gives. */
+  public GpuLabels withMemory(long otherMib) {
+    return new GpuLabels(otherMib, true, obstacle);
   }
 
   private static @Nullable Obstacle obstacle(NodeFact node) {

@@ -6,6 +6,7 @@ import java.time.Instant;
 import java.util.Collection;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -14,6 +15,8 @@ import org.jspecify.annotations.Nullable;
  * @param softTaints those with the effect {@code PreferNoSchedule}, which {@code taints} leaves out
  * @param notReadySince null while it is ready
  * @param unhealthy the devices in its capacity that the kubelet no longer gives out
+ * @param emptied the extended resources of which it lists none, if its Kubernetes then does not
+ *     look for them among DRA devices
  */
 public record NodeFact(
     String uid,
@@ -25,14 +28,25 @@ public record NodeFact(
     @Nullable Instant notReadySince,
     boolean cordoned,
     Resources unhealthy,
-    String osImage)
+    String osImage,
+    Set<String> emptied)
     implements Fact {
   public static final String HOSTNAME = "kubernetes.io/hostname";
 
   /** A ready node with no taints and no faults. */
   public static NodeFact healthy(String name, Map<String, String> labels, Resources allocatable) {
     return new NodeFact(
-        name, name, labels, List.of(), List.of(), allocatable, null, false, Resources.NONE, "");
+        name,
+        name,
+        labels,
+        List.of(),
+        List.of(),
+        allocatable,
+        null,
+        false,
+        Resources.NONE,
+        "",
+        Set.of());
   }
 
   public NodeFact asCordoned() {
@@ -46,7 +60,8 @@ public record NodeFact(
         notReadySince,
         true,
         unhealthy,
-        osImage);
+        osImage,
+        emptied);
   }
 
   public boolean ready() {

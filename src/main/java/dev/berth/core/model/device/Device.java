@@ -4,6 +4,7 @@ import dev.berth.core.model.cluster.Taint;
 import java.math.BigDecimal;
 import java.util.List;
 import java.util.Map;
+import java.util.stream.Stream;
 
 /**
  * One device of a ResourceSlice.
@@ -33,5 +34,17 @@ public record Device(
   /** A name with no domain is in the driver's. */
   public static String qualified(String driver, String name) {
     return name.contains("/") ? name : driver + "/" + name;
+  }
+
+  public Device tainted(List<Taint> more) {
+    return more.isEmpty()
+        ? this
+        : new Device(
+            id,
+            attributes,
+            capacity,
+            shareable,
+            Stream.concat(taints.stream(), more.stream()).toList(),
+            counters);
   }
 }

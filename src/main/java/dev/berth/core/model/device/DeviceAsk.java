@@ -4,6 +4,7 @@ import dev.berth.core.model.cluster.Toleration;
 import java.math.BigDecimal;
 import java.util.List;
 import java.util.Map;
+import java.util.stream.Stream;
 
 /** What one ResourceClaim asks for. */
 public record DeviceAsk(List<Request> requests, List<Constraint> constraints) {
@@ -29,6 +30,16 @@ public record DeviceAsk(List<Request> requests, List<Constraint> constraints) {
       List<Toleration> tolerations,
       Map<String, BigDecimal> capacity) {
     public static final long ALL = -1;
+
+    /** A request for devices of a class, with nothing else to it. */
+    public static Choice of(String className, List<String> selectors) {
+      return new Choice("", className, selectors, 1, false, List.of(), Map.of());
+    }
+
+    /** The fewest devices that it takes from others. */
+    public long least() {
+      return adminAccess ? 0 : Math.max(count, 1);
+    }
   }
 
   /**
@@ -44,5 +55,13 @@ public record DeviceAsk(List<Request> requests, List<Constraint> constraints) {
           || requests.contains(request.name())
           || requests.contains(choice.name());
     }
+  }
+
+  public Stream<Choice> choices() {
+    return requests.stream().flatMap(request -> request.choices().stream());
+  }
+
+  public Stream<String> selectors() {
+    return choices().flatMap(choice -> choice.selectors().stream());
   }
 }

@@ -11,9 +11,19 @@ import org.jspecify.annotations.Nullable;
  * A ResourceClaim.
  *
  * @param allocation null until it is allocated
+ * @param pods the uids of the pods that it is reserved for
+ * @param endsWithPods whether Kubernetes frees its devices once those pods have ended
+ * @param extended whether the scheduler made it for a pod's extended resources
  */
 public record ResourceClaimFact(
-    String uid, Key key, DeviceAsk ask, @Nullable List<Allocated> allocation, boolean terminating)
+    String uid,
+    Key key,
+    DeviceAsk ask,
+    @Nullable List<Allocated> allocation,
+    List<String> pods,
+    boolean endsWithPods,
+    boolean extended,
+    boolean terminating)
     implements Fact {
   /**
    * One device that it has taken. One for admin access is left out.

@@ -3,6 +3,7 @@ package dev.berth.core.model.pod;
 import dev.berth.core.model.HostPort;
 import dev.berth.core.model.Resources;
 import dev.berth.core.model.Share;
+import dev.berth.core.model.device.DeviceDemand;
 import java.util.List;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
@@ -10,7 +11,8 @@ import org.jspecify.annotations.Nullable;
 /**
  * All that a pod needs from a node. Pods of one template have equal demands.
  *
- * @param requests its effective requests, including one of {@code pods}
+ * @param requests its effective requests, including one of {@code pods}, and the fewest GPUs that
+ *     its ResourceClaims need
  * @param className the GPUClass whose nodes it keeps to
  * @param volumeClaims the names of its PersistentVolumeClaims
  */
@@ -21,23 +23,66 @@ public record Demand(
     NodeRules nodeRules,
     PodRules podRules,
     List<HostPort> hostPorts,
-    List<String> volumeClaims) {
+    List<String> volumeClaims,
+    DeviceDemand devices) {
+
+  /** With no DRA devices. */
+  public Demand(
+      Resources requests,
+      @Nullable Share share,
+      @Nullable String className,
+      NodeRules nodeRules,
+      PodRules podRules,
+      List<HostPort> hostPorts,
+      List<String> volumeClaims) {
+    this(
+        requests,
+        share,
+        className,
+        nodeRules,
+        podRules,
+        hostPorts,
+        volumeClaims,
+        DeviceDemand.NONE);
+  }
 
   public Demand requesting(Resources other) {
-    return new Demand(other, share, className, nodeRules, podRules, hostPorts, volumeClaims);
+    return new Demand(
+        other, share, className, nodeRules, podRules, hostPorts, volumeClaims, devices);
   }
 
   public Demand with(NodeRules nodes, PodRules pods) {
-    return new Demand(requests, share, className, nodes, pods, hostPorts, volumeClaims);
+    return new Demand(requests, share, className, nodes, pods, hostPorts, volumeClaims, devices);
+  }
+
+  /** With other DRA devices, whose GPUs take the place of these in its requests. */
+  public Demand with(DeviceDemand other) {
+    return other.equals(devices)
+        ? this
+        : new Demand(
+            ofContainers().plus(other.gpus()),
+            share,
+            className,
+            nodeRules,
+            podRules,
+            hostPorts,
+            volumeClaims,
+            other);
+  }
+
+  /** Its requests, without the GPUs of its ResourceClaims. */
+  public Resources ofContainers() {
+    return devices.claims().isEmpty() ? requests : requests.minus(devices.gpus());
   }
 
   Demand sharing(@Nullable Share other) {
-    return new Demand(requests, other, className, nodeRules, podRules, hostPorts, volumeClaims);
+    return new Demand(
+        requests, other, className, nodeRules, podRules, hostPorts, volumeClaims, devices);
   }
 
   public Demand mounting(List<String> claims) {
     return new Demand(
-        requests, share, className, nodeRules, podRules, hostPorts, List.copyOf(claims));
+        requests, share, className, nodeRules, podRules, hostPorts, List.copyOf(claims), devices);
   }
 
   /** Only what is taken from a node, with no rule about which node. */
@@ -47,13 +92,21 @@ public record Demand(
 
   /** Without the rules about other pods and about volumes. */
   public Demand ofNodeAlone() {
-    return new Demand(requests, share, className, nodeRules, PodRules.NONE, hostPorts, List.of());
+    return new Demand(
+        requests, share, className, nodeRules, PodRules.NONE, hostPorts, List.of(), devices);
   }
 
   /** The GPUs and other devices, on the same nodes. */
   public Demand devicesOnly() {
     return new Demand(
-        requests.devices(), share, className, nodeRules, PodRules.NONE, List.of(), List.of());
+        requests.devices(),
+        share,
+        className,
+        nodeRules,
+        PodRules.NONE,
+        List.of(),
+        List.of(),
+        devices);
   }
 
   /** Whether a slot with this demand has all that a pod with the other takes. */
@@ -61,12 +114,18 @@ public record Demand(
     return other.requests.minus(requests).amounts().isEmpty() && sharesAs(other);
   }
 
-  /** Whether a pod with the other demand has this share, and no host port that this lacks. */
+  /**
+   * Whether a pod with the other demand has this share and these ResourceClaims, and no host port
+   * that this lacks.
+   */
   public boolean sharesAs(Demand other) {
-    return Objects.equals(other.share, share) && hostPorts.containsAll(other.hostPorts);
+    return Objects.equals(other.share, share)
+        && hostPorts.containsAll(other.hostPorts)
+        && other.devices.asks().equals(devices.asks())
+        && other.devices.ofInit().equals(devices.ofInit());
   }
 
   public Demand withoutRules() {
-    return taking(requests, share, hostPorts);
+    return taking(ofContainers(), share, hostPorts).with(devices.ofAnyPod());
   }
 }

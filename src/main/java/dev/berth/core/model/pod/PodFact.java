@@ -9,6 +9,7 @@ import dev.berth.core.model.Owner;
 import dev.berth.core.model.Ref;
 import dev.berth.core.model.RunPolicy;
 import dev.berth.core.model.Share;
+import dev.berth.core.model.device.DeviceDemand;
 import java.time.Instant;
 import java.util.Comparator;
 import java.util.List;
@@ -52,6 +53,30 @@ public record PodFact(
   /** The same pod as a stand-in for another waiter, with that one's id, priority and demand. */
   public PodFact as(Holder other, Demand asked) {
     return copy(other, asked, labels, controller);
+  }
+
+  /** The same pod with another demand. */
+  public PodFact demanding(Demand other) {
+    return other.equals(demand)
+        ? this
+        : new PodFact(
+            ref,
+            created,
+            priority,
+            labels,
+            controller,
+            phase,
+            ending,
+            deletionDue,
+            scheduling,
+            other,
+            sharing,
+            use,
+            vmi,
+            kueue,
+            podGroup,
+            gang,
+            quotaScopes);
   }
 
   public PodFact labelled(Map<String, String> other) {
@@ -195,7 +220,7 @@ public record PodFact(
   public boolean stillAsksAs(PodFact earlier) {
     return uid().equals(earlier.uid())
         && awaitsRelease()
-        && demand.equals(earlier.demand)
+        && demand.with(DeviceDemand.NONE).equals(earlier.demand.with(DeviceDemand.NONE))
         && labels.equals(earlier.labels)
         && sharing.equals(earlier.sharing)
         && membership().equals(earlier.membership());

@@ -1,22 +1,25 @@
-package dev.berth.kube.kinds;
+package dev.berth.kube.devices;
 
+import static dev.berth.kube.devices.DeviceJson.amount;
+import static dev.berth.kube.devices.DeviceJson.number;
+import static dev.berth.kube.devices.DeviceJson.optional;
+import static dev.berth.kube.devices.DeviceJson.selectors;
+import static dev.berth.kube.devices.DeviceJson.values;
 import static dev.berth.kube.json.Trees.at;
 import static dev.berth.kube.json.Trees.items;
 import static dev.berth.kube.json.Trees.string;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.berth.core.model.Key;
-import dev.berth.core.model.Quantities;
 import dev.berth.core.model.cluster.Taint;
-import dev.berth.core.model.cluster.Toleration;
 import dev.berth.core.model.device.Capacity;
+import dev.berth.core.model.device.ClaimTemplateFact;
 import dev.berth.core.model.device.Device;
-import dev.berth.core.model.device.DeviceAsk;
-import dev.berth.core.model.device.DeviceAsk.Choice;
 import dev.berth.core.model.device.DeviceClassFact;
 import dev.berth.core.model.device.ResourceClaimFact;
 import dev.berth.core.model.device.ResourceClaimFact.Allocated;
 import dev.berth.core.model.device.SliceFact;
+import dev.berth.core.model.device.TaintRuleFact;
 import dev.berth.kube.client.ApiType;
 import dev.berth.kube.json.Fields;
 import dev.berth.kube.json.Trees;
@@ -24,10 +27,8 @@ import io.fabric8.kubernetes.api.model.GenericKubernetesResource;
 import io.fabric8.kubernetes.api.model.ObjectMeta;
 import java.math.BigDecimal;
 import java.util.HashMap;
-import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.function.Function;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -37,14 +38,42 @@ public final class DeviceFacts {
   public static final ApiType SLICE = type("ResourceSlice", "resourceslices", false);
   public static final ApiType CLAIM = type("ResourceClaim", "resourceclaims", true);
 
+  public static final ApiType TEMPLATE =
+      type("ResourceClaimTemplate", "resourceclaimtemplates", true);
+  public static final ApiType TAINT_RULE = type("DeviceTaintRule", "devicetaintrules", false);
+
   private DeviceFacts() {}
+
+  public static ClaimTemplateFact template(GenericKubernetesResource object) {
+    ObjectMeta meta = object.getMetadata();
+    return new ClaimTemplateFact(
+        Fields.text(meta.getUid()),
+        new Key(Fields.text(meta.getNamespace()), meta.getName()),
+        DeviceAsks.read(at(object.getAdditionalProperties(), "spec", "spec", "devices")));
+  }
+
+  /**
+   * One with no selector selects nothing. One that selects by class or by CEL, as only Kubernetes
+   * 1.34 allows, is taken to select all that its other fields do.
+   */
+  public static TaintRuleFact taintRule(GenericKubernetesResource object) {
+    Object spec = object.getAdditionalProperties().get("spec");
+    Object selector = at(spec, "deviceSelector");
+    return new TaintRuleFact(
+        Fields.text(object.getMetadata().getUid()),
+        new Device.Id(
+            string(selector, "driver"), string(selector, "pool"), string(selector, "device")),
+        selector == null ? List.of() : taints(Stream.ofNullable(at(spec, "taint"))));
+  }
 
   public static DeviceClassFact deviceClass(GenericKubernetesResource object) {
     ObjectMeta meta = object.getMetadata();
     return new DeviceClassFact(
         Fields.text(meta.getUid()),
         meta.getName(),
+        Fields.time(meta.getCreationTimestamp()),
         selectors(object.getAdditionalProperties().get("spec")),
+        Fields.nonEmpty(string(object.getAdditionalProperties(), "spec", "extendedResourceName")),
         meta.getDeletionTimestamp() != null);
   }
 
@@ -68,11 +97,12 @@ public final class DeviceFacts {
 
   public static ResourceClaimFact claim(GenericKubernetesResource object) {
     ObjectMeta meta = object.getMetadata();
+    List<?> consumers = items(at(object.getAdditionalProperties(), "status", "reservedFor"));
     Object allocation = at(object.getAdditionalProperties(), "status", "allocation");
     return new ResourceClaimFact(
         Fields.text(meta.getUid()),
         new Key(Fields.text(meta.getNamespace()), meta.getName()),
-        ask(at(object.getAdditionalProperties(), "spec", "devices")),
+        DeviceAsks.read(at(object.getAdditionalProperties(), "spec", "devices")),
         allocation == null
             ? null
             : items(at(allocation, "devices", "results")).stream()
@@ -86,62 +116,25 @@ public final class DeviceFacts {
                                 string(result, "device")),
                             at(result, "shareID") == null
                                 ? null
-                                : values(at(result, "consumedCapacity"), DeviceFacts::amount)))
+                                : values(at(result, "consumedCapacity"), DeviceJson::amount)))
                 .toList(),
+        consumers.stream().filter(DeviceFacts::isPod).map(each -> string(each, "uid")).toList(),
+        Fields.list(meta.getFinalizers()).contains("resource.kubernetes.io/delete-protection")
+            && consumers.stream().allMatch(DeviceFacts::isPod),
+        Fields.map(meta.getAnnotations())
+            .containsKey("resource.kubernetes.io/extended-resource-claim"),
         meta.getDeletionTimestamp() != null);
   }
 
-  private static DeviceAsk ask(@Nullable Object devices) {
-    return new DeviceAsk(
-        items(at(devices, "requests")).stream().map(DeviceFacts::request).toList(),
-        items(at(devices, "constraints")).stream()
-            .map(
-                each ->
-                    new DeviceAsk.Constraint(
-                        items(at(each, "requests")).stream().map(String::valueOf).toList(),
-                        string(each, "matchAttribute") + string(each, "distinctAttribute"),
-                        at(each, "distinctAttribute") != null))
-            .toList());
+  private static boolean isPod(Object consumer) {
+    return string(consumer, "apiGroup").isEmpty() && string(consumer, "resource").equals("pods");
   }
 
-  /** One with a mode that a later Kubernetes has added gets no choice. */
-  private static DeviceAsk.Request request(Object json) {
-    String name = string(json, "name");
-    Map<String, Object> choices = new LinkedHashMap<>();
-    Stream.ofNullable(at(json, "exactly")).forEach(exact -> choices.put(name, exact));
-    items(at(json, "firstAvailable"))
-        .forEach(each -> choices.put(name + "/" + string(each, "name"), each));
-    boolean known =
-        choices.values().stream()
-            .allMatch(
-                each -> List.of("", "ExactCount", "All").contains(string(each, "allocationMode")));
-    return new DeviceAsk.Request(
-        name,
-        known
-            ? choices.entrySet().stream()
-                .map(each -> choice(each.getKey(), each.getValue()))
-                .toList()
-            : List.of());
-  }
-
-  private static Choice choice(String name, Object json) {
-    return new Choice(
-        name,
-        string(json, "deviceClassName"),
-        selectors(json),
-        string(json, "allocationMode").equals("All") ? Choice.ALL : number(at(json, "count"), 1),
-        Boolean.TRUE.equals(at(json, "adminAccess")),
-        items(at(json, "tolerations")).stream()
-            .map(
-                each ->
-                    new Toleration(
-                        string(each, "key"),
-                        string(each, "operator"),
-                        string(each, "value"),
-                        string(each, "effect"),
-                        null))
-            .toList(),
-        values(at(json, "capacity", "requests"), DeviceFacts::amount));
+  private static List<Taint> taints(Stream<?> json) {
+    return json.map(
+            each -> new Taint(string(each, "key"), string(each, "value"), string(each, "effect")))
+        .filter(taint -> List.of("NoSchedule", "NoExecute").contains(taint.effect()))
+        .toList();
   }
 
   private static Device device(Device.Id id, Object json) {
@@ -164,12 +157,7 @@ public final class DeviceFacts {
         Map.copyOf(attributes),
         values(at(json, "capacity"), DeviceFacts::capacity),
         Boolean.TRUE.equals(at(json, "allowMultipleAllocations")),
-        items(at(json, "taints")).stream()
-            .map(
-                each ->
-                    new Taint(string(each, "key"), string(each, "value"), string(each, "effect")))
-            .filter(taint -> List.of("NoSchedule", "NoExecute").contains(taint.effect()))
-            .toList(),
+        taints(items(at(json, "taints")).stream()),
         counters(id.driver(), id.pool(), at(json, "consumesCounters"), "counterSet"));
   }
 
@@ -180,7 +168,7 @@ public final class DeviceFacts {
     return new Capacity(
         value,
         requireNonNullElse(optional(at(policy, "default")), value),
-        items(at(policy, "validValues")).stream().map(DeviceFacts::amount).sorted().toList(),
+        items(at(policy, "validValues")).stream().map(DeviceJson::amount).sorted().toList(),
         range == null
             ? null
             : new Capacity.Range(
@@ -200,31 +188,6 @@ public final class DeviceFacts {
                       amount));
     }
     return Map.copyOf(counters);
-  }
-
-  private static List<String> selectors(@Nullable Object json) {
-    return items(at(json, "selectors")).stream()
-        .map(each -> string(each, "cel", "expression"))
-        .toList();
-  }
-
-  private static <V> Map<String, V> values(@Nullable Object json, Function<Object, V> read) {
-    Map<String, V> values = new HashMap<>();
-    Trees.fields(json)
-        .forEach((name, value) -> values.put(String.valueOf(name).intern(), read.apply(value)));
-    return Map.copyOf(values);
-  }
-
-  private static BigDecimal amount(@Nullable Object quantity) {
-    return requireNonNullElse(optional(quantity), BigDecimal.ZERO);
-  }
-
-  private static @Nullable BigDecimal optional(@Nullable Object quantity) {
-    return Quantities.parse(String.valueOf(quantity)).orElse(null);
-  }
-
-  private static long number(@Nullable Object json, long absent) {
-    return json instanceof Number number ? number.longValue() : absent;
   }
 
   private static ApiType type(String kind, String plural, boolean namespaced) {
