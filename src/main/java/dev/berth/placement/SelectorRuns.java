@@ -12,17 +12,21 @@ import io.vertx.core.WorkerExecutor;
 import java.time.Duration;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
+import java.util.Collections;
 import java.util.Deque;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /**
  * Runs device selectors on one worker thread. Namespaces take turns, so a slow selector delays its
  * own.
  */
 final class SelectorRuns {
+  private static final Logger LOG = LoggerFactory.getLogger(SelectorRuns.class);
   private static final long TURN_NANOS = Duration.ofMillis(20).toNanos();
   private static final int MAX_PER_TURN = 512;
 
@@ -79,6 +83,14 @@ final class SelectorRuns {
     worker = worker != null ? worker : vertx.createSharedWorkerExecutor(name, 1);
     worker
         .executeBlocking(() -> answer(turn), false)
+        .otherwise(
+            failure -> {
+              LOG.error("Internal error while running a device selector", failure);
+              return List.of(
+                  Collections.<Verdict>nCopies(
+                      turn.get(0).slice().devices().size(),
+                      new DeviceSelectors.Unsupported("an internal error")));
+            })
         .onSuccess(
             answers -> {
               running = false;

@@ -117,7 +117,7 @@ public final class CelSelectors implements DeviceSelectors {
       return program.eval(Map.of("device", variable(device))) instanceof Boolean selected
           ? new Says(selected)
           : new Fails("its result is not true or false");
-    } catch (CelEvaluationException | RuntimeException | StackOverflowError e) {
+    } catch (CelEvaluationException | RuntimeException e) {
       return new Fails(brief(e));
     }
   }
@@ -125,10 +125,7 @@ public final class CelSelectors implements DeviceSelectors {
   private Compiled compile(String expression) {
     try {
       return new Compiled(runtime.createProgram(compiler.compile(expression).getAst()), "");
-    } catch (CelValidationException
-        | CelEvaluationException
-        | RuntimeException
-        | StackOverflowError e) {
+    } catch (CelValidationException | CelEvaluationException | RuntimeException e) {
       return new Compiled(null, brief(e));
     }
   }
@@ -165,7 +162,7 @@ public final class CelSelectors implements DeviceSelectors {
         device.shareable());
   }
 
-  private static String brief(Throwable failure) {
+  private static String brief(Exception failure) {
     String line = String.valueOf(failure.getMessage()).lines().findFirst().orElse("");
     return line.length() > MAX_ERROR ? line.substring(0, MAX_ERROR) + "..." : line;
   }

@@ -1,12 +1,20 @@
 package dev.berth.plan;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import dev.berth.config.Settings;
+import dev.berth.kube.manifests.Document;
+import dev.berth.kube.manifests.Scenario;
 import dev.berth.testing.Cli;
+import dev.berth.testing.Dra;
 import dev.berth.testing.Yaml;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.List;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
@@ -14,6 +22,7 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** Plans from files alone. */
 class PlanTest {
@@ -62,6 +71,40 @@ class PlanTest {
     assertThat(plan.items("placed")).containsExactly("d-0 a", "d-1 a", "c a");
     assertThat(plan.items("waiting")).containsExactly("j-0 Budget", "j-1 Budget");
     assertThat(plan.items("ignored")).containsExactly("s ");
+  }
+
+  @Test
+  void theDocumentedDraPodIsPlacedOnlyIfItsDriverIsListed() throws IOException {
+    String manifests =
+        Stream.concat(
+                Stream.of(
+                        Dra.draNode("a").build(),
+                        Dra.gpus("a", 1).build(),
+                        Dra.deviceClasses().get(0).build())
+                    .map(each -> Yaml.json(each).encode()),
+                Stream.of(
+                    Files.readString(Path.of("docs/examples/dra-class.yaml")),
+                    Files.readString(Path.of("docs/examples/dra-pod.yaml"))))
+            .collect(Collectors.joining("\n---\n", "---\n", "\n"));
+
+    assertThat(plan(manifests, "--set", Dra.SETTING).items("placed")).containsExactly("dra-pod a");
+    assertThat(plan(manifests).out()).contains("since gpuDrivers is empty");
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"'a' + 'b' == ''", "cel.bind(a, [1], a == a)", "[1].all(a, true)"})
+  void aQuestionWithATimeLimitTakesNoSelectorThatCouldGrow(String selector) {
+    Document template =
+        new Document(
+            "input",
+            Yaml.json(
+                Dra.template("t", Dra.request("gpu", Dra.GPU, Dra.selecting(selector))).build()));
+    Scenario scenario =
+        new Scenario(List.of(), Settings.load(null, List.of(Dra.SETTING)), Instant.EPOCH);
+    scenario.add(template, "team");
+
+    assertThatThrownBy(() -> scenario.within(Duration.ofMinutes(1)).add(template, "team"))
+        .hasMessageContaining("use the command line");
   }
 
   @Test

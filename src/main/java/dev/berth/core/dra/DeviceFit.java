@@ -2,6 +2,7 @@ package dev.berth.core.dra;
 
 import dev.berth.core.dra.Refusal.Cause;
 import dev.berth.core.model.Charge;
+import dev.berth.core.model.Resources;
 import dev.berth.core.model.cluster.ClassSpec;
 import dev.berth.core.model.device.DeviceDemand;
 import dev.berth.core.model.pod.Demand;
@@ -17,7 +18,11 @@ import org.jspecify.annotations.Nullable;
  *
  * @param recurs whether the devices will be owed again when the pod ends, as a gang's are
  */
-public record DeviceFit(Demand demand, boolean recurs) {
+public record DeviceFit(Demand demand, Resources ofContainers, boolean recurs) {
+  public DeviceFit(Demand demand, boolean recurs) {
+    this(demand, demand.ofContainers(), recurs);
+  }
+
   /**
    * The GPUClaims of one class that a pod uses.
    *
@@ -62,7 +67,7 @@ public record DeviceFit(Demand demand, boolean recurs) {
         wants.addAll(node.wants(i, claims.get(i).ask()));
       }
     }
-    for (Map.Entry<String, Long> limit : demand.ofContainers().amounts().entrySet()) {
+    for (Map.Entry<String, Long> limit : ofContainers.amounts().entrySet()) {
       String resource = limit.getKey();
       if (resource.contains("/") && node.serves(resource)) {
         Reach reach = node.provided(resource);
@@ -80,7 +85,8 @@ public record DeviceFit(Demand demand, boolean recurs) {
     if (problem != null) {
       return problem;
     }
-    if (want.reaches().stream().allMatch(reach -> reach.options().isEmpty())) {
+    if (want.touched().isEmpty()
+        && want.reaches().stream().allMatch(reach -> reach.options().isEmpty())) {
       return Refusal.of(Cause.NO_MATCH);
     }
     if (node.offeredTwice()
@@ -143,7 +149,7 @@ public record DeviceFit(Demand demand, boolean recurs) {
   /** Requests that compete must be plain and have the same reach. Counting is then enough. */
   private @Nullable Cause besidePromises(
       Want want, List<Want> own, Occupancy node, boolean mustCount) {
-    boolean ownCount = own.stream().filter(want::touches).allMatch(want::countsWith);
+    boolean ownCount = mustCount || own.stream().filter(want::touches).allMatch(want::countsWith);
     Cause cause =
         recurs
                 && node.recurring()
@@ -162,7 +168,10 @@ public record DeviceFit(Demand demand, boolean recurs) {
     }
     boolean lacking =
         (promised > 0 || mustCount)
-            && promised + own.stream().filter(want::touches).mapToLong(Want::count).sum()
+            && promised
+                    + (mustCount
+                        ? want.count()
+                        : own.stream().filter(want::touches).mapToLong(Want::count).sum())
                 > node.taken().freeIn(want.reaches().get(0));
     return lacking ? Cause.IN_USE : cause;
   }

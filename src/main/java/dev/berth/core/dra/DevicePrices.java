@@ -7,14 +7,12 @@ import dev.berth.core.model.Charge;
 import dev.berth.core.model.cluster.ClassSpec;
 import dev.berth.core.model.device.Capacity;
 import dev.berth.core.model.device.Device;
-import dev.berth.core.model.device.DeviceAsk;
 import java.math.BigDecimal;
 import java.math.RoundingMode;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
-import java.util.Optional;
 import java.util.Set;
 import java.util.TreeMap;
 import java.util.TreeSet;
@@ -25,15 +23,14 @@ import java.util.stream.Stream;
 /**
  * What DRA devices cost. Berth cannot choose among them, so a request pays for the dearest outcome.
  */
-public final class DevicePrices {
+final class DevicePrices {
   private static final Pattern PROFILE = Pattern.compile("([1-7])g\\..*");
   private static final int MIG_SLICES = 7;
 
   private DevicePrices() {}
 
-  /** One charge for each resource name that a claim could get GPUs of. */
-  public static List<Charge> of(DeviceAsk ask, Published node) {
-    List<Want> wants = node.wants(0, ask);
+  /** One charge for each resource name that some requests could get GPUs of. */
+  static List<Charge> of(List<Want> wants) {
     if (wants.size() == 1) {
       return of(wants.get(0));
     }
@@ -50,11 +47,6 @@ public final class DevicePrices {
                             .get(0)
                             .withMilli(one.milli() + other.milli())));
     return List.copyOf(sums.values());
-  }
-
-  /** The same for a container's limit. Nothing if no DeviceClass provides it there. */
-  public static Optional<List<Charge>> of(String resource, long count, Published node) {
-    return Optional.ofNullable(node.provided(resource)).map(reach -> of(reach.times(count)));
   }
 
   /** In thousandths of a GPU, for the whole of a device. */

@@ -54,6 +54,7 @@ public final class Published {
   private final Map<Device.Id, Entry> byId = new HashMap<>();
   private final Map<Device.Counter, BigDecimal> counters = new HashMap<>();
   private final Map<Choice, Reach> reaches = new HashMap<>();
+  private final Map<DeviceAsk, List<Charge>> prices = new HashMap<>();
 
   /** By resource name, all GPUs, unless a device plugin offers them too. */
   private final Map<String, Reach> gpus = new TreeMap<>();
@@ -193,8 +194,26 @@ public final class Published {
             .orElse(0);
   }
 
-  List<Entry> entries() {
-    return entries;
+  /** One charge for each resource name that a claim could get GPUs of. */
+  public List<Charge> price(DeviceAsk ask) {
+    List<Charge> price = prices.get(ask);
+    if (price == null) {
+      List<Want> wants = wants(0, ask);
+      price = DevicePrices.of(wants);
+      if (prices.size() >= MAX_REACHES) {
+        prices.clear();
+      }
+      if (wants.stream().allMatch(want -> want.problem() == null)) {
+        prices.put(ask, price);
+      }
+    }
+    return price;
+  }
+
+  /** The same for a container's limit. Nothing if no DeviceClass provides it here. */
+  public Optional<List<Charge>> price(String resource, long count) {
+    return Optional.ofNullable(provided(resource))
+        .map(reach -> DevicePrices.of(List.of(Want.of(reach, count))));
   }
 
   @Nullable Entry entry(Device.Id device) {
@@ -232,13 +251,16 @@ public final class Published {
   }
 
   List<Want> wants(int claim, DeviceAsk ask) {
-    List<Want> wants = new ArrayList<>();
+    List<Want> wants = new ArrayList<>(ask.requests().size());
     for (DeviceAsk.Request request : ask.requests()) {
+      List<Choice> choices = request.choices();
       wants.add(
           Want.of(
               claim,
               request,
-              request.choices().stream().map(this::reach).toList(),
+              choices.size() == 1
+                  ? List.of(reach(choices.get(0)))
+                  : choices.stream().map(this::reach).toList(),
               ask.constraints()));
     }
     return wants;

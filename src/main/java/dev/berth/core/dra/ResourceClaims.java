@@ -21,6 +21,8 @@ import org.jspecify.annotations.Nullable;
 
 /** The ResourceClaims and their templates, and what each asks of a node. */
 public final class ResourceClaims {
+  private static final int MAX_READINGS = 1000;
+
   /**
    * What one entry of a pod's {@code resourceClaims} asks for.
    *
@@ -32,6 +34,11 @@ public final class ResourceClaims {
   private final DeviceCatalog catalog;
   private final Map<Key, ResourceClaimFact> claims = new HashMap<>();
   private final Map<Key, ClaimTemplateFact> templates = new HashMap<>();
+
+  /** The pods of one template ask for the same, and each is read several times. */
+  private final Map<DeviceAsk, Reading> readings = new HashMap<>();
+
+  private long readAt;
   private final Index<String, Key> byPod = new Index<>();
 
   public ResourceClaims(DeviceCatalog catalog) {
@@ -96,6 +103,17 @@ public final class ResourceClaims {
   }
 
   private Reading read(DeviceAsk ask, @Nullable WaitingCondition known) {
+    if (readAt != catalog.revision() || readings.size() >= MAX_READINGS) {
+      readAt = catalog.revision();
+      readings.clear();
+    }
+    Reading reading = readings.computeIfAbsent(ask, this::read);
+    return known == null || reading.problem() != null
+        ? reading
+        : new Reading(reading.claim(), known);
+  }
+
+  private Reading read(DeviceAsk ask) {
     Resources gpus = Resources.NONE;
     List<Request> onNode = new ArrayList<>();
     long devices = 0;
@@ -125,7 +143,7 @@ public final class ResourceClaims {
             onNode.size() == ask.requests().size() ? ask : new DeviceAsk(onNode, ask.constraints()),
             gpus,
             null),
-        problem != null ? problem : known);
+        problem);
   }
 
   private @Nullable WaitingCondition problem(DeviceAsk ask) {

@@ -20,6 +20,9 @@ record Want(
   private static final Request UNNAMED = new Request("", List.of());
 
   static Want of(int claim, Request request, List<Reach> reaches, List<Constraint> constraints) {
+    if (reaches.size() == 1) {
+      return new Want(claim, request, reaches, constraints, reaches.get(0).touched());
+    }
     BitSet touched = new BitSet();
     reaches.forEach(reach -> touched.or(reach.touched()));
     return new Want(claim, request, reaches, constraints, touched);

@@ -36,7 +36,7 @@ final class CapacityCheck {
   CapacityCheck(Demand demand, Cluster cluster, boolean limitsMemory, boolean inGang) {
     this.demand = demand;
     devices = new DeviceCheck(demand, inGang, cluster.pricing());
-    Resources own = demand.ofContainers();
+    Resources own = devices.ofContainers();
     backoff = cluster.backoff();
     classes = cluster.classes();
     this.limitsMemory = limitsMemory;

@@ -6,6 +6,7 @@ import dev.berth.core.dra.Refusal;
 import dev.berth.core.filter.FilterFailure.Kind;
 import dev.berth.core.ledger.NodeState;
 import dev.berth.core.ledger.Pricing;
+import dev.berth.core.model.Resources;
 import dev.berth.core.model.cluster.NodeFact;
 import dev.berth.core.model.device.DeviceDemand;
 import dev.berth.core.model.pod.Demand;
@@ -23,8 +24,13 @@ final class DeviceCheck {
     fit = new DeviceFit(demand, recurs);
     this.pricing = pricing;
     needsDevices =
-        demand.devices().claims().stream()
-            .anyMatch(claim -> claim.tie() == null && !claim.ask().requests().isEmpty());
+        !demand.devices().claims().isEmpty()
+            && demand.devices().claims().stream()
+                .anyMatch(claim -> claim.tie() == null && !claim.ask().requests().isEmpty());
+  }
+
+  Resources ofContainers() {
+    return fit.ofContainers();
   }
 
   /** A ResourceClaim that another pod has ties this one to that pod's node. */

@@ -3,7 +3,6 @@ package dev.berth.core.ledger;
 import static java.util.Objects.requireNonNull;
 
 import dev.berth.core.dra.DeviceCatalog;
-import dev.berth.core.dra.DevicePrices;
 import dev.berth.core.dra.Published;
 import dev.berth.core.model.Charge;
 import dev.berth.core.model.Resources;
@@ -78,10 +77,12 @@ public record Pricing(
     }
     List<Charge> charges = new ArrayList<>();
     Resources rest = demand.ofContainers();
+    if (demand.share() == null && !rest.hasDevices()) {
+      return withClaims(List.of(), demand, claim -> dra.price(claim.ask()));
+    }
     for (String resource : new TreeSet<>(rest.devices().amounts().keySet())) {
       Optional<List<Charge>> provided =
-          DevicePrices.of(
-              resource, rest.get(resource) + demand.devices().ofInit().get(resource), dra);
+          dra.price(resource, rest.get(resource) + demand.devices().ofInit().get(resource));
       provided.ifPresent(charges::addAll);
       rest = provided.isPresent() ? rest.with(resource, 0) : rest;
     }
@@ -98,7 +99,7 @@ public record Pricing(
                         ? List.of(shared.name())
                         : classes.on(node, resource),
                 resource -> classes.unitSize(node, resource)));
-    return withClaims(charges, demand, claim -> DevicePrices.of(claim.ask(), dra));
+    return withClaims(charges, demand, claim -> dra.price(claim.ask()));
   }
 
   /**

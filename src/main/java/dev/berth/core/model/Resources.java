@@ -16,10 +16,19 @@ public record Resources(Map<String, Long> amounts) {
   public static final Resources NONE = new Resources(Map.of());
 
   public Resources {
-    Map<String, Long> positive = new HashMap<>(amounts);
-    positive.values().removeIf(amount -> amount <= 0);
-    positive.replaceAll((name, amount) -> Math.min(amount, Quantities.MAX));
-    amounts = Map.copyOf(positive);
+    amounts = Map.copyOf(inRange(amounts));
+  }
+
+  private static Map<String, Long> inRange(Map<String, Long> amounts) {
+    for (long each : amounts.values()) {
+      if (each <= 0 || each > Quantities.MAX) {
+        Map<String, Long> positive = new HashMap<>(amounts);
+        positive.values().removeIf(amount -> amount <= 0);
+        positive.replaceAll((name, amount) -> Math.min(amount, Quantities.MAX));
+        return positive;
+      }
+    }
+    return amounts;
   }
 
   public static Resources of(String name, long amount) {
@@ -42,14 +51,27 @@ public record Resources(Map<String, Long> amounts) {
 
   /** What this has beyond the other. */
   public Resources minus(Resources other) {
-    Map<String, Long> rest = new HashMap<>(amounts);
-    rest.replaceAll((name, amount) -> amount - other.get(name));
+    if (other.amounts.isEmpty()) {
+      return this;
+    }
+    Map<String, Long> rest = new HashMap<>();
+    amounts.forEach(
+        (name, amount) -> {
+          if (amount > other.get(name)) {
+            rest.put(name, amount - other.get(name));
+          }
+        });
     return new Resources(rest);
   }
 
   /** Whether any amount is of an extended resource, as GPUs are. */
   public boolean hasDevices() {
-    return amounts.keySet().stream().anyMatch(name -> name.contains("/"));
+    for (String name : amounts.keySet()) {
+      if (name.indexOf('/') >= 0) {
+        return true;
+      }
+    }
+    return false;
   }
 
   /** The extended resources alone. */
@@ -71,8 +93,8 @@ public record Resources(Map<String, Long> amounts) {
   }
 
   private Resources combine(Resources other, BiFunction<Long, Long, Long> operation) {
-    if (other.amounts.isEmpty()) {
-      return this;
+    if (other.amounts.isEmpty() || amounts.isEmpty()) {
+      return amounts.isEmpty() ? other : this;
     }
     Map<String, Long> combined = new HashMap<>(amounts);
     other.amounts.forEach((name, amount) -> combined.merge(name, amount, operation));

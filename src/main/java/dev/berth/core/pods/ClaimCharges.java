@@ -17,9 +17,7 @@ import dev.berth.core.model.pod.Scheduling;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
-import java.util.Set;
 import java.util.TreeMap;
-import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
 /** What a pod's release records about its ResourceClaims, and what they cost from then on. */
@@ -94,10 +92,13 @@ record ClaimCharges(Cluster cluster, ResourceClaims claims) {
 
   /** Those of a pod's charges that do not go with a claim that it still has. */
   List<Charge> withoutClaims(PodState pod, List<Charge> charges) {
-    Set<String> present = existing(pod).map(ResourceClaimFact::uid).collect(Collectors.toSet());
-    return charges.stream()
-        .filter(charge -> charge.units() > 0 && !present.contains(charge.claim()))
-        .collect(Collectors.toCollection(ArrayList::new));
+    List<Charge> rest = new ArrayList<>(charges);
+    rest.removeIf(charge -> charge.units() == 0);
+    for (Key key : keys(pod)) {
+      ResourceClaimFact claim = claims.get(key);
+      rest.removeIf(charge -> claim != null && charge.claim().equals(claim.uid()));
+    }
+    return rest;
   }
 
   /** What the pod that pays for a claim is charged for it. */

@@ -1,6 +1,7 @@
 package dev.berth.core.pods;
 
 import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElse;
 
 import dev.berth.core.commands.Command;
 import dev.berth.core.commands.EvictionCause;
@@ -43,7 +44,12 @@ import org.jspecify.annotations.Nullable;
  * charged, or else by itself.
  */
 final class ClaimHolders {
-  /** All of a claim that the pods which name it depend on. */
+  /**
+   * All of a claim that the pods which name it depend on.
+   *
+   * @param ending whether Kubernetes is about to free its devices, which then count as no
+   *     allocation
+   */
   private record State(
       String uid,
       boolean terminating,
@@ -109,7 +115,7 @@ final class ClaimHolders {
   /** A gated pod's claim, tied to the node on which another pod has it. It may add a problem. */
   Claim tied(PodState pod, Key key, Claim claim, List<WaitingCondition> problems) {
     State state = states.get(key);
-    if (state == null || (state.allocation() == null && !state.held())) {
+    if (state == null || (state.allocation() == null && !state.held() && !state.ending())) {
       return claim;
     }
     boolean onNode = !claim.ask().requests().isEmpty();
@@ -146,7 +152,7 @@ final class ClaimHolders {
     }
     for (Key key : named) {
       holding.set(key, pod, usage != null);
-      review(key);
+      review(key, pod);
     }
     List<Key> reserved = claims.reservedFor(pod.fact.uid());
     Usage held = usage == null ? null : withDevices(pod, usage, named, reserved);
@@ -219,6 +225,7 @@ final class ClaimHolders {
               new Tie(extended.uid(), usage.node(), extended.allocation(), true)));
     }
     PodFact fact = pod.decidedOn();
+    boolean shared = pod.devices.named().stream().anyMatch(each -> each.template() == null);
     boolean starting = fact.scheduling().node() == null && fact.refusal() == null;
     return usage
         .with(own.plus(gpus), List.copyOf(paid))
@@ -229,22 +236,28 @@ final class ClaimHolders {
                 extended == null ? pod.devices.ofInit() : Resources.NONE,
                 fact.gang() != null,
                 starting,
+                shared,
                 null));
   }
 
   private void review(Key key) {
+    review(key, null);
+  }
+
+  /** {@code cause} is a pod that is being counted, and need not be again. */
+  private void review(Key key, @Nullable PodState cause) {
     ResourceClaimFact claim = claims.get(key);
     State now = claim == null ? null : stateOf(claim);
     State before = now == null ? states.remove(key) : states.put(key, now);
     if (!Objects.equals(before, now)) {
-      naming.get(key).forEach(stale);
+      for (PodState pod : naming.get(key)) {
+        if (!pod.equals(cause)) {
+          stale.accept(pod);
+        }
+      }
     }
     boolean alone =
-        claim != null
-            && now != null
-            && claim.allocation() != null
-            && !now.ending()
-            && !isOnPodsNode(claim);
+        claim != null && now != null && now.allocation() != null && !isOnPodsNode(claim);
     if (alone || unheld.remove(key)) {
       cluster
           .ledger()
@@ -258,20 +271,19 @@ final class ClaimHolders {
   }
 
   private State stateOf(ResourceClaimFact claim) {
-    List<Allocated> allocation = claim.allocation();
     List<PodState> holders = holding.get(claim.key());
     // A pod that is pinned there next waits a moment for the devices, which costs less than seeing
     // the node as full.
-    boolean ending = allocation != null && claim.endsWithPods() && users(claim).findAny().isEmpty();
-    String node =
-        Stream.concat(
-                Stream.ofNullable(allocation)
-                    .flatMap(List::stream)
-                    .map(each -> cluster.devices().nodeOf(each.device())),
-                holders.stream().map(PodState::node))
-            .filter(Objects::nonNull)
-            .findFirst()
-            .orElse(null);
+    boolean ending =
+        claim.allocation() != null && claim.endsWithPods() && users(claim).findAny().isEmpty();
+    List<Allocated> allocation = ending ? null : claim.allocation();
+    String node = null;
+    for (Allocated each : requireNonNullElse(allocation, List.<Allocated>of())) {
+      node = node != null ? node : cluster.devices().nodeOf(each.device());
+    }
+    for (PodState holder : holders) {
+      node = node != null ? node : holder.node();
+    }
     return new State(
         claim.uid(),
         claim.terminating(),
@@ -279,7 +291,9 @@ final class ClaimHolders {
         ending,
         !holders.isEmpty(),
         node,
-        oldest(claim.key(), pod -> ClaimCharges.recorded(pod, claim.uid())));
+        holders.isEmpty()
+            ? null
+            : oldest(claim.key(), pod -> ClaimCharges.recorded(pod, claim.uid())));
   }
 
   private @Nullable PodState oldest(Key key, Predicate<PodState> which) {
@@ -319,7 +333,7 @@ final class ClaimHolders {
         List.of(),
         null,
         chargedToPod ? List.of() : ClaimCharges.raw(gpus),
-        new HeldDevices(List.of(held), gpus, Resources.NONE, false, false, null));
+        new HeldDevices(List.of(held), gpus, Resources.NONE, false, false, true, null));
   }
 
   private Resources gpusOf(List<Allocated> allocation) {

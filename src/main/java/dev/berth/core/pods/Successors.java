@@ -80,7 +80,8 @@ public final class Successors {
    */
   void keep(Replicas owner, Usage freed, boolean withRoom, @Nullable Instant until) {
     Instant end = requireNonNullElse(until, timers.now().plus(keepFor));
-    if (!end.isAfter(timers.now())) {
+    // The devices of a shared ResourceClaim stay with its other pods.
+    if (!end.isAfter(timers.now()) || freed.devices().shared()) {
       return;
     }
     String id = "kept/" + freed.id() + "/" + end;

@@ -46,6 +46,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
 import java.util.regex.Pattern;
 import java.util.stream.Collectors;
@@ -75,6 +76,7 @@ public final class Scenario {
   private final List<Forecast.Item> ignored = new ArrayList<>();
   private final PodDefaults defaults = new PodDefaults();
   private boolean disrupted;
+  private boolean limited;
   private Runnable checkpoint = () -> {};
 
   private int made;
@@ -87,6 +89,7 @@ public final class Scenario {
 
   /** Refuses any question that is not answered this long from now. */
   public Scenario within(Duration limit) {
+    limited = true;
     long deadline = System.nanoTime() + limit.toNanos();
     checkpoint =
         () -> {
@@ -102,6 +105,16 @@ public final class Scenario {
 
   /** Takes in an object. One with no uid is new, or replaces the one of its name. */
   public void add(Document document, String defaultNamespace) {
+    Optional<String> costly =
+        limited
+            ? DocumentFacts.reading(document, () -> CostlySelectors.in(document))
+            : Optional.empty();
+    if (costly.isPresent()) {
+      throw document.error(
+          "has a selector with "
+              + costly.get()
+              + ", whose cost is not bounded here; use the command line");
+    }
     ApiType type = DocumentFacts.of(document);
     boolean isNew = Trees.string(document.json(), "metadata", "uid").isEmpty();
     DocumentFacts.reading(

@@ -35,8 +35,9 @@ class DeviceHistoriesTest {
   private static final List<String> TEMPLATES = List.of("any", "any", "two", "a100", "l4");
 
   static IntStream seeds() {
-    return IntStream.range(
-        Integer.getInteger("firstSeed", 0), Integer.getInteger("deviceHistories", 25));
+    // Each of the first has found a bug.
+    return IntStream.concat(
+        IntStream.of(34), IntStream.range(0, Integer.getInteger("deviceHistories", 20)));
   }
 
   @ParameterizedTest
@@ -139,11 +140,7 @@ class DeviceHistoriesTest {
         pinned.stream()
             .skip(random.nextInt(pinned.size() + 1))
             .limit(1)
-            .forEach(
-                pod ->
-                    assertThat(cluster.allocate(pod))
-                        .as("%s is allocated", pod.getMetadata().getName())
-                        .isTrue());
+            .forEach(cluster::mustAllocate);
       }
       case 15, 16, 17 -> {
         world

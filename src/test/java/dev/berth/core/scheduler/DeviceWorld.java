@@ -59,11 +59,7 @@ class DeviceWorld extends FairWorld {
   void schedule() {
     settle();
     for (List<Pod> pinned = pinned(); !pinned.isEmpty(); pinned = pinned()) {
-      pinned.forEach(
-          pod ->
-              assertThat(allocate(pod))
-                  .as("%s is allocated", pod.getMetadata().getName())
-                  .isTrue());
+      pinned.forEach(this::mustAllocate);
       settle();
     }
   }
@@ -138,8 +134,44 @@ class DeviceWorld extends FairWorld {
     return freed;
   }
 
-  /** Allocates a pinned pod's claims and binds it. False if the node lacks the devices. */
-  boolean allocate(Pod pod) {
+  /** Allocates a pinned pod's claims, and binds it. */
+  void mustAllocate(Pod pod) {
+    assertThat(allocate(pod))
+        .as(
+            () ->
+                pod.getMetadata().getName()
+                    + " is allocated; there are "
+                    + String.join("; ", describe()))
+        .isTrue();
+  }
+
+  private List<String> describe() {
+    return Stream.concat(
+            world.store.pods.values().stream()
+                .filter(pod -> world.pin(pod.getMetadata().getName()) != null)
+                .map(
+                    pod ->
+                        "%s to %s, bound to %s, with %s"
+                            .formatted(
+                                pod.getMetadata().getName(),
+                                world.pin(pod.getMetadata().getName()),
+                                pod.getSpec().getNodeName(),
+                                pod.getSpec().getResourceClaims().stream()
+                                    .map(
+                                        each ->
+                                            requireNonNullElse(
+                                                each.getResourceClaimName(),
+                                                each.getResourceClaimTemplateName()))
+                                    .toList())),
+            custom.names(CLAIM).stream()
+                .map(
+                    name ->
+                        name + " " + allocated(claim -> claim.getMetadata().getName().equals(name)))
+                .filter(text -> !text.endsWith("[]")))
+        .toList();
+  }
+
+  private boolean allocate(Pod pod) {
     String name = pod.getMetadata().getName();
     String node = world.pin(name);
     List<String> claims = new ArrayList<>();

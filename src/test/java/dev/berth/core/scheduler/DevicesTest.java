@@ -22,13 +22,21 @@ import static dev.berth.testing.TestPod.pod;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.berth.api.Names;
+import dev.berth.config.Settings;
+import dev.berth.core.commands.Command;
+import dev.berth.core.dra.DeviceSelectors;
+import dev.berth.core.dra.Selections;
 import dev.berth.core.model.Resources;
+import dev.berth.core.planning.SchedulerConfig;
 import dev.berth.kube.devices.DeviceFacts;
 import dev.berth.testing.Custom;
 import dev.berth.testing.Dra;
+import io.fabric8.kubernetes.api.model.GenericKubernetesResource;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
+import java.util.function.Consumer;
+import java.util.function.Supplier;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -533,6 +541,82 @@ class DevicesTest extends DeviceWorld {
     assertThat(world.snapshot().overview().classes())
         .extracting(pool -> List.of(pool.name(), pool.capacity(), pool.free()))
         .containsExactly(List.of("mig", 1.0, 0.571), List.of("whole", 1.0, 1.0));
+  }
+
+  @Test
+  void theEndOfOneReplicaOfASharedClaimKeepsNothingForItsSuccessor() {
+    given(draNode("n"), gpus("n", 1), budget("team").limit("total", 2), resourceClaim("c", ANY));
+    GenericKubernetesResource set =
+        owner(
+            "apps/v1",
+            "StatefulSet",
+            "s",
+            "{replicas: 2, template: {spec: {containers: [{name: main}], resourceClaims: [{name: gpu, resourceClaimName: c}]}}}");
+    given(
+        from(set, set.get("spec", "template"), "s-0"),
+        from(set, set.get("spec", "template"), "s-1"));
+    schedule();
+
+    world.store.deletePod("s-0");
+    assertThat(used("team")).containsEntry("total", "1");
+    assertThat(world.scheduler.ledger().node("n").free(Resources.GPU)).isZero();
+  }
+
+  @Test
+  void aReplicasDeviceIsKeptForItsSuccessor() {
+    given(draNode("n"), gpus("n", 1), Dra.template("t", ANY));
+    GenericKubernetesResource set =
+        owner(
+            "apps/v1",
+            "StatefulSet",
+            "s",
+            "{replicas: 1, template: {spec: {containers: [{name: main}], resourceClaims: [{name: gpu, resourceClaimTemplateName: t}]}}}");
+    given(from(set, set.get("spec", "template"), "s-0"));
+    schedule();
+    given(fromTemplate("older", "t"));
+
+    world.store.deletePod("s-0");
+    settle();
+    given(from(set, set.get("spec", "template"), "s-0"));
+    schedule();
+    assertThat(running()).containsExactly("s-0");
+  }
+
+  @Test
+  void aSelectorThatHasYetToBeRunHoldsBackOnlyItsOwnPods() {
+    given(draNode("n"), gpus("n", 2));
+    Stream.of(Dra.template("slow", A100), Dra.template("plain", ANY))
+        .forEach(each -> custom.put(each.build()));
+    world.add(fromTemplate("slow", "slow"), fromTemplate("plain", "plain"));
+    makeClaims();
+    Settings settings = Settings.load(null, List.of(Dra.SETTING));
+    Scheduler scheduler =
+        new Scheduler(
+            settings.rules(SchedulerConfig.Role.ALL, null),
+            settings.policy(),
+            world::now,
+            () -> "unused");
+    world.store.list().forEach(scheduler::apply);
+    DeviceSelectors selectors = Settings.newSelectors();
+    Consumer<Selections.Question> answer =
+        question -> scheduler.devices().answer(question, question.put(selectors));
+    Supplier<List<String>> released =
+        () -> {
+          scheduler.work(100);
+          return scheduler.drain().stream()
+              .filter(Command.Release.class::isInstance)
+              .map(each -> ((Command.Release) each).attempt().pod().ref().name())
+              .toList();
+        };
+
+    assertThat(released.get()).as("before the classes are known").isEmpty();
+    scheduler.devices().takeQuestions().forEach(answer);
+    assertThat(released.get()).containsExactly("plain");
+
+    List<Selections.Question> open = scheduler.devices().takeQuestions();
+    assertThat(open).extracting(Selections.Question::tenant).containsExactly("team");
+    open.forEach(answer);
+    assertThat(released.get()).containsExactly("slow");
   }
 
   @Test

@@ -89,6 +89,6 @@ public record DeviceDemand(
   public HeldDevices planned() {
     return isEmpty()
         ? HeldDevices.NONE
-        : new HeldDevices(claims, gpus(), ofInit, false, false, null);
+        : new HeldDevices(claims, gpus(), ofInit, false, false, false, null);
   }
 }

@@ -11,6 +11,7 @@ import org.jspecify.annotations.Nullable;
  * @param ofInit as in {@link DeviceDemand}
  * @param recurs whether its devices are owed again when its pod ends, as a gang's are
  * @param starting whether the scheduler is about to allocate them
+ * @param shared whether other pods may have some of its claims too
  */
 public record HeldDevices(
     List<DeviceDemand.Claim> claims,
@@ -18,9 +19,10 @@ public record HeldDevices(
     Resources ofInit,
     boolean recurs,
     boolean starting,
+    boolean shared,
     @Nullable OfClass ofClass) {
   public static final HeldDevices NONE =
-      new HeldDevices(List.of(), Resources.NONE, Resources.NONE, false, false, null);
+      new HeldDevices(List.of(), Resources.NONE, Resources.NONE, false, false, false, null);
 
   /**
    * What a GPUClaim keeps.
@@ -30,7 +32,7 @@ public record HeldDevices(
   public record OfClass(String name, long count, @Nullable String user) {}
 
   public static HeldDevices of(OfClass kept, Resources counted) {
-    return new HeldDevices(List.of(), counted, Resources.NONE, true, false, kept);
+    return new HeldDevices(List.of(), counted, Resources.NONE, true, false, false, kept);
   }
 
   /** The same requests, owed to a pod that has yet to be made. */
@@ -41,6 +43,7 @@ public record HeldDevices(
             claims.stream().map(DeviceDemand.Claim::untied).toList(),
             counted,
             ofInit,
+            false,
             false,
             false,
             null);
