@@ -79,7 +79,7 @@ public final class TestCluster implements BeforeEachCallback, AfterEachCallback 
 
   private static ConditionFactory patiently() {
     return await()
-        .atMost(Duration.ofSeconds(Integer.getInteger("patience", 90)))
+        .atMost(Duration.ofSeconds(90))
         .pollDelay(Duration.ZERO)
         .pollInterval(iterative(TestCluster::slower, Duration.ofMillis(20)))
         .pollInSameThread();
