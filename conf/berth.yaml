@@ -81,6 +81,18 @@ fairness:
   # may evict it. 0s is never.
   turn: 0s
 
+# Autoscalers ignore gated pods, so Berth shows them placeholder pods.
+autoscaling:
+  # none, cluster-autoscaler or karpenter.
+  provider: none
+  # How long a waiter that fits no node waits before it asks for one.
+  delay: 10s
+  # How long one try lasts, and the first pause after nodes that were no use.
+  timeout: 15m
+  # The topology levels that the autoscaler knows before a node starts. A gang
+  # that requires any other asks for no nodes.
+  levels: [topology.kubernetes.io/zone]
+
 claims:
   # How long a node may be not ready, or short of GPUs, before its claims move.
   lossGrace: 5m

@@ -28,6 +28,9 @@ settings:
   # For GPUs from DRA, such as [gpu.nvidia.com=nvidia.com/gpu].
   gpuDrivers: []
   exemptNamespaces: []
+  autoscaling:
+    # none, cluster-autoscaler or karpenter. With one, Berth may patch nodes.
+    provider: none
   reservation:
     namespace: kai-resource-reservation
     serviceAccount: kai-resource-reservation

@@ -152,6 +152,12 @@ rules:
   - apiGroups: [kubevirt.io]
     resources: [virtualmachineinstances]
     verbs: [delete]
+  {{- if ne (dig "autoscaling" "provider" "none" .Values.settings) "none" }}
+  # To keep the autoscaler from removing a node, or from counting on its held GPUs.
+  - apiGroups: [""]
+    resources: [nodes]
+    verbs: [patch]
+  {{- end }}
   # Read before a refused pod is deleted, to see that it will be replaced.
   - apiGroups: [""]
     resources: [nodes, replicationcontrollers]
@@ -249,7 +255,7 @@ rules:
   - apiGroups: [""]
     resources: [pods]
     verbs: [create]
-  # For a shared GPU that comes from DRA.
+  # For shared GPUs and placeholders that ask for DRA devices.
   - apiGroups: [resource.k8s.io]
     resources: [resourceclaims]
     verbs: [create]

@@ -39,6 +39,7 @@ class ArchitectureTest {
           "ungating",
           "status",
           "eviction",
+          "autoscaling",
           "binding",
           "election",
           "registration",
@@ -118,8 +119,8 @@ class ArchitectureTest {
       delimiter = '|',
       textBlock =
           """
-    core | model, model.cluster, model.storage model.device, model.pod, model.template, model.claim model.gang, model.preemption, dra, ledger sharing topology, fairness, filter, score report, planning, queue, commands, pods, claims gangs workloads, preemption, scheduler, explain
-    kube | json, client, devices, convert, kinds, manifests, calls
+    core | model, model.cluster, model.storage model.device, model.pod, model.template, model.claim model.gang, model.preemption, dra, ledger sharing topology, fairness, filter, score report, planning, queue, commands, pods, claims gangs workloads, preemption autoscaling, scheduler, explain
+    kube | json, client, devices scaling, convert, kinds, manifests, calls
     """)
   void aLayerUsesOnlyThoseBeforeIt(String parent, String rows) {
     LayeredArchitecture layers = layeredArchitecture().consideringOnlyDependenciesInLayers();

@@ -70,6 +70,10 @@ public final class Addresses {
   public static final Address<List<Command.ForPreemption>> PREEMPTION =
       new Address<>("eviction.preemptions");
 
+  /** Answered once the commands that precede a release have been tried. */
+  public static final Question<List<Command.ForAutoscaling>, Boolean> AUTOSCALING =
+      new Question<>("autoscaling");
+
   /** The statuses that a leader has yet to write before it stops. */
   public static final Question<Boolean, List<Command.Publish>> LAST_REPORTS =
       new Question<>("placement.last-reports");

@@ -1,5 +1,6 @@
 package dev.berth.cli;
 
+import dev.berth.autoscaling.AutoscalingVerticle;
 import dev.berth.binding.BindingVerticle;
 import dev.berth.bus.Addresses;
 import dev.berth.bus.Bus;
@@ -152,6 +153,7 @@ final class Leadership implements ElectionVerticle.Office {
                 List.of(
                     new StatusVerticle(ownBus, own, settings, role),
                     new EvictionVerticle(ownBus, own, settings, meters),
+                    new AutoscalingVerticle(ownBus, own, settings),
                     new UngatingVerticle(ownBus, urgent, meters),
                     new ReservationVerticle(ownBus, urgent, settings, meters),
                     new BindingVerticle(ownBus, urgent, settings, meters)))

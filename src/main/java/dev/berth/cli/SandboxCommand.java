@@ -3,6 +3,7 @@ package dev.berth.cli;
 import static java.util.Objects.requireNonNull;
 
 import dev.berth.config.Settings;
+import dev.berth.core.model.cluster.Autoscaler;
 import dev.berth.core.model.device.DeviceDemand;
 import dev.berth.sandbox.Sandbox;
 import dev.berth.sandbox.SandboxOptions;
@@ -13,6 +14,7 @@ import java.net.ServerSocket;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Optional;
 import java.util.concurrent.Callable;
 import java.util.concurrent.CompletableFuture;
 import java.util.stream.Stream;
@@ -62,7 +64,11 @@ final class SandboxCommand implements Callable<Integer> {
   @Override
   public Integer call() {
     if (!empty) {
-      assignments.add(0, "gpuDrivers=gpu.nvidia.com=nvidia.com/gpu");
+      assignments.addAll(
+          0,
+          List.of(
+              "gpuDrivers=gpu.nvidia.com=nvidia.com/gpu",
+              "autoscaling.provider=cluster-autoscaler"));
     }
     List<String> given =
         Stream.concat(Stream.of("http.host=127.0.0.1", "http.port=" + port), assignments.stream())
@@ -88,6 +94,9 @@ final class SandboxCommand implements Callable<Integer> {
       if (!empty) {
         sandbox.installFleet();
       }
+      Optional.ofNullable(asked.autoscaling().provider())
+          .map(Autoscaler::label)
+          .ifPresent(sandbox::playAutoscaler);
       CompletableFuture<Object> end =
           CompletableFuture.anyOf(sandbox.failure(), termination.requested());
       if (noController) {

@@ -59,6 +59,15 @@ public record ReservationSettings(
     return !fakeGpuNodes && command.equals(IDLE);
   }
 
+  /** Berth's image names a user, and OpenShift allows no fixed one. Another image may name none. */
+  public Map<String, Object> securityContext() {
+    Map<String, Object> context = new HashMap<>(podSecurityContext);
+    if (!probesGpu() && Boolean.TRUE.equals(context.get("runAsNonRoot"))) {
+      context.putIfAbsent("runAsUser", 65532);
+    }
+    return context;
+  }
+
   /** What one reservation pod takes from its node. A limit stands in for a missing request. */
   public Resources cost() {
     Map<String, String> effective = new HashMap<>(limits);

@@ -9,8 +9,10 @@ import dev.berth.core.fairness.FairnessConfig;
 import dev.berth.core.ledger.Limits;
 import dev.berth.core.model.Key;
 import dev.berth.core.model.Quantities;
+import dev.berth.core.model.cluster.Autoscaler;
 import dev.berth.core.model.cluster.DeviceInjection;
 import dev.berth.core.model.pod.Scheduling;
+import dev.berth.core.planning.AutoscalingConfig;
 import dev.berth.core.planning.SchedulerConfig;
 import dev.berth.core.score.Policy;
 import dev.berth.core.topology.Topology;
@@ -52,6 +54,7 @@ public record Settings(
     Duration successorFor,
     Budgets budgets,
     FairnessConfig fairness,
+    AutoscalingConfig autoscaling,
     GpuSharing sharing,
     ReservationSettings reservation,
     BinderSettings binder,
@@ -59,6 +62,7 @@ public record Settings(
     Api api) {
 
   private static final String AUTO = "auto";
+  private static final String NONE = "none";
   private static final List<String> GANG_OWNERS =
       List.of(
           "Job",
@@ -208,6 +212,7 @@ public record Settings(
             values.duration("fairness.halfLife"),
             values.duration("fairness.recordEvery"),
             values.durationOrZero("fairness.turn")),
+        autoscaling(values),
         new GpuSharing(
             values.flag("sharing.enabled"),
             values.matching(
@@ -237,6 +242,18 @@ public record Settings(
             values.number("api.statusWritesPerSecond", 1, 100_000),
             values.number("api.qps", 0, 1_000_000),
             values.number("api.burst", 1, 1_000_000)));
+  }
+
+  private static AutoscalingConfig autoscaling(Values values) {
+    Map<String, Autoscaler> providers =
+        Stream.of(Autoscaler.values()).collect(Collectors.toMap(Autoscaler::label, each -> each));
+    Set<String> names = new HashSet<>(providers.keySet());
+    names.add(NONE);
+    return new AutoscalingConfig(
+        providers.get(values.oneOf("autoscaling.provider", names)),
+        values.durationOrZero("autoscaling.delay"),
+        values.duration("autoscaling.timeout"),
+        values.list("autoscaling.levels", Forms.LABEL_KEY, "node label keys"));
   }
 
   private static Map<String, String> drivers(Values values) {
@@ -313,6 +330,10 @@ public record Settings(
         "fairness.maxGrace=" + Durations.format(fairness.maxGrace()),
         "fairness.halfLife=" + Durations.format(fairness.halfLife()),
         "fairness.turn=" + Durations.format(fairness.turn()),
+        "autoscaling.provider="
+            + (autoscaling.provider() == null ? NONE : autoscaling.provider().label()),
+        "autoscaling.timeout=" + Durations.format(autoscaling.timeout()),
+        "autoscaling.levels=" + String.join(",", autoscaling.levels()),
         "sharing.hamiCore=" + sharing.hamiCore(),
         "sharing.enabled=" + sharing.enabled(),
         "sharing.runtimeClassName=" + sharing.runtimeClassName(),
@@ -382,6 +403,7 @@ public record Settings(
         fairness,
         new DeviceConfig(
             role == SchedulerConfig.Role.ONLY_BINDING ? Map.of() : gpuDrivers, selectors),
+        autoscaling,
         role);
   }
 }

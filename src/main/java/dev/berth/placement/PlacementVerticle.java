@@ -1,12 +1,10 @@
 package dev.berth.placement;
 
-import dev.berth.bus.Address;
 import dev.berth.bus.Addresses;
 import dev.berth.bus.Batch;
 import dev.berth.bus.Bus;
 import dev.berth.bus.Duty;
 import dev.berth.config.Settings;
-import dev.berth.core.commands.Command;
 import dev.berth.core.commands.Outcome;
 import dev.berth.core.dra.DeviceSelectors;
 import dev.berth.core.dra.Selections;
@@ -14,7 +12,6 @@ import dev.berth.core.model.Change;
 import dev.berth.core.model.cluster.DeviceInjection;
 import dev.berth.core.planning.SchedulerConfig;
 import dev.berth.core.scheduler.Scheduler;
-import io.micrometer.core.instrument.Counter;
 import io.micrometer.core.instrument.Gauge;
 import io.micrometer.core.instrument.MeterRegistry;
 import io.vertx.core.Future;
@@ -49,8 +46,7 @@ public final class PlacementVerticle extends VerticleBase {
   private final Bus bus;
   private final Supplier<Scheduler> newScheduler;
   private final Showback showback;
-  private final Counter backfills;
-  private final Counter abandoned;
+  private final CommandRouter router;
   private final AtomicInteger openSelectors = new AtomicInteger();
   private final boolean servesWebhook;
   private DeviceInjection toldWebhook = DeviceInjection.NONE;
@@ -60,9 +56,6 @@ public final class PlacementVerticle extends VerticleBase {
   private List<SelectorRuns> selectorRuns = List.of();
 
   private Duty duty = Duty.FOLLOW;
-
-  /** Whether reservation has had its first batch of this term. */
-  private boolean rostersSent;
 
   private final Queue<Outcome> outcomes = new ArrayDeque<>();
   private Iterator<Change> batch = Collections.emptyIterator();
@@ -79,15 +72,8 @@ public final class PlacementVerticle extends VerticleBase {
   public PlacementVerticle(
       Bus bus, Settings settings, SchedulerConfig.Role role, MeterRegistry meters) {
     this.bus = bus;
+    router = new CommandRouter(bus, meters);
     showback = new Showback(meters);
-    backfills =
-        Counter.builder("berth.backfills")
-            .description("Pods and gangs that started on held GPUs, since they will end in time")
-            .register(meters);
-    abandoned =
-        Counter.builder("berth.preemptions.abandoned")
-            .description("Preemptions that were given up")
-            .register(meters);
     Gauge.builder("berth.device.selectors.pending", openSelectors::get)
         .description("Runs of a device selector on a ResourceSlice that have yet to be made")
         .register(meters);
@@ -151,7 +137,7 @@ public final class PlacementVerticle extends VerticleBase {
       showback.stop();
       bus.send(Addresses.GPU_RESOURCES, List.of());
       outcomes.clear();
-      rostersSent = false;
+      router.restart();
       built = built.future().isComplete() ? Promise.promise() : built;
     }
     paused = false;
@@ -197,7 +183,7 @@ public final class PlacementVerticle extends VerticleBase {
         guard(outcome, () -> scheduler.apply(outcome));
       }
       guard("the waiters", this::decide);
-      guard("the commands", () -> dispatch(scheduler.drain()));
+      guard("the commands", () -> router.route(scheduler.drain()));
       guard("the showback", () -> showback.update(scheduler.ledger().budgets()));
       armTimer();
     } else {
@@ -236,32 +222,6 @@ public final class PlacementVerticle extends VerticleBase {
     }
   }
 
-  private void dispatch(List<Command> commands) {
-    List<Command.ForReservation> forGroups = only(Command.ForReservation.class, commands);
-    if (!rostersSent || !forGroups.isEmpty()) {
-      bus.send(Addresses.RESERVATION, forGroups);
-    }
-    rostersSent = true;
-    send(Addresses.BINDING, only(Command.ForBinding.class, commands));
-    send(Addresses.UNGATING, only(Command.ForUngating.class, commands));
-    send(Addresses.DECISIONS, commands);
-    only(Command.MatchResources.class, commands)
-        .forEach(match -> bus.send(Addresses.GPU_RESOURCES, match.resources()));
-    send(Addresses.EVICTION, only(Command.Evict.class, commands));
-    send(Addresses.PREEMPTION, only(Command.ForPreemption.class, commands));
-    send(Addresses.STATUS, only(Command.ForStatus.class, commands));
-    for (Command.Announce event : only(Command.Announce.class, commands)) {
-      backfills.increment(event.reason().equals(Command.Announce.BACKFILLED) ? 1 : 0);
-      abandoned.increment(event.reason().equals(Command.Announce.ABANDONED) ? 1 : 0);
-    }
-  }
-
-  private <C> void send(Address<List<C>> address, List<C> commands) {
-    if (!commands.isEmpty()) {
-      bus.send(address, commands);
-    }
-  }
-
   private void armTimer() {
     Optional<Instant> due = paused ? Optional.empty() : scheduler.nextDeadline();
     if (due.equals(timerDue)) {
@@ -289,10 +249,6 @@ public final class PlacementVerticle extends VerticleBase {
       bug = e;
       LOG.error("Internal error while handling {}", subject, e);
     }
-  }
-
-  private static <C> List<C> only(Class<C> type, List<Command> commands) {
-    return commands.stream().filter(type::isInstance).map(type::cast).toList();
   }
 
   /** A random UUID that needs no entropy source, which could block. */

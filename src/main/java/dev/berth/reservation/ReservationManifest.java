@@ -6,17 +6,15 @@ import dev.berth.api.Names;
 import dev.berth.config.ReservationSettings;
 import dev.berth.core.model.Key;
 import dev.berth.core.model.Resources;
+import dev.berth.core.model.cluster.Autoscaler;
 import dev.berth.core.model.cluster.ClassSpec;
 import dev.berth.core.model.device.DeviceAsk;
 import dev.berth.kube.convert.Selectors;
 import dev.berth.kube.devices.DeviceAsks;
-import dev.berth.kube.devices.DeviceFacts;
 import dev.berth.kube.json.Fields;
 import io.vertx.core.json.JsonArray;
 import io.vertx.core.json.JsonObject;
-import java.util.HashMap;
 import java.util.List;
-import java.util.Map;
 import java.util.TreeMap;
 import java.util.stream.Stream;
 
@@ -30,30 +28,7 @@ record ReservationManifest(ReservationSettings settings, boolean claimsDevice) {
 
   /** The ResourceClaim of the pod with this uid. */
   static JsonObject claim(Key key, String pod, ClassSpec.Dra dra) {
-    JsonObject owner =
-        JsonObject.of(
-            "apiVersion", "v1", "kind", "Pod", "name", key.name(), "uid", pod, "controller", true);
-    DeviceAsk ask =
-        new DeviceAsk(
-            List.of(
-                new DeviceAsk.Request(
-                    CLAIM, List.of(DeviceAsk.Choice.of(dra.deviceClass(), dra.selectors())))),
-            List.of());
-    return JsonObject.of(
-        "apiVersion",
-        DeviceFacts.CLAIM.apiVersion(),
-        "kind",
-        DeviceFacts.CLAIM.kind(),
-        "metadata",
-        JsonObject.of(
-            "name",
-            key.name(),
-            "namespace",
-            key.namespace(),
-            "ownerReferences",
-            JsonArray.of(owner)),
-        "spec",
-        JsonObject.of("devices", DeviceAsks.write(ask)));
+    return DeviceAsks.claim(key, key.name(), pod, DeviceAsk.of(CLAIM, dra, 1));
   }
 
   /** Its sharers may tolerate different taints, and it must outlast them all. */
@@ -67,7 +42,12 @@ record ReservationManifest(ReservationSettings settings, boolean claimsDevice) {
             "name", key.name(),
             "namespace", key.namespace(),
             "labels", JsonObject.of("app", settings.appLabel(), KaiNames.GROUP, group),
-            "annotations", JsonObject.of("karpenter.sh/do-not-disrupt", "true"),
+            "annotations",
+                JsonObject.of(
+                    Autoscaler.KARPENTER.keepAnnotation(),
+                    "true",
+                    "cluster-autoscaler.kubernetes.io/safe-to-evict",
+                    "false"),
             "ownerReferences", owners);
     JsonObject spec =
         new JsonObject()
@@ -75,7 +55,7 @@ record ReservationManifest(ReservationSettings settings, boolean claimsDevice) {
             .put("serviceAccountName", settings.serviceAccount())
             .put("runtimeClassName", Fields.nonEmpty(settings.runtimeClassName()))
             .put("priorityClassName", Fields.nonEmpty(settings.priorityClassName()))
-            .put("securityContext", securityContext())
+            .put("securityContext", settings.securityContext())
             .put("containers", JsonArray.of(main()));
     if (claimsDevice) {
       // A pod that is made with a nodeName passes the scheduler by, and gets no allocation.
@@ -97,15 +77,6 @@ record ReservationManifest(ReservationSettings settings, boolean claimsDevice) {
           .put("terminationGracePeriodSeconds", 1);
     }
     return JsonObject.of("apiVersion", "v1", "kind", "Pod", "metadata", metadata, "spec", spec);
-  }
-
-  /** Berth's image names a user, and OpenShift allows no fixed one. Another image may name none. */
-  private Map<String, Object> securityContext() {
-    Map<String, Object> context = new HashMap<>(settings.podSecurityContext());
-    if (!settings.probesGpu() && Boolean.TRUE.equals(context.get("runAsNonRoot"))) {
-      context.putIfAbsent("runAsUser", 65532);
-    }
-    return context;
   }
 
   private JsonObject main() {

@@ -1,6 +1,7 @@
 package dev.berth.sandbox;
 
 import dev.berth.api.Names;
+import dev.berth.sandbox.autoscaler.PretendAutoscaler;
 import io.fabric8.kubernetes.api.model.HasMetadata;
 import io.fabric8.kubernetes.api.model.authentication.TokenRequestBuilder;
 import io.fabric8.kubernetes.client.Config;
@@ -220,6 +221,11 @@ public final class Sandbox implements AutoCloseable {
     } catch (KubernetesClientException e) {
       throw new SandboxException("Cannot create the fleet: " + e.getMessage(), e);
     }
+  }
+
+  /** Plays the node autoscaler of this name until the sandbox is closed. */
+  public void playAutoscaler(String provider) {
+    teardown.add(new PretendAutoscaler(admin, provider, Duration.ofSeconds(1)));
   }
 
   /** Adds the demo workloads. They need the fleet, and a Berth that answers its webhook. */

@@ -65,6 +65,7 @@ public final class Doctor {
     check(
         "fairness",
         () -> new FairnessChecks(api, settings).findings(NodeChecks.gpuResources(api, settings)));
+    check("autoscaling", () -> new AutoscalingChecks(api, settings).findings());
     check("requests", () -> new RequestChecks(api, settings).findings());
     check(
         "dra",

@@ -18,6 +18,7 @@ import dev.berth.kube.client.Transport;
 import dev.berth.kube.json.Trees;
 import dev.berth.kube.manifests.Document;
 import dev.berth.kube.manifests.DocumentFacts;
+import dev.berth.kube.scaling.NodeMarks;
 import io.vertx.core.json.JsonArray;
 import io.vertx.core.json.JsonObject;
 import java.util.ArrayList;
@@ -164,6 +165,23 @@ public final class Uninstall {
                             ApiPaths.of(kind, each.key()), JsonObject.of("metadata", metadata))));
               }
             });
+    for (Document each :
+        api.list(
+            ApiType.of(ObjectKind.POD),
+            settings.reservation().namespace(),
+            AutoscalingChecks::isPlaceholder)) {
+      steps.add(
+          new Step(
+              "delete placeholder " + each.key(), Call.deleteNow(ApiPaths.pod(each.key()), null)));
+    }
+    for (Document each : api.list(ApiType.of(ObjectKind.NODE), AutoscalingChecks::isMarked)) {
+      steps.add(
+          new Step(
+              "remove Berth's marks for the autoscaler from node " + each.key().name(),
+              Call.mergePatch(
+                  ApiPaths.of(ObjectKind.NODE, each.key()),
+                  NodeMarks.patch(each.json(), null, false).orElseThrow())));
+    }
     // A later installation would go on with them.
     for (Document each : api.list(ApiType.of(ObjectKind.PREEMPTION), any -> true)) {
       steps.add(
@@ -237,7 +255,10 @@ public final class Uninstall {
               + String.join(", ", stuckSharers));
     }
     String namespace = settings.reservation().namespace();
-    int reserved = api.list(ApiType.of(ObjectKind.POD), namespace, pod -> true).size();
+    int reserved =
+        api.list(
+                ApiType.of(ObjectKind.POD), namespace, pod -> !AutoscalingChecks.isPlaceholder(pod))
+            .size();
     if (reserved > 0) {
       notes.add(
           "Keep the namespace %s until the pods that share GPUs have ended: its reservation pods (%d) keep those GPUs from being given out again. Nothing guards them against a drain any more."

@@ -121,6 +121,22 @@ final class PlacementGauges {
         "Unfinished pods that ask for something that has no effect",
         Summary::podsWithIgnoredRequests);
     single(
+        "berth.placeholders",
+        "Pods that show the autoscaler what waits",
+        summary -> (double) summary.scaling().placeholders());
+    single(
+        "berth.placeholder.gpus",
+        "The GPUs that they ask for",
+        summary -> (double) summary.scaling().gpus());
+    single(
+        "berth.kept.nodes",
+        "Nodes that the autoscaler must not remove, for a claim, a slot or a hold",
+        summary -> (double) summary.scaling().keptNodes());
+    single(
+        "berth.autoscaling.failing.writes",
+        "Placeholders and node marks whose latest write failed",
+        summary -> (double) summary.scaling().failing());
+    single(
         "berth.placements.in.flight",
         "Decisions being carried out or undone",
         Summary::attemptsInFlight);

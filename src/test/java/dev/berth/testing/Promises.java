@@ -51,7 +51,10 @@ public final class Promises {
           PromisesOfDevices::pinnedAndNotAllocated,
           PromisesOfDevices::allocatedTwice,
           PromisesOfDevices::allocatedAndNotCharged,
-          PromisesOfPreemption::leftOver);
+          PromisesOfPreemption::leftOver,
+          PromisesOfAutoscaling::strayPlaceholders,
+          PromisesOfAutoscaling::missingPlaceholders,
+          PromisesOfAutoscaling::strayMarks);
 
   /** Checks the promises that always hold after every change to a pod. */
   public interface Watcher extends AutoCloseable {
@@ -97,6 +100,17 @@ public final class Promises {
             PromisesOfGangs::partlyReleased,
             PromisesOfGangs::outsideTheirSlots,
             PromisesOfGangs::leftOver),
+        new PromisesSnapshot(nodes, pods, List.of(), custom));
+  }
+
+  /** The same for placeholders and the marks on nodes. */
+  public static List<String> scalingAmong(
+      Collection<Node> nodes, Collection<Pod> pods, Collection<GenericKubernetesResource> custom) {
+    return check(
+        List.of(
+            PromisesOfAutoscaling::strayPlaceholders,
+            PromisesOfAutoscaling::missingPlaceholders,
+            PromisesOfAutoscaling::strayMarks),
         new PromisesSnapshot(nodes, pods, List.of(), custom));
   }
 

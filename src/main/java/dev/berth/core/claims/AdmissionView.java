@@ -20,7 +20,8 @@ import org.jspecify.annotations.Nullable;
  *
  * @param budgeted whether the namespace has a budget
  * @param permitted the host devices that KubeVirt allows, or null for any
- * @param largestNode by resource of the classes asked about, the most that any node has
+ * @param largestNode by resource of the classes asked about, the most that any node has or may come
+ *     to have
  * @param warning why a claim of the first of those classes would wait
  */
 public record AdmissionView(
@@ -40,11 +41,16 @@ public record AdmissionView(
   }
 
   public static AdmissionView of(
-      Inquiry inquiry, Cluster cluster, @Nullable Set<String> permitted, boolean kueueInstalled) {
+      Inquiry inquiry,
+      Cluster cluster,
+      @Nullable Set<String> permitted,
+      boolean kueueInstalled,
+      boolean autoscales) {
     Quota quota = cluster.quota(inquiry.namespace());
     Map<String, Long> largest = new HashMap<>();
     if (inquiry.count() == 0) {
       for (ClassSpec gpuClass : inquiry.classes()) {
+        largest.put(gpuClass.resource(), autoscales ? Long.MAX_VALUE : 0);
         cluster
             .nodes()
             .forEach(

@@ -168,6 +168,10 @@ public final class ClaimLifecycle {
                     List.of()));
   }
 
+  public ClaimScaleUps scaleUps() {
+    return new ClaimScaleUps(cluster, cache, users, losses);
+  }
+
   public NodeLosses losses() {
     return losses;
   }

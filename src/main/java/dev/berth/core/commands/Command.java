@@ -7,6 +7,7 @@ import dev.berth.core.model.WaitingCondition;
 import dev.berth.core.model.claim.ClaimFact;
 import dev.berth.core.model.claim.ClaimStatus;
 import dev.berth.core.model.claim.Rejection;
+import dev.berth.core.model.cluster.Autoscaler;
 import dev.berth.core.model.cluster.BudgetSpec;
 import dev.berth.core.model.cluster.ClassSpec;
 import dev.berth.core.model.cluster.DemandHistogram;
@@ -42,6 +43,17 @@ public sealed interface Command {
 
   /** GPUPreemptions, and their victims. */
   sealed interface ForPreemption extends Command {}
+
+  /** Placeholders, and the marks on nodes. */
+  sealed interface ForAutoscaling extends Command {
+    /** That of the pod or the node. */
+    String name();
+
+    /** Whether the commands after this one wait for it. */
+    default boolean precedesRelease() {
+      return false;
+    }
+  }
 
   /** Statuses, conditions and Events. */
   sealed interface ForStatus extends Command {}
@@ -103,6 +115,30 @@ public sealed interface Command {
   /** Say which other binders are at work. No request is tried while there is one. */
   record StandBack(List<String> holders) implements ForBinding {}
 
+  /** See to it that a placeholder exists, in place of any other of its name. */
+  record PutPlaceholder(Placeholder placeholder) implements ForAutoscaling {
+    @Override
+    public String name() {
+      return placeholder.name();
+    }
+  }
+
+  /**
+   * Delete a placeholder.
+   *
+   * @param precedesRelease whether its waiter has just been placed. An autoscaler that saw both
+   *     would buy a node too many.
+   */
+  record DeletePlaceholder(String name, boolean precedesRelease) implements ForAutoscaling {}
+
+  /**
+   * Set or remove Berth's marks on a node.
+   *
+   * @param keptFrom null if the node may be removed
+   */
+  record MarkNode(String name, @Nullable Autoscaler keptFrom, boolean closed)
+      implements ForAutoscaling {}
+
   /** Delete a pod, a VMI or a claim, if the cause still holds. */
   record Evict(Ref subject, EvictionCause cause, String why) implements Command {}
 
@@ -149,6 +185,7 @@ public sealed interface Command {
   record Announce(Ref subject, String reason, String message) implements ForStatus {
     public static final String BACKFILLED = "Backfilled";
     public static final String ABANDONED = "PreemptionAbandoned";
+    public static final String PLACEHOLDER_BOUND = "PlaceholderBound";
   }
 
   /**

@@ -6,6 +6,7 @@ import dev.berth.core.model.WaitingCondition;
 import java.time.Instant;
 import java.time.InstantSource;
 import java.util.HashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.function.Consumer;
@@ -17,6 +18,8 @@ import org.jspecify.annotations.Nullable;
  */
 public final class Conditions {
   private static final class Entry {
+    final Ref subject;
+
     /** False until a decision is made, so that a restart does not wipe what is there. */
     boolean decided;
 
@@ -24,6 +27,11 @@ public final class Conditions {
     @Nullable WaitingCondition shown;
     Instant since = Instant.EPOCH;
     long generation;
+    @Nullable ScaleUpNote note;
+
+    Entry(Ref subject) {
+      this.subject = subject;
+    }
 
     /** What the object says, or is about to. */
     @Nullable WaitingCondition current() {
@@ -34,6 +42,7 @@ public final class Conditions {
   private final Map<String, Entry> entries = new HashMap<>();
   private final Consumer<Command> out;
   private final InstantSource clock;
+  private long newReasons;
 
   Conditions(Consumer<Command> out, InstantSource clock) {
     this.out = out;
@@ -46,7 +55,9 @@ public final class Conditions {
   public void observe(Ref subject, @Nullable WaitingCondition shown) {
     Entry entry = entries.get(subject.uid());
     if (!Objects.equals(entry == null ? null : entry.shown, shown)) {
-      entry(subject).shown = shown;
+      entry = entry(subject);
+      entry.shown = shown;
+      entry.note = entry.decided ? entry.note : ScaleUpNote.of(shown);
       repair(subject);
     }
   }
@@ -70,11 +81,12 @@ public final class Conditions {
   }
 
   /** Sets or clears a condition. Returns whether its reason is a new one. */
-  public boolean set(Ref subject, @Nullable WaitingCondition condition, long generation) {
-    if (condition == null && !entries.containsKey(subject.uid())) {
+  public boolean set(Ref subject, @Nullable WaitingCondition plain, long generation) {
+    if (plain == null && !entries.containsKey(subject.uid())) {
       return false;
     }
     Entry entry = entry(subject);
+    WaitingCondition condition = noted(entry, plain);
     WaitingCondition before = entry.current();
     boolean newReason = want(entry, condition, generation);
     if (condition == null && entry.shown == null && before != null) {
@@ -94,7 +106,8 @@ public final class Conditions {
     if (entries.containsKey(subject.uid())) {
       out.accept(new Command.Retract(subject));
     }
-    if (want(entry(subject), condition, generation) && condition != null) {
+    Entry entry = entry(subject);
+    if (want(entry, noted(entry, condition), generation) && condition != null) {
       out.accept(new Command.Announce(subject, condition.reason(), condition.message()));
     }
     dropIfSettled(subject);
@@ -102,6 +115,7 @@ public final class Conditions {
 
   public void forget(Ref subject) {
     if (entries.remove(subject.uid()) != null) {
+      newReasons++;
       out.accept(new Command.Retract(subject));
     }
   }
@@ -119,6 +133,34 @@ public final class Conditions {
         .map(Map.Entry::getKey);
   }
 
+  /** Grows when anything begins or ceases to wait, or waits for another reason. */
+  public long revision() {
+    return newReasons;
+  }
+
+  /** Why a pod or a claim waits, without its note. Null if it does not. */
+  public @Nullable WaitingCondition plain(String uid) {
+    Entry entry = entries.get(uid);
+    WaitingCondition condition = entry == null ? null : entry.current();
+    return condition == null ? null : ScaleUpNote.without(condition);
+  }
+
+  public @Nullable ScaleUpNote note(String uid) {
+    Entry entry = entries.get(uid);
+    return entry == null ? null : entry.note;
+  }
+
+  /** Gives each pod and claim its note, by uid, or none. */
+  public void setNotes(Map<String, ScaleUpNote> notes) {
+    for (Entry entry : List.copyOf(entries.values())) {
+      ScaleUpNote note = notes.get(entry.subject.uid());
+      if (!Objects.equals(note, entry.note)) {
+        entry.note = note;
+        set(entry.subject, entry.current(), entry.generation);
+      }
+    }
+  }
+
   /** How many objects wait, by reason. */
   public Map<String, Long> countByReason() {
     Map<String, Long> counts = new HashMap<>();
@@ -131,6 +173,12 @@ public final class Conditions {
     return counts;
   }
 
+  private static @Nullable WaitingCondition noted(
+      Entry entry, @Nullable WaitingCondition condition) {
+    entry.note = entry.note != null && ScaleUpNote.isForRoom(condition) ? entry.note : null;
+    return condition == null ? null : ScaleUpNote.applied(entry.note, condition);
+  }
+
   private boolean want(Entry entry, @Nullable WaitingCondition condition, long generation) {
     WaitingCondition before = entry.current();
     boolean newReason =
@@ -138,6 +186,7 @@ public final class Conditions {
     if (newReason || !entry.decided) {
       entry.since = clock.instant();
     }
+    newReasons += newReason || condition == null ? 1 : 0;
     entry.decided = true;
     entry.wanted = condition;
     entry.generation = generation;
@@ -150,7 +199,7 @@ public final class Conditions {
   }
 
   private Entry entry(Ref subject) {
-    return entries.computeIfAbsent(subject.uid(), uid -> new Entry());
+    return entries.computeIfAbsent(subject.uid(), uid -> new Entry(subject));
   }
 
   private void dropIfSettled(Ref subject) {

@@ -94,6 +94,12 @@ public sealed interface Outcome {
   /** A try at a BindRequest has ended, and the request has this status. */
   record BindEnded(String request, BindFact.Progress progress) implements Outcome {}
 
+  /**
+   * A write of a placeholder or of a node's marks has ended. One that failed may still have landed.
+   */
+  record AutoscalingWritten(Command.ForAutoscaling command, @Nullable String failure)
+      implements Outcome {}
+
   record ClaimNotCreated(Key claim, String cause) implements Outcome {}
 
   /**

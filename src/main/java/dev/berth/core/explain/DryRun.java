@@ -68,6 +68,7 @@ public final class DryRun {
     this.snapshot = snapshot;
     now = snapshot.now;
     scheduler = snapshot.newScheduler(() -> now);
+    scheduler.autoscaling().skipDelay();
     snapshot.facts.forEach(fact -> scheduler.apply(Change.seen(fact)));
     snapshot.all(ClaimFact.class).forEach(this::note);
     snapshot

@@ -2,9 +2,11 @@ package dev.berth.core.explain;
 
 import static java.util.Objects.requireNonNullElse;
 
+import dev.berth.core.commands.ScaleUpNote;
 import dev.berth.core.gangs.Gang;
 import dev.berth.core.model.Holder;
 import dev.berth.core.model.Key;
+import dev.berth.core.model.Reason;
 import dev.berth.core.model.Ref;
 import dev.berth.core.model.RunPolicy;
 import dev.berth.core.model.WaitingCondition;
@@ -205,7 +207,7 @@ final class Explainer {
       Function<Advisor, Advisor.Advice> advise) {
     Key inQueue = waiter.ref().key();
     // Only the leader knows what it keeps for successors.
-    if (!whole || Successors.explains(stored)) {
+    if (!whole || (stored != null && Successors.explains(ScaleUpNote.without(stored)))) {
       return Explanation.brief(
           subject, stored == null ? "waits, and Berth has yet to say why" : "waits", stored);
     }
@@ -233,7 +235,7 @@ final class Explainer {
     Advisor.Advice advice =
         advisor
             .forReason(
-                condition,
+                ScaleUpNote.without(condition),
                 kind.equals(Use.CLAIM) ? claim(inQueue).orElse(null) : null,
                 dryRun.keepingBudgetsFrom(waiter))
             .orElseGet(() -> advise.apply(advisor));
@@ -248,10 +250,23 @@ final class Explainer {
             .toList(),
         ahead.size(),
         ahead.stream().limit(MAX_LISTED).toList(),
-        advice.changes(),
+        remedies(condition, advice),
         List.of(),
         dryRun.tier(waiter.uid()).label(),
         dryRun.evictions(record -> record.waiter().equals(waiter.ref())));
+  }
+
+  /** A new node is the first way out, where one has been asked for. */
+  private static List<String> remedies(WaitingCondition condition, Advisor.Advice advice) {
+    if (ScaleUpNote.without(condition).reason().equals(condition.reason())) {
+      return advice.changes();
+    }
+    return Stream.concat(
+            Reason.remedyFor(condition).stream(),
+            Stream.of(advice.changes())
+                .filter(all -> !all.isEmpty())
+                .map(all -> "or " + String.join(", and ", all)))
+        .toList();
   }
 
   private static String stateOf(PodFact pod) {

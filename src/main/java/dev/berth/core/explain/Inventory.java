@@ -185,7 +185,11 @@ final class Inventory {
   /** In serving order. A gang that says why it waits stands for its pods. */
   List<Overview.Wait> waiting() {
     Map<Place, Overview.Wait> queue = new TreeMap<>(QueueOrder.serving(cluster.fairness()));
-    for (PodSeen seen : snapshot.all(PodSeen.class).toList()) {
+    for (PodSeen seen :
+        snapshot
+            .all(PodSeen.class)
+            .filter(each -> scheduler.pods().get(each.uid()) != null)
+            .toList()) {
       PodFact pod = seen.pod();
       Gang gang = scheduler.gangs().of(requireNonNull(scheduler.pods().get(pod.uid())));
       boolean waits = pod.awaitsRelease() || (seen.waiting() != null && pod.refusal() != null);

@@ -97,6 +97,13 @@ public final class HeldCapacity {
     return holds.get(waiter);
   }
 
+  /** The nodes of all holds, and of all room that preemptions keep. */
+  public Stream<String> nodes() {
+    return Stream.concat(
+        holds.values().stream().flatMap(hold -> hold.byNode().keySet().stream()),
+        kept == null ? Stream.empty() : kept.nodes());
+  }
+
   /** Sets a waiter's hold; null for none. */
   public void put(String waiter, @Nullable Hold now) {
     Hold before = now == null ? holds.remove(waiter) : holds.put(waiter, now);

@@ -95,6 +95,10 @@ public final class KeptRoom {
   }
 
   /** The entries with room on a node. */
+  Stream<String> nodes() {
+    return byNode.keySet().stream();
+  }
+
   public List<Entry> on(String node) {
     return byNode.getOrDefault(node, List.of());
   }

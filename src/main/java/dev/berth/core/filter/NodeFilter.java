@@ -181,7 +181,8 @@ public final class NodeFilter {
     if (!node.ready()) {
       return FilterFailure.of(Kind.NOT_READY);
     }
-    if (node.cordoned() && !Taint.CORDON.toleratedBy(rules.tolerations())) {
+    if (node.cordoned()
+        && (node.scaling().beingRemoved() || !Taint.CORDON.toleratedBy(rules.tolerations()))) {
       return FilterFailure.of(Kind.CORDONED);
     }
     return rules.tolerates(node) ? null : FilterFailure.of(Kind.TAINTED);

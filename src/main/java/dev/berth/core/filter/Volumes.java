@@ -11,6 +11,7 @@ import dev.berth.core.model.Key;
 import dev.berth.core.model.Owner;
 import dev.berth.core.model.Sums;
 import dev.berth.core.model.cluster.NodeFact;
+import dev.berth.core.model.pod.NodeRules;
 import dev.berth.core.model.pod.PodFact;
 import dev.berth.core.model.storage.StorageClassFact;
 import dev.berth.core.model.storage.VolumeClaimFact;
@@ -134,6 +135,17 @@ public final class Volumes {
             bound.stream().allMatch(volume -> volume.reaches(node))
                 ? known.check(node)
                 : FilterFailure.of(FilterFailure.Kind.VOLUME);
+  }
+
+  /** A pod's node rules, narrowed to where its bound volumes can be mounted. */
+  public NodeRules narrowed(PodFact pod) {
+    NodeRules rules = pod.demand().nodeRules();
+    for (Key key : keys(pod)) {
+      VolumeClaimFact claim = storage.claims.get(key);
+      VolumeFact volume = claim == null ? null : storage.volumes.get(claim.volume());
+      rules = volume == null ? rules : rules.and(volume.reach()).requiring(volume.zones());
+    }
+    return rules;
   }
 
   public boolean exists(Key claim) {

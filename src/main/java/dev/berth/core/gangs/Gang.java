@@ -1,6 +1,7 @@
 package dev.berth.core.gangs;
 
 import dev.berth.core.commands.Command;
+import dev.berth.core.commands.ScaleUpNote;
 import dev.berth.core.model.Holder;
 import dev.berth.core.model.Key;
 import dev.berth.core.model.Owner;
@@ -12,6 +13,7 @@ import dev.berth.core.model.gang.GangRecord;
 import dev.berth.core.pods.PodState;
 import dev.berth.core.queue.QueueOrder;
 import dev.berth.core.queue.QueueOrder.Place;
+import dev.berth.core.topology.PodSet;
 import java.time.Instant;
 import java.time.temporal.ChronoUnit;
 import java.util.Comparator;
@@ -68,6 +70,12 @@ public final class Gang {
   boolean outgrown;
 
   @Nullable WaitingCondition noSlot;
+
+  /** What it last found no room for: its sets or the slots that lost their host, and new slots. */
+  List<PodSet> unplaced = List.of();
+
+  List<PodSet> ungrown = List.of();
+  @Nullable ScaleUpNote note;
 
   /**
    * When it last gave up its slots to be planned afresh, and since when a volume has kept it from
@@ -209,7 +217,7 @@ public final class Gang {
             size,
             released,
             domain,
-            condition,
+            condition == null ? null : ScaleUpNote.applied(note, condition),
             slots.sets(),
             hold,
             startDropped ? null : start)

@@ -218,6 +218,8 @@ public final class GangCache implements PodOwner {
     gang.slots.nodes().forEach(node -> byNode.set(node, gang, false));
     gang.slots.assign(gang.holder(), sets, gang.pods);
     gang.changes++;
+    gang.unplaced = List.of();
+    gang.ungrown = List.of();
     gang.slots.nodes().forEach(node -> byNode.set(node, gang, true));
     if (gang.owner != null && !sets.isEmpty()) {
       gang.size = sets.stream().mapToInt(SlotSet::size).sum();

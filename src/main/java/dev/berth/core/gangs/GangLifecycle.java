@@ -1,6 +1,7 @@
 package dev.berth.core.gangs;
 
 import dev.berth.core.commands.Outbox;
+import dev.berth.core.commands.ScaleUpNote;
 import dev.berth.core.ledger.Changes;
 import dev.berth.core.model.Change;
 import dev.berth.core.model.Owner;
@@ -39,6 +40,7 @@ public final class GangLifecycle {
   private final PlacedGangs placed;
   private final SlotGrowth growth;
   private final SlotReservations reservations;
+  private final GangScaleUps scaleUps;
   private boolean restored;
 
   public GangLifecycle(
@@ -66,6 +68,7 @@ public final class GangLifecycle {
             pods,
             outbox);
     growth = new SlotGrowth(planners, gangs, quotas, queue, outbox);
+    scaleUps = new GangScaleUps(planners, gangs, writes, outbox.conditions());
     pods.addOwner(gangs);
   }
 
@@ -83,6 +86,10 @@ public final class GangLifecycle {
     gang.lastWrite = Instant.EPOCH;
     gangs.touch(gang);
     return List.copyOf(gang.pods);
+  }
+
+  public GangScaleUps scaleUps() {
+    return scaleUps;
   }
 
   public GangWrites writes() {
@@ -105,6 +112,7 @@ public final class GangLifecycle {
   public void queueWork() {
     for (Gang gang : gangs.takeChanged()) {
       writes.review(gang);
+      scaleUps.changed();
       String ended = ended(gang);
       if (ended != null || (!gang.placed() && gang.waiting().isEmpty())) {
         end(gang, ended);
@@ -139,6 +147,7 @@ public final class GangLifecycle {
       gangs.assign(gang, record.sets());
       gang.domain = record.domain();
       gang.condition = record.condition();
+      gang.note = ScaleUpNote.of(record.condition());
       if (!record.hold().isEmpty()) {
 
         holds.restore(new GangHold(gangs, gang), record.hold());
@@ -159,6 +168,7 @@ public final class GangLifecycle {
       return Set.of();
     }
     gangs.setOutgrown(gang, gang.outgrown && gang.placed());
+    gang.unplaced = List.of();
     Set<Changes.Topic> retryOn = gang.placed() ? placed.pass(gang) : pending.pass(gang);
     if (gang.outgrown) {
       queue.put(
@@ -199,6 +209,7 @@ public final class GangLifecycle {
     if (why != null && !gang.waiting().isEmpty()) {
       gangs.tell(gang, Reason.OWNER_NOT_READY.because("its gang is not placed, since " + why));
     }
+    gang.unplaced = List.of();
     gang.recorded = false;
 
     gang.brieflyWaitingSince = null;

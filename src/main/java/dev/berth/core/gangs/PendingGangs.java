@@ -186,6 +186,7 @@ record PendingGangs(
                   + condition.message());
     }
     condition = queue.preemptor().blocked(List.of(planner), new Blocked(condition)).condition();
+    gang.unplaced = planner.sets();
     Holds holds = queue.holds();
     List<Object> needs =
         List.of(gang.id(), sets.stream().map(set -> List.of(set.demand(), set.goal())).toList());

@@ -57,10 +57,11 @@ record SlotGrowth(
    */
   private record Way(
       @Nullable Candidate candidate,
+      List<PodSet> shapes,
       Function<Plan, List<SlotSet>> sets,
       WaitingCondition obstacle) {
     static Way none(WaitingCondition why) {
-      return new Way(null, plan -> List.of(), why);
+      return new Way(null, List.of(), plan -> List.of(), why);
     }
   }
 
@@ -99,13 +100,17 @@ record SlotGrowth(
     Map<Like, Map<Integer, PodState>> alike = wanted(gang);
     Map<Collection<PodState>, WaitingCondition> blocked = new LinkedHashMap<>();
     List<Candidate> tried = new ArrayList<>();
+    List<PodSet> shapes = new ArrayList<>();
     for (Map.Entry<Like, Map<Integer, PodState>> each : alike.entrySet()) {
-      WaitingCondition why = grow(gang, ways(gang, each.getKey(), each.getValue()), tried);
+      List<Way> ways = ways(gang, each.getKey(), each.getValue());
+      shapes.addAll(ways.get(0).shapes());
+      WaitingCondition why = grow(gang, ways, tried);
       if (why == null) {
         return Set.of();
       }
       blocked.put(List.copyOf(each.getValue().values()), why);
     }
+    gang.ungrown = shapes;
     if (tried.isEmpty()) {
       queue.preemptor().forget(gang.id());
     } else {
@@ -273,6 +278,7 @@ record SlotGrowth(
             planners, same ? gang.holder().pastAllHolds() : gang.holder(), sets, Set.copyOf(unit));
     return new Way(
         search.candidate(unit, List.of(shape), replaced.stream().map(Slots.State::id).toList()),
+        List.of(shape),
         plan -> search.spliced(List.of(shape), plan),
         WaitingCondition.NONE);
   }

@@ -136,6 +136,7 @@ final class SlotHosts {
               .candidate(unit, asked, states.stream().map(Slots.State::id).toList())
               .plan(cluster, cluster.nodes());
       if (result instanceof Blocked blocked) {
+        gang.unplaced = Stream.concat(gang.unplaced.stream(), asked.stream()).toList();
         String why = ", and there is no replacement: " + blocked.condition().message();
         states.forEach(
             state ->

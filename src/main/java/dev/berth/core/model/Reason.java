@@ -52,6 +52,12 @@ public enum Reason {
   NO_GUARANTEE(
       "NoGuarantee",
       "raise the guarantee of its budget, or end some of the namespace's claims and pods that cannot be preempted"),
+  SCALING_UP(
+      "ScalingUp",
+      "wait for the autoscaler; if no node comes, the Events of the placeholder say why"),
+  SCALE_UP_PAUSED(
+      "ScaleUpPaused",
+      "give the autoscaler a pool whose nodes suit it, with room for enough of them"),
   ALLOWANCE_SPENT(
       "AllowanceSpent",
       "raise the allowance or the guarantee of that budget, or wait for the next period");

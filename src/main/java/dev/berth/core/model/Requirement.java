@@ -19,7 +19,7 @@ public record Requirement(String key, String operator, List<String> values) {
     return true;
   }
 
-  boolean accepts(@Nullable String value) {
+  public boolean accepts(@Nullable String value) {
     return switch (operator) {
       case "In" -> value != null && values.contains(value);
       case "NotIn" -> value == null || !values.contains(value);

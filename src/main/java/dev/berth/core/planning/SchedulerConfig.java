@@ -46,6 +46,7 @@ public record SchedulerConfig(
     long minShareMilli,
     FairnessConfig fairness,
     DeviceConfig devices,
+    AutoscalingConfig autoscaling,
     Role role) {
   /** Which of its two jobs a process does: placing pods, and carrying out BindRequests. */
   public enum Role {

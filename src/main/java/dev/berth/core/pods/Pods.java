@@ -201,6 +201,11 @@ public final class Pods {
     chargedByNode.get(node).forEach(this::account);
   }
 
+  /** The pods with GPUs that are bound or released to a node, without reservation pods. */
+  public List<PodState> chargedOn(String node) {
+    return chargedByNode.get(node);
+  }
+
   /** Looks at every pod again, after a system that some may belong to has come or gone. */
   public void reconcileAll() {
     List.copyOf(pods.values()).forEach(this::reconcile);

@@ -30,8 +30,7 @@ record ReplicaPlanner(Planners planners, Rollouts rollouts, Successors successor
 
   /** Whether room is kept for a pod, by the one before it. */
   boolean succeeds(PodState pod) {
-    Replicas own = rollouts.of(pod);
-    return own != null && !own.kept.isEmpty();
+    return rollouts.isPaidFor(pod);
   }
 
   /** A plan uses up what was kept for the pod, so it must be carried out. */

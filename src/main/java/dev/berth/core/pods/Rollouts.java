@@ -2,6 +2,7 @@ package dev.berth.core.pods;
 
 import dev.berth.core.filter.Cluster;
 import dev.berth.core.ledger.Changes;
+import dev.berth.core.ledger.Quota;
 import dev.berth.core.ledger.Usage;
 import dev.berth.core.model.Charge;
 import dev.berth.core.model.Sums;
@@ -161,6 +162,18 @@ public final class Rollouts {
     return Optional.ofNullable(byPod.get(pod))
         .filter(own -> !replacedBy(pod).isEmpty())
         .map(own -> own.name.key().name());
+  }
+
+  /** Whether the charge of the pod before it is kept for a waiting pod. */
+  public boolean isPaidFor(PodState pod) {
+    Replicas own = byPod.get(pod);
+    return own != null && !own.kept.isEmpty();
+  }
+
+  /** A waiting pod's budgets, with their surge if it is an extra pod of a rollout. */
+  public Quota quotaOf(PodState pod) {
+    Quota quota = cluster.quota(pod.fact.holder());
+    return replacedBy(pod).isEmpty() ? quota : quota.surging(leaving(pod));
   }
 
   /** The most surge that a budget could give this pod, in thousandths of a GPU. */

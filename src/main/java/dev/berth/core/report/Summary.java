@@ -18,7 +18,18 @@ public record Summary(
     List<Overview.Budget> budgets,
     Map<String, Long> preemptionsByPhase,
     Map<String, Long> unhealthyGpusByNode,
-    Duration oldestWait) {
+    Duration oldestWait,
+    Scaling scaling) {
+  /**
+   * What Berth asks of a node autoscaler.
+   *
+   * @param gpus what the placeholders ask for
+   * @param failing the placeholders and nodes whose latest write failed
+   */
+  public record Scaling(long placeholders, long gpus, long keptNodes, long failing) {
+    public static final Scaling NONE = new Scaling(0, 0, 0, 0);
+  }
+
   /**
    * The GPUs of one class.
    *

@@ -1,5 +1,6 @@
 package dev.berth.core.scheduler;
 
+import dev.berth.core.autoscaling.Autoscaling;
 import dev.berth.core.claims.AdmissionView;
 import dev.berth.core.claims.Claim;
 import dev.berth.core.claims.ClaimLifecycle;
@@ -100,6 +101,7 @@ public final class Scheduler {
   private final StatusReports reports;
   private final IgnoredRequests ignored;
   private final Preemptions preemptions;
+  private final Autoscaling autoscaling;
   private final UsageRecorder usage;
   private final DeviceUpdates devices;
   private final Map<Class<?>, Consumer<Change>> handlers = new HashMap<>();
@@ -125,6 +127,7 @@ public final class Scheduler {
     ignored = new IgnoredRequests(config, pods.owners(), outbox);
     preemptions =
         new Preemptions(config, planners, pods, claims, gangs.cache(), queue, timers, outbox);
+    autoscaling = new Autoscaling(config, planners, pods, claims, gangs, timers, outbox);
     usage = new UsageRecorder(cluster, pods, claims, timers);
     devices = new DeviceUpdates(cluster, pods, gangs.cache(), reports, this::devicesChanged);
     addHandlers();
@@ -135,8 +138,13 @@ public final class Scheduler {
     on(
         PodSeen.class,
         (change, pod) -> {
-          pods.apply(change, pod);
-          ignored.apply(change, pod);
+          // A placeholder takes nothing, unless something has bound it.
+          if (!autoscaling.apply(change, pod)
+              || pod.pod().scheduling().node() != null
+              || pods.get(pod.uid()) != null) {
+            pods.apply(change, pod);
+            ignored.apply(change, pod);
+          }
         });
     on(ObservedPod.class, (change, pod) -> {});
     on(NodeFact.class, this::applyNode);
@@ -210,6 +218,10 @@ public final class Scheduler {
     return claims;
   }
 
+  public Autoscaling autoscaling() {
+    return autoscaling;
+  }
+
   public GangCache gangs() {
     return gangs.cache();
   }
@@ -250,6 +262,8 @@ public final class Scheduler {
       preemptions.apply(written);
     } else if (outcome instanceof Outcome.VictimsEnded ended) {
       preemptions.apply(ended);
+    } else if (outcome instanceof Outcome.AutoscalingWritten written) {
+      autoscaling.apply(written);
     }
   }
 
@@ -282,6 +296,7 @@ public final class Scheduler {
       queue.activate();
       more = queue.serveNext() || preemptions.beginNext();
     }
+    autoscaling.catchUp(!more);
     usage.follow();
     queue.planRecount();
     return more;
@@ -314,7 +329,7 @@ public final class Scheduler {
             + claims.revision()
             + cluster.fairness().shares().revision()
             + cluster.fairness().meters().revision());
-    List<Command> drained = new ArrayList<>();
+    List<Command> drained = new ArrayList<>(autoscaling.drain());
     pods.reservations()
         .rosters()
         .drain()
@@ -341,7 +356,8 @@ public final class Scheduler {
   }
 
   public AdmissionView admissionView(AdmissionView.Inquiry inquiry) {
-    return AdmissionView.of(inquiry, cluster, reports.permitted(), gangs().kueueInstalled());
+    return AdmissionView.of(
+        inquiry, cluster, reports.permitted(), gangs().kueueInstalled(), autoscaling.enabled());
   }
 
   /** How NVIDIA's GPU Operator has set the nodes up. */
@@ -381,7 +397,8 @@ public final class Scheduler {
         preemptions.records().stream()
             .collect(Collectors.groupingBy(PreemptionRecord::phase, Collectors.counting())),
         Totals.unhealthyGpus(cluster),
-        Duration.between(oldest.orElse(timers.now()), timers.now()));
+        Duration.between(oldest.orElse(timers.now()), timers.now()),
+        autoscaling.summary());
   }
 
   private @Nullable Instant created(String uid) {
@@ -415,6 +432,9 @@ public final class Scheduler {
 
   private boolean retry(String kind, Key key) {
     if (kind.equals(Use.CLAIM)) {
+      claims.cache().all().stream()
+          .filter(claim -> claim.fact().ref().key().equals(key))
+          .forEach(claim -> autoscaling.retry(claim.fact().uid()));
       return claims.retry(key);
     }
     Gang gang = kind.equals(Use.GANG) ? gangs().get(key) : null;
@@ -424,6 +444,7 @@ public final class Scheduler {
             : pods.all().filter(pod -> kind.equals(Use.POD) && pod.ref().key().equals(key));
     List<PodState> waiting = named.filter(pod -> pod.fact().awaitsRelease()).toList();
     waiting.forEach(pods::retry);
+    waiting.forEach(pod -> autoscaling.retry(pod.fact().uid()));
     return gang != null || !waiting.isEmpty();
   }
 

@@ -43,6 +43,7 @@ import io.fabric8.kubernetes.api.model.ObjectMeta;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.OptionalInt;
 import java.util.TreeMap;
 import java.util.function.Function;
@@ -107,6 +108,7 @@ public final class BerthFacts {
             "Stay".equals(spec.onCordon()),
             maxCount,
             unitSize(spec),
+            memoryMib(spec),
             meta.getDeletionTimestamp() != null,
             dra == null
                 ? null
@@ -122,6 +124,13 @@ public final class BerthFacts {
                 requireNonNullElse(status.free(), -1L),
                 requireNonNullElse(status.maxFreePerNode(), -1L),
                 conditions(status.conditions())));
+  }
+
+  private static long memoryMib(GpuClass.Spec spec) {
+    return Optional.ofNullable(spec.memory())
+        .flatMap(memory -> Quantities.parse(String.valueOf(memory.getValue())))
+        .map(bytes -> Math.max(0, Quantities.units(Resources.MEMORY, bytes) >> 20))
+        .orElse(0L);
   }
 
   private static long unitSize(GpuClass.Spec spec) {

@@ -8,8 +8,10 @@ import static java.util.Objects.requireNonNullElse;
 import dev.berth.core.model.Resources;
 import dev.berth.core.model.cluster.NamespaceFact;
 import dev.berth.core.model.cluster.NodeFact;
+import dev.berth.core.model.cluster.NodeScaling;
 import dev.berth.core.model.cluster.Taint;
 import dev.berth.kube.json.Fields;
+import dev.berth.kube.scaling.NodeMarks;
 import io.fabric8.kubernetes.api.model.Namespace;
 import io.fabric8.kubernetes.api.model.Node;
 import io.fabric8.kubernetes.api.model.NodeCondition;
@@ -39,6 +41,7 @@ public final class ClusterFacts {
             map(status.getAllocatable()).isEmpty()
                 ? status.getCapacity()
                 : status.getAllocatable());
+    NodeScaling scaling = NodeMarks.read(node.getMetadata(), taints(spec, false));
     return new NodeFact(
         text(node.getMetadata().getUid()),
         text(node.getMetadata().getName()).intern(),
@@ -47,10 +50,11 @@ public final class ClusterFacts {
         taints(spec, true),
         allocatable,
         notReadySince(node, status),
-        Boolean.TRUE.equals(spec.getUnschedulable()),
+        Boolean.TRUE.equals(spec.getUnschedulable()) || scaling.beingRemoved(),
         Fields.resources(status.getCapacity()).minus(allocatable).devices(),
         status.getNodeInfo() == null ? "" : text(status.getNodeInfo().getOsImage()).intern(),
-        emptied(status, allocatable));
+        emptied(status, allocatable),
+        scaling);
   }
 
   /** Before Kubernetes 1.35, a resource that a device plugin has left at zero hides DRA's. */

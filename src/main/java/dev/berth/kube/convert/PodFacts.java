@@ -26,6 +26,7 @@ import dev.berth.core.sharing.ShareRequest;
 import dev.berth.kube.devices.PodClaims;
 import dev.berth.kube.json.Fields;
 import dev.berth.kube.json.Trees;
+import dev.berth.kube.scaling.PlaceholderPods;
 import io.fabric8.kubernetes.api.model.ObjectMeta;
 import io.fabric8.kubernetes.api.model.Pod;
 import io.fabric8.kubernetes.api.model.PodCondition;
@@ -73,7 +74,8 @@ public final class PodFacts {
         MisplacedRequests.of(pod, fact),
         disruption != null
             && "True".equals(disruption.getStatus())
-            && "PreemptionByScheduler".equals(disruption.getReason()));
+            && "PreemptionByScheduler".equals(disruption.getReason()),
+        PlaceholderPods.marks(pod));
   }
 
   public static PodFact of(Pod pod) {

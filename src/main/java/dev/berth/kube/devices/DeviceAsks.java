@@ -7,6 +7,7 @@ import static dev.berth.kube.json.Trees.at;
 import static dev.berth.kube.json.Trees.items;
 import static dev.berth.kube.json.Trees.string;
 
+import dev.berth.core.model.Key;
 import dev.berth.core.model.cluster.Toleration;
 import dev.berth.core.model.device.DeviceAsk;
 import dev.berth.core.model.device.DeviceAsk.Choice;
@@ -26,6 +27,25 @@ import org.jspecify.annotations.Nullable;
  */
 public final class DeviceAsks {
   private DeviceAsks() {}
+
+  /** A ResourceClaim that goes with the pod of this name and uid. */
+  public static JsonObject claim(Key key, String pod, String uid, DeviceAsk ask) {
+    JsonObject owner =
+        JsonObject.of(
+            "apiVersion", "v1", "kind", "Pod", "name", pod, "uid", uid, "controller", true);
+    return JsonObject.of(
+        "apiVersion", DeviceFacts.CLAIM.apiVersion(),
+        "kind", DeviceFacts.CLAIM.kind(),
+        "metadata",
+            JsonObject.of(
+                "name",
+                key.name(),
+                "namespace",
+                key.namespace(),
+                "ownerReferences",
+                JsonArray.of(owner)),
+        "spec", JsonObject.of("devices", write(ask)));
+  }
 
   public static JsonObject write(DeviceAsk ask) {
     return JsonObject.of(

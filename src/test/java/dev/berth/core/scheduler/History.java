@@ -25,6 +25,8 @@ import dev.berth.core.model.claim.ClaimFact;
 import dev.berth.kube.convert.ClusterFacts;
 import dev.berth.kube.convert.GangJson;
 import dev.berth.kube.convert.KubeVirtFacts;
+import dev.berth.sandbox.autoscaler.Pool;
+import dev.berth.sandbox.autoscaler.Provider;
 import dev.berth.testing.Custom;
 import dev.berth.testing.Promises;
 import dev.berth.testing.TestNode;
@@ -62,6 +64,7 @@ final class History extends ClaimWorld {
   private final OtherSchedulers others;
   private final Optional<AppControllers> apps;
   private final Optional<Lending> lending;
+  private final Optional<Provider> autoscaler;
   private int names;
 
   /** What the history has exercised, so that a test can tell that it was worth playing. */
@@ -72,7 +75,23 @@ final class History extends ClaimWorld {
   }
 
   History(long seed, boolean withTenant, boolean lends) {
-    super(lends ? Lending.settings(seed) : List.of());
+    this(seed, withTenant, lends, Optional.empty());
+  }
+
+  /** With the autoscaler of this name, if there is one. */
+  History(long seed, boolean withTenant, boolean lends, Optional<String> provider) {
+    super(
+        Stream.concat(
+                lends ? Lending.settings(seed).stream() : Stream.empty(),
+                provider.stream()
+                    .flatMap(
+                        name ->
+                            Stream.of(
+                                "autoscaling.provider=" + name,
+                                "autoscaling.delay=0s",
+                                "autoscaling.timeout=5m")))
+            .toList());
+    autoscaler = provider.map(Provider::new);
     random = new Random(seed * 0x9E3779B97F4A7C15L);
     lending = Optional.of(new Lending(world, random)).filter(unused -> lends);
     withClaims = withTenant || lends || seed % 4 != 0;
@@ -114,6 +133,7 @@ final class History extends ClaimWorld {
       step();
       lending.ifPresent(this::stepLending);
       editor.ifPresent(Tenant::step);
+      autoscaler.ifPresent(this::stepAutoscaler);
       if (apps.isPresent()) {
         stepApps(apps.get());
       }
@@ -125,6 +145,9 @@ final class History extends ClaimWorld {
       lending.ifPresent(Lending::endVictims);
       editor.ifPresent(Tenant::collectGarbage);
       checked(() -> world.settle().pass(Duration.ofMinutes(20)));
+    }
+    for (int i = 0; autoscaler.isPresent() && i < 8; i++) {
+      world.settle().pass(Duration.ofSeconds(3));
     }
     settle();
     questions.run();
@@ -143,6 +166,20 @@ final class History extends ClaimWorld {
     }
     if (random.nextInt(6) == 0) {
       world.add(lender.next().apply(newPod("n" + names++).in(pick(TENANTS).orElseThrow())));
+    }
+  }
+
+  /**
+   * Its one node is never removed, since these histories bind few of the pods that are released.
+   */
+  private void stepAutoscaler(Provider provider) {
+    if (random.nextInt(4) == 0) {
+      world.pass(Duration.ofSeconds(1)).decide();
+      Pool pool =
+          new Pool("pool", nodeNumber(1, 2).build(), 1, Duration.ofSeconds(30), Duration.ofDays(1));
+      Cloud.apply(
+          world,
+          provider.next(world.now(), List.of(pool), store.nodes.values(), store.pods.values()));
     }
   }
 
@@ -396,6 +433,8 @@ final class History extends ClaimWorld {
       } else {
         world.answer(command, outcome);
       }
+    } else if (command instanceof Command.ForAutoscaling write) {
+      world.answer(command, new Outcome.AutoscalingWritten(write, "refused"));
     } else if (command instanceof Command.CreateClaim || command instanceof Command.Evict) {
       world.pending.remove(command);
     }
@@ -432,6 +471,10 @@ final class History extends ClaimWorld {
     }
     assertThat(world.scheduler.summary().attemptsInFlight()).isZero();
     assertThat(world.brokenByPreemptions()).isEmpty();
+    assertThat(
+            Promises.scalingAmong(
+                store.nodes.values(), store.pods.values(), custom.objects.values()))
+        .isEmpty();
     assertThat(custom.names(CustomStore.PREEMPTION))
         .as("preemptions that have not ended")
         .isEmpty();
@@ -490,14 +533,16 @@ final class History extends ClaimWorld {
 
   private void checkNothingLeaks() {
     List.copyOf(store.pods.keySet()).stream()
-        .filter(name -> !world.reservations().contains(name))
+        .filter(name -> !world.fact(name).ref().namespace().equals(World.RESERVATIONS))
         .forEach(store::deletePod);
     editor.ifPresent(Tenant::deleteJobs);
     apps.ifPresent(AppControllers::deleteAll);
     Stream.of(VMI, CLAIM, OtherSchedulers.WORKLOAD, OtherSchedulers.REQUEST)
         .forEach(kind -> custom.names(kind).forEach(name -> custom.delete(kind, name)));
     pass(Duration.ofMinutes(2));
-    assertThat(world.reservations()).isEmpty();
+    pass(Duration.ofSeconds(2));
+    assertThat(store.pods).isEmpty();
+    assertThat(Promises.scalingAmong(store.nodes.values(), List.of(), List.of())).isEmpty();
     assertThat(custom.names(CLAIM)).isEmpty();
     assertThat(custom.names(CustomStore.GANG)).isEmpty();
     assertThat(world.scheduler.ledger().nodes())

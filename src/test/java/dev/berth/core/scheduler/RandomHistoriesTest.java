@@ -3,6 +3,7 @@ package dev.berth.core.scheduler;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
@@ -98,6 +99,27 @@ class RandomHistoriesTest {
             "NoGuarantee",
             "AllowanceSpent",
             "PreemptionAbandoned");
+  }
+
+  /** More can be played with {@code -DscalingHistories=N}. GPUs are lent in every third. */
+  @Test
+  void thePromisesHoldAndNothingLeaksWithAnAutoscaler() {
+    Set<String> covered =
+        IntStream.range(0, Integer.getInteger("scalingHistories", 12))
+            .parallel()
+            .mapToObj(seed -> play(seed, scaling(seed)))
+            .flatMap(Set::stream)
+            .collect(Collectors.toSet());
+    assertThat(covered)
+        .contains("recount", "ScalingUp", "PutPlaceholder", "DeletePlaceholder", "MarkNode");
+  }
+
+  private static History scaling(int seed) {
+    return new History(
+        seed,
+        seed % 5 == 1,
+        seed % 3 == 2,
+        Optional.of(seed % 2 == 0 ? "cluster-autoscaler" : "karpenter"));
   }
 
   /** Longer runs found these. A change to how histories are drawn gives the seeds other events. */

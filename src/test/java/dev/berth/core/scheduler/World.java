@@ -26,6 +26,7 @@ import dev.berth.core.sharing.SharingNames;
 import dev.berth.kube.convert.PodFacts;
 import dev.berth.kube.convert.PodSharing;
 import dev.berth.kube.convert.ReleaseJson;
+import dev.berth.kube.scaling.PlaceholderPods;
 import dev.berth.testing.Dra;
 import dev.berth.testing.TestNode;
 import dev.berth.testing.TestPod;
@@ -255,6 +256,18 @@ final class World {
               end.preemption(),
               end.pods().keySet().stream().map(Ref::uid).collect(Collectors.toSet()),
               Map.of()));
+    } else if (command instanceof Command.ForAutoscaling write) {
+      // The writes to one object go in order.
+      if (pending.stream()
+          .takeWhile(other -> !other.equals(write))
+          .anyMatch(
+              other ->
+                  other instanceof Command.ForAutoscaling earlier
+                      && earlier.name().equals(write.name()))) {
+        return false;
+      }
+      new ScalingWrites(store, settings).carryOut(write, now);
+      answer(command, new Outcome.AutoscalingWritten(write, null));
     } else if (command instanceof Command.StoreHistogram learnt) {
       pending.remove(command);
       store.put(new HistogramFact("mix", learnt.histogram()));
@@ -319,7 +332,17 @@ final class World {
   List<String> reservations() {
     return store.pods.values().stream()
         .filter(pod -> pod.getMetadata().getNamespace().equals(RESERVATIONS))
+        .filter(pod -> PlaceholderPods.marks(pod) == null)
         .map(pod -> pod.getMetadata().getName())
+        .toList();
+  }
+
+  List<Pod> placeholders() {
+    return store.pods.values().stream()
+        .filter(
+            pod ->
+                pod.getMetadata().getNamespace().equals(RESERVATIONS)
+                    && PlaceholderPods.marks(pod) != null)
         .toList();
   }
 

@@ -14,6 +14,7 @@ import org.jspecify.annotations.Nullable;
  * @param stays whether its claims stay on a cordoned node
  * @param maxCount the most GPUs that one user may have, if there is a limit
  * @param unitSize how many thousandths of a GPU one unit of its resource is
+ * @param memoryMib that of one GPU; zero if the class does not say
  * @param dra null if only a device plugin offers its GPUs
  */
 public record ClassSpec(
@@ -25,6 +26,7 @@ public record ClassSpec(
     boolean stays,
     OptionalInt maxCount,
     long unitSize,
+    long memoryMib,
     boolean terminating,
     @Nullable Dra dra) {
 
@@ -54,6 +56,7 @@ public record ClassSpec(
             stays,
             maxCount,
             unitSize,
+            memoryMib,
             terminating,
             dra);
   }
@@ -71,7 +74,11 @@ public record ClassSpec(
 
   public boolean tolerates(NodeFact node) {
     return node.taints().stream()
-        .allMatch(taint -> IGNORED_TAINTS.contains(taint.key()) || taint.toleratedBy(tolerations));
+        .allMatch(
+            taint ->
+                IGNORED_TAINTS.contains(taint.key())
+                    || Autoscaler.announcesRemoval(taint)
+                    || taint.toleratedBy(tolerations));
   }
 
   public boolean eligible(NodeFact node) {

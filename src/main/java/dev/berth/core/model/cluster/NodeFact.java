@@ -14,6 +14,7 @@ import org.jspecify.annotations.Nullable;
  *
  * @param softTaints those with the effect {@code PreferNoSchedule}, which {@code taints} leaves out
  * @param notReadySince null while it is ready
+ * @param cordoned also true while an autoscaler is about to remove it
  * @param unhealthy the devices in its capacity that the kubelet no longer gives out
  * @param emptied the extended resources of which it lists none, if its Kubernetes then does not
  *     look for them among DRA devices
@@ -29,7 +30,8 @@ public record NodeFact(
     boolean cordoned,
     Resources unhealthy,
     String osImage,
-    Set<String> emptied)
+    Set<String> emptied,
+    NodeScaling scaling)
     implements Fact {
   public static final String HOSTNAME = "kubernetes.io/hostname";
 
@@ -46,7 +48,8 @@ public record NodeFact(
         false,
         Resources.NONE,
         "",
-        Set.of());
+        Set.of(),
+        NodeScaling.NONE);
   }
 
   public NodeFact asCordoned() {
@@ -61,7 +64,8 @@ public record NodeFact(
         true,
         unhealthy,
         osImage,
-        emptied);
+        emptied,
+        scaling);
   }
 
   public boolean ready() {

@@ -58,7 +58,16 @@ public record NodeTerm(List<Requirement> labels, List<Requirement> fields) {
     return new NodeTerm(labels, Stream.concat(fields.stream(), Stream.of(field)).toList());
   }
 
-  private boolean isEmpty() {
+  /** The term for the nodes that match both. */
+  public NodeTerm and(NodeTerm other) {
+    return isEmpty() || other.isEmpty()
+        ? new NodeTerm(List.of(), List.of())
+        : new NodeTerm(
+            Stream.concat(labels.stream(), other.labels.stream()).distinct().toList(),
+            Stream.concat(fields.stream(), other.fields.stream()).distinct().toList());
+  }
+
+  public boolean isEmpty() {
     return labels.isEmpty() && fields.isEmpty();
   }
 

@@ -1,5 +1,6 @@
 package dev.berth.core.model.device;
 
+import dev.berth.core.model.cluster.ClassSpec;
 import dev.berth.core.model.cluster.Toleration;
 import java.math.BigDecimal;
 import java.util.List;
@@ -55,6 +56,13 @@ public record DeviceAsk(List<Request> requests, List<Constraint> constraints) {
           || requests.contains(request.name())
           || requests.contains(choice.name());
     }
+  }
+
+  /** A claim for some of the devices of a GPUClass. */
+  public static DeviceAsk of(String request, ClassSpec.Dra dra, long count) {
+    Choice choice =
+        new Choice(request, dra.deviceClass(), dra.selectors(), count, false, List.of(), Map.of());
+    return new DeviceAsk(List.of(new Request(request, List.of(choice))), List.of());
   }
 
   public Stream<Choice> choices() {

@@ -13,6 +13,8 @@ import org.jspecify.annotations.Nullable;
  * @param hold the node whose freed GPUs are kept for it
  * @param misplaced what is wrong with annotations and labels that have no effect
  * @param preempted whether the scheduler is ending it for a pod of higher priority
+ * @param placeholder null unless it has a placeholder's label, which counts only in the reservation
+ *     namespace
  */
 public record PodSeen(
     PodFact pod,
@@ -20,8 +22,20 @@ public record PodSeen(
     @Nullable WaitingCondition waiting,
     @Nullable String hold,
     List<String> misplaced,
-    boolean preempted)
+    boolean preempted,
+    @Nullable PlaceholderMarks placeholder)
     implements Fact {
+  /** For a pod that is no placeholder. */
+  public PodSeen(
+      PodFact pod,
+      String version,
+      @Nullable WaitingCondition waiting,
+      @Nullable String hold,
+      List<String> misplaced,
+      boolean preempted) {
+    this(pod, version, waiting, hold, misplaced, preempted, null);
+  }
+
   @Override
   public String uid() {
     return pod.uid();
