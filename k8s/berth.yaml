@@ -1368,6 +1368,8 @@ data:
   berth.yaml: |
     admission:
       manageCertificate: true
+    autoscaling:
+      provider: none
     exemptNamespaces: []
     gpuDrivers: []
     gpuResources:
@@ -1760,7 +1762,7 @@ rules:
   - apiGroups: [""]
     resources: [pods]
     verbs: [create]
-  # For a shared GPU that comes from DRA.
+  # For shared GPUs and placeholders that ask for DRA devices.
   - apiGroups: [resource.k8s.io]
     resources: [resourceclaims]
     verbs: [create]
@@ -1866,7 +1868,7 @@ spec:
       labels:
         app.kubernetes.io/name: berth
       annotations:
-        checksum/settings: "ea4f669220cda57b34c91f27bebbcb4117f1a6346b7adffefc3c2701fe204cda"
+        checksum/settings: "9afbb8fc93104c92a390ed04715c701867e9e4c9259dcb7647e7ae44fdfda895"
     spec:
       serviceAccountName: berth
       priorityClassName: berth

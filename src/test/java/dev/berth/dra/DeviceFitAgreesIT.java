@@ -14,6 +14,7 @@ import dev.berth.core.model.Change;
 import dev.berth.core.model.Fact;
 import dev.berth.core.model.Resources;
 import dev.berth.core.model.cluster.NodeFact;
+import dev.berth.core.model.device.DeviceAsk;
 import dev.berth.core.model.device.DeviceDemand;
 import dev.berth.core.model.device.ResourceClaimFact;
 import dev.berth.core.model.device.ResourceClaimFact.Allocated;
@@ -91,6 +92,11 @@ class DeviceFitAgreesIT {
           .removeIf(
               refusal ->
                   refusal.filter(each -> each.cause() == Refusal.Cause.SELECTOR_ERROR).isPresent());
+      // That of Kubernetes 1.34 takes all values of a distinctAttribute to differ, and later ones
+      // do not.
+      alone
+          .keySet()
+          .removeIf(name -> alone.get(name).isPresent() && mayGetTooLittle(claims.get(name).ask()));
       Map<String, String> described =
           alone.keySet().stream().collect(Collectors.toMap(name -> name, this::describe));
       schedule(List.copyOf(alone.keySet()))
@@ -104,6 +110,17 @@ class DeviceFitAgreesIT {
     System.err.println("Seed " + seed + ": " + verdicts);
     softly.assertAll();
     assertThat(verdicts).containsKeys("fits", "fits beside a promise", "IN_USE", "PROMISED");
+  }
+
+  /**
+   * Kubernetes 1.34 takes all values of a distinctAttribute to differ, and meets a later
+   * alternative for all devices with fewer. Later versions do not, so Berth counts on neither.
+   */
+  private static boolean mayGetTooLittle(DeviceAsk ask) {
+    return ask.constraints().stream().anyMatch(DeviceAsk.Constraint::distinct)
+        || ask.requests().stream()
+            .flatMap(request -> request.choices().stream().skip(1))
+            .anyMatch(choice -> choice.count() == DeviceAsk.Choice.ALL);
   }
 
   private void build(int seed) {

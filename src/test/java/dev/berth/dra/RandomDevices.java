@@ -26,15 +26,12 @@ final class RandomDevices {
     plain = seed % 3 == 0;
   }
 
-  /**
-   * Kubernetes 1.34 fills only the first device of a node that allows several allocations, so such
-   * a node has one.
-   */
   JsonObject slice(String node) {
     int kind = plain ? 2 : random.nextInt(5);
     consumable = kind == 0;
     JsonArray devices = new JsonArray();
-    for (int i = 0; i < (kind == 0 ? 1 : 3 + random.nextInt(4)); i++) {
+    int size = kind == 0 ? 1 + random.nextInt(2) : 3 + random.nextInt(4);
+    for (int i = 0; i < size; i++) {
       JsonObject attributes =
           JsonObject.of(
               "model",

@@ -7,12 +7,15 @@ import dev.berth.api.KaiNames;
 import dev.berth.api.Names;
 import dev.berth.core.model.ObjectKind;
 import dev.berth.kube.client.ApiType;
+import dev.berth.kube.json.Jsons;
+import dev.berth.sandbox.autoscaler.Pool;
 import dev.berth.testing.Custom;
 import dev.berth.testing.OwnSandbox;
 import dev.berth.testing.TestCluster;
 import dev.berth.testing.TestNode;
 import dev.berth.testing.TestPod;
 import dev.berth.testing.Yaml;
+import io.fabric8.kubernetes.api.model.ConfigMapBuilder;
 import io.fabric8.kubernetes.api.model.GenericKubernetesResource;
 import io.fabric8.kubernetes.api.model.Pod;
 import io.fabric8.kubernetes.client.KubernetesClient;
@@ -21,6 +24,7 @@ import io.fabric8.kubernetes.client.informers.SharedIndexInformer;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.List;
+import java.util.Map;
 import java.util.SplittableRandom;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutorService;
@@ -69,6 +73,20 @@ final class Churn implements AutoCloseable {
           .resource(TestNode.node("n" + i, 8).inRack("a" + i / 3).labelled("pool", "berth").build())
           .create();
     }
+    String bought =
+        Jsons.of(TestNode.node("any", 4).inRack("a0").labelled("pool", "berth").build()).encode();
+    admin
+        .resource(
+            new ConfigMapBuilder()
+                .withNewMetadata()
+                .withName("cloud")
+                .withNamespace(Names.NAMESPACE)
+                .addToLabels(Pool.LABEL, "true")
+                .endMetadata()
+                .withData(
+                    Map.of("node", bought, "max", "1", "bootTime", "5s", "unneededTime", "10m"))
+                .build())
+        .create();
     // This plays KAI's scheduler, and keeps no ledger: its node has room for whatever it asks.
     admin.resource(TestNode.node("kai", 200).has("pods", "500").tainted("kai").build()).create();
     Custom.in(admin, "GPUClass", "")

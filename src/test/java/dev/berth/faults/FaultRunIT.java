@@ -150,6 +150,9 @@ class FaultRunIT {
       eventually(() -> assertThat(Promises.unsettled(own.admin)).isEmpty());
       assertThat(promises.broken()).isEmpty();
       assertThat(budgetChecks).isPositive();
+      assertThat(own.kubectl("get", "nodes", "-o=name"))
+          .as("a node was bought")
+          .contains("cloud-1");
       assertThat(churn.editor.edits).hasPositiveValue();
       System.err.printf(
           "Seed %d: %d pods made, %d seen running, %d tenant's edits, %d rollouts, %d reclaims,  %d faults, %d budget checks, heap in MiB %s%n",
@@ -227,6 +230,8 @@ class FaultRunIT {
               .isEmpty();
           assertThat(own.kubectl("get", "configmaps", "-A", "-o=name"))
               .doesNotContain("shared-gpu");
+          assertThat(own.kubectl("get", "nodes", "-o=yaml"))
+              .doesNotContain("berth.dev/kept", "berth.dev/closed", "do-not-disrupt");
         });
   }
 

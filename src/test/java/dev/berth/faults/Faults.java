@@ -3,6 +3,7 @@ package dev.berth.faults;
 import static dev.berth.testing.TestCluster.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.berth.sandbox.autoscaler.PretendAutoscaler;
 import dev.berth.testing.Fault;
 import dev.berth.testing.FaultProxy;
 import dev.berth.testing.OtherWebhook;
@@ -15,6 +16,7 @@ import io.fabric8.kubernetes.client.KubernetesClient;
 import io.fabric8.kubernetes.client.KubernetesClientBuilder;
 import java.io.IOException;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
@@ -50,11 +52,13 @@ final class Faults implements AutoCloseable {
   private final OwnSandbox own;
   private final Front front;
   private final OtherWebhook webhook;
+  private final PretendAutoscaler autoscaler;
 
   Faults(OwnSandbox own, Path dir) throws IOException {
     this.own = own;
     webhook = new OtherWebhook(own.sandbox, 3);
     front = new Front(own.sandbox.webhookPort());
+    autoscaler = new PretendAutoscaler(own.admin, "karpenter", Duration.ofSeconds(3));
     for (int i = 0; i < 2; i++) {
       proxies.add(FaultProxy.start(own.sandbox.berthKubeconfig()).unrecorded());
       // Short, so that a node that a fault has made Berth avoid comes back within the run.
@@ -69,6 +73,8 @@ final class Faults implements AutoCloseable {
               "fairness.minRunTime=0s",
               "fairness.recordEvery=5s",
               "reservation.avoidFor=1s",
+              "autoscaling.provider=karpenter",
+              "autoscaling.delay=2s",
               "binder.maxRetryDelay=4s"));
     }
   }
@@ -199,6 +205,7 @@ final class Faults implements AutoCloseable {
 
   @Override
   public void close() {
+    autoscaler.close();
     replicas.forEach(Replica::close);
     proxies.forEach(FaultProxy::close);
     front.close();

@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.berth.config.Settings;
+import dev.berth.core.model.cluster.Autoscaler;
 import dev.berth.kube.calls.Webhooks;
 import dev.berth.kube.json.Trees;
 import dev.berth.kube.manifests.Document;
@@ -77,6 +78,15 @@ class ChartTest {
     assertThat(settings(all).exempts("ops")).isTrue();
     assertThat(only(all, "MutatingWebhookConfiguration").encode())
         .contains("['a.io/gpu', 'b.io/gpu'].exists(r,", "\"held\",\"ops\"");
+  }
+
+  @Test
+  void berthMayPatchNodesOnlyWithAnAutoscaler() throws IOException {
+    String right = "\"resources\":[\"nodes\"],\"verbs\":[\"patch\"]";
+    List<Document> all = Chart.objects("--set=settings.autoscaling.provider=karpenter");
+    assertThat(settings(all).autoscaling().provider()).isEqualTo(Autoscaler.KARPENTER);
+    assertThat(all).anyMatch(each -> each.json().encode().contains(right));
+    assertThat(Chart.objects()).noneMatch(each -> each.json().encode().contains(right));
   }
 
   @Test

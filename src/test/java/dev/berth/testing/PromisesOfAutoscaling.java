@@ -101,8 +101,11 @@ final class PromisesOfAutoscaling {
         cluster.custom().stream()
             .flatMap(
                 object ->
-                    Trees.items(Trees.at(object.getAdditionalProperties(), "status", "conditions"))
-                        .stream()
+                    Stream.concat(
+                            Stream.ofNullable(object.get("status")),
+                            Trees.items(
+                                Trees.at(object.getAdditionalProperties(), "status", "conditions"))
+                                .stream())
                         .map(
                             each ->
                                 Map.entry(

@@ -114,6 +114,6 @@ final class PromisesOfGangs {
             c ->
                 c.getType().equals(Names.WAITING)
                     && (OWN_REASONS.contains(c.getReason())
-                        || c.getMessage().startsWith("it needs a new slot in its gang")));
+                        || c.getMessage().contains("it needs a new slot in its gang")));
   }
 }

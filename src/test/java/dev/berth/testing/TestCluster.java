@@ -287,7 +287,7 @@ public final class TestCluster implements BeforeEachCallback, AfterEachCallback 
     eventually(() -> assertThat(admin.getApiResources(group + "/" + version)).isNotNull());
   }
 
-  static String anyObject(String group, String version, String kind) {
+  public static String anyObject(String group, String version, String kind) {
     return """
       apiVersion: apiextensions.k8s.io/v1
       kind: CustomResourceDefinition

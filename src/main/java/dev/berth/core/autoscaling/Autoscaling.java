@@ -80,7 +80,7 @@ public final class Autoscaling {
     delay = this.config.delay();
     cluster = planners.cluster();
     waiters = new Waiters(cluster, pods, claims, gangs, outbox.conditions());
-    scaleUps = new ScaleUps(this.config, outbox.conditions());
+    scaleUps = new ScaleUps(this.config, waiters);
     bundler = new Bundler(planners, this.config);
     placeholders = new Placeholders(new PacedWrites(timers, commands::add), outbox);
     marks = new PacedWrites(timers, commands::add);
@@ -174,8 +174,7 @@ public final class Autoscaling {
     if (provider == null) {
       placeholders.want(new LinkedHashMap<>());
     } else {
-      List<ScaleUp> all =
-          scaleUps.update(waiters.inServingOrder(), placeholders.byWaiter(), delay, now);
+      List<ScaleUp> all = scaleUps.update(placeholders.byWaiter(), delay, now);
       count = all.size();
       ask(provider, all, now, notes);
     }

@@ -2,7 +2,6 @@ package dev.berth.core.autoscaling;
 
 import static java.util.Objects.requireNonNullElse;
 
-import dev.berth.core.commands.Conditions;
 import dev.berth.core.commands.ScaleUpNote;
 import dev.berth.core.model.Reason;
 import dev.berth.core.model.WaitingCondition;
@@ -27,26 +26,22 @@ final class ScaleUps {
       List.of(Reason.BUDGET, Reason.NOT_ENTITLED, Reason.SHARED_GPU_LIMIT, Reason.NO_GUARANTEE);
 
   private final AutoscalingConfig config;
-  private final Conditions conditions;
+  private final Waiters source;
   private final Map<String, ScaleUp> bySubject = new HashMap<>();
 
-  ScaleUps(AutoscalingConfig config, Conditions conditions) {
+  ScaleUps(AutoscalingConfig config, Waiters source) {
     this.config = config;
-    this.conditions = conditions;
+    this.source = source;
   }
 
   /**
-   * Takes in who waits for room now, and returns them in the same order. A new process goes on with
-   * the tries that placeholders show, and the pauses that conditions do.
+   * Returns those that wait for room now, in serving order. A new process goes on with the tries
+   * that placeholders show, and the pauses that conditions do.
    */
-  List<ScaleUp> update(
-      List<ScaleUpDemand> demands,
-      Map<String, PlaceholderMarks> placeholders,
-      Duration delay,
-      Instant now) {
+  List<ScaleUp> update(Map<String, PlaceholderMarks> placeholders, Duration delay, Instant now) {
     Map<String, ScaleUp> absent = new HashMap<>(bySubject);
     List<ScaleUp> waiters = new ArrayList<>();
-    for (ScaleUpDemand demand : demands) {
+    for (ScaleUpDemand demand : source.inServingOrder()) {
       String uid = demand.subject().uid();
       ScaleUp waiter = absent.remove(uid);
       if (waiter == null || waiter.demand.progress().get() == ScaleUpDemand.Progress.DONE) {
@@ -78,7 +73,7 @@ final class ScaleUps {
       if (waiter.start == null || asking.contains(waiter)) {
         continue;
       }
-      WaitingCondition why = conditions.plain(waiter.demand.shownOn().get(0));
+      WaitingCondition why = source.conditions().plain(waiter.demand.shownOn().get(0));
       if (TOO_DEAR.stream().anyMatch(reason -> reason.isOf(why))
           && !waiter.bundles.isEmpty()
           && closed.openWithRoom(waiter).stream()
@@ -106,7 +101,7 @@ final class ScaleUps {
 
   private ScaleUp adopt(ScaleUpDemand demand, @Nullable PlaceholderMarks placeholder, Instant now) {
     ScaleUp waiter = new ScaleUp(config, demand);
-    ScaleUpNote note = conditions.note(demand.shownOn().get(0));
+    ScaleUpNote note = source.note(demand);
     waiter.due = note != null || placeholder != null ? now : null;
     Optional.ofNullable(note).flatMap(ScaleUpNote::pausedUntil).ifPresent(waiter::pauseUntil);
     if (placeholder != null && !now.isBefore(waiter.pausedUntil)) {

@@ -6,6 +6,8 @@ import dev.berth.core.commands.Conditions;
 import dev.berth.core.commands.ScaleUpNote;
 import dev.berth.core.filter.Cluster;
 import dev.berth.core.gangs.GangLifecycle;
+import dev.berth.core.model.ObjectKind;
+import dev.berth.core.model.Ref;
 import dev.berth.core.model.pod.PodFact;
 import dev.berth.core.planning.ScaleUpDemand;
 import dev.berth.core.pods.PodState;
@@ -18,6 +20,7 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /** Finds all that waits for something that a new node could give. */
 record Waiters(
@@ -41,6 +44,14 @@ record Waiters(
   /** Grows whenever they may have changed with no change to the ledger. */
   long revision() {
     return conditions.revision() + claims.revision() + gangs.scaleUps().revision();
+  }
+
+  /** What a waiter says about its scale-up. A gang may have no pod that waits. */
+  @Nullable ScaleUpNote note(ScaleUpDemand waiter) {
+    Ref subject = waiter.subject();
+    return subject.kind() == ObjectKind.GANG
+        ? gangs.scaleUps().note(subject.key())
+        : conditions.note(subject.uid());
   }
 
   /** The nodes with a claim, a slot or a hold. */

@@ -3,6 +3,7 @@ package dev.berth.core.claims;
 import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
+import dev.berth.core.commands.ScaleUpNote;
 import dev.berth.core.filter.Cluster;
 import dev.berth.core.model.Holder;
 import dev.berth.core.model.Resources;
@@ -70,7 +71,12 @@ public final class ClaimScaleUps {
             .with(
                 inClasses(set, new NodeRules(Selector.ALL, List.of(), tolerations)), PodRules.NONE)
             .with(new DeviceDemand(List.of(), devices, Resources.NONE, null));
-    Holder holder = set.get(0).holder();
+    Holder holder =
+        set.stream()
+            .filter(claim -> ScaleUpNote.isForRoom(claim.condition()))
+            .findFirst()
+            .orElse(waiting)
+            .holder();
     return Optional.of(
         demand(
             holder,

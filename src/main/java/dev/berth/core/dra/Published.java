@@ -82,7 +82,8 @@ public final class Published {
               if (hasPlugin(resource, isGpu)) {
                 offeredTwice.add(resource);
               } else {
-                gpus.put(resource, Reach.among(Choice.of("", List.of()), all, true, null));
+                gpus.put(
+                    resource, Reach.among(Choice.of("", List.of()), all, true, null, Map.of()));
               }
             });
     List<ClassSpec> whole = new ArrayList<>();
@@ -276,7 +277,8 @@ public final class Published {
               choice,
               passed.devices().stream().mapToObj(entries::get).toList(),
               slices.complete(),
-              problem);
+              problem,
+              misread(choice));
       if (reaches.size() >= MAX_REACHES) {
         reaches.clear();
       }
@@ -285,6 +287,25 @@ public final class Published {
       }
     }
     return reach;
+  }
+
+  /**
+   * By device, its slice. Capacities count only where a request names one, or a device allows
+   * several allocations.
+   */
+  private Map<Device.Id, List<Entry>> misread(Choice choice) {
+    if (!node.before135()
+        || (choice.capacity().isEmpty()
+            && entries.stream().noneMatch(entry -> entry.device().shareable()))) {
+      return Map.of();
+    }
+    Map<Device.Id, List<Entry>> bySlice = new HashMap<>();
+    for (SliceFact slice : slices.slices()) {
+      List<Entry> own =
+          slice.devices().stream().map(device -> requireNonNull(byId.get(device.id()))).toList();
+      own.forEach(entry -> bySlice.put(entry.device().id(), own));
+    }
+    return bySlice;
   }
 
   /** A device on which a selector fails is kept: for another's promise, more is the safer guess. */

@@ -76,12 +76,7 @@ final class Taken {
     boolean before = allocations.containsKey(device.id());
     allocations.merge(device.id(), sign, (one, other) -> one + other == 0 ? null : one + other);
     if (before != allocations.containsKey(device.id())) {
-      device
-          .counters()
-          .forEach(
-              (counter, amount) ->
-                  countersLeft.merge(
-                      counter, sign > 0 ? amount.negate() : amount, BigDecimal::add));
+      consumeCounters(device, sign);
     }
     Map<String, BigDecimal> part = option.consumed();
     if (part != null) {
@@ -94,6 +89,15 @@ final class Taken {
     } else {
       whole.remove(device.id());
     }
+  }
+
+  /** Consumes only a device's counters (1), or gives them back (-1). */
+  void consumeCounters(Device device, int sign) {
+    device
+        .counters()
+        .forEach(
+            (counter, amount) ->
+                countersLeft.merge(counter, sign > 0 ? amount.negate() : amount, BigDecimal::add));
   }
 
   private boolean hasCounters(Device device) {

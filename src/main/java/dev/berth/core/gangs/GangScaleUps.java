@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNullElse;
 import dev.berth.core.commands.Conditions;
 import dev.berth.core.commands.ScaleUpNote;
 import dev.berth.core.model.Holder;
+import dev.berth.core.model.Key;
 import dev.berth.core.model.Ref;
 import dev.berth.core.model.Requirement;
 import dev.berth.core.model.gang.SlotSet;
@@ -22,6 +23,7 @@ import java.util.Objects;
 import java.util.Set;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /** What gangs need of new nodes. */
 public final class GangScaleUps {
@@ -60,6 +62,12 @@ public final class GangScaleUps {
    */
   public Stream<ScaleUpDemand> all() {
     return gangs.all().stream().flatMap(gang -> Stream.concat(whole(gang), growth(gang)));
+  }
+
+  /** The note of the gang with this name. */
+  public @Nullable ScaleUpNote note(Key key) {
+    Gang gang = gangs.get(key);
+    return gang == null ? null : gang.note;
   }
 
   /** Gives each GPUGang its note, by the gang's id, or none. */

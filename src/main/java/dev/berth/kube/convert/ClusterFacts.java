@@ -41,6 +41,9 @@ public final class ClusterFacts {
             map(status.getAllocatable()).isEmpty()
                 ? status.getCapacity()
                 : status.getAllocatable());
+    boolean before135 =
+        status.getNodeInfo() == null
+            || !SINCE_1_35.matcher(text(status.getNodeInfo().getKubeletVersion())).lookingAt();
     NodeScaling scaling = NodeMarks.read(node.getMetadata(), taints(spec, false));
     return new NodeFact(
         text(node.getMetadata().getUid()),
@@ -53,19 +56,16 @@ public final class ClusterFacts {
         Boolean.TRUE.equals(spec.getUnschedulable()) || scaling.beingRemoved(),
         Fields.resources(status.getCapacity()).minus(allocatable).devices(),
         status.getNodeInfo() == null ? "" : text(status.getNodeInfo().getOsImage()).intern(),
-        emptied(status, allocatable),
+        before135 ? emptied(status, allocatable) : Set.of(),
+        before135,
         scaling);
   }
 
   /** Before Kubernetes 1.35, a resource that a device plugin has left at zero hides DRA's. */
   private static Set<String> emptied(NodeStatus status, Resources allocatable) {
-    String version =
-        status.getNodeInfo() == null ? "" : text(status.getNodeInfo().getKubeletVersion());
-    return SINCE_1_35.matcher(version).lookingAt()
-        ? Set.of()
-        : map(status.getAllocatable()).keySet().stream()
-            .filter(name -> name.contains("/") && allocatable.get(name) == 0)
-            .collect(Collectors.toUnmodifiableSet());
+    return map(status.getAllocatable()).keySet().stream()
+        .filter(name -> name.contains("/") && allocatable.get(name) == 0)
+        .collect(Collectors.toUnmodifiableSet());
   }
 
   public static NamespaceFact namespace(Namespace namespace) {

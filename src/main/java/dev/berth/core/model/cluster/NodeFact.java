@@ -18,6 +18,7 @@ import org.jspecify.annotations.Nullable;
  * @param unhealthy the devices in its capacity that the kubelet no longer gives out
  * @param emptied the extended resources of which it lists none, if its Kubernetes then does not
  *     look for them among DRA devices
+ * @param before135 whether its kubelet, and so perhaps the scheduler, is older than Kubernetes 1.35
  */
 public record NodeFact(
     String uid,
@@ -31,6 +32,7 @@ public record NodeFact(
     Resources unhealthy,
     String osImage,
     Set<String> emptied,
+    boolean before135,
     NodeScaling scaling)
     implements Fact {
   public static final String HOSTNAME = "kubernetes.io/hostname";
@@ -49,6 +51,7 @@ public record NodeFact(
         Resources.NONE,
         "",
         Set.of(),
+        true,
         NodeScaling.NONE);
   }
 
@@ -65,6 +68,7 @@ public record NodeFact(
         unhealthy,
         osImage,
         emptied,
+        before135,
         scaling);
   }
 
