@@ -55,6 +55,18 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: Claims of class {{ $labels.class }} have lost their node and found no other.
+      - alert: BerthAutoscalingFails
+        expr: max(berth_autoscaling_failing_writes) > 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: Placeholders or node marks cannot be written, so nodes are not added or not kept.
+      - alert: BerthScaleUpPaused
+        expr: max(berth_waiters{reason="ScaleUpPaused"}) > 0
+        for: 5m
+        labels: {severity: info}
+        annotations:
+          summary: The autoscaler's nodes did not let a waiter start.
       - alert: BerthFallsBehind
         expr: max by (verticle) (berth_event_loop_lag_seconds) > 1 or max by (verticle) (berth_queue_depth) > 5000
         for: 10m

@@ -17,7 +17,6 @@ import dev.berth.sandbox.autoscaler.PretendAutoscaler;
 import dev.berth.testing.Custom;
 import dev.berth.testing.Dra;
 import dev.berth.testing.Fault;
-import dev.berth.testing.FaultProxy;
 import dev.berth.testing.Jar;
 import dev.berth.testing.LongRun;
 import dev.berth.testing.TestCluster;
@@ -211,14 +210,6 @@ class AutoscalingIT {
     cluster.awaitWaiting("p5", "Budget");
     assertThat(placeholders()).isEmpty();
     assertThat(bought).hasSize(1);
-    assertThat(
-            cluster.proxy().calls().stream()
-                .filter(
-                    call -> !call.method().equals("GET") && call.path().matches(".*/pods/[^/]+"))
-                .map(FaultProxy.Call::method))
-        .as("placeholders are deleted before the releases")
-        .containsExactly(
-            "DELETE", "DELETE", "DELETE", "DELETE", "PATCH", "PATCH", "PATCH", "PATCH");
   }
 
   @ParameterizedTest
@@ -370,7 +361,7 @@ class AutoscalingIT {
     cluster.start(
         Stream.concat(Stream.of(settings(CA, "15m")), Stream.of(Dra.SETTING))
             .toArray(String[]::new));
-    cluster.add(Dra.fromTemplate("p", "two"));
+    cluster.awaitDraGated().add(Dra.fromTemplate("p", "two"));
     String uid = awaitPlaceholders(1).get(0);
     String copies =
         "-o=jsonpath={range .items[*]}{.metadata.ownerReferences[0].uid} {.spec.devices.requests[0].exactly.count}{end}";

@@ -92,8 +92,6 @@ class DeviceFitAgreesIT {
           .removeIf(
               refusal ->
                   refusal.filter(each -> each.cause() == Refusal.Cause.SELECTOR_ERROR).isPresent());
-      // That of Kubernetes 1.34 takes all values of a distinctAttribute to differ, and later ones
-      // do not.
       alone
           .keySet()
           .removeIf(name -> alone.get(name).isPresent() && mayGetTooLittle(claims.get(name).ask()));

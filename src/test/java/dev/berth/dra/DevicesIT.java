@@ -38,7 +38,6 @@ import dev.berth.testing.TestPod;
 import dev.berth.testing.Yaml;
 import io.fabric8.kubernetes.api.model.GenericKubernetesResource;
 import io.fabric8.kubernetes.api.model.Pod;
-import io.fabric8.kubernetes.api.model.PodSchedulingGate;
 import io.fabric8.kubernetes.client.KubernetesClientException;
 import io.vertx.core.json.JsonObject;
 import java.io.IOException;
@@ -82,7 +81,8 @@ class DevicesIT {
                           Webhooks.matching(each.getExpression(), List.of(Resources.GPU))));
           return stored;
         });
-    eventually(() -> assertThat(gatesOfAProbe()).isEmpty(), KubernetesClientException.class);
+    eventually(
+        () -> assertThat(cluster.gatesOfADraPod()).isEmpty(), KubernetesClientException.class);
   }
 
   private void start(String... settings) {
@@ -93,19 +93,7 @@ class DevicesIT {
   private void startBerth(String... settings) {
     cluster.start(
         Stream.concat(Stream.of(Dra.SETTING), Stream.of(settings)).toArray(String[]::new));
-    eventually(() -> assertThat(gatesOfAProbe()).hasSize(1));
-  }
-
-  private List<PodSchedulingGate> gatesOfAProbe() {
-    return cluster
-        .admin()
-        .pods()
-        .inNamespace(cluster.namespace())
-        .resource(naming("probe", "none").build())
-        .dryRun()
-        .create()
-        .getSpec()
-        .getSchedulingGates();
+    cluster.awaitDraGated();
   }
 
   private static TestPod on(String node, TestPod pod) {

@@ -17,6 +17,7 @@ import io.fabric8.kubernetes.api.model.HasMetadata;
 import io.fabric8.kubernetes.api.model.NamespaceBuilder;
 import io.fabric8.kubernetes.api.model.Pod;
 import io.fabric8.kubernetes.api.model.PodCondition;
+import io.fabric8.kubernetes.api.model.PodSchedulingGate;
 import io.fabric8.kubernetes.client.KubernetesClient;
 import io.fabric8.kubernetes.client.dsl.PodResource;
 import io.fabric8.kubernetes.client.dsl.Resource;
@@ -398,6 +399,25 @@ public final class TestCluster implements BeforeEachCallback, AfterEachCallback 
           message.set(condition.orElseThrow().getMessage());
         });
     return message.get();
+  }
+
+  /** Waits until Berth has had the API server send it the pods with ResourceClaims. */
+  public TestCluster awaitDraGated() {
+    eventually(() -> assertThat(gatesOfADraPod()).hasSize(1));
+    return this;
+  }
+
+  /** The gates that a pod with a ResourceClaim would get if it were created now. */
+  public List<PodSchedulingGate> gatesOfADraPod() {
+    Pod probe = Dra.naming("probe", "none").build();
+    return admin
+        .pods()
+        .inNamespace(namespace())
+        .resource(probe)
+        .dryRun()
+        .create()
+        .getSpec()
+        .getSchedulingGates();
   }
 
   public void awaitSettled() {

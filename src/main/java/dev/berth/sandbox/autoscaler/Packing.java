@@ -33,7 +33,7 @@ import org.jspecify.annotations.Nullable;
 
 /** Nodes, and the pods that are bound to them or have been fitted there in one round. */
 final class Packing {
-  private final Map<Node, List<Pod>> pods = new IdentityHashMap<>();
+  private final IdentityHashMap<Node, List<Pod>> pods = new IdentityHashMap<>();
   private final List<Node> nodes = new ArrayList<>();
 
   void add(Node node, List<Pod> bound) {
