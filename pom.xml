@@ -140,6 +140,19 @@
       <artifactId>commons-text</artifactId>
       <version>1.15.0</version>
     </dependency>
+    <!-- Renders the UI. The browser gets these files from the jar. -->
+    <dependency>
+      <groupId>org.webjars.npm</groupId>
+      <artifactId>lit-html</artifactId>
+      <version>3.3.2</version>
+      <scope>runtime</scope>
+      <exclusions>
+        <exclusion>
+          <groupId>*</groupId>
+          <artifactId>*</artifactId>
+        </exclusion>
+      </exclusions>
+    </dependency>
     <dependency>
       <groupId>org.jspecify</groupId>
       <artifactId>jspecify</artifactId>
@@ -335,6 +348,10 @@
                     <exclude>META-INF/MANIFEST.MF</exclude>
                     <exclude>META-INF/INDEX.LIST</exclude>
                     <exclude>**/module-info.class</exclude>
+                    <exclude>META-INF/resources/webjars/*/*/development/**</exclude>
+                    <exclude>META-INF/resources/webjars/*/*/node/**</exclude>
+                    <exclude>META-INF/resources/webjars/**/*.map</exclude>
+                    <exclude>META-INF/resources/webjars/**/*.ts</exclude>
                   </excludes>
                 </filter>
               </filters>

@@ -20,17 +20,21 @@ spec:
       name: Parent
       priority: 0
       type: string
+    - jsonPath: .status.summary
+      name: Used/Limit
+      priority: 0
+      type: string
     - jsonPath: .spec.limits.total
       name: Total
-      priority: 0
+      priority: 1
       type: string
     - jsonPath: .status.used.total
       name: Used
-      priority: 0
+      priority: 1
       type: string
     - jsonPath: .status.remaining
       name: Remaining
-      priority: 0
+      priority: 1
       type: string
     - jsonPath: .status.conditions[?(@.type=="Ready")].reason
       name: State
@@ -212,6 +216,9 @@ spec:
                   type: string
                 description: What is left of each limit.
                 type: object
+              summary:
+                description: The use and the limit under each key, for people.
+                type: string
               usage:
                 description: Past use, here and below.
                 properties:

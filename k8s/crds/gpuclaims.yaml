@@ -40,6 +40,10 @@ spec:
       name: Pod
       priority: 0
       type: string
+    - jsonPath: .status.idleSince
+      name: Idle
+      priority: 0
+      type: date
     - jsonPath: .status.conditions[?(@.type=="Waiting")].reason
       name: Waiting
       priority: 0
@@ -126,6 +130,9 @@ spec:
                   - type
                   type: object
                 type: array
+              idleSince:
+                description: Since when it has been held with no user, in RFC 3339.
+                type: string
               nodeName:
                 description: Where it is held, or was until it was lost.
                 type: string

@@ -143,13 +143,13 @@ spec:
       - apiGroups: [berth.dev]
         apiVersions: ["*"]
         operations: [CREATE, UPDATE]
-        resources: [gpuclaims/status, gpuclasses/status, gpubudgets/status, gpugangs, gpupreemptions]
+        resources: [gpuclaims/status, gpuclasses/status, gpubudgets/status, gpugangs, gpupreemptions, gpuquotas, gpuusages]
   variables:
     {{- include "berth.trusted" . | nindent 4 }}
   validations:
     # The garbage collector edits a GPUGang's metadata.
     - expression: >-
-        request.resource.resource in ['gpugangs', 'gpupreemptions'] && oldObject != null
+        request.resource.resource in ['gpugangs', 'gpupreemptions', 'gpuquotas', 'gpuusages'] && oldObject != null
           && dyn(object).?status == dyn(oldObject).?status && dyn(object).?spec == dyn(oldObject).?spec
         || variables.trusted
       messageExpression: >-

@@ -18,7 +18,7 @@ metadata:
     rbac.authorization.k8s.io/aggregate-to-view: "true"
 rules:
   - apiGroups: [berth.dev]
-    resources: [gpuclaims, gpugangs]
+    resources: [gpuclaims, gpugangs, gpuquotas]
     verbs: [get, list, watch]
 ---
 # Classes are the catalogue that tenants order from.
@@ -44,7 +44,7 @@ subjects:
     kind: Group
     name: system:authenticated
 ---
-# May open the UI, and run `berth status`, `why` and `plan`. Both show every tenant.
+# May open the UI, and run `berth status`, `why`, `plan` and `usage`. All show every tenant.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
@@ -54,7 +54,7 @@ rules:
     resources: [console]
     verbs: [get]
   - apiGroups: [berth.dev]
-    resources: [gpuclasses, gpubudgets, gpuclaims, gpugangs, gpupreemptions]
+    resources: [gpuclasses, gpubudgets, gpuclaims, gpugangs, gpupreemptions, gpuquotas, gpuusages]
     verbs: [get, list]
   - apiGroups: [""]
     resources: [pods, nodes, namespaces, persistentvolumes, persistentvolumeclaims, resourcequotas, limitranges]

@@ -1,28 +1,31 @@
 // The views that are one table each.
-import { age, badge, count, el, heading, holderLink, href, meter, nodeLink, table } from "./dom.js";
-import { search, searchBox } from "./route.js";
-import { action, list, state } from "./server.js";
+import { retry, sync } from "./actions.js";
+import {
+  age,
+  badge,
+  count,
+  dueAt,
+  heading,
+  holderLink,
+  meter,
+  nodeLink,
+  objectKey,
+  searchedTable,
+  table,
+  view,
+  why,
+} from "./cells.js";
+import { html } from "./lit.js";
+import { searchBox } from "./route.js";
+import { item, list, state } from "./state.js";
 
-const id = (item) => [item.kind, item.namespace, item.name, item.id].join("/");
-const why = (item) => item.reason && el("span.why", {}, badge(item.reason), item.message);
-
-function listView(name, title, about, whenEmpty, columns) {
-  return (root) => {
-    const rows = table(columns, id, whenEmpty);
-    root.append(heading(title, about, searchBox("Search")), rows.element);
-    return () => {
-      const matches = search();
-      const texts = (item) =>
-        Object.values(item)
-          .flat()
-          .filter((value) => typeof value === "string");
-      rows.show(
-        list(name).filter((item) => matches(...texts(item), `${item.namespace}/${item.name}`)),
-        matches.active ? "Nothing matches." : whenEmpty,
-      );
-    };
-  };
-}
+const listView = (name, title, about, whenEmpty, columns) => () =>
+  html`${heading(title, about, searchBox())}${searchedTable(
+    columns,
+    list(name),
+    objectKey,
+    whenEmpty,
+  )}`;
 
 export const waiting = listView(
   "waiting",
@@ -30,30 +33,50 @@ export const waiting = listView(
   "In the order in which it is served. Open one to see what would let it in.",
   "Nothing waits. Every GPU pod, claim and gang has its place.",
   [
-    ["Kind", (item) => item.kind],
-    ["Name", (item) => holderLink(item.kind, item.namespace, item.name)],
-    ["Priority", (item) => count(item.priority)],
-    ["Age", (item) => age(item.created)],
+    ["Kind", (each) => each.kind],
+    ["Name", (each) => holderLink(each.kind, each.namespace, each.name)],
+    ["Tier", (each) => badge(each.tier)],
+    ["Priority", (each) => count(each.priority)],
+    ["Age", (each) => age(each.created)],
     ["Why", why],
-    ["Action", ({ kind, namespace, name }) => action("Retry", "retry", { kind, namespace, name })],
+    ["Action", retry],
   ],
 );
+
+export const idleFor = (claim) =>
+  claim.phase === "Bound" && (claim.idleSince ? age(claim.idleSince) : "unknown");
+
+export const CLAIM_COLUMNS = [
+  ["Claim", (each) => holderLink("claim", each.namespace, each.name)],
+  ["Phase", (each) => badge(each.phase)],
+  ["Class", (each) => each.className],
+  ["GPUs", (each) => count(each.count)],
+  ["Node", (each) => nodeLink(each.node)],
+  ["User", (each) => each.user],
+  ["Idle for", idleFor],
+  ["Why it waits", why],
+];
 
 export const claims = listView(
   "claims",
   "Claims",
   "GPUs that are held for a VM or a pod, also while it is stopped.",
   "There are no claims. A tenant orders GPUs by creating a GPUClaim.",
-  [
-    ["Claim", (item) => holderLink("claim", item.namespace, item.name)],
-    ["Phase", (item) => badge(item.phase)],
-    ["Class", (item) => item.className],
-    ["GPUs", (item) => count(item.count)],
-    ["Node", (item) => nodeLink(item.node)],
-    ["User", (item) => item.user],
-    ["Why it waits", why],
-  ],
+  CLAIM_COLUMNS,
 );
+
+export const hasFailed = (node) => (item("nodes", node)?.state ?? "NotReady") === "NotReady";
+
+/** A host with no GPU is not among the nodes, so only the gang's own reason tells of that. */
+export const isStricken = (gang) =>
+  gang.reason === "HostFailed" ||
+  gang.message.includes("HostFailed: ") ||
+  gang.ranks.some((rank) => !rank.done && item("nodes", rank.node) && hasFailed(rank.node));
+
+export const gangPhase = (gang) =>
+  isStricken(gang)
+    ? [badge(gang.phase, "bad"), " ", badge("a host has failed", "bad")]
+    : badge(gang.phase);
 
 export const gangs = listView(
   "gangs",
@@ -61,11 +84,11 @@ export const gangs = listView(
   "Pods that are placed together, or not at all.",
   "There are no gangs. Annotate a Job’s template with berth.dev/topology-required to make one.",
   [
-    ["Gang", (item) => holderLink("gang", item.namespace, item.name)],
-    ["Phase", (item) => badge(item.phase)],
-    ["Owner", (item) => item.owner || "plain pods"],
-    ["Size", (item) => count(item.size)],
-    ["Domain", (item) => item.domain],
+    ["Gang", (each) => holderLink("gang", each.namespace, each.name)],
+    ["Phase", gangPhase],
+    ["Owner", (each) => each.owner || "plain pods"],
+    ["Size", (each) => count(each.size)],
+    ["Domain", (each) => each.domain],
     ["Why it waits", why],
   ],
 );
@@ -76,106 +99,88 @@ export const groups = listView(
   "Each is one GPU that pods share.",
   "No GPU is shared. A pod asks for part of one with the annotation gpu-fraction.",
   [
-    ["Group", (item) => el("code", { title: `${item.id}\n${item.gpu}` }, item.id.slice(0, 8))],
-    ["State", (item) => badge(item.state)],
-    ["Node", (item) => nodeLink(item.node)],
-    ["Used", (item) => el("span.use", {}, meter(item.used, 1), count(item.used))],
+    [
+      "Group",
+      ({ id, gpu }) => ({
+        text: `${id} ${gpu}`,
+        view: html`<code title="${id} ${gpu}">${id.slice(0, 8)}</code>`,
+      }),
+    ],
+    ["State", (each) => badge(each.state)],
+    ["Node", (each) => nodeLink(each.node)],
+    [
+      "Used",
+      ({ used }) => ({
+        text: count(used),
+        view: html`<span class="use">${meter(used, 1).view}${count(used)}</span>`,
+      }),
+    ],
     [
       "Sharers",
-      (item) =>
-        el(
-          "span.names",
-          {},
-          item.sharers.map((name) =>
-            el("a", { href: href("holder", "pod", ...name.split("/")) }, name),
-          ),
-        ),
+      ({ sharers }) => ({
+        text: sharers.join(" "),
+        view: html`<span class="names"
+          >${view(sharers.map((name) => holderLink("pod", ...name.split("/"))))}</span
+        >`,
+      }),
     ],
-    ["Action", (item) => action("Sync", "sync", { group: item.id })],
+    ["Action", (each) => sync("Sync", { group: each.id })],
   ],
 );
 
-const limit = ({ key, used, limit: most }) =>
-  el(
-    "div.limit",
-    {},
-    el("code", {}, key),
-    meter(used, most),
-    el("span", {}, `${count(used)} of ${count(most)}`),
-    used >= most && badge(used > most ? "Over" : most === 0 ? "None allowed" : "Full"),
-  );
+export const EVICTION_COLUMNS = [
+  ["Victim", (each) => holderLink("pod", each.namespace, each.name)],
+  ["Node", (each) => nodeLink(each.node)],
+  ["Tier", (each) => badge(each.tier)],
+  ["Cause", (each) => each.cause],
+  ["For", ({ waiter }) => holderLink(...waiter.split(/[ /]/))],
+  ["Phase", (each) => badge(each.phase)],
+  ["Evicted", (each) => dueAt(each.notBefore)],
+];
 
-export const budgets = listView(
-  "budgets",
-  "Budgets",
-  "What a tenant uses also counts in each budget above it.",
-  "There are no budgets, so no tenant has a limit. A GPUBudget with a namespace’s name gives it one.",
-  [
-    [
-      "Budget",
-      (item) =>
-        el(
-          "span",
-          { style: { "padding-left": `${item.depth * 1.4}em` } },
-          item.depth > 0 && "└ ",
-          el(
-            "a",
-            { href: `#/fleet?colour=tenant&q=${encodeURIComponent(`${item.name}/`)}` },
-            item.name,
-          ),
-        ),
-    ],
-    [
-      "GPUs used, by key",
-      (item) => [
-        item.limits.map(limit),
-        item.limits.length === 0 && "no limit of its own",
-        item.problem && el("p.error", {}, item.problem),
-      ],
-    ],
-  ],
+export const preemptions = listView(
+  "evictions",
+  "Preemptions",
+  "The pods that make way for a waiter, or are to. Activity has those that are over.",
+  "Nothing is being evicted, and no eviction is planned.",
+  EVICTION_COLUMNS,
 );
 
-export function activity(root) {
-  const millis = (seconds) => `${(seconds * 1000).toFixed(1)} ms`;
-  const entries = table(
-    [
-      ["Age", (item) => age(item.time)],
-      ["What", (item) => badge(item.what)],
-      ["Subject", (item) => item.subject],
-      ["Detail", (item) => item.detail],
-    ],
-    id,
-    "",
-    (item) => item.time,
-  );
-  const verticles = table(
-    [
-      ["Verticle", (item) => item.name],
-      ["Queue", (item) => count(item.queued)],
-      ["Handled", (item) => count(item.handled)],
-      ["Latency", (item) => millis(item.latency)],
-      ["Loop lag", (item) => millis(item.lag)],
-    ],
-    id,
-    "Nothing has been measured yet.",
-  );
-  root.append(
-    heading(
+const millis = (seconds) => `${(seconds * 1000).toFixed(1)} ms`;
+
+export function activity() {
+  const { entries, verticles, leading, observing } = state.activity;
+  return html`${heading(
       "Activity",
       "The latest decisions and actions, and how each verticle keeps up.",
-      searchBox("Search"),
-    ),
-    el("div.columns", {}, entries.element, verticles.element),
-  );
-  return () => {
-    const matches = search();
-    entries.show(
-      state.activity.entries.filter((item) => matches(item.what, item.subject, item.detail)),
-      state.activity.leading || state.activity.observing
-        ? "No decision to show yet."
-        : "This replica is a standby, and decides nothing.",
-    );
-    verticles.show(state.activity.verticles);
-  };
+      searchBox(),
+    )}
+    <div class="columns">
+      ${searchedTable(
+        [
+          ["Age", (each) => age(each.time)],
+          ["What", (each) => badge(each.what)],
+          ["Outcome", (each) => badge(each.outcome)],
+          ["Subject", (each) => each.subject],
+          ["Detail", (each) => each.detail],
+        ],
+        entries,
+        objectKey,
+        leading || observing
+          ? "No decision to show yet."
+          : "This replica is a standby, and decides nothing.",
+      )}
+      ${table(
+        [
+          ["Verticle", (each) => each.name],
+          ["Queue", (each) => count(each.queued)],
+          ["Handled", (each) => count(each.handled)],
+          ["Latency", (each) => millis(each.latency)],
+          ["Loop lag", (each) => millis(each.lag)],
+        ],
+        verticles,
+        objectKey,
+        "Nothing has been measured yet.",
+      )}
+    </div>`;
 }

@@ -1,175 +1,133 @@
-// Signs in, and shows the view that the address bar names.
-import { el, refreshAges } from "./dom.js";
-import { route } from "./route.js";
-import { call, connect, disconnect, list, state } from "./server.js";
-import { fleet, node } from "./fleet.js";
-import { activity, budgets, claims, gangs, groups, waiting } from "./lists.js";
-import { gang, holder } from "./details.js";
+// Draws the page: its header, and the view that the address bar names.
+import { budgets } from "./budgets.js";
+import { empty } from "./cells.js";
+import { gang, holder, node } from "./details.js";
+import { fleet } from "./fleet.js";
+import { activity, claims, gangs, groups, preemptions, waiting } from "./lists.js";
+import { html, keyed, nothing, render } from "./lit.js";
+import { arrive, route } from "./route.js";
+import { resume, signIn, signInForm, signOut } from "./session.js";
+import { list, redraw, state } from "./state.js";
+import { tenant } from "./tenant.js";
+import { usage } from "./usage.js";
 import { whatIf } from "./what-if.js";
 
-const VIEWS = {
-  fleet,
-  node,
-  waiting,
-  budgets,
-  claims,
-  gangs,
-  gang,
-  groups,
-  holder,
-  activity,
-  "what-if": whatIf,
+/** Each is a function, and the name of its tab if it has one. The first is the start page. */
+const COMMON = {
+  usage: [usage, "Usage"],
+  "what-if": [whatIf, "What if"],
+  holder: [holder],
+  gang: [gang],
 };
-const TABS = {
-  fleet: "Fleet",
-  waiting: "Waiting",
-  budgets: "Budgets",
-  claims: "Claims",
-  gangs: "Gangs",
-  groups: "GPU groups",
-  activity: "Activity",
-  "what-if": "What if",
+const OF_TENANT = { tenant: [tenant, "Namespace"], ...COMMON };
+const OF_CLUSTER = {
+  fleet: [fleet, "Fleet"],
+  waiting: [waiting, "Waiting"],
+  budgets: [budgets, "Budgets"],
+  preemptions: [preemptions, "Preemptions"],
+  claims: [claims, "Claims"],
+  gangs: [gangs, "Gangs"],
+  groups: [groups, "GPU groups"],
+  activity: [activity, "Activity"],
+  ...COMMON,
+  node: [node],
+  tenant: [tenant],
 };
 const STALE_AFTER = 10_000;
-const main = document.querySelector("main");
-const byId = (id) => document.getElementById(id);
-let shown = null;
+
+const isDark = () =>
+  (localStorage.theme ??
+    (matchMedia("(prefers-color-scheme: dark)").matches ? "dark" : "light")) === "dark";
+
+function switchTheme() {
+  localStorage.theme = isDark() ? "light" : "dark";
+  redraw();
+}
+
+function staleness() {
+  const silence = Date.now() - state.heardAt;
+  if (!state.connected || silence > STALE_AFTER)
+    return `This page is stale: it last heard from Berth ${Math.round(silence / 1000)} s ago. Reconnecting…`;
+  return state.problems.length ? `Berth's own view is stale: ${state.problems.join("; ")}` : "";
+}
+
+function liveness() {
+  const { observing, leading } = state.lists ? state.activity : { leading: true };
+  return `● Live${observing ? ", only observing" : leading ? "" : ", on a standby"}`;
+}
 
 function draw() {
-  showLink();
-  if (!state.user || !state.lists) return;
+  const { user } = state;
+  const loaded = Boolean(user && (state.lists || state.tenant));
+  const views = user?.namespace ? OF_TENANT : OF_CLUSTER;
   const { path, view, names } = route();
-  if (shown?.path !== path) {
-    main.replaceChildren();
-    const mount = Object.hasOwn(VIEWS, view)
-      ? VIEWS[view]
-      : () => main.append(el("p.empty", {}, "There is no such view."));
-    shown = { path, update: mount(main, ...names) };
-    document.title = `${[...names].pop() ?? TABS[view] ?? view} · Berth`;
-  }
-  for (const tab of document.querySelectorAll("nav a")) {
-    tab.setAttribute("aria-current", tab.hash === `#/${view}` ? "page" : "false");
-  }
-  byId("waiters").textContent = list("waiting").length || "";
-  shown.update?.();
-}
-
-function showLink() {
-  const silence = Date.now() - state.heardAt;
-  const lost = state.user && state.lists && (!state.connected || silence > STALE_AFTER);
-  const problem = lost
-    ? `This page is stale: it last heard from Berth ${Math.round(silence / 1000)} s ago. Reconnecting…`
-    : state.user &&
-      state.problems.length > 0 &&
-      `Berth's own view is stale: ${state.problems.join("; ")}`;
-  const text =
-    !state.user || !state.lists
-      ? ""
-      : problem
-        ? "○ Stale"
-        : `● Live${state.activity.observing ? ", only observing" : state.activity.leading ? "" : ", on a standby"}`;
-  if (byId("link").textContent !== text) byId("link").textContent = text;
-  byId("banner").textContent = problem || "";
-  byId("banner").hidden = !problem;
-  document.body.classList.toggle("stale", Boolean(problem));
-}
-
-function enter(user) {
-  state.user = user;
-  const signOut = () => call("DELETE", "session").then(() => askForToken());
-  byId("user").replaceChildren(
-    el("span", { title: user.name }, user.name.split(":").pop()),
-    el("button", { type: "button", onclick: signOut }, "Sign out"),
+  const name = !view || (user?.namespace && view === "fleet") ? Object.keys(views)[0] : view;
+  const [show, tab] = Object.hasOwn(views, name)
+    ? views[name]
+    : [() => empty("There is no such view.")];
+  const stale = loaded && staleness();
+  const waiters = list("waiting").length;
+  document.title = user ? `${names.at(-1) ?? tab ?? name} · Berth` : "Berth";
+  document.documentElement.dataset.theme = isDark() ? "dark" : "light";
+  document.body.classList.toggle("stale", Boolean(stale));
+  render(
+    html`<header>
+        <a class="brand" href="#/"><img src="ui/icon.svg" alt="" width="22" height="22" />Berth</a>
+        <nav aria-label="Views">
+          ${Object.entries(user ? views : {})
+            .filter(([, [, label]]) => label)
+            .map(
+              ([each, [, label]]) =>
+                html`<a href="#/${each}" aria-current=${each === name ? "page" : "false"}
+                  >${label}${each === "waiting" && waiters
+                    ? html`<span class="badge">${waiters}</span>`
+                    : nothing}</a
+                >`,
+            )}
+        </nav>
+        <span id="link" role="status">${loaded ? (stale ? "○ Stale" : liveness()) : ""}</span>
+        <button id="theme" type="button" @click=${switchTheme}>
+          ${isDark() ? "Light" : "Dark"}
+        </button>
+        ${user
+          ? html`<span id="user"
+              ><span title=${user.name}>${user.name.split(":").pop()}</span
+              ><button type="button" @click=${signOut}>Sign out</button></span
+            >`
+          : nothing}
+      </header>
+      <div id="banner" role="alert" ?hidden=${!stale}>${stale || ""}</div>
+      <main tabindex="-1">
+        ${loaded
+          ? keyed(path, show(...names))
+          : user || state.signInProblem === null
+            ? empty("Loading…")
+            : signInForm()}
+      </main>
+      <div id="toast" role="status" ?hidden=${!state.toast}>${state.toast}</div>`,
+    document.body,
   );
-  document
-    .querySelector("nav")
-    .replaceChildren(
-      ...Object.entries(TABS).map(([view, name]) =>
-        el(
-          "a",
-          { href: `#/${view}` },
-          name,
-          view === "waiting" && el("span.badge", { id: "waiters" }),
-        ),
-      ),
-    );
-  main.replaceChildren(el("p.empty", {}, "Loading the cluster…"));
-  connect(draw, askForToken);
 }
 
-const signIn = (token) =>
-  call("POST", "session", null, { Authorization: `Bearer ${encodeURI(token.trim())}` }).then(
-    enter,
-    (error) => askForToken(error.message),
-  );
-
-function askForToken(problem) {
-  disconnect();
-  shown = null;
-  [byId("user"), document.querySelector("nav")].forEach((each) => each.replaceChildren());
-  const input = el("input", { id: "token", type: "password", autocomplete: "off", required: true });
-  const onsubmit = (event) => {
-    event.preventDefault();
-    signIn(input.value);
-  };
-  main.replaceChildren(
-    el(
-      "form.card.sign-in",
-      { onsubmit },
-      el("h1", {}, "Sign in"),
-      el("label", { for: "token" }, "A Kubernetes token"),
-      input,
-      problem && el("p.error", { role: "alert" }, problem),
-      el("button.primary", {}, "Sign in"),
-      el(
-        "p",
-        {},
-        "Its user needs the ClusterRole berth-viewer, or berth-operator to act. For a service account: ",
-        el("code", {}, "kubectl create token NAME"),
-      ),
-    ),
-  );
-  input.focus();
-  showLink();
-}
-
-function start() {
+/** Returns whether the address had a token, which it then no longer has. */
+function follow() {
   const token = /^#token=(.+)/.exec(location.hash)?.[1];
   if (token) {
-    history.replaceState(null, "", "#/fleet");
-    disconnect();
-    shown = null;
+    history.replaceState(null, "", "#/");
     signIn(token);
-  } else if (!state.user) {
-    call("GET", "session").then(enter, (error) =>
-      askForToken(error.status !== 401 && error.message),
-    );
-  } else {
-    shown = null;
-    draw();
-    main.focus({ preventScroll: true });
-    scrollTo(0, 0);
   }
+  arrive();
+  return Boolean(token);
 }
 
-function setTheme(theme) {
-  document.documentElement.dataset.theme = theme;
-  byId("theme").textContent = theme === "dark" ? "Light" : "Dark";
-}
-
-setTheme(
-  localStorage.theme ?? (matchMedia("(prefers-color-scheme: dark)").matches ? "dark" : "light"),
-);
-byId("theme").addEventListener("click", () =>
-  setTheme((localStorage.theme = byId("theme").textContent.toLowerCase())),
-);
-addEventListener("hashchange", start);
-addEventListener("filter", draw);
+addEventListener("redraw", draw);
+addEventListener("hashchange", follow);
 addEventListener("keydown", (event) => {
-  if (event.key === "/" && !event.target.matches("input, textarea") && byId("search")) {
+  const box = document.getElementById("search");
+  if (event.key === "/" && !event.target.matches("input, textarea") && box) {
     event.preventDefault();
-    byId("search").focus();
+    box.focus();
   }
 });
-setInterval(() => [showLink, refreshAges].forEach((step) => step()), 1000);
-start();
+setInterval(draw, 1000);
+if (!follow()) resume();

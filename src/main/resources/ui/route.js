@@ -1,48 +1,73 @@
 // What the address bar says. Every view, filter and search is in it, so any can be shared.
-import { el } from "./dom.js";
+import { html, live } from "./lit.js";
+import { redraw } from "./state.js";
 
 export function route() {
   const [path, query] = location.hash.replace(/^#\/?/, "").split("?");
   const decode = (part) => new URLSearchParams(`x=${part.replaceAll("+", "%2B")}`).get("x");
   const [view, ...names] = path.split("/").map(decode);
-  return { path, view: view || "fleet", names, query: new URLSearchParams(query) };
+  return { path, view, names, query: new URLSearchParams(query) };
 }
 
-function setQuery(name, value) {
+export const href = (...parts) => `#/${parts.map(encodeURIComponent).join("/")}`;
+export const parameter = (name) => route().query.get(name) ?? "";
+
+export function setParameter(name, value) {
   const { path, query } = route();
   if (value) query.set(name, value);
   else query.delete(name);
-  history.replaceState(null, "", `#/${path || "fleet"}${query.size ? `?${query}` : ""}`);
-  dispatchEvent(new Event("filter"));
+  history.replaceState(history.state, "", `#/${path}${query.size ? `?${query}` : ""}`);
+  redraw();
 }
 
-export const searchBox = (label) =>
-  el("input", {
-    type: "search",
-    id: "search",
-    placeholder: `${label}  ( / )`,
-    "aria-label": label,
-    value: route().query.get("q"),
-    oninput: (event) => setQuery("q", event.target.value),
-  });
+export const searchBox = (label = "Search") =>
+  html`<input
+    type="search"
+    id="search"
+    placeholder="${label}  ( / )"
+    aria-label=${label}
+    .value=${live(parameter("q"))}
+    @input=${(event) => setParameter("q", event.target.value)}
+  />`;
 
 export const choice = (label, name, options) =>
-  el(
-    "label",
-    {},
-    label,
-    el(
-      "select",
-      { name, onchange: (event) => setQuery(name, event.target.value) },
-      options.map(([value, text]) =>
-        el("option", { value, selected: value === (route().query.get(name) ?? "") }, text),
-      ),
-    ),
-  );
+  html`<label
+    >${label}
+    <select name=${name} @change=${(event) => setParameter(name, event.target.value)}>
+      ${options.map(
+        ([value, text]) =>
+          html`<option value=${value} .selected=${live(value === parameter(name))}>
+            ${text}
+          </option>`,
+      )}
+    </select></label
+  >`;
 
-/** A test of whether some texts have every word that is searched for. */
+/** A test of whether some texts have every word that is searched for. A word that ends in a slash is a whole namespace. */
 export function search() {
-  const words = (route().query.get("q") ?? "").toLowerCase().split(/\s+/).filter(Boolean);
-  const matches = (...texts) => words.every((word) => texts.join(" ").toLowerCase().includes(word));
+  const words = parameter("q").toLowerCase().split(/\s+/).filter(Boolean);
+  const matches = (...texts) => {
+    const all = ` ${texts.join(" ").toLowerCase()}`;
+    return words.every((word) => all.includes(word.endsWith("/") ? ` ${word}` : word));
+  };
   return Object.assign(matches, { active: words.length > 0 });
 }
+
+const places = new Map();
+let entry;
+
+/** Draws the view of a new address at its top, and that of an earlier one where it was left. */
+export function arrive() {
+  if (!history.state) history.replaceState(Math.random(), "");
+  entry = history.state;
+  const place = places.get(entry) ?? 0;
+  redraw();
+  document.querySelector("main").focus({ preventScroll: true });
+  scrollTo(0, place);
+}
+
+history.scrollRestoration = "manual";
+// The address changes a moment before the view does.
+const notePlace = () => history.state === entry && places.set(entry, scrollY);
+addEventListener("scroll", notePlace);
+addEventListener("click", notePlace, true);

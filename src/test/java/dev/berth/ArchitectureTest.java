@@ -44,6 +44,7 @@ class ArchitectureTest {
           "election",
           "registration",
           "observing",
+          "reporting",
           "admission",
           "web");
 
@@ -56,6 +57,7 @@ class ArchitectureTest {
     mayUse.put("kube", Set.of("api", "core", "config"));
     mayUse.put("bus", Set.of("core", "config"));
     mayUse.put("plan", Set.of("api", "kube", "core", "config"));
+    mayUse.put("importing", Set.of("api", "kube", "core"));
     mayUse.put("setup", Set.of("api", "kube", "core", "config"));
     mayUse.put("sandbox", Set.of("api", "kube", "config"));
     VERTICLES.forEach(
@@ -120,7 +122,7 @@ class ArchitectureTest {
       textBlock =
           """
     core | model, model.cluster, model.storage model.device, model.pod, model.template, model.claim model.gang, model.preemption, dra, ledger sharing topology, fairness, filter, score report, planning, queue, commands, pods, claims gangs workloads, preemption autoscaling, scheduler, explain
-    kube | json, client, devices scaling, convert, kinds, manifests, calls
+    kube | json, client, devices scaling, convert, reports, kinds, manifests, calls
     """)
   void aLayerUsesOnlyThoseBeforeIt(String parent, String rows) {
     LayeredArchitecture layers = layeredArchitecture().consideringOnlyDependenciesInLayers();

@@ -24,16 +24,15 @@ import dev.berth.kube.convert.PodFacts;
 import dev.berth.kube.convert.PodRequests;
 import dev.berth.kube.convert.PodSharing;
 import dev.berth.kube.convert.ReleaseJson;
-import dev.berth.kube.convert.RunPolicies;
 import dev.berth.kube.convert.Selectors;
 import dev.berth.kube.devices.PodClaims;
 import dev.berth.kube.json.Fields;
 import dev.berth.kube.json.LeanJson;
 import dev.berth.kube.manifests.AsIf;
+import dev.berth.kube.manifests.PodRefusals;
 import io.fabric8.kubernetes.api.model.Pod;
 import io.smallrye.mutiny.Uni;
 import io.vertx.core.json.JsonObject;
-import java.math.BigDecimal;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
@@ -91,11 +90,7 @@ final class PodAdmission {
     ShareRequest request = PodSharing.request(pod);
     FractionContainer sharer =
         request instanceof ShareRequest.Valid valid ? valid.container() : null;
-    String problem =
-        request instanceof ShareRequest.Invalid invalid
-            ? invalid.problem()
-            : problem(pod, sharer, use);
-    problem = problem != null ? problem : RunPolicies.problem(pod).orElse(null);
+    String problem = PodRefusals.ofWebhook(pod, use, settings).orElse(null);
     if (problem != null) {
       return new Ruling.Refuse(problem).now();
     }
@@ -149,33 +144,10 @@ final class PodAdmission {
         && (settings.isStockScheduler(scheduler) || settings.adoptSchedulers().contains(scheduler));
   }
 
-  private @Nullable String problem(Pod pod, @Nullable FractionContainer sharer, ClaimUse use) {
-    if (sharer != null && !settings.sharing().enabled()) {
-      return "GPU sharing is turned off in this cluster (sharing.enabled); ask for whole GPUs";
-    }
-    BigDecimal least = settings.sharing().minFraction();
-    if (PodSharing.request(pod) instanceof ShareRequest.Valid valid
-        && !valid.share().byMemory()
-        && valid.share().fraction().compareTo(least) < 0) {
-      return "a share of %s is less than this cluster's least, %s (sharing.minFraction)"
-          .formatted(valid.share().asked(), least.toPlainString());
-    }
-    if (use.isEmpty() || use.invalid() != null) {
-      return use.invalid();
-    }
-    if (sharer != null) {
-      return "a claim holds whole GPUs, so a pod that names one cannot ask for a share";
-    }
-    return hasNode(pod)
-        ? "a pod that names claims goes to their node, so it cannot set spec.nodeName"
-        : null;
-  }
-
   /** The API server refuses a gate on a pod that has a node. */
   private static Ruling withNode(AdmissionView outlook, @Nullable FractionContainer sharer) {
     if (outlook.budgeted()) {
-      return new Ruling.Refuse(
-          "this namespace has a GPU budget, which a GPU pod with spec.nodeName would bypass; use a nodeSelector");
+      return new Ruling.Refuse(PodRefusals.BYPASSES_BUDGET);
     }
     return sharer == null
         ? Ruling.unchanged()

@@ -33,9 +33,10 @@ import org.jspecify.annotations.Nullable;
 @JsonClassDescription(
     "Limits on the GPUs of the namespace of this name, and of all budgets below it.")
 @AdditionalPrinterColumn(name = "Parent", jsonPath = ".spec.parent")
-@AdditionalPrinterColumn(name = "Total", jsonPath = ".spec.limits.total")
-@AdditionalPrinterColumn(name = "Used", jsonPath = ".status.used.total")
-@AdditionalPrinterColumn(name = "Remaining", jsonPath = ".status.remaining")
+@AdditionalPrinterColumn(name = "Used/Limit", jsonPath = ".status.summary")
+@AdditionalPrinterColumn(name = "Total", jsonPath = ".spec.limits.total", priority = 1)
+@AdditionalPrinterColumn(name = "Used", jsonPath = ".status.used.total", priority = 1)
+@AdditionalPrinterColumn(name = "Remaining", jsonPath = ".status.remaining", priority = 1)
 @AdditionalPrinterColumn(
     name = "State",
     jsonPath = ".status.conditions[?(@.type==\"Ready\")].reason")
@@ -150,6 +151,8 @@ public final class GpuBudget extends CustomResource<GpuBudget.Spec, GpuBudget.St
   @JsonIgnoreProperties(ignoreUnknown = true)
   @JsonClassDescription("What is used and what is left.")
   public record Status(
+      @JsonPropertyDescription("The use and the limit under each key, for people.")
+          @Nullable String summary,
       @JsonPropertyDescription("What counts against each limit, here and below.")
           @Nullable Map<String, String> used,
       @JsonPropertyDescription("What is left of each limit.")

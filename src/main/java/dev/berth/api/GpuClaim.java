@@ -40,6 +40,10 @@ import org.jspecify.annotations.Nullable;
 @AdditionalPrinterColumn(name = "VMI", jsonPath = ".status.attachedTo.vmi")
 @AdditionalPrinterColumn(name = "Pod", jsonPath = ".status.attachedTo.pod")
 @AdditionalPrinterColumn(
+    name = "Idle",
+    jsonPath = ".status.idleSince",
+    type = AdditionalPrinterColumn.Type.DATE)
+@AdditionalPrinterColumn(
     name = "Waiting",
     jsonPath = ".status.conditions[?(@.type==\"Waiting\")].reason")
 @AdditionalPrinterColumn(
@@ -79,6 +83,8 @@ public final class GpuClaim extends CustomResource<GpuClaim.Spec, GpuClaim.Statu
       @SelectableField @JsonPropertyDescription("Where it is held, or was until it was lost.")
           @Nullable String nodeName,
       @JsonPropertyDescription("When it was placed there, in RFC 3339.") @Nullable String boundAt,
+      @JsonPropertyDescription("Since when it has been held with no user, in RFC 3339.")
+          @Nullable String idleSince,
       @JsonPropertyDescription("Its user.") @Nullable AttachedTo attachedTo,
       @JsonPropertyDescription("Since when its node has had fewer GPUs than are held on it.")
           @Nullable String shortSince,

@@ -5,10 +5,12 @@ import dev.berth.core.claims.AdmissionView;
 import dev.berth.core.commands.Command;
 import dev.berth.core.commands.OperatorRequest;
 import dev.berth.core.commands.Outcome;
+import dev.berth.core.fairness.DailyUsage;
 import dev.berth.core.model.cluster.DeviceInjection;
 import dev.berth.core.model.cluster.LeaseFact;
 import dev.berth.core.report.Summary;
 import java.time.Duration;
+import java.time.Instant;
 import java.util.List;
 import java.util.Optional;
 
@@ -81,6 +83,13 @@ public final class Addresses {
   /** Answered once these have been tried. */
   public static final Question<List<Command.Publish>, Boolean> PUBLISH_NOW =
       new Question<>("status.now");
+
+  /** Given up to when use is stored, the use that has been counted since this was last asked. */
+  public static final Question<Optional<Instant>, Optional<DailyUsage.Slice>> DAILY_USAGE =
+      new Question<>("placement.daily-usage");
+
+  /** Answered once the use up to now has been stored. */
+  public static final Question<Boolean, Boolean> STORE_USAGE = new Question<>("reporting.usage");
 
   public static final Address<List<Command.ForStatus>> STATUS = new Address<>("status");
 

@@ -42,14 +42,28 @@ final class Connection implements AutoCloseable {
     return given.load(reply.ok() ? HistogramJson.settings(reply.json()) : List.of());
   }
 
-  /**
-   * A scenario that starts from these objects. One that cannot be read is reported and left out.
-   */
-  Scenario scenario(List<Document> listed, SettingsOptions given, OutputOptions output) {
+  /** The whole cluster; or for a user who may not read that, one namespace. */
+  Scenario widest(String namespace, SettingsOptions given, OutputOptions output) {
+    try {
+      return scenario(new Listing(transport).all(), "", given, output);
+    } catch (Listing.ForbiddenException asATenant) {
+      return within(namespace, given, output);
+    }
+  }
+
+  /** What anybody who may view a namespace can read. */
+  Scenario within(String namespace, SettingsOptions given, OutputOptions output) {
+    return scenario(new Listing(transport).within(namespace), namespace, given, output);
+  }
+
+  /** An object that cannot be read is reported and left out. */
+  private Scenario scenario(
+      List<Document> listed, String namespace, SettingsOptions given, OutputOptions output) {
     Settings settings = settings(given);
     Scenario scenario =
         new Scenario(
-            new Listing(transport).installed(!settings.observes()), settings, Instant.now());
+                new Listing(transport).installed(!settings.observes()), settings, Instant.now())
+            .live(namespace);
     for (Document document : listed) {
       try {
         scenario.add(document, "default");

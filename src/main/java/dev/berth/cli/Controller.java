@@ -75,12 +75,14 @@ public final class Controller implements AutoCloseable {
   private final @Nullable ElectionVerticle election;
   private final AtomicBoolean closed = new AtomicBoolean();
   private final boolean observes;
+  private final boolean storesDays;
   private volatile boolean standing;
   private volatile boolean servingWebhook;
 
   private Controller(Settings settings, Setup setup, KubernetesClient client) {
     this.client = client;
     observes = settings.observes();
+    storesDays = setup.role() != SchedulerConfig.Role.ONLY_BINDING;
     // Micrometer's names for these break Prometheus' conventions.
     meters
         .config()
@@ -217,8 +219,13 @@ public final class Controller implements AutoCloseable {
   private void storeUsage() {
     if (leadership.leading()) {
       Duration patience = Duration.ofSeconds(RESIGN_SECONDS);
-      bus.ask(Addresses.LAST_REPORTS, true, patience)
-          .compose(reports -> bus.ask(Addresses.PUBLISH_NOW, reports, patience))
+      Future.join(
+              bus.ask(Addresses.LAST_REPORTS, true, patience)
+                  .compose(reports -> bus.ask(Addresses.PUBLISH_NOW, reports, patience)),
+              storesDays
+                  ? bus.ask(Addresses.STORE_USAGE, true, patience)
+                  : Future.succeededFuture())
+          .map(true)
           .onFailure(
               failure ->
                   LOG.warn("The latest GPU-hours could not be stored: {}", failure.getMessage()))

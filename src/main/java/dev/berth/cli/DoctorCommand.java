@@ -77,7 +77,7 @@ final class DoctorCommand implements Callable<Integer> {
       Examination result = new Examination(findings.stream().noneMatch(Finding::failed), findings);
       output.print(
           () -> findings.stream().map(DoctorCommand::line).collect(Collectors.joining()),
-          () -> Jsons.of(result).encodePrettily());
+          () -> Jsons.of(result));
       return result.ok() ? 0 : 1;
     }
   }

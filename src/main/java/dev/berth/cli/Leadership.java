@@ -14,6 +14,7 @@ import dev.berth.eviction.EvictionVerticle;
 import dev.berth.kube.client.KubeApi;
 import dev.berth.kube.client.Transport;
 import dev.berth.kube.client.Unis;
+import dev.berth.reporting.ReportingVerticle;
 import dev.berth.reservation.ReservationVerticle;
 import dev.berth.status.StatusVerticle;
 import dev.berth.ungating.UngatingVerticle;
@@ -24,6 +25,7 @@ import io.vertx.core.CompositeFuture;
 import io.vertx.core.Context;
 import io.vertx.core.Future;
 import io.vertx.core.Promise;
+import io.vertx.core.VerticleBase;
 import io.vertx.core.Vertx;
 import java.time.Duration;
 import java.util.List;
@@ -32,6 +34,7 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.Function;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** The verticles that write. They exist only during a term, and each term has its own. */
@@ -150,13 +153,17 @@ final class Leadership implements ElectionVerticle.Office {
     return vertx
         .executeBlocking(
             () ->
-                List.of(
-                    new StatusVerticle(ownBus, own, settings, role),
-                    new EvictionVerticle(ownBus, own, settings, meters),
-                    new AutoscalingVerticle(ownBus, own, settings),
-                    new UngatingVerticle(ownBus, urgent, meters),
-                    new ReservationVerticle(ownBus, urgent, settings, meters),
-                    new BindingVerticle(ownBus, urgent, settings, meters)))
+                Stream.<VerticleBase>concat(
+                        Stream.of(new ReportingVerticle(ownBus, own, settings))
+                            .filter(any -> role != SchedulerConfig.Role.ONLY_BINDING),
+                        Stream.of(
+                            new StatusVerticle(ownBus, own, settings, role),
+                            new EvictionVerticle(ownBus, own, settings, meters),
+                            new AutoscalingVerticle(ownBus, own, settings),
+                            new UngatingVerticle(ownBus, urgent, meters),
+                            new ReservationVerticle(ownBus, urgent, settings, meters),
+                            new BindingVerticle(ownBus, urgent, settings, meters)))
+                    .toList())
         .compose(verticles -> Future.all(verticles.stream().map(vertx::deployVerticle).toList()))
         .map(CompositeFuture::list);
   }

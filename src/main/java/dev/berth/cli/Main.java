@@ -9,6 +9,7 @@ import dev.berth.plan.Listing;
 import dev.berth.sandbox.SandboxException;
 import java.io.PrintWriter;
 import java.nio.charset.StandardCharsets;
+import picocli.AutoComplete;
 import picocli.CommandLine;
 import picocli.CommandLine.Command;
 
@@ -27,10 +28,13 @@ import picocli.CommandLine.Command;
       StatusCommand.class,
       WhyCommand.class,
       PlanCommand.class,
+      UsageCommand.class,
+      ImportCommand.class,
       ReplayCommand.class,
       DoctorCommand.class,
       UninstallCommand.class,
-      AgentCommand.class
+      AgentCommand.class,
+      CommandLine.HelpCommand.class
     })
 public final class Main {
   private Main() {}
@@ -46,7 +50,14 @@ public final class Main {
 
   /** All commands, ready to be run. */
   public static CommandLine commandLine() {
+    CommandLine completion = new CommandLine(new AutoComplete.GenerateCompletion());
+    completion
+        .getCommandSpec()
+        .name("completion")
+        .usageMessage()
+        .description("Prints the completion script for bash or zsh: source <(berth completion)");
     return new CommandLine(new Main())
+        .addSubcommand("completion", completion)
         .setExpandAtFiles(false)
         .setCaseInsensitiveEnumValuesAllowed(true)
         .setExecutionExceptionHandler(Main::explain);

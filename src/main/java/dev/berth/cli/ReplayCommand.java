@@ -163,7 +163,7 @@ final class ReplayCommand implements Callable<Integer> {
     JsonObject first = figures.get(0).copy();
     output.print(
         () -> ReplayReport.table(figures),
-        () -> (figures.size() > 1 ? first.put("policies", figures) : first).encodePrettily());
+        () -> (figures.size() > 1 ? first.put("policies", figures) : first));
     return 0;
   }
 
@@ -190,8 +190,7 @@ final class ReplayCommand implements Callable<Integer> {
             .toList();
     writePlot(() -> TenantReport.plot(results, count));
     List<JsonObject> figures = results.stream().map(TenantReport::json).toList();
-    output.print(
-        () -> TenantReport.table(figures), () -> JsonObject.of("setUps", figures).encodePrettily());
+    output.print(() -> TenantReport.table(figures), () -> JsonObject.of("setUps", figures));
     return 0;
   }
 

@@ -123,7 +123,14 @@ final class SandboxCommand implements Callable<Integer> {
       printReady(
           sandbox,
           "The UI, signed in: http://127.0.0.1:%d/#token=%s%nMetrics: http://127.0.0.1:%1$d/metrics"
-              .formatted(controller.httpPort(), sandbox.operatorToken()));
+                  .formatted(controller.httpPort(), sandbox.operatorToken())
+              + (empty
+                  ? ""
+                  : "%n%nAs a tenant who may only view the namespace research:%n  export KUBECONFIG=%s%n  The UI, in another browser profile: http://127.0.0.1:%d/#token=%s"
+                      .formatted(
+                          quoted(sandbox.writeTenantKubeconfig()),
+                          controller.httpPort(),
+                          sandbox.tenantToken())));
       end.join();
     }
   }

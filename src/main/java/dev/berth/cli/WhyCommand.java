@@ -5,9 +5,8 @@ import static java.util.Objects.requireNonNullElse;
 import dev.berth.core.model.Key;
 import dev.berth.core.report.Explanation;
 import dev.berth.kube.json.Jsons;
-import dev.berth.kube.manifests.Document;
 import dev.berth.kube.manifests.InputException;
-import dev.berth.plan.Listing;
+import dev.berth.kube.manifests.Scenario;
 import dev.berth.plan.Printing;
 import java.time.Instant;
 import java.util.ArrayList;
@@ -26,27 +25,37 @@ import picocli.CommandLine.Parameters;
     mixinStandardHelpOptions = true,
     description = "Says why something waits, who holds what it needs, and what would let it in.")
 final class WhyCommand implements Callable<Integer> {
-  private static final Map<String, String> KINDS =
+  /**
+   * By what kubectl also takes for them. Any other kind is known by its name, with or without an s.
+   */
+  private static final Map<String, String> SHORT_NAMES =
       Map.of(
-          "po|pods?",
+          "po",
           "pod",
-          "(gpu|g)?claims?",
+          "(gpu|g)claim",
           "claim",
-          "(gpu)?gangs?",
+          "gpugang",
           "gang",
-          "jobs?",
-          "job",
-          "deploy(ments?)?",
+          "deploy",
           "deployment",
-          "sts|statefulsets?",
+          "sts",
           "statefulset",
-          "vmi?s?|virtualmachine(instance)?s?",
+          "rs",
+          "replicaset",
+          "ds",
+          "daemonset",
+          "cj",
+          "cronjob",
+          "lws",
+          "leaderworkerset",
+          "vmi|virtualmachine(instance)?",
           "vm");
 
   @Parameters(
       paramLabel = "KIND/NAME",
       arity = "1..2",
-      description = "The kind is pod, claim, gang, job, deployment, statefulset or vm.")
+      description =
+          "The kind is pod, claim, gang, vm, or any owner of pods, such as deployment or jobset.")
   List<String> subject = new ArrayList<>();
 
   @Option(
@@ -64,43 +73,29 @@ final class WhyCommand implements Callable<Integer> {
     String written = String.join("/", subject);
     String word = written.replaceFirst("[./].*", "").toLowerCase(Locale.ROOT);
     String name = written.substring(written.indexOf('/') + 1);
+    if (!written.contains("/") || name.isEmpty() || word.isEmpty()) {
+      throw new InputException(
+          "\"" + written + "\" must be KIND/NAME, such as pod/train-0 or deployment/web");
+    }
     String kind =
-        KINDS.entrySet().stream()
-            .filter(each -> word.matches(each.getKey()) && written.contains("/") && !name.isEmpty())
+        SHORT_NAMES.entrySet().stream()
+            .filter(each -> word.matches("(" + each.getKey() + ")s?"))
             .map(Map.Entry::getValue)
             .findFirst()
-            .orElseThrow(
-                () ->
-                    new InputException(
-                        "\""
-                            + written
-                            + "\" must be such as pod/NAME; the kinds are pod, claim, gang, job, deployment, statefulset and vm"));
+            .orElse(word.replaceFirst("s$", ""));
     try (Connection connection = new Connection(cluster, settings.load())) {
       Key key = new Key(requireNonNullElse(namespace, connection.namespace()), name);
-      Listing listing = new Listing(connection.transport);
-      List<Document> documents;
-      boolean whole = true;
-      try {
-        documents = listing.all();
-      } catch (Listing.ForbiddenException asATenant) {
-        documents = listing.within(key.namespace());
-        whole = false;
-      }
+      Scenario scenario = connection.widest(key.namespace(), settings, output);
       Explanation why =
-          connection
-              .scenario(documents, settings, output)
+          scenario
               .survey()
-              .explain(kind, key, whole)
+              .explain(kind, key, scenario.reach() == Scenario.Reach.CLUSTER)
               .orElseThrow(
                   () ->
                       new CommandFailure(
                           "there is no %s %s in the namespace %s"
                               .formatted(kind, name, key.namespace())));
-      output.print(() -> Printing.of(why, Instant.now()), () -> Jsons.of(why).encodePrettily());
-      if (!whole) {
-        output.remark(
-            "This is the stored condition. Holders and remedies need the right to read the whole cluster.");
-      }
+      output.print(() -> Printing.of(why, Instant.now()), () -> Jsons.of(why));
       return 0;
     }
   }

@@ -112,6 +112,9 @@ public final class PlacementVerticle extends VerticleBase {
     bus.answer(
         Addresses.LAST_REPORTS,
         unused -> Future.succeededFuture(duty == Duty.LEAD ? scheduler.lastReports() : List.of()));
+    bus.answer(
+        Addresses.DAILY_USAGE,
+        stored -> Future.succeededFuture(scheduler.usage().takeDaily(stored.orElse(null))));
     bus.listen(
         Addresses.OUTCOMES,
         outcome -> {
@@ -184,7 +187,11 @@ public final class PlacementVerticle extends VerticleBase {
       }
       guard("the waiters", this::decide);
       guard("the commands", () -> router.route(scheduler.drain()));
-      guard("the showback", () -> showback.update(scheduler.ledger().budgets()));
+      guard(
+          "the showback",
+          () ->
+              showback.update(
+                  scheduler.ledger().budgets(), scheduler.usage().takeChangedTenants()));
       armTimer();
     } else {
       outcomes.clear();

@@ -2,8 +2,8 @@ package dev.berth.placement;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.berth.core.fairness.DailyUsage;
 import dev.berth.core.ledger.Budgets;
-import dev.berth.core.ledger.Limits;
 import dev.berth.core.model.Sums;
 import io.micrometer.core.instrument.FunctionCounter;
 import io.micrometer.core.instrument.MeterRegistry;
@@ -16,8 +16,6 @@ import java.util.concurrent.atomic.AtomicReference;
 final class Showback {
   /** Past this many series, further tenants are counted under one name. */
   private static final int MAX_SERIES = 5000;
-
-  private static final String NO_CLASS = "none";
 
   private record Rate(double secondsSoFar, long milli, long since) {
     double at(long now) {
@@ -37,8 +35,8 @@ final class Showback {
   }
 
   /** Takes in the tenants whose charges have changed. */
-  void update(Budgets budgets) {
-    budgets.takeChangedTenants().forEach(tenant -> set(tenant, byClass(budgets.charged(tenant))));
+  void update(Budgets budgets, List<String> changed) {
+    changed.forEach(tenant -> set(tenant, DailyUsage.byClass(budgets.charged(tenant))));
   }
 
   void stop() {
@@ -77,20 +75,5 @@ final class Showback {
         .tags("tenant", labels.get(0), "class", labels.get(1))
         .register(meters);
     return rate;
-  }
-
-  private static Map<String, Long> byClass(Map<String, Long> charged) {
-    Map<String, Long> byClass = new HashMap<>();
-    charged.forEach(
-        (counter, milli) -> {
-          if (counter.startsWith(Limits.CLASS_PREFIX)) {
-            byClass.put(counter.substring(Limits.CLASS_PREFIX.length()), milli);
-          }
-        });
-    long rest =
-        charged.getOrDefault(Limits.TOTAL, 0L)
-            - byClass.values().stream().mapToLong(Long::longValue).sum();
-    Sums.add(byClass, NO_CLASS, Math.max(0, rest));
-    return byClass;
   }
 }

@@ -17,10 +17,12 @@ import dev.berth.kube.convert.HistogramJson;
 import dev.berth.kube.kinds.Kind;
 import dev.berth.kube.manifests.Document;
 import dev.berth.kube.manifests.DocumentFacts;
+import dev.berth.kube.reports.QuotaJson;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
+import java.util.stream.Stream;
 
 /** Reads a live cluster once. It blocks. */
 public record Listing(Transport transport) {
@@ -58,7 +60,7 @@ public record Listing(Transport transport) {
   public List<Document> all() {
     List<Document> documents = new ArrayList<>();
     for (ApiType type : DocumentFacts.all()) {
-      if (!type.equals(HistogramJson.TYPE)) {
+      if (!type.equals(HistogramJson.TYPE) && !type.equals(QuotaJson.TYPE)) {
         documents.addAll(list(type, "", true));
       }
     }
@@ -76,9 +78,29 @@ public record Listing(Transport transport) {
   /** What a tenant may read of one namespace. */
   public List<Document> within(String namespace) {
     return DocumentFacts.all().stream()
-        .filter(type -> type.namespaced() && !type.equals(HistogramJson.TYPE))
-        .flatMap(type -> list(type, namespace, type.equals(ApiType.of(ObjectKind.POD))).stream())
+        .filter(
+            type ->
+                (type.namespaced() && !type.equals(HistogramJson.TYPE))
+                    || type.equals(ApiType.of(ObjectKind.CLASS)))
+        .flatMap(
+            type ->
+                list(
+                    type,
+                    type.namespaced() ? namespace : "",
+                    type.equals(ApiType.of(ObjectKind.POD)))
+                    .stream())
         .toList();
+  }
+
+  /** All objects of a kind in the first of some versions that is served; none if no version is. */
+  public List<Document> of(ApiType type, String... olderVersions) {
+    List<Document> documents = new ArrayList<>();
+    Stream.concat(Stream.of(type), Stream.of(olderVersions).map(type::in))
+        .map(version -> Pages.read(transport, version, "", documents::add))
+        .filter(reply -> !reply.notFound())
+        .findFirst()
+        .ifPresent(reply -> reply.orFail("list " + type.plural()));
+    return documents;
   }
 
   /** Other projects' kinds may be absent, or closed to a user who can read the rest. */

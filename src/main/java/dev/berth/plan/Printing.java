@@ -1,16 +1,18 @@
 package dev.berth.plan;
 
+import dev.berth.core.model.claim.ClaimPhase;
 import dev.berth.core.pods.IgnoredRequests;
 import dev.berth.core.report.Eviction;
 import dev.berth.core.report.Explanation;
-import dev.berth.core.report.Forecast;
+import dev.berth.core.report.ForecastRows;
 import dev.berth.core.report.Overview;
 import dev.berth.core.report.Totals;
 import java.time.Duration;
 import java.time.Instant;
+import java.util.Comparator;
 import java.util.List;
 import java.util.Locale;
-import java.util.function.BiConsumer;
+import java.util.Objects;
 
 /** Overviews, explanations and forecasts as text for a terminal. */
 public final class Printing {
@@ -31,11 +33,11 @@ public final class Printing {
                     Totals.written(pool.used()),
                     Totals.written(pool.free()),
                     Totals.written(pool.fragmented())));
-    Table budgets = new Table("BUDGET", "KEY", "USED", "LIMIT", "");
+    Table budgets = new Table("BUDGET", "KEY", "USED", "LIMIT", "LEFT", "");
     for (Overview.Budget budget : overview.budgets()) {
       String name = "  ".repeat(budget.depth()) + budget.name();
       if (budget.limits().isEmpty()) {
-        budgets.add(name, "", "", "", budget.problem());
+        budgets.add(name, "", "", "", "", budget.problem());
       }
       for (Overview.Limit limit : budget.limits()) {
         budgets.add(
@@ -43,6 +45,7 @@ public final class Printing {
             limit.key(),
             Totals.written(limit.used()),
             Totals.written(limit.limit()),
+            Totals.written(limit.left()),
             name.isEmpty() ? null : budget.problem());
         name = "";
       }
@@ -50,7 +53,9 @@ public final class Printing {
     int more = overview.waiting().size() - MAX_WAITERS;
     return String.join(
         "\n",
-        (classes.isEmpty() ? "No node has a GPU.\n" : classes.toString()) + unhealthy(overview),
+        (classes.isEmpty() ? "No node has a GPU.\n" : classes.toString())
+            + unhealthy(overview)
+            + idle(overview.claims(), now),
         budgets.isEmpty()
             ? "There are no budgets.\n"
             : budgets + shares(overview) + evictions(overview.evictions(), "\n"),
@@ -97,13 +102,25 @@ public final class Printing {
                       use.tier()));
       text.append("\nWho holds what it needs:\n").append(holders.toString().indent(2));
     }
-    if (why.aheadCount() > 0) {
+    if (why.unknown().contains("holders")) {
+      text.append("\nWho holds what it needs: unknown\n");
+    }
+    if (why.aheadCount() == null || why.aheadCount() > 0) {
       text.append("\nAhead of it: ")
-          .append(why.aheadCount())
+          .append(Objects.toString(why.aheadCount(), "unknown"))
           .append('\n')
-          .append(waiters(why.ahead(), now).indent(2));
-    } else if (!why.remedies().isEmpty()) {
+          .append(why.ahead().isEmpty() ? "" : waiters(why.ahead(), now).indent(2));
+    } else if (!why.remedies().isEmpty() || !why.unknown().isEmpty()) {
       text.append("\nNothing is ahead of it.\n");
+    }
+    if (!why.remedies().isEmpty() || !why.unknown().isEmpty()) {
+      text.append("Expected start: ")
+          .append(why.expectedStart().isEmpty() ? "unknown" : why.expectedStart())
+          .append('\n');
+    }
+    if (why.unknown().contains("remedies")) {
+      text.append(
+          "\nWhat would let it in is unknown without the right to read the whole cluster.\n");
     }
     if (!why.remedies().isEmpty()) {
       text.append("\nThe smallest change that would let it in:\n");
@@ -113,51 +130,43 @@ public final class Printing {
     return text.toString();
   }
 
-  public static String of(Forecast forecast) {
+  public static String of(ForecastRows forecast) {
+    return forecast.summary()
+        + "\n"
+        + rows(forecast.rows(), "\n")
+        + rows(forecast.waitingAlready(), "\nWaiting already:\n");
+  }
+
+  private static String rows(List<ForecastRows.Row> rows, String before) {
     Table table = new Table("OBJECT", "WOULD", "NODE", "TIER", "WHY").optional("TIER");
-    BiConsumer<String, List<Forecast.Item>> add =
-        (verb, items) ->
-            items.forEach(
-                item ->
-                    table.add(
-                        item.kind()
-                            + " "
-                            + (item.namespace().isEmpty() ? "" : item.namespace() + "/")
-                            + item.name(),
-                        verb,
-                        item.from().isEmpty() || item.from().equals(item.node())
-                            ? item.node()
-                            : item.from() + " -> " + (item.node().isEmpty() ? "none" : item.node()),
-                        item.tier(),
-                        item.reason().isEmpty()
-                            ? item.message()
-                            : item.reason() + ": " + item.message()));
-    add.accept("be placed", forecast.placed());
-    add.accept("move", forecast.moved());
-    add.accept("be lost", forecast.lost());
-    forecast
-        .evicted()
+    rows.forEach(
+        row ->
+            table.add(
+                row.objects(),
+                row.would(),
+                row.nodes(),
+                row.tier(),
+                row.reason().isEmpty() ? row.message() : row.reason() + ": " + row.message()));
+    return table.isEmpty() ? "" : before + table;
+  }
+
+  /** The claims that hold GPUs and have no user, longest first. */
+  static String idle(List<Overview.Claim> claims, Instant now) {
+    Table table = new Table("IDLE CLAIM", "CLASS", "GPUS", "NODE", "IDLE FOR");
+    claims.stream()
+        .filter(claim -> claim.phase().equals(ClaimPhase.BOUND.label()))
+        .sorted(Comparator.comparing(Overview.Claim::idleSince))
         .forEach(
-            pod ->
+            claim ->
                 table.add(
-                    "pod " + pod.namespace() + "/" + pod.name(),
-                    "be evicted",
-                    pod.node(),
-                    pod.tier(),
-                    "%s: for %s, from %s".formatted(pod.cause(), pod.waiter(), pod.notBefore())));
-    add.accept("wait", forecast.waiting());
-    add.accept("be left alone", forecast.ignored());
-    add.accept("be warned", forecast.warnings());
-    return table.isEmpty()
-        ? "Nothing would change, and nothing would wait."
-        : table
-            + "\n%d placed, %d moved, %d lost, %s%d waiting. Nothing was changed."
-                .formatted(
-                    forecast.placed().size(),
-                    forecast.moved().size(),
-                    forecast.lost().size(),
-                    forecast.evicted().isEmpty() ? "" : forecast.evicted().size() + " evicted, ",
-                    forecast.waiting().size());
+                    claim.namespace() + "/" + claim.name(),
+                    claim.className(),
+                    claim.count(),
+                    claim.node(),
+                    claim.idleSince().isEmpty()
+                        ? "unknown"
+                        : age(Duration.between(Instant.parse(claim.idleSince()), now))));
+    return table.isEmpty() ? "" : "\n" + table;
   }
 
   /** Nothing unless some budget has a fair share or an allowance. */
@@ -235,7 +244,7 @@ public final class Printing {
     return table.toString();
   }
 
-  private static String age(Duration age) {
+  static String age(Duration age) {
     long seconds = Math.max(0, age.toSeconds());
     return seconds < 120
         ? seconds + "s"

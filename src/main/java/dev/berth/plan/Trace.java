@@ -52,6 +52,12 @@ public record Trace(List<Node> nodes, List<Pod> pods) {
               row.number("memory_mib", MAX_AMOUNT),
               (int) row.number("gpu", MAX_GPUS),
               row.text("model"));
+      if (node.name().matches("(?i)((grand|sub) ?)?totals?:?|sum:?")) {
+        throw row.error(
+            "the row \""
+                + node.name()
+                + "\" looks like a sum, and would be read as a node; remove it");
+      }
       if (!names.add(node.name())) {
         throw row.error("the node " + node.name() + " is listed twice");
       }

@@ -22,10 +22,13 @@ import java.util.stream.Stream;
 
 /** A running control plane with Berth's manifests installed, and a kubelet for simulated nodes. */
 public final class Sandbox implements AutoCloseable {
+  private static final String TENANT = "research";
+
   private final Teardown teardown;
   private final StateDir dir;
   private final ControlPlane plane;
   private final Path kubectl;
+  private final Kubeconfig kubeconfig;
   private final KubernetesClient admin;
   private final Identity webhook;
   private final int webhookPort;
@@ -75,7 +78,7 @@ public final class Sandbox implements AutoCloseable {
     kubectl = plane.program(Programs.KUBECTL);
 
     progress.accept("Starting etcd and kube-apiserver; logs are in " + dir.logs());
-    Kubeconfig kubeconfig = plane.startApi();
+    kubeconfig = plane.startApi();
     Config config = Config.fromKubeconfig(dir.adminKubeconfig().toFile());
     admin = teardown.add(new KubernetesClientBuilder().withConfig(config).build());
     webhook = Identity.create(dir, "webhook");
@@ -83,7 +86,7 @@ public final class Sandbox implements AutoCloseable {
 
     progress.accept("Installing Berth's manifests");
     installManifests(options);
-    kubeconfig.write(dir.berthKubeconfig(), token("berth"), Names.NAMESPACE);
+    kubeconfig.write(dir.berthKubeconfig(), token(Names.NAMESPACE, "berth"), Names.NAMESPACE);
 
     progress.accept("Starting kube-scheduler and kube-controller-manager");
     plane.startScheduler();
@@ -119,13 +122,28 @@ public final class Sandbox implements AutoCloseable {
 
   /** Signs in to the UI, with the right to act. */
   public String operatorToken() {
-    return token("sandbox-operator");
+    return token(Names.NAMESPACE, "sandbox-operator");
   }
 
-  private String token(String account) {
+  /** That of the fleet's tenant, who may only view the namespace research. */
+  public String tenantToken() {
+    return token(TENANT, "researcher");
+  }
+
+  /** Writes a kubeconfig for that tenant. */
+  public Path writeTenantKubeconfig() {
+    try {
+      kubeconfig.write(dir.tenantKubeconfig(), tenantToken(), TENANT);
+    } catch (IOException e) {
+      throw new SandboxException("Cannot write " + dir.tenantKubeconfig() + ": " + e.getMessage());
+    }
+    return dir.tenantKubeconfig();
+  }
+
+  private String token(String namespace, String account) {
     return admin
         .serviceAccounts()
-        .inNamespace(Names.NAMESPACE)
+        .inNamespace(namespace)
         .withName(account)
         .tokenRequest(
             new TokenRequestBuilder()

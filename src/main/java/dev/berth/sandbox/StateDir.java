@@ -20,9 +20,10 @@ final class StateDir implements AutoCloseable {
   private static final String LOCK = "sandbox.lock";
   private static final String ADMIN_KUBECONFIG = "kubeconfig";
   private static final String BERTH_KUBECONFIG = "berth.kubeconfig";
+  private static final String TENANT_KUBECONFIG = "tenant.kubeconfig";
   private static final String CONTROL_PLANE = "control-plane";
   private static final List<String> OWN =
-      List.of(ADMIN_KUBECONFIG, BERTH_KUBECONFIG, CONTROL_PLANE);
+      List.of(ADMIN_KUBECONFIG, BERTH_KUBECONFIG, TENANT_KUBECONFIG, CONTROL_PLANE);
 
   // Closing any channel to a file drops the whole process's lock on it, so a second sandbox in
   // this JVM has to be turned away before it opens the lock file.
@@ -92,6 +93,10 @@ final class StateDir implements AutoCloseable {
 
   Path adminKubeconfig() {
     return root.resolve(ADMIN_KUBECONFIG);
+  }
+
+  Path tenantKubeconfig() {
+    return root.resolve(TENANT_KUBECONFIG);
   }
 
   Path berthKubeconfig() {

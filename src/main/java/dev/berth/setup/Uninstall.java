@@ -18,6 +18,7 @@ import dev.berth.kube.client.Transport;
 import dev.berth.kube.json.Trees;
 import dev.berth.kube.manifests.Document;
 import dev.berth.kube.manifests.DocumentFacts;
+import dev.berth.kube.reports.QuotaJson;
 import dev.berth.kube.scaling.NodeMarks;
 import io.vertx.core.json.JsonArray;
 import io.vertx.core.json.JsonObject;
@@ -188,6 +189,13 @@ public final class Uninstall {
           new Step(
               "delete GPUPreemption " + each.key(),
               Call.deleteNow(ApiPaths.of(ObjectKind.PREEMPTION, each.key()), null)));
+    }
+    // Nothing would keep them true. The GPUUsages stay, since bills are made from them.
+    for (Document each : api.list(QuotaJson.TYPE, any -> true)) {
+      steps.add(
+          new Step(
+              "delete GPUQuota " + each.key(),
+              Call.deleteNow(QuotaJson.TYPE.path(each.key()), null)));
     }
     return steps;
   }

@@ -6,6 +6,7 @@ import dev.berth.kube.client.Call;
 import dev.berth.kube.client.KubeApi;
 import dev.berth.kube.client.Unis;
 import dev.berth.kube.json.Fields;
+import dev.berth.kube.reports.QuotaJson;
 import io.smallrye.mutiny.Uni;
 import io.vertx.core.Future;
 import io.vertx.core.buffer.Buffer;
@@ -31,6 +32,12 @@ import java.util.regex.Pattern;
 final class Access {
   static final String COOKIE = "berth-token";
 
+  /**
+   * A page cannot remove the token's cookie, and sets this one to sign out also while Berth is
+   * down.
+   */
+  static final String SIGNED_OUT = "berth-signed-out";
+
   /** How long an answer is believed. A revoked right lasts at most this much longer. */
   static final Duration TRUST = Duration.ofSeconds(10);
 
@@ -39,12 +46,15 @@ final class Access {
   private static final Pattern TOKEN = Pattern.compile("[\\w.~+/=:-]{1,16384}");
 
   /** Someone who has signed in. */
-  record User(String name, boolean mayView, boolean mayAct) {}
+  record User(String name, boolean mayView, boolean mayAct, boolean mayViewNamespace) {}
+
+  /** A token, and the namespace that it is asked about; empty for none. */
+  private record Asker(String token, String namespace) {}
 
   private record Answer(Future<Optional<User>> user, long at) {}
 
   private final KubeApi api;
-  private final Map<String, Answer> known = new LinkedHashMap<>();
+  private final Map<Asker, Answer> known = new LinkedHashMap<>();
   private int inFlight;
 
   Access(KubeApi api) {
@@ -57,7 +67,7 @@ final class Access {
     Cookie cookie = http.request().getCookie(COOKIE);
     return header.startsWith("Bearer ")
         ? header.substring("Bearer ".length()).strip()
-        : cookie == null ? "" : cookie.getValue();
+        : cookie == null || http.request().getCookie(SIGNED_OUT) != null ? "" : cookie.getValue();
   }
 
   /** A browser names the page that a request comes from. Other clients name none. */
@@ -87,12 +97,13 @@ final class Access {
   }
 
   /** Nobody if the token is not valid. It fails if the API server cannot be asked. */
-  Future<Optional<User>> user(String token) {
+  Future<Optional<User>> user(String token, String namespace) {
+    Asker asker = new Asker(token, namespace);
     if (!TOKEN.matcher(token).matches()
         || expiry(token).filter(Instant.now()::isAfter).isPresent()) {
       return Future.succeededFuture(Optional.empty());
     }
-    Answer answer = known.get(token);
+    Answer answer = known.get(asker);
     if (answer == null
         || answer.user().failed()
         || System.nanoTime() - answer.at() > TRUST.toNanos()) {
@@ -101,8 +112,10 @@ final class Access {
       }
       inFlight++;
       answer =
-          new Answer(Unis.future(review(token)).onComplete(done -> inFlight--), System.nanoTime());
-      known.put(token, answer);
+          new Answer(
+              Unis.future(review(token, namespace)).onComplete(done -> inFlight--),
+              System.nanoTime());
+      known.put(asker, answer);
       if (known.size() > MAX_KNOWN) {
         known.remove(known.keySet().iterator().next());
       }
@@ -110,7 +123,7 @@ final class Access {
     return answer.user();
   }
 
-  private Uni<Optional<User>> review(String token) {
+  private Uni<Optional<User>> review(String token, String namespace) {
     return ask("authentication.k8s.io/v1", "TokenReview", JsonObject.of("token", token))
         .chain(
             status -> {
@@ -120,14 +133,30 @@ final class Access {
               JsonObject who = status.getJsonObject("user");
               return Uni.combine()
                   .all()
-                  .unis(may(who, "get"), may(who, "update"))
+                  .unis(
+                      may(who, "get", Names.GROUP, "console", ""),
+                      may(who, "update", Names.GROUP, "console", ""),
+                      mayView(who, namespace))
                   .with(
-                      (view, act) ->
-                          Optional.of(new User(who.getString("username", ""), view, view && act)));
+                      (view, act, own) ->
+                          Optional.of(
+                              new User(who.getString("username", ""), view, view && act, own)));
             });
   }
 
-  private Uni<Boolean> may(JsonObject who, String verb) {
+  private Uni<Boolean> mayView(JsonObject who, String namespace) {
+    return namespace.isEmpty()
+        ? Uni.createFrom().item(false)
+        : Uni.combine()
+            .all()
+            .unis(
+                may(who, "get", Names.GROUP, QuotaJson.TYPE.plural(), namespace),
+                may(who, "list", "", "pods", namespace))
+            .with((quota, pods) -> quota && pods);
+  }
+
+  private Uni<Boolean> may(
+      JsonObject who, String verb, String group, String resource, String namespace) {
     JsonObject spec =
         JsonObject.of(
             "user",
@@ -139,7 +168,8 @@ final class Access {
             "extra",
             who.getValue("extra"),
             "resourceAttributes",
-            JsonObject.of("group", Names.GROUP, "resource", "console", "verb", verb));
+            JsonObject.of(
+                "group", group, "resource", resource, "verb", verb, "namespace", namespace));
     return ask("authorization.k8s.io/v1", "SubjectAccessReview", spec)
         .map(status -> status.getBoolean("allowed", false));
   }

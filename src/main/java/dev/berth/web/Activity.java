@@ -26,10 +26,14 @@ import java.util.function.BooleanSupplier;
 
 /** Recent decisions and actions, and how each verticle is keeping up. */
 final class Activity {
+  static final String DONE = "Done";
+  static final String REFUSED = "Refused";
+
   private static final int KEPT = 100;
   private static final long PULSE_MILLIS = 1000;
 
-  private record Entry(long id, String time, String what, String subject, String detail) {}
+  private record Entry(
+      long id, String time, String what, String subject, String detail, String outcome) {}
 
   private static final class Pulse {
     final AtomicLong lagNanos = new AtomicLong();
@@ -67,8 +71,24 @@ final class Activity {
     vertx.setPeriodic(1, PULSE_MILLIS, id -> bus.traffic().forEach(this::probe));
   }
 
-  void add(String what, Object subject, String detail) {
-    entries.push(new Entry(++lastId, Instant.now().toString(), what, subject.toString(), detail));
+  void refused(String route, String user, String why) {
+    add(
+        route.equals("plan")
+            ? "What-if"
+            : Character.toUpperCase(route.charAt(0)) + route.substring(1),
+        "",
+        "asked by " + user + ": " + why,
+        REFUSED);
+  }
+
+  private void add(String what, Object subject, String detail) {
+    add(what, subject, detail, "");
+  }
+
+  /** Only what a user has asked for has an outcome. */
+  void add(String what, Object subject, String detail, String outcome) {
+    entries.push(
+        new Entry(++lastId, Instant.now().toString(), what, subject.toString(), detail, outcome));
     if (entries.size() > KEPT) {
       entries.removeLast();
     }
@@ -111,7 +131,9 @@ final class Activity {
                         "subject",
                         each.subject(),
                         "detail",
-                        each.detail()))
+                        each.detail(),
+                        "outcome",
+                        each.outcome()))
             .toList());
   }
 

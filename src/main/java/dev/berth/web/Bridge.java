@@ -88,7 +88,7 @@ final class Bridge implements Handler<BridgeEvent> {
             Math.max(1, Math.min(untilExpiry, Access.TRUST.toMillis() + 1)),
             id ->
                 access
-                    .user(token)
+                    .user(token, "")
                     .onComplete(
                         user -> {
                           if (user.succeeded()

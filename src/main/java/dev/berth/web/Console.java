@@ -3,6 +3,7 @@ package dev.berth.web;
 import dev.berth.bus.Bus;
 import dev.berth.config.Settings;
 import dev.berth.kube.client.KubeApi;
+import dev.berth.web.Gatekeeper.Right;
 import io.vertx.core.Vertx;
 import io.vertx.core.buffer.Buffer;
 import io.vertx.ext.web.Router;
@@ -29,13 +30,18 @@ final class Console {
           "Cache-Control",
           "no-store");
 
+  /** The version is that in the pom. */
+  private static final String LIT = "/META-INF/resources/webjars/lit-html/3.3.2/";
+
   private Console() {}
 
   static void mount(
       Router router, Vertx vertx, Bus bus, KubeApi api, Settings settings, Activity activity) {
     Access access = new Access(api);
-    Gatekeeper gate = new Gatekeeper(access);
-    Actions actions = new Actions(vertx, bus, settings, activity);
+    Gatekeeper gate = new Gatekeeper(access, activity);
+    Actions actions = new Actions(bus, activity);
+    Staleness staleness = new Staleness(bus, api);
+    Questions questions = new Questions(vertx, bus, api, settings, actions, staleness);
     router
         .route()
         .handler(
@@ -43,12 +49,15 @@ final class Console {
               HEADERS.forEach(http.response()::putHeader);
               http.next();
             });
-    router.get("/").handler(http -> file(http, "index.html"));
+    router.get("/").handler(http -> file(http, "/ui/index.html"));
     router
         .getWithRegex("/ui/(?<name>[a-z-]+\\.(?:css|js|svg))")
-        .handler(http -> file(http, http.pathParam("name")));
+        .handler(http -> file(http, "/ui/" + http.pathParam("name")));
+    router
+        .getWithRegex("/ui/lit/(?<name>(?:directives/)?[a-z-]+\\.js)")
+        .handler(http -> file(http, LIT + http.pathParam("name")));
 
-    router.route("/eventbus/*").handler(gate.require(false));
+    router.route("/eventbus/*").handler(gate.require(Right.VIEW));
     router
         .route("/eventbus/*")
         .handler(
@@ -63,16 +72,28 @@ final class Console {
     router
         .route("/eventbus/*")
         .subRouter(
-            new Bridge(vertx, access, new Feed(vertx, bus, settings, activity::json)).router());
+            new Bridge(vertx, access, new Feed(vertx, bus, settings, activity::json, staleness))
+                .router());
 
     router.route("/api/*").handler(BodyHandler.create(false).setBodyLimit(MAX_BODY_BYTES));
     router.delete("/api/session").handler(Gatekeeper::signOut);
-    router.get("/api/session").handler(gate.require(false)).handler(Gatekeeper::describe);
-    router.post("/api/session").handler(gate.require(false)).handler(Gatekeeper::signIn);
-    router.get("/api/why").handler(gate.require(false)).handler(actions::why);
-    router.post("/api/plan").handler(gate.require(true)).handler(actions::plan);
-    router.post("/api/sync").handler(gate.require(true)).handler(actions::sync);
-    router.post("/api/retry").handler(gate.require(true)).handler(actions::retry);
+    router
+        .get("/api/session")
+        .handler(gate.require(Right.VIEW_OR_TENANT))
+        .handler(Gatekeeper::describe);
+    router
+        .post("/api/session")
+        .handler(gate.require(Right.VIEW_OR_TENANT))
+        .handler(Gatekeeper::signIn);
+    router.get("/api/why").handler(gate.require(Right.VIEW_OR_TENANT)).handler(questions::why);
+    router
+        .get("/api/tenant")
+        .handler(gate.require(Right.VIEW_OR_TENANT))
+        .handler(questions::tenant);
+    router.get("/api/usage").handler(gate.require(Right.VIEW_OR_TENANT)).handler(questions::usage);
+    router.post("/api/plan").handler(gate.require(Right.ACT_OR_TENANT)).handler(questions::plan);
+    router.post("/api/sync").handler(gate.require(Right.ACT)).handler(actions::sync);
+    router.post("/api/retry").handler(gate.require(Right.ACT)).handler(actions::retry);
     router.errorHandler(
         413, http -> Gatekeeper.refuse(http, 413, "The body is larger than the limit of 1 MiB."));
     router.errorHandler(
@@ -86,7 +107,7 @@ final class Console {
     http.vertx()
         .executeBlocking(
             () -> {
-              try (InputStream in = Console.class.getResourceAsStream("/ui/" + name)) {
+              try (InputStream in = Console.class.getResourceAsStream(name)) {
                 return Optional.ofNullable(in == null ? null : Buffer.buffer(in.readAllBytes()));
               }
             },

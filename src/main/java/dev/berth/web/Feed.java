@@ -3,7 +3,6 @@ package dev.berth.web;
 import dev.berth.bus.Addresses;
 import dev.berth.bus.Bus;
 import dev.berth.bus.Snapshot;
-import dev.berth.bus.WatchProblem;
 import dev.berth.config.Settings;
 import dev.berth.core.explain.ClusterSnapshot;
 import io.vertx.core.Future;
@@ -36,13 +35,16 @@ final class Feed {
   private final Bus bus;
   private final Settings settings;
   private final Supplier<JsonObject> activity;
+  private final Staleness staleness;
   private Views views = Views.NONE;
   private long revision = -1;
   private int watchers;
   private boolean running;
   private Promise<Void> current = Promise.promise();
 
-  Feed(Vertx vertx, Bus bus, Settings settings, Supplier<JsonObject> activity) {
+  Feed(
+      Vertx vertx, Bus bus, Settings settings, Supplier<JsonObject> activity, Staleness staleness) {
+    this.staleness = staleness;
     this.vertx = vertx;
     this.bus = bus;
     this.settings = settings;
@@ -86,12 +88,7 @@ final class Feed {
                 snapshot.revision() == revision
                     ? Future.succeededFuture(new Step(revision, before, before.since(before)))
                     : vertx.executeBlocking(() -> step(snapshot, before), false))
-        .compose(
-            step ->
-                bus.ask(Addresses.WATCH_PROBLEMS, true, PATIENCE)
-                    .onSuccess(
-                        problems ->
-                            publish(step, problems.stream().map(WatchProblem::message).toList())))
+        .compose(step -> staleness.problems().onSuccess(problems -> publish(step, problems)))
         .onFailure(
             failure -> LOG.warn("The UI cannot be brought up to date: {}", failure.toString()))
         .onComplete(done -> vertx.setTimer(Snapshot.restMillis(start), id -> tick()));

@@ -18,16 +18,22 @@ record Views(List<String> levels, Map<String, Map<String, Record>> lists) {
     return new Views(
         all.levels(),
         Map.of(
-            "classes", byKey(all.classes(), Overview.Pool::name),
-            "budgets", byKey(all.budgets(), Overview.Budget::name),
+            "classes",
+            byKey(all.classes(), Overview.Pool::name),
+            "budgets",
+            byKey(all.budgets(), Overview.Budget::name),
             "waiting",
-                byKey(
-                    all.waiting(),
-                    each -> each.kind() + "/" + each.namespace() + "/" + each.name()),
-            "nodes", byKey(all.nodes(), Overview.Machine::name),
-            "claims", byKey(all.claims(), each -> each.namespace() + "/" + each.name()),
-            "gangs", byKey(all.gangs(), each -> each.namespace() + "/" + each.name()),
-            "groups", byKey(all.groups(), each -> each.node() + "/" + each.id())));
+            byKey(all.waiting(), each -> each.kind() + "/" + each.namespace() + "/" + each.name()),
+            "nodes",
+            byKey(all.nodes(), Overview.Machine::name),
+            "claims",
+            byKey(all.claims(), each -> each.namespace() + "/" + each.name()),
+            "gangs",
+            byKey(all.gangs(), each -> each.namespace() + "/" + each.name()),
+            "evictions",
+            byKey(all.evictions(), each -> each.namespace() + "/" + each.name()),
+            "groups",
+            byKey(all.groups(), each -> each.node() + "/" + each.id())));
   }
 
   /** Per list that differs, its new and changed items, and all its keys if those have changed. */

@@ -14,6 +14,7 @@ import java.nio.file.StandardCopyOption;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.TreeMap;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
@@ -32,6 +33,10 @@ class CrdsTest {
           GpuBudget.class,
           "GPUGang",
           GpuGang.class,
+          "GPUQuota",
+          GpuQuota.class,
+          "GPUUsage",
+          GpuUsage.class,
           "GPUPreemption",
           GpuPreemption.class);
 
@@ -50,7 +55,8 @@ class CrdsTest {
           .get(0)
           .getAdditionalPrinterColumns()
           .sort(Comparator.comparing(column -> declared.indexOf(column.getName())));
-      if (type == GpuGang.class || type == GpuPreemption.class) {
+      if (Set.of(GpuGang.class, GpuPreemption.class, GpuQuota.class, GpuUsage.class)
+          .contains(type)) {
         // Only Berth writes these, and what rests on one then waits for one write and not for two.
         crd.getSpec().getVersions().get(0).setSubresources(null);
       }

@@ -85,4 +85,20 @@ class MainTest {
         .setErr(new PrintWriter(output, true))
         .execute(arguments);
   }
+
+  @ParameterizedTest
+  @CsvSource({"help plan, Usage: berth plan", "completion, --fail-on-wait"})
+  void helpAndCompletionKnowTheCommands(String arguments, String expected) {
+    assertThat(run(arguments.split(" "))).isZero();
+    assertThat(output.toString()).contains(expected);
+  }
+
+  @Test
+  void aRowOfSumsIsNoNode() throws IOException {
+    Path nodes =
+        Files.writeString(
+            dir.resolve("nodes.csv"), "sn,cpu_milli,memory_mib,gpu\na,1,1,1\nTotal,1,1,1\n");
+    assertThat(run("replay", "--nodes", nodes.toString(), "--pods", nodes.toString())).isEqualTo(2);
+    assertThat(output.toString()).contains("nodes.csv:3: the row \"Total\" looks like a sum");
+  }
 }

@@ -45,7 +45,7 @@ class PlacementVerticleTest {
         new BudgetFact(
             new Ref(ObjectKind.BUDGET, "u", new Key("", "b")),
             new BudgetSpec("b", null, Map.of(), false),
-            new Report.OfBudget(Map.of(), Map.of(), Map.of(), null, null));
+            new Report.OfBudget("", Map.of(), Map.of(), Map.of(), null, null));
 
     assertThat(
             bus.ask(Addresses.FACTS, new Batch(List.of(Change.seen(broken)), Duty.LEAD), PATIENCE)

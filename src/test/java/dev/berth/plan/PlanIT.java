@@ -113,7 +113,7 @@ class PlanIT {
             assertThat(berth(tenant, "why", "pod", "p", "-n", cluster.namespace()).out())
                 .contains(message)
                 .doesNotContain("holder"));
-    assertThat(berth(tenant, "status")).extracting(Cli::code).isEqualTo(1);
+    assertThat(berth(tenant, "status", "-n", "default").err()).contains("forbidden");
   }
 
   /** The sum of the weights in the stored mix. */
@@ -148,5 +148,21 @@ class PlanIT {
     assertThat(cluster.berth("why", "pod/p", "-n", cluster.namespace()).out())
         .contains("OwnerNotReady")
         .doesNotContain("can go");
+  }
+
+  @Test
+  void whatIsImportedFromTheClusterCanBeAppliedAndIsNotImportedAgain() {
+    cluster
+        .add(node("a", 2).labelled("nvidia.com/gpu.product", "NVIDIA-L4").tainted("nvidia.com/gpu"))
+        .start()
+        .create(
+            "{apiVersion: v1, kind: ResourceQuota, metadata: {name: q}, spec: {hard: {requests.nvidia.com/gpu: 1}}}");
+    cluster.create(cluster.berth("import").out());
+    eventually(
+        () ->
+            assertThat(cluster.berth("status", "-n", cluster.namespace()).out())
+                .containsPattern("total +0 +1 +1")
+                .containsPattern("l4 +2 +2"));
+    assertThat(cluster.berth("import").out()).isEmpty();
   }
 }

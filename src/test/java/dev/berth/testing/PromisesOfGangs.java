@@ -114,6 +114,7 @@ final class PromisesOfGangs {
             c ->
                 c.getType().equals(Names.WAITING)
                     && (OWN_REASONS.contains(c.getReason())
+                        || c.getMessage().contains("; HostFailed: ")
                         || c.getMessage().contains("it needs a new slot in its gang")));
   }
 }

@@ -9,6 +9,8 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.util.List;
+import java.util.Map;
 import org.openqa.selenium.By;
 import org.openqa.selenium.OutputType;
 import org.openqa.selenium.WebDriverException;
@@ -49,6 +51,35 @@ final class Browser implements AutoCloseable {
   /** Waits until the page has all these texts. */
   void sees(String... texts) {
     eventually(() -> assertThat(text()).contains(texts));
+  }
+
+  void doesNotSee(String... texts) {
+    eventually(() -> assertThat(text()).doesNotContain(texts));
+  }
+
+  Object run(String script) {
+    return driver.executeScript(script);
+  }
+
+  /** Goes to an address within the page, as a link would. */
+  void open(String view) {
+    driver.executeScript("location.hash = arguments[0]", "#/" + view);
+  }
+
+  /** The texts of what a selector finds. */
+  List<String> all(String selector) {
+    return ((List<?>)
+            driver.executeScript(
+                "return [...document.querySelectorAll(arguments[0])].map(each => each.textContent.trim())",
+                selector))
+        .stream().map(String::valueOf).toList();
+  }
+
+  /** A headless window cannot be made as narrow as a phone. */
+  void setWidth(int pixels) {
+    driver.executeCdpCommand(
+        "Emulation.setDeviceMetricsOverride",
+        Map.of("width", pixels, "height", 800, "deviceScaleFactor", 1, "mobile", false));
   }
 
   String text() {

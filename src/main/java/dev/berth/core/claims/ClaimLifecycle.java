@@ -140,7 +140,7 @@ public final class ClaimLifecycle {
 
   /** What a claim asks for, if it waits for its own sake. */
   public Optional<Demand> ordered(Claim claim) {
-    return claim.isPending() ? demand(claim) : Optional.empty();
+    return claim.isPending() ? demand(claim.fact()) : Optional.empty();
   }
 
   /** What those claims of a pod ask for that are not charged yet. */
@@ -150,11 +150,12 @@ public final class ClaimLifecycle {
         ? List.of()
         : users.attachedTo(user).stream()
             .filter(claim -> !claim.status().phase().charged())
-            .flatMap(claim -> demand(claim).stream())
+            .flatMap(claim -> demand(claim.fact()).stream())
             .toList();
   }
 
-  private Optional<Demand> demand(Claim claim) {
+  /** Nothing if its class does not exist. */
+  public Optional<Demand> demand(ClaimFact claim) {
     return Optional.ofNullable(cluster.classes().spec(claim.className()))
         .map(
             gpuClass ->

@@ -65,7 +65,7 @@ public final class ClaimWrites {
   void decide(List<Claim> members, UnaryOperator<ClaimStatus> change) {
     Set<Claim> batch = new LinkedHashSet<>();
     for (Claim claim : members) {
-      ClaimStatus next = change.apply(claim.status());
+      ClaimStatus next = change.apply(claim.status()).after(claim.status(), now());
       next = next.phase() == ClaimPhase.NEW ? next.in(ClaimPhase.PENDING) : next;
       boolean protect = claim.protect() || !claim.fact().terminating();
       if (!next.equals(claim.status()) || protect != claim.protect()) {

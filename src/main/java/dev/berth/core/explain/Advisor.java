@@ -2,78 +2,63 @@ package dev.berth.core.explain;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.berth.core.explain.RoomSearch.Way;
 import dev.berth.core.filter.Cluster;
-import dev.berth.core.filter.FilterFailure;
-import dev.berth.core.filter.NodeFilter;
 import dev.berth.core.filter.Simulation;
 import dev.berth.core.filter.Volumes;
 import dev.berth.core.gangs.Gang;
-import dev.berth.core.ledger.NodeState;
-import dev.berth.core.ledger.Quota;
+import dev.berth.core.ledger.BudgetChain;
+import dev.berth.core.ledger.DeviceUse;
+import dev.berth.core.ledger.Limits;
 import dev.berth.core.ledger.Usage;
 import dev.berth.core.model.Blocker.OverLimit;
 import dev.berth.core.model.Charge;
 import dev.berth.core.model.Holder;
-import dev.berth.core.model.ObjectKind;
 import dev.berth.core.model.Quantities;
 import dev.berth.core.model.Reason;
+import dev.berth.core.model.Selector;
 import dev.berth.core.model.WaitingCondition;
 import dev.berth.core.model.claim.ClaimFact;
 import dev.berth.core.model.cluster.ClassSpec;
+import dev.berth.core.model.cluster.Taint;
 import dev.berth.core.model.gang.GangRecord;
+import dev.berth.core.model.pod.Demand;
+import dev.berth.core.model.pod.NodeRules;
 import dev.berth.core.model.pod.PodFact;
+import dev.berth.core.model.pod.PodRules;
+import dev.berth.core.planning.Blocked;
 import dev.berth.core.planning.Candidate;
-import dev.berth.core.planning.HoldSearch;
 import dev.berth.core.planning.Plan;
-import dev.berth.core.planning.Result;
-import dev.berth.core.planning.VictimSearch;
+import dev.berth.core.planning.PodPlanner;
 import dev.berth.core.pods.PodState;
 import dev.berth.core.report.Use;
 import dev.berth.core.scheduler.Scheduler;
-import java.util.ArrayList;
-import java.util.Comparator;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.Set;
-import java.util.function.BiFunction;
-import java.util.function.BooleanSupplier;
-import java.util.function.Function;
 import java.util.function.Predicate;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** Works out the smallest change that would let a waiter in. */
+/**
+ * Works out the least harmful change that would let a waiter in, and tries it before it is told.
+ */
 final class Advisor {
-  private static final int MAX_NAMED = 8;
-
-  /** Who is in the way, and what to do. */
-  record Advice(List<Use> holders, List<String> changes) {
-    static final Advice NONE = new Advice(List.of(), List.of());
-
-    static Advice to(String change) {
-      return new Advice(List.of(), List.of(change));
-    }
-
-    Advice and(Advice other) {
-      return new Advice(
-          Stream.concat(holders.stream(), other.holders.stream()).distinct().toList(),
-          Stream.concat(changes.stream(), other.changes.stream()).toList());
-    }
-  }
-
-  /** A node on which a waiter would fit once some ledger entries have ended. */
-  private record Way(String node, List<Usage> victims, List<Charge> charges, long gpusLost) {}
+  /** Those further back in the queue are not asked whether they would take what is freed. */
+  private static final int MAX_AHEAD = 100;
 
   private final Scheduler scheduler;
   private final Cluster cluster;
   private final Inventory inventory;
+  private final List<WaitingList.Entry> ahead;
 
-  Advisor(Scheduler scheduler, Inventory inventory) {
+  /** For one waiter, with all that are served before it. */
+  Advisor(Scheduler scheduler, Inventory inventory, List<WaitingList.Entry> ahead) {
     this.scheduler = scheduler;
     this.inventory = inventory;
+    this.ahead = ahead;
     cluster = scheduler.planners().cluster();
   }
 
@@ -147,33 +132,44 @@ final class Advisor {
   /** A volume that is not ready has its own advice, so it is left out here. */
   Advice forPod(PodFact waiting) {
     boolean volumesKnown = !(cluster.volumes().reach(waiting) instanceof Volumes.Reach.Unknown);
-    PodFact pod =
-        volumesKnown ? waiting : waiting.as(waiting.holder(), waiting.demand().mounting(List.of()));
-    Function<String, List<Charge>> price = node -> cluster.pricing().onNode(pod.demand(), node);
-    Optional<Way> way = easiest(pod.holder(), scheduler.planners().forPod(pod)::planNode, price);
-    Optional<Advice> ending =
-        way.map(found -> freeing(pod.holder(), found.victims(), found.charges()));
-    if (way.isPresent() && way.get().victims().isEmpty()) {
-      return ending.orElseThrow();
-    }
-    // A node that has room and is ruled out costs nobody their work.
-    NodeFilter filter = new NodeFilter(pod, cluster);
-    Predicate<Advice> uncordons = advice -> advice.changes().get(0).startsWith("uncordon");
-    List<Advice> openings = new ArrayList<>();
-    for (NodeState node : cluster.nodes().stream().sorted(NodeState.BY_NAME).toList()) {
-      Optional<Advice> change = toOpen(node, filter).map(Advice::to);
-      change.ifPresent(
-          found ->
-              openings.add(found.and(freeing(pod.holder(), List.of(), price.apply(node.name())))));
-    }
-    Optional<Advice> opening =
-        openings.stream().min(Comparator.comparing(uncordons.negate()::test));
-    if (opening.isPresent() && (ending.isEmpty() || uncordons.test(opening.get()))) {
-      return new Advice(ending.map(Advice::holders).orElse(List.of()), opening.get().changes());
-    }
-    return ending.orElse(
-        Advice.to(
-            "add a node that it fits, or ask for less: it fits none even if all their work ended"));
+    PodFact pod = volumesKnown ? waiting : waiting.demanding(waiting.demand().mounting(List.of()));
+    Demand demand = pod.demand();
+    Demand anyNode =
+        new Demand(
+            demand.requests(),
+            demand.share(),
+            null,
+            new NodeRules(Selector.ALL, List.of(), demand.nodeRules().tolerations()),
+            demand.podRules(),
+            demand.hostPorts(),
+            demand.volumeClaims(),
+            demand.devices());
+    String select = "let it select %s";
+    String relax = "relax its rules about other pods, which rule out %s";
+    return forPod(pod, List.of())
+        .or(() -> forPod(pod.demanding(anyNode), List.of(select)))
+        .or(
+            () ->
+                forPod(
+                    pod.demanding(demand.with(demand.nodeRules(), PodRules.NONE)), List.of(relax)))
+        .or(
+            () ->
+                forPod(
+                    pod.demanding(anyNode.with(anyNode.nodeRules(), PodRules.NONE)),
+                    List.of(select, relax)))
+        .orElse(
+            Advice.to(
+                "add a node that it fits, or ask for less: it fits none even if all their work ended"));
+  }
+
+  /** {@code edits} say how the pod has been changed, each with a gap for the node. */
+  private Optional<Advice> forPod(PodFact pod, List<String> edits) {
+    PodPlanner planner = scheduler.planners().forPod(pod);
+    return best(
+        planner,
+        new RoomSearch(cluster, inventory, List.of(pod.demand().nodeRules().tolerations()))
+            .onOneNode(pod.holder(), planner::planNode),
+        edits);
   }
 
   Advice forClaim(ClaimFact claim) {
@@ -182,16 +178,28 @@ final class Advisor {
       return Advice.NONE;
     }
     Candidate candidate = scheduler.claims().candidate(claim);
-    List<Charge> charges =
-        claim.status().phase().charged() ? List.of() : List.of(gpuClass.charge(claim.count()));
-    Optional<Way> way = easiest(candidate.holder(), candidate::plan, node -> charges);
-    Advice room =
-        way.isPresent()
-            ? Advice.NONE
-            : Advice.to(
-                "add a ready node of class %s with %d GPUs, or order fewer"
-                    .formatted(gpuClass.name(), claim.count()));
-    return room.and(freeing(candidate.holder(), way.map(Way::victims).orElse(List.of()), charges));
+    // A claim goes to no cordoned node, whatever its class tolerates.
+    List<Way> ways =
+        new RoomSearch(
+                cluster,
+                inventory,
+                List.of(
+                    gpuClass.tolerations().stream()
+                        .filter(each -> !Taint.CORDON.toleratedBy(List.of(each)))
+                        .toList()))
+            .onOneNode(candidate.holder(), candidate::plan);
+    return best(candidate, ways, List.of())
+        .orElseGet(
+            () ->
+                Advice.to(
+                        "add a ready node of class %s with %d GPUs, or order fewer"
+                            .formatted(gpuClass.name(), claim.count()))
+                    .and(
+                        raising(
+                            candidate.holder(),
+                            claim.status().phase().charged()
+                                ? List.of()
+                                : List.of(gpuClass.charge(claim.count())))));
   }
 
   Advice forGang(Gang gang) {
@@ -199,30 +207,20 @@ final class Advisor {
       return forGrowth(gang);
     }
     Candidate candidate = scheduler.gangs().candidate(gang);
-    if (candidate == null) {
-      return Advice.NONE;
-    }
-    try (Simulation simulation = Simulation.withoutBudgets(cluster)) {
-      if (candidate.plan(simulation, cluster.nodes()) instanceof Plan plan) {
-        return freeing(candidate.holder(), List.of(), plan.charges());
-      }
-      Plan vacated =
-          planVacated(candidate, false)
-              .or(() -> planVacated(candidate, true))
-              .orElse(new Plan(List.of()));
-      List<NodeState> nodes =
-          vacated.usages().stream()
-              .map(Usage::node)
-              .distinct()
-              .sorted()
-              .map(name -> requireNonNull(cluster.node(name)))
-              .toList();
-      return victims(simulation, nodes, () -> candidate.plan(simulation, nodes) instanceof Plan)
-          .map(victims -> freeing(candidate.holder(), victims, vacated.charges()))
-          .orElse(
-              Advice.to(
-                  "add hosts, or ask for fewer pods or a wider level: no domain could seat it even if all GPU work ended"));
-    }
+    return candidate == null
+        ? Advice.NONE
+        : new RoomSearch(
+                cluster,
+                inventory,
+                gang.waiting().stream()
+                    .map(pod -> pod.fact().demand().nodeRules().tolerations())
+                    .distinct()
+                    .toList())
+            .forGang(candidate)
+            .map(way -> along(candidate, way))
+            .orElse(
+                Advice.to(
+                    "add hosts, or ask for fewer pods or a wider level: no domain could seat it even if all GPU work ended"));
   }
 
   /** For the first pod that waits for a new slot. */
@@ -230,9 +228,8 @@ final class Advisor {
     PodFact pod = gang.waiting().get(0).fact();
     GangRecord record = gang.storedRecord();
     Advice limits =
-        freeing(
+        raising(
             pod.holder(),
-            List.of(),
             cluster.pricing().anywhere(pod.demand(), Quantities.MAX, pod.demand().className()));
     return !limits.changes().isEmpty() || record == null
         ? limits
@@ -241,92 +238,122 @@ final class Advisor {
                 .formatted(pod.ref().phrase(), record.domain()));
   }
 
+  /** If a node only has to be opened, the holders are those whose end would do instead. */
+  private Optional<Advice> best(Candidate waiter, List<Way> ways, List<String> edits) {
+    return ways.stream()
+        .findFirst()
+        .map(
+            way -> {
+              Stream<Way> instead =
+                  ways.stream()
+                      .filter(
+                          other ->
+                              way.victims().isEmpty()
+                                  && !way.fixes().isEmpty()
+                                  && other.fixes().isEmpty())
+                      .limit(1);
+              return new Advice(
+                      instead.flatMap(other -> holdersOn(other.nodes())).toList(),
+                      edits.stream()
+                          .map(edit -> edit.formatted(Advice.nodes(way.nodes())))
+                          .toList())
+                  .and(along(waiter, way));
+            });
+  }
+
   /**
-   * Where a gang would get a hold. Its affinity may need the GPU pods, and its anti-affinity their
-   * end.
+   * The steps of a way, the limits that are still too low after them, and whatever else then keeps
+   * the waiter from starting.
    */
-  private Optional<Plan> planVacated(Candidate gang, boolean withoutGpuPods) {
-    try (Simulation vacated = Simulation.withoutBudgets(cluster.vacated())) {
-      cluster.nodes().stream()
-          .flatMap(inventory::on)
-          .filter(usage -> withoutGpuPods && milli(usage) > 0)
-          .forEach(usage -> vacated.setResident(usage.id(), null));
-      return gang.resourceToHold()
-          .map(
-              resource ->
-                  new HoldSearch(cluster, vacated, gang, resource).best(any -> true, Set.of()));
+  private Advice along(Candidate waiter, Way way) {
+    Advice advice = new Advice(List.of(), NodeFix.steps(way.fixes())).and(ending(way.victims()));
+    try (Simulation simulation = new Simulation(cluster)) {
+      way.applyTo(simulation);
+      advice = advice.and(raising(waiter.holder(), way.plan().charges()));
+      String tenant = waiter.holder().tenant();
+      for (OverLimit over : cluster.quota(tenant).overLimits(way.plan().charges(), List.of())) {
+        BudgetChain chain = cluster.budgets().chain(tenant);
+        simulation.setLimit(
+            chain,
+            chain.budgets().size() == 1 ? chain.budgets().get(0).spec().name() : over.budget(),
+            over.key(),
+            over.needed());
+      }
+      if (waiter.plan(simulation, cluster.nodes()) instanceof Blocked blocked) {
+        WaitingCondition next = blocked.condition();
+        return advice.and(
+            Advice.to(
+                Reason.remedyFor(next)
+                    .orElse("it would then wait with " + next.reason() + ": " + next.message())));
+      }
+      return advice.and(yielding(waiter, way, simulation));
     }
   }
 
-  /** The node on which least must end, of those where fewest limits are exceeded. */
-  private Optional<Way> easiest(
-      Holder waiter,
-      BiFunction<Simulation, List<NodeState>, Result> planner,
-      Function<String, List<Charge>> price) {
-    Quota quota = cluster.quota(waiter.tenant());
-    List<Way> ways = new ArrayList<>();
-    try (Simulation simulation = Simulation.withoutBudgets(cluster)) {
-      for (NodeState node : cluster.nodes()) {
-        BooleanSupplier fits = () -> planner.apply(simulation, List.of(node)) instanceof Plan;
-        List<Usage> victims =
-            fits.getAsBoolean() ? List.of() : victims(simulation, List.of(node), fits).orElse(null);
-        if (victims != null) {
-          long lost = victims.stream().mapToLong(this::milli).sum();
-          ways.add(new Way(node.name(), victims, price.apply(node.name()), lost));
-        }
+  /** Those that are served first could take what the changes free. */
+  private Advice yielding(Candidate waiter, Way way, Simulation changed) {
+    Map<String, Candidate> fitting = new LinkedHashMap<>();
+    for (WaitingList.Entry other : ahead.subList(0, Math.min(ahead.size(), MAX_AHEAD))) {
+      Candidate candidate = other.candidate().get();
+      if (candidate != null && candidate.plan(changed, cluster.nodes()) instanceof Plan) {
+        fitting.put(other.row().kind() + " " + other.holder().ref(), candidate);
       }
     }
-    return ways.stream()
-        .min(
-            Comparator.comparing((Way way) -> !way.victims().isEmpty())
-                .thenComparingInt(way -> quota.overLimits(way.charges(), List.of()).size())
-                .thenComparingLong(Way::gpusLost)
-                .thenComparingInt(way -> way.victims().size())
-                .thenComparing(Way::node));
-  }
-
-  /** Claims are spared first, then pods with no GPU, then those with most GPUs. */
-  private Optional<List<Usage>> victims(
-      Simulation on, List<NodeState> nodes, BooleanSupplier fits) {
-    Comparator<Usage> order =
-        Comparator.comparing((Usage usage) -> usage.holder().ref().kind() != ObjectKind.CLAIM)
-            .thenComparing(usage -> milli(usage) > 0)
-            .thenComparingLong(usage -> -milli(usage))
-            .thenComparing(usage -> inventory.uses(usage).get(0), Use.BY_NAME);
-    return VictimSearch.least(
-        on, nodes.stream().flatMap(inventory::on).sorted(order).toList(), fits);
-  }
-
-  /** To end some victims, and to raise the limits that are still too low without them. */
-  private Advice freeing(Holder waiter, List<Usage> victims, List<Charge> charges) {
-    Advice advice = victims.isEmpty() ? Advice.NONE : ending(victims);
-    List<OverLimit> limits;
-    try (Simulation simulation = new Simulation(cluster)) {
-      victims.forEach(simulation::evict);
-      limits = simulation.quota(waiter).overLimits(charges, List.of());
+    for (Candidate other : fitting.values()) {
+      if (other.plan(changed, cluster.nodes()) instanceof Plan plan) {
+        plan.usages().forEach(changed::add);
+      }
     }
-    return limits.stream().map(this::raising).reduce(advice, Advice::and);
+    Map<String, String> holds = inventory.holdsOfOthers(waiter.holder());
+    List<String> takers =
+        Stream.concat(
+                way.nodes().stream().flatMap(node -> Stream.ofNullable(holds.get(node))),
+                waiter.plan(changed, cluster.nodes()) instanceof Plan
+                    ? Stream.empty()
+                    : fitting.keySet().stream())
+            .toList();
+    return takers.isEmpty()
+        ? Advice.NONE
+        : Advice.to(
+            "get ahead of "
+                + Advice.some(takers)
+                + ", which would take that first; or free enough for all");
   }
 
   private Advice ending(List<Usage> victims) {
     List<String> nodes =
-        victims.stream().map(usage -> requireNonNull(usage.node())).distinct().sorted().toList();
-    List<String> names = victims.stream().map(this::phrase).distinct().sorted().toList();
-    return new Advice(
-        nodes.stream()
-            .flatMap(node -> inventory.gpusOn(requireNonNull(cluster.node(node))))
-            .distinct()
-            .toList(),
-        List.of(
-            "end %s on %s %s"
-                .formatted(some(names), nodes.size() == 1 ? "node" : "nodes", some(nodes))));
+        victims.stream().map(usage -> requireNonNull(usage.node())).distinct().toList();
+    return victims.isEmpty()
+        ? Advice.NONE
+        : new Advice(
+            holdersOn(nodes).toList(),
+            List.of(
+                "end %s on %s"
+                    .formatted(
+                        Advice.some(
+                            victims.stream()
+                                .map(usage -> inventory.uses(usage).get(0).phrase())
+                                .toList()),
+                        Advice.nodes(nodes))));
+  }
+
+  private Stream<Use> holdersOn(List<String> nodes) {
+    return nodes.stream().flatMap(node -> inventory.gpusOn(requireNonNull(cluster.node(node))));
+  }
+
+  private Advice raising(Holder waiter, List<Charge> charges) {
+    return cluster.quota(waiter.tenant()).overLimits(charges, List.of()).stream()
+        .map(this::raising)
+        .reduce(Advice.NONE, Advice::and);
   }
 
   private Advice raising(OverLimit over) {
-    Predicate<Use> under =
-        use ->
-            cluster.budgets().chain(use.namespace()).budgets().stream()
-                .anyMatch(budget -> budget.spec().name().equals(over.budget()));
+    Limits.Limit limit = new Limits.Limit(over.key(), Limits.counterOf(over.key()), over.limit());
+    Predicate<Usage> under =
+        usage ->
+            limit.of(charges(usage)) > 0
+                && cluster.budgets().chain(usage.holder().tenant()).budgets().stream()
+                    .anyMatch(budget -> budget.spec().name().equals(over.budget()));
     String orFree =
         over.isPermanent()
             ? ""
@@ -340,37 +367,26 @@ final class Advisor {
                 Quantities.ofGpus(over.needed()),
                 orFree);
     return new Advice(
-        cluster.nodes().stream().flatMap(inventory::gpusOn).filter(under).toList(),
+        cluster.nodes().stream()
+            .flatMap(inventory::on)
+            .filter(under)
+            .flatMap(usage -> inventory.uses(usage).stream())
+            .filter(use -> use.milli() > 0)
+            .toList(),
         List.of(change));
   }
 
-  private long milli(Usage usage) {
-    return inventory.uses(usage).stream().mapToLong(Use::milli).sum();
-  }
-
-  private String phrase(Usage usage) {
-    return inventory.uses(usage).get(0).phrase();
-  }
-
-  private static Optional<String> toOpen(NodeState state, NodeFilter filter) {
-    String node = state.name();
-    if (!filter.hasRoom(state) || !(filter.check(state) instanceof FilterFailure failure)) {
-      return Optional.empty();
-    }
-    return Optional.ofNullable(
-        switch (failure.kind()) {
-          case CORDONED -> "uncordon node " + node;
-          case NOT_READY -> "bring node " + node + " back";
-          case TAINTED -> "let it tolerate the taints of node " + node;
-          case NOT_SELECTED, OTHER_CLASS -> "let it select node " + node + ", which has room";
-          case AFFINITY, ANTI_AFFINITY, SPREAD ->
-              "relax its rules about other pods: node " + node + " " + failure.ofOne();
-          default -> null;
-        });
-  }
-
-  private static String some(List<String> names) {
-    return String.join(", ", names.subList(0, Math.min(names.size(), MAX_NAMED)))
-        + (names.size() > MAX_NAMED ? " and " + (names.size() - MAX_NAMED) + " more" : "");
+  /** The pods of a Workload have no charges of their own. */
+  private List<Charge> charges(Usage usage) {
+    return !usage.charges().isEmpty()
+        ? usage.charges()
+        : cluster
+            .pricing()
+            .onNode(
+                Demand.taking(
+                    usage.resources(),
+                    usage.deviceUse() instanceof DeviceUse.Uses uses ? uses.share() : null,
+                    List.of()),
+                requireNonNull(usage.node()));
   }
 }

@@ -18,6 +18,7 @@ import dev.berth.core.model.Stored;
 import dev.berth.core.model.Tier;
 import dev.berth.core.model.WaitingCondition;
 import dev.berth.core.model.claim.ClaimFact;
+import dev.berth.core.model.claim.ClaimStatus;
 import dev.berth.core.model.gang.GangFact;
 import dev.berth.core.model.gang.GangRecord;
 import dev.berth.core.model.pod.PodFact;
@@ -31,7 +32,6 @@ import dev.berth.core.report.Forecast;
 import dev.berth.core.scheduler.Scheduler;
 import java.time.Duration;
 import java.time.Instant;
-import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -55,6 +55,7 @@ public final class DryRun {
 
   private final ClusterSnapshot snapshot;
   private final Scheduler scheduler;
+  private final Set<Ref> waitingNow;
   private Instant now;
   private long version = Long.MAX_VALUE / 2;
 
@@ -75,6 +76,7 @@ public final class DryRun {
         .all(PodSeen.class)
         .filter(seen -> seen.waiting() != null)
         .forEach(seen -> conditions.put(seen.pod().ref(), seen.waiting()));
+    waitingNow = Set.copyOf(conditions.keySet());
     for (Duration step : List.of(Duration.ZERO, PAUSE, span, PAUSE)) {
       now = now.plus(step);
       settle();
@@ -153,15 +155,9 @@ public final class DryRun {
    * @param before by pod, the node of the one that it stands in for
    */
   public Forecast forecast(Map<Key, String> before) {
-    Forecast forecast =
-        new Forecast(
-            new ArrayList<>(),
-            new ArrayList<>(),
-            new ArrayList<>(),
-            new ArrayList<>(),
-            List.of(),
-            warnings(),
-            evictions(any -> true));
+    Forecast forecast = Forecast.empty();
+    forecast.warnings().addAll(warnings());
+    forecast.evicted().addAll(evictions(any -> true));
     placed.forEach(
         (pod, node) -> {
           String from = before.getOrDefault(pod.key(), "");
@@ -226,6 +222,24 @@ public final class DryRun {
       conditions.compute(explain.subject(), (subject, old) -> explain.condition());
     } else if (command instanceof Command.Evict evict) {
       deleted.put(evict.subject(), evict.why());
+    } else if (command instanceof Command.CreateClaim create) {
+      ClaimFact claim =
+          new ClaimFact(
+              new Ref(
+                  ObjectKind.CLAIM,
+                  create.vmi().uid() + "/" + create.claim().name(),
+                  create.claim()),
+              now,
+              create.template().className(),
+              create.template().count(),
+              true,
+              create.vmi(),
+              false,
+              stored(List.of(ClaimFact.FINALIZER)),
+              ClaimStatus.NEW,
+              null);
+      note(claim);
+      scheduler.apply(Change.seen(claim));
     } else if (command instanceof Command.WriteClaims write) {
       List<ClaimFact> written = write.writes().stream().map(this::written).toList();
       scheduler.apply(new Outcome.ClaimsWritten(write.id(), written, Set.of(), null));
@@ -298,6 +312,7 @@ public final class DryRun {
         from,
         condition.reason(),
         condition.message(),
-        tier(subject.uid()).label());
+        tier(subject.uid()).label(),
+        waitingNow.contains(subject));
   }
 }

@@ -6,6 +6,7 @@ import dev.berth.core.commands.ScaleUpNote;
 import dev.berth.core.gangs.Gang;
 import dev.berth.core.model.Holder;
 import dev.berth.core.model.Key;
+import dev.berth.core.model.Owner;
 import dev.berth.core.model.Reason;
 import dev.berth.core.model.Ref;
 import dev.berth.core.model.RunPolicy;
@@ -22,6 +23,7 @@ import dev.berth.core.pods.PodState;
 import dev.berth.core.pods.Successors;
 import dev.berth.core.report.Explanation;
 import dev.berth.core.report.Overview;
+import dev.berth.core.report.TenantView;
 import dev.berth.core.report.Use;
 import java.time.Duration;
 import java.util.Comparator;
@@ -62,7 +64,8 @@ final class Explainer {
                       owner.self().kind().equalsIgnoreCase(kind)
                           && new Key(owner.namespace(), owner.self().name()).equals(key))
               .findFirst()
-              .map(owner -> ofOwner(subject, owner).ignoring(owner.misplaced()));
+              .map(owner -> ofOwner(subject, owner).ignoring(owner.misplaced()))
+              .or(() -> ofUnwatchedOwner(subject, kind, key));
     };
   }
 
@@ -70,7 +73,9 @@ final class Explainer {
     Optional<Gang> gang =
         snapshot.scheduler.gangs().all().stream()
             .filter(each -> each.owner() != null && each.owner().uid().equals(owner.uid()))
-            .findFirst();
+            .min(
+                Comparator.comparing((Gang each) -> each.waiting().isEmpty())
+                    .thenComparing(Gang::key));
     if (gang.isPresent()) {
       return ofGang(subject + " (gang " + gang.get().key().name() + ")", gang.get());
     }
@@ -89,6 +94,28 @@ final class Explainer {
                         .limit(MAX_LISTED)
                         .flatMap(pod -> snapshot.scheduler.ignored().of(pod.fact().uid()).stream())
                         .toList()));
+  }
+
+  /** One such as a ReplicaSet or a TrainJob is known by what names it as its controller. */
+  private Optional<Explanation> ofUnwatchedOwner(String subject, String kind, Key key) {
+    Predicate<Owner> named =
+        owner -> owner.kind().equalsIgnoreCase(kind) && owner.name().equals(key.name());
+    List<PodState> own =
+        pods(pod ->
+                pod.ref().namespace().equals(key.namespace())
+                    && Stream.concat(
+                            Stream.ofNullable(pod.fact().controller()),
+                            snapshot.scheduler.pods().owners().above(pod.fact()).stream()
+                                .flatMap(owner -> Stream.ofNullable(owner.controller())))
+                        .anyMatch(named))
+            .toList();
+    return own.isEmpty()
+        ? Optional.empty()
+        : firstWaiting(subject, own)
+            .or(
+                () ->
+                    Optional.of(
+                        Explanation.brief(subject, "has no pod that Berth holds back", null)));
   }
 
   private Optional<Explanation> ofVm(String subject, Key key) {
@@ -163,10 +190,10 @@ final class Explainer {
           advisor -> advisor.forGang(gang));
     }
     boolean hasClaims = snapshot.scheduler.claims().hasClaims(fact);
-    Function<Advisor, Advisor.Advice> advise =
+    Function<Advisor, Advice> advise =
         advisor ->
             hasClaims
-                ? Advisor.Advice.NONE
+                ? Advice.NONE
                 : Optional.of(advisor.forRollout(pod))
                     .filter(advice -> !advice.changes().isEmpty())
                     .orElseGet(() -> advisor.forPod(fact));
@@ -178,11 +205,24 @@ final class Explainer {
     return gang.waiting().stream()
         .findFirst()
         .map(pod -> ofPod(subject, pod))
-        .orElse(
-            Explanation.brief(
-                subject,
-                record == null ? "has no pod that waits" : "has its slots in " + record.domain(),
-                record == null ? null : record.condition()));
+        .orElseGet(
+            () -> {
+              if (record == null || !record.sets().isEmpty()) {
+                return Explanation.brief(
+                    subject,
+                    record == null
+                        ? "has no pod that waits"
+                        : "has its slots in " + record.domain(),
+                    record == null ? null : record.condition());
+              }
+              return whole || record.condition() == null
+                  ? Explanation.brief(subject, "waits", record.condition())
+                  : Explanation.forTenant(
+                      subject,
+                      record.condition(),
+                      TenantViews.stored(snapshot, gang.key().namespace())
+                          .flatMap(view -> view.waiter(Use.GANG, gang.key().name())));
+            });
   }
 
   private Explanation ofClaim(String subject, ClaimFact claim) {
@@ -204,8 +244,17 @@ final class Explainer {
       @Nullable WaitingCondition stored,
       String kind,
       Holder waiter,
-      Function<Advisor, Advisor.Advice> advise) {
+      Function<Advisor, Advice> advise) {
     Key inQueue = waiter.ref().key();
+    if (!whole && stored != null) {
+      Optional<TenantView> quota = TenantViews.stored(snapshot, ref.namespace());
+      return Explanation.forTenant(
+          subject,
+          stored,
+          quota.flatMap(
+              view ->
+                  view.waiter(kind, inQueue.name()).or(() -> view.waiter(Use.POD, ref.name()))));
+    }
     // Only the leader knows what it keeps for successors.
     if (!whole || (stored != null && Successors.explains(ScaleUpNote.without(stored)))) {
       return Explanation.brief(
@@ -220,19 +269,27 @@ final class Explainer {
           "can go" + where + " now; if it stays, Berth is down or its writes fail",
           stored);
     }
-    WaitingCondition condition = requireNonNullElse(dryRun.condition(ref), Inventory.UNDECIDED);
+    WaitingCondition condition = requireNonNullElse(dryRun.condition(ref), WaitingList.UNDECIDED);
     Inventory inventory = new Inventory(snapshot);
+    List<WaitingList.Entry> queue = new WaitingList(snapshot).all();
+    Optional<WaitingList.Entry> own =
+        queue.stream()
+            .filter(
+                entry ->
+                    entry.holder().uid().equals(waiter.uid())
+                        || entry.holder().uid().equals(ref.uid()))
+            .findFirst();
     List<Overview.Wait> ahead =
-        inventory.waiting().stream()
-            .takeWhile(
-                wait ->
-                    !(wait.kind().equals(kind)
-                            && new Key(wait.namespace(), wait.name()).equals(inQueue))
-                        && !(wait.kind().equals(Use.POD)
-                            && new Key(wait.namespace(), wait.name()).equals(ref.key())))
+        own
+            .map(new Rivals(snapshot.scheduler.planners().cluster(), queue)::ahead)
+            .orElse(List.of())
+            .stream()
+            .map(WaitingList.Entry::row)
             .toList();
-    Advisor advisor = new Advisor(snapshot.scheduler, inventory);
-    Advisor.Advice advice =
+    Advisor advisor =
+        new Advisor(
+            snapshot.scheduler, inventory, queue.subList(0, own.map(queue::indexOf).orElse(0)));
+    Advice advice =
         advisor
             .forReason(
                 ScaleUpNote.without(condition),
@@ -253,11 +310,13 @@ final class Explainer {
         remedies(condition, advice),
         List.of(),
         dryRun.tier(waiter.uid()).label(),
-        dryRun.evictions(record -> record.waiter().equals(waiter.ref())));
+        dryRun.evictions(record -> record.waiter().equals(waiter.ref())),
+        new StartTimes(snapshot, queue).of(waiter),
+        List.of());
   }
 
   /** A new node is the first way out, where one has been asked for. */
-  private static List<String> remedies(WaitingCondition condition, Advisor.Advice advice) {
+  private static List<String> remedies(WaitingCondition condition, Advice advice) {
     if (ScaleUpNote.without(condition).reason().equals(condition.reason())) {
       return advice.changes();
     }

@@ -11,24 +11,20 @@ import dev.berth.core.ledger.NodeState;
 import dev.berth.core.ledger.SharedGpu;
 import dev.berth.core.ledger.Usage;
 import dev.berth.core.model.Charge;
+import dev.berth.core.model.Holder;
 import dev.berth.core.model.ObjectKind;
 import dev.berth.core.model.Owner;
 import dev.berth.core.model.Ref;
 import dev.berth.core.model.Tier;
 import dev.berth.core.model.WaitingCondition;
 import dev.berth.core.model.claim.ClaimFact;
-import dev.berth.core.model.claim.ClaimPhase;
 import dev.berth.core.model.claim.ClaimStatus;
 import dev.berth.core.model.cluster.NodeFact;
 import dev.berth.core.model.gang.GangFact;
 import dev.berth.core.model.gang.GangRecord;
-import dev.berth.core.model.pod.PodFact;
 import dev.berth.core.model.pod.PodSeen;
 import dev.berth.core.model.preemption.PreemptionRecord;
 import dev.berth.core.pods.PodState;
-import dev.berth.core.queue.QueueOrder;
-import dev.berth.core.queue.QueueOrder.Place;
-import dev.berth.core.queue.QueueOrder.Stage;
 import dev.berth.core.report.Eviction;
 import dev.berth.core.report.Overview;
 import dev.berth.core.report.Totals;
@@ -39,16 +35,13 @@ import java.util.Comparator;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Set;
-import java.util.TreeMap;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
-import org.jspecify.annotations.Nullable;
 
-/** Lists who uses which GPUs in a snapshot, and what waits. */
+/** Lists who uses which GPUs in a snapshot. */
 final class Inventory {
-  static final WaitingCondition UNDECIDED =
-      new WaitingCondition("New", "Berth has yet to decide on it");
 
   private final ClusterSnapshot snapshot;
   private final Scheduler scheduler;
@@ -81,6 +74,7 @@ final class Inventory {
     Gang own = pod == null ? null : scheduler.gangs().of(pod);
     String gang =
         holder.kind() == ObjectKind.GANG ? holder.name() : own == null ? "" : own.key().name();
+    boolean vacant = holder.kind() == ObjectKind.GANG;
     List<Use> uses = new ArrayList<>();
     String tier = tierOfEntry(usage.id()).label();
     if (usage.deviceUse() instanceof DeviceUse.Uses shares) {
@@ -89,7 +83,16 @@ final class Inventory {
         boolean lost = requireNonNull(node.devices().sharedGpu(id)).lost();
         String kind = lost ? Use.LOST : gang.isEmpty() ? Use.SHARE : Use.GANG;
         uses.add(
-            new Use(kind, holder.namespace(), holder.name(), node.name(), milli, id, gang, tier));
+            new Use(
+                kind,
+                holder.namespace(),
+                holder.name(),
+                node.name(),
+                milli,
+                id,
+                gang,
+                tier,
+                vacant));
       }
     }
     long whole = gpuResources.stream().mapToLong(usage.resources()::get).sum() * Charge.WHOLE;
@@ -97,7 +100,8 @@ final class Inventory {
       String kind =
           holder.kind() == ObjectKind.CLAIM ? Use.CLAIM : gang.isEmpty() ? Use.POD : Use.GANG;
       uses.add(
-          new Use(kind, holder.namespace(), holder.name(), node.name(), whole, "", gang, tier));
+          new Use(
+              kind, holder.namespace(), holder.name(), node.name(), whole, "", gang, tier, vacant));
     }
     return uses;
   }
@@ -132,14 +136,15 @@ final class Inventory {
             .filter(
                 node ->
                     gpus(node) + node.node().unhealthy(gpuResources) > 0
-                        || !node.devices().sharedGpus().isEmpty())
+                        || !node.devices().sharedGpus().isEmpty()
+                        || gpusOn(node).findAny().isPresent())
             .sorted(NodeState.BY_NAME)
             .toList();
     return new Overview(
         levels,
         Totals.pools(cluster),
         Totals.budgets(cluster),
-        waiting(),
+        new WaitingList(snapshot).all().stream().map(WaitingList.Entry::row).toList(),
         nodes.stream().map(node -> machine(node, held.getOrDefault(node.name(), ""))).toList(),
         snapshot
             .all(ClaimFact.class)
@@ -182,68 +187,10 @@ final class Inventory {
     return held;
   }
 
-  /** In serving order. A gang that says why it waits stands for its pods. */
-  List<Overview.Wait> waiting() {
-    Map<Place, Overview.Wait> queue = new TreeMap<>(QueueOrder.serving(cluster.fairness()));
-    for (PodSeen seen :
-        snapshot
-            .all(PodSeen.class)
-            .filter(each -> scheduler.pods().get(each.uid()) != null)
-            .toList()) {
-      PodFact pod = seen.pod();
-      Gang gang = scheduler.gangs().of(requireNonNull(scheduler.pods().get(pod.uid())));
-      boolean waits = pod.awaitsRelease() || (seen.waiting() != null && pod.refusal() != null);
-      if (waits && !pod.finished() && (gang == null || conditionOf(gang) == null)) {
-        add(
-            queue,
-            Use.POD,
-            QueueOrder.of(pod, scheduler.claims().goesFirst(pod)),
-            pod.priority(),
-            seen.waiting());
-      }
-    }
-    for (Gang gang : scheduler.gangs().all()) {
-      if (conditionOf(gang) != null) {
-        add(queue, Use.GANG, gang.place(), gang.place().priority(), conditionOf(gang));
-      }
-    }
-    for (ClaimFact claim : snapshot.all(ClaimFact.class).toList()) {
-      ClaimPhase phase = claim.status().phase();
-      if (claim.waiting() != null || !(phase.bound() || claim.terminating())) {
-        add(
-            queue,
-            Use.CLAIM,
-            QueueOrder.of(phase.charged() ? Stage.REBIND : Stage.NEW_DEMAND, claim),
-            0,
-            claim.waiting());
-      }
-    }
-    return List.copyOf(queue.values());
-  }
-
-  private static @Nullable WaitingCondition conditionOf(Gang gang) {
-    GangRecord record = gang.storedRecord();
-    return record == null ? null : record.condition();
-  }
-
-  private void add(
-      Map<Place, Overview.Wait> queue,
-      String kind,
-      Place place,
-      int priority,
-      @Nullable WaitingCondition condition) {
-    WaitingCondition shown = requireNonNullElse(condition, UNDECIDED);
-    queue.put(
-        place,
-        new Overview.Wait(
-            kind,
-            place.key().namespace(),
-            place.key().name(),
-            priority,
-            place.created().toString(),
-            shown.reason(),
-            shown.message(),
-            cluster.fairness().rank(place.holder()).tier().label()));
+  Map<String, String> holdsOfOthers(Holder waiter) {
+    Map<String, String> held = holds();
+    held.values().removeIf((waiter.ref().kind().noun() + " " + waiter.ref())::equals);
+    return held;
   }
 
   private Overview.Machine machine(NodeState node, String heldFor) {
@@ -289,7 +236,7 @@ final class Inventory {
         gang.slots().describe(this::path));
   }
 
-  private static Overview.Claim claim(ClaimFact claim) {
+  static Overview.Claim claim(ClaimFact claim) {
     ClaimStatus status = claim.status();
     Ref user = status.user();
     WaitingCondition condition = requireNonNullElse(claim.waiting(), WaitingCondition.NONE);
@@ -302,7 +249,8 @@ final class Inventory {
         requireNonNullElse(status.node(), ""),
         user == null ? "" : user.phrase(),
         condition.reason(),
-        condition.message());
+        condition.message(),
+        Objects.toString(status.idleSince(), ""));
   }
 
   private Overview.Group group(NodeState node, SharedGpu group) {

@@ -3,6 +3,7 @@ package dev.berth.core.filter;
 import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
+import dev.berth.core.ledger.BudgetAccount;
 import dev.berth.core.ledger.BudgetChain;
 import dev.berth.core.ledger.NodeState;
 import dev.berth.core.ledger.Quota;
@@ -10,6 +11,9 @@ import dev.berth.core.ledger.SharedGpu;
 import dev.berth.core.ledger.Usage;
 import dev.berth.core.model.Change;
 import dev.berth.core.model.Holder;
+import dev.berth.core.model.Quantities;
+import dev.berth.core.model.cluster.BudgetSpec;
+import dev.berth.core.model.cluster.NodeFact;
 import dev.berth.core.model.storage.VolumeClaimFact;
 import java.util.ArrayDeque;
 import java.util.Deque;
@@ -165,6 +169,40 @@ public final class Simulation implements AutoCloseable {
   public void add(VolumeClaimFact claim) {
     cluster.apply(Change.seen(claim));
     record(() -> cluster.apply(Change.gone(claim)));
+  }
+
+  /** Changes a node that exists. */
+  public void setNode(NodeFact node) {
+    NodeFact before = requireNonNull(cluster.nodeFact(node.name()));
+    cluster.apply(Change.seen(node));
+    record(() -> cluster.apply(Change.seen(before)));
+  }
+
+  /** Sets one limit of a budget. A default budget becomes the namespace's own. */
+  public void setLimit(BudgetChain chain, String budget, String key, long milli) {
+    BudgetSpec old =
+        chain.budgets().stream()
+            .map(BudgetAccount::spec)
+            .filter(spec -> spec.name().equals(budget))
+            .findAny()
+            .orElseThrow();
+    boolean stored = cluster.budgets().has(old);
+    String name = stored ? budget : chain.namespace();
+    Map<String, String> limits = new HashMap<>(old.limits());
+    limits.put(key, Quantities.ofMilli(milli));
+    cluster
+        .budgets()
+        .put(
+            name,
+            new BudgetSpec(
+                name,
+                old.parent(),
+                limits,
+                old.vgpu(),
+                old.surge(),
+                old.fairShare(),
+                old.allowance()));
+    record(() -> cluster.budgets().put(name, stored ? old : null));
   }
 
   /** The present state, to go back to. */

@@ -75,6 +75,11 @@ public final class Limits {
     return counters;
   }
 
+  /** What a key of a budget caps. */
+  public static String counterOf(String key) {
+    return RAW_PREFIX.matcher(key).replaceFirst("");
+  }
+
   public List<Limit> all() {
     return Collections.unmodifiableList(all);
   }
@@ -96,7 +101,7 @@ public final class Limits {
     milli("the limit " + key, text)
         .ifPresent(
             milli -> {
-              Limit limit = new Limit(key, RAW_PREFIX.matcher(key).replaceFirst(""), milli);
+              Limit limit = new Limit(key, counterOf(key), milli);
               all.add(limit);
               smallest.merge(limit.counter(), limit, (a, b) -> a.milli() <= b.milli() ? a : b);
             });

@@ -23,6 +23,8 @@ public record Overview(
    *
    * @param free unused GPUs on nodes that are ready and not cordoned
    * @param fragmented what is idle on shared GPUs
+   * @param claimable the units that its GPUClass shows as free, which leaves out the nodes whose
+   *     taints the class does not tolerate
    */
   public record Pool(
       String name,
@@ -31,7 +33,8 @@ public record Overview(
       double capacity,
       double used,
       double free,
-      double fragmented) {}
+      double fragmented,
+      @Nullable Long claimable) {}
 
   /**
    * One budget. Each comes after its parent.
@@ -58,8 +61,13 @@ public record Overview(
   public record Share(
       String pool, double guarantee, double share, double guaranteed, double fair, double spare) {}
 
-  /** One key of a budget. */
-  public record Limit(String key, double used, double limit) {}
+  /**
+   * One key of a budget.
+   *
+   * @param left what can still be had, under the budgets above and under {@code total} too
+   * @param leftUnder the budget that leaves that little
+   */
+  public record Limit(String key, double used, double limit, double left, String leftUnder) {}
 
   /** A pod, a claim or a gang. A gang stands for its pods. */
   public record Wait(
@@ -100,7 +108,8 @@ public record Overview(
       String node,
       String user,
       String reason,
-      String message) {}
+      String message,
+      String idleSince) {}
 
   /** One GPUGang. */
   public record Gang(

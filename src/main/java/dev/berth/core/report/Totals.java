@@ -11,6 +11,7 @@ import dev.berth.core.ledger.BudgetAccount;
 import dev.berth.core.ledger.BudgetChain;
 import dev.berth.core.ledger.Budgets;
 import dev.berth.core.ledger.ClassAccount;
+import dev.berth.core.ledger.Limits;
 import dev.berth.core.ledger.NodeState;
 import dev.berth.core.model.Charge;
 import dev.berth.core.model.Quantities;
@@ -26,6 +27,7 @@ import java.util.Map;
 import java.util.Set;
 import java.util.TreeMap;
 import java.util.function.Function;
+import java.util.stream.Collectors;
 
 /** The figures per class and per budget, from the ledger's sums alone. */
 public final class Totals {
@@ -34,12 +36,12 @@ public final class Totals {
   public static List<Overview.Pool> pools(Cluster cluster) {
     Set<String> gpuResources = cluster.pricing().gpuResources();
     Map<String, Overview.Pool> pools = new TreeMap<>();
-    cluster.classes().accounts().stream()
-        .map(ClassAccount::spec)
-        .forEach(
-            spec ->
-                pools.put(
-                    spec.name(), new Overview.Pool(spec.name(), spec.resource(), 0, 0, 0, 0, 0)));
+    for (ClassAccount account : cluster.classes().accounts()) {
+      ClassSpec spec = account.spec();
+      pools.put(
+          spec.name(),
+          new Overview.Pool(spec.name(), spec.resource(), 0, 0, 0, 0, 0, account.free()));
+    }
     for (NodeState node : cluster.ledger().nodes()) {
       for (String resource : gpuResources) {
         for (Occupancy.Part part : cluster.classes().parts(node, resource)) {
@@ -60,7 +62,8 @@ public final class Totals {
                   gpus(part.capacity()),
                   gpus(Math.max(0, part.capacity() - part.free() - idle)),
                   open ? gpus(Math.max(0, part.free())) : 0,
-                  gpus(idle)),
+                  gpus(idle),
+                  null),
               Totals::plus);
         }
       }
@@ -107,7 +110,61 @@ public final class Totals {
     return Quantities.ofGpus(Math.round(gpus * Charge.WHOLE));
   }
 
-  private static Overview.Budget budget(BudgetChain chain, Fairness fairness) {
+  /** The limits of a chain's first budget. */
+  public static List<Overview.Limit> limits(BudgetChain chain) {
+    BudgetAccount own = chain.budgets().get(0);
+    return own.limits().all().stream().map(limit -> limit(chain, limit, own.used(limit))).toList();
+  }
+
+  /** Those, and under each other key the limit of the nearest budget above that has one. */
+  public static List<Overview.Limit> limitsWithParents(BudgetChain chain) {
+    Map<String, Overview.Limit> byCounter = new TreeMap<>();
+    for (BudgetAccount budget : chain.budgets()) {
+      for (Limits.Limit limit : budget.limits().all()) {
+        byCounter.putIfAbsent(
+            limit.counter(),
+            limit(
+                chain,
+                requireNonNull(budget.limits().on(limit.counter())),
+                chain.budgets().get(0).used(limit)));
+      }
+    }
+    return List.copyOf(byCounter.values());
+  }
+
+  /** For example, "class/h100 1/4, total 2.5/8". */
+  public static String summary(List<Overview.Limit> limits) {
+    return limits.isEmpty()
+        ? "no limit"
+        : limits.stream()
+            .map(each -> each.key() + " " + written(each.used()) + "/" + written(each.limit()))
+            .collect(Collectors.joining(", "));
+  }
+
+  private static Overview.Limit limit(BudgetChain chain, Limits.Limit limit, long used) {
+    long left = Long.MAX_VALUE;
+    String under = "";
+    for (BudgetAccount budget : chain.budgets()) {
+      for (String counter :
+          List.of(
+              limit.counter(),
+              limit.counter().startsWith(Limits.CLASS_PREFIX) ? Limits.TOTAL : limit.counter())) {
+        Limits.Limit binding = budget.limits().on(counter);
+        if (binding != null && budget.remaining(binding) < left) {
+          left = budget.remaining(binding);
+          under = budget.spec().name();
+        }
+      }
+    }
+    return new Overview.Limit(
+        limit.key(),
+        gpus(used),
+        gpus(limit.milli()),
+        chain.fault() == null ? gpus(left) : 0,
+        under);
+  }
+
+  public static Overview.Budget budget(BudgetChain chain, Fairness fairness) {
     BudgetAccount own = chain.budgets().get(0);
     BudgetChain.Fault fault = chain.fault();
     return new Overview.Budget(
@@ -115,11 +172,7 @@ public final class Totals {
         own.spec().parent(),
         chain.budgets().size() - 1,
         fault == null ? null : fault.message(),
-        own.limits().all().stream()
-            .map(
-                limit ->
-                    new Overview.Limit(limit.key(), gpus(own.used(limit)), gpus(limit.milli())))
-            .toList(),
+        limits(chain),
         shares(own.spec().name(), fairness.shares()),
         fairness.meters().thisPeriod(own, fairness.now()),
         own.entitlement().allowance().stream().mapToObj(Totals::gpus).findAny().orElse(null),
@@ -151,7 +204,8 @@ public final class Totals {
         plus(one.capacity(), other.capacity()),
         plus(one.used(), other.used()),
         plus(one.free(), other.free()),
-        plus(one.fragmented(), other.fragmented()));
+        plus(one.fragmented(), other.fragmented()),
+        one.claimable());
   }
 
   private static double plus(double one, double other) {

@@ -11,6 +11,7 @@ import java.util.Comparator;
  * @param group the shared GPU that it is part of; else empty
  * @param gang the gang that it is part of; else empty
  * @param tier empty if its namespace takes no part in fair sharing
+ * @param vacant whether it is a gang's slot that has no pod
  */
 public record Use(
     String kind,
@@ -20,7 +21,8 @@ public record Use(
     long milli,
     String group,
     String gang,
-    String tier) {
+    String tier,
+    boolean vacant) {
   public static final String POD = "pod";
   public static final String SHARE = "share";
   public static final String CLAIM = "claim";
@@ -33,7 +35,7 @@ public record Use(
 
   /** For example, "pod team/train-0". */
   public String phrase() {
-    String noun = kind.equals(CLAIM) ? CLAIM : name.equals(gang) ? "a slot of gang" : POD;
+    String noun = kind.equals(CLAIM) ? CLAIM : vacant ? "a slot of gang" : POD;
     return noun + " " + namespace + "/" + name;
   }
 }

@@ -58,6 +58,7 @@ import dev.berth.core.preemption.Preemptions;
 import dev.berth.core.queue.SchedulingQueue;
 import dev.berth.core.queue.Timers;
 import dev.berth.core.report.Summary;
+import dev.berth.core.report.TenantView;
 import dev.berth.core.report.Totals;
 import dev.berth.core.report.Use;
 import dev.berth.core.score.Packer;
@@ -147,6 +148,7 @@ public final class Scheduler {
           }
         });
     on(ObservedPod.class, (change, pod) -> {});
+    on(TenantView.Stored.class, (change, quota) -> {});
     on(NodeFact.class, this::applyNode);
     on(ClaimFact.class, claims::apply);
     on(VmiFact.class, claims::apply);
@@ -216,6 +218,10 @@ public final class Scheduler {
 
   public ClaimLifecycle claims() {
     return claims;
+  }
+
+  public UsageRecorder usage() {
+    return usage;
   }
 
   public Autoscaling autoscaling() {
@@ -314,7 +320,7 @@ public final class Scheduler {
     pods.catchUp();
     gangs.follow();
     preemptions.follow();
-    cluster.budgets().takeChangedTenants();
+
     pods.reservations().rosters().drain();
     outbox.drain();
   }

@@ -27,6 +27,7 @@ import dev.berth.core.model.cluster.NodeFact;
 import dev.berth.core.model.cluster.Report;
 import dev.berth.core.model.device.DeviceDemand;
 import dev.berth.core.queue.Timers;
+import dev.berth.core.report.Totals;
 import java.time.Duration;
 import java.time.Instant;
 import java.time.temporal.ChronoUnit;
@@ -327,6 +328,7 @@ final class StatusReports {
                         why.reason(),
                         why.message())));
     return new Report.OfBudget(
+        Totals.summary(Totals.limits(chain)),
         used,
         remaining,
         fairness.shares().pools(fact.spec().name()),

@@ -2,23 +2,30 @@ package dev.berth.core.scheduler;
 
 import dev.berth.core.claims.Claim;
 import dev.berth.core.claims.ClaimLifecycle;
+import dev.berth.core.fairness.DailyUsage;
 import dev.berth.core.fairness.UsageMeters;
 import dev.berth.core.filter.Cluster;
 import dev.berth.core.ledger.Usage;
+import dev.berth.core.model.Sums;
 import dev.berth.core.pods.PodState;
 import dev.berth.core.pods.Pods;
 import dev.berth.core.queue.Timers;
 import java.time.Instant;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /** Has the budgets' GPU-hours counted, and recorded at their pace. */
-final class UsageRecorder {
+public final class UsageRecorder {
   private final Cluster cluster;
   private final UsageMeters meters;
   private final Pods pods;
   private final ClaimLifecycle claims;
   private final Timers timers;
-  private boolean started;
+  private final Set<String> changedTenants = new LinkedHashSet<>();
+  private @Nullable DailyUsage daily;
   private boolean planned;
   private long followedAt = -1;
   private long recordedAt = -1;
@@ -33,9 +40,13 @@ final class UsageRecorder {
 
   /** Takes in what is charged now. */
   void follow() {
-    if (!started) {
-      started = true;
+    if (daily == null) {
+      daily = new DailyUsage(cluster.ledger(), timers.now(), this::since);
       meters.start(timers.now(), cluster.ledger().usages(), this::since);
+    }
+    for (String tenant : cluster.budgets().takeChangedTenants()) {
+      daily.follow(tenant, timers.now());
+      changedTenants.add(tenant);
     }
     long revision = cluster.ledger().revision() + cluster.budgets().edits();
     if (revision != followedAt && meters.follow(timers.now()) && !planned) {
@@ -54,8 +65,21 @@ final class UsageRecorder {
     }
   }
 
+  /** The namespaces whose own charges have changed since the last call. */
+  public List<String> takeChangedTenants() {
+    return Sums.take(changedTenants);
+  }
+
+  /**
+   * The use by day since the last call; nothing before the first decision. See {@link
+   * DailyUsage#take}.
+   */
+  public Optional<DailyUsage.Slice> takeDaily(@Nullable Instant stored) {
+    return Optional.ofNullable(daily).map(counted -> counted.take(timers.now(), stored));
+  }
+
   void record() {
-    if (started) {
+    if (daily != null) {
       meters.record(timers.now());
       followedAt = -1;
     }

@@ -192,6 +192,7 @@ public final class BerthFacts {
                         milli(pool.spare()))));
     GpuBudget.Usage usage = status.usage();
     return new Report.OfBudget(
+        text(status.summary()),
         map(status.used()),
         map(status.remaining()),
         pools,
@@ -244,7 +245,8 @@ public final class BerthFacts {
             .map(
                 each ->
                     new Rejection(each.nodeName(), text(each.reason()), Fields.time(each.until())))
-            .toList());
+            .toList(),
+        status.idleSince() == null ? null : Fields.time(status.idleSince()));
   }
 
   private static @Nullable Ref user(GpuClaim.@Nullable AttachedTo user, String namespace) {

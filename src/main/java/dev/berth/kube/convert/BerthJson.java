@@ -43,6 +43,7 @@ public final class BerthJson {
             nonEmpty(status.phase().label()),
             status.node(),
             time(status.boundAt()),
+            time(status.idleSince()),
             attachedTo,
             time(status.shortSince()),
             nonEmpty(rejectedNodes(status.rejections())),
@@ -87,6 +88,7 @@ public final class BerthJson {
                         Quantities.ofMilli(pool.spare()))));
     GpuHours usage = report.usage();
     return new GpuBudget.Status(
+        report.summary(),
         report.used(),
         report.remaining(),
         pools.isEmpty() ? null : pools,

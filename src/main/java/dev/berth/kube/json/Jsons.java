@@ -20,4 +20,9 @@ public final class Jsons {
     Object part = object.getAdditionalProperties().get(name);
     return part == null ? null : SERIALIZATION.convertValue(part, type);
   }
+
+  /** One YAML document, with the line that starts it. */
+  public static String yaml(JsonObject json) {
+    return SERIALIZATION.asYaml(new JsonObject(json.encode()).getMap());
+  }
 }

@@ -14,6 +14,7 @@ import dev.berth.kube.convert.KueueFacts;
 import dev.berth.kube.convert.PodFacts;
 import dev.berth.kube.convert.ResourceQuotaFacts;
 import dev.berth.kube.devices.DeviceFacts;
+import dev.berth.kube.reports.QuotaJson;
 import io.fabric8.kubernetes.api.model.GenericKubernetesResource;
 import io.fabric8.kubernetes.api.model.HasMetadata;
 import io.fabric8.kubernetes.api.model.LimitRange;
@@ -49,7 +50,7 @@ public record Kind<T extends HasMetadata>(
     BUILT_IN,
     /** While its CRD exists and its objects cannot be listed, nothing may be decided. */
     ESSENTIAL_CRD,
-    /** Another project's kind, without which Berth goes on. */
+    /** A kind without which Berth goes on, such as another project's. */
     OPTIONAL_CRD,
     /** A kind of Dynamic Resource Allocation, which matters only if a GPU driver is listed. */
     DRA
@@ -87,6 +88,7 @@ public record Kind<T extends HasMetadata>(
                       ApiType.of(ObjectKind.PREEMPTION),
                       Presence.ESSENTIAL_CRD,
                       PreemptionJson::read),
+                  untyped(QuotaJson.TYPE, Presence.OPTIONAL_CRD, QuotaJson::read),
                   untyped(ApiType.of(ObjectKind.VMI), Presence.OPTIONAL_CRD, KubeVirtFacts::vmi),
                   untyped(ApiType.of(ObjectKind.VM), Presence.OPTIONAL_CRD, KubeVirtFacts::vm),
                   untyped(ApiType.KUBEVIRT, Presence.OPTIONAL_CRD, KubeVirtFacts::kubeVirt),

@@ -75,7 +75,7 @@ public final class Documents {
     } else if (node instanceof MappingNode) {
       documents.add(document(source, composer.plain(node), listed));
     } else if (node instanceof ListComposer.Item item) {
-      documents.add(document(source, item.fields, listed));
+      documents.add(new Document(source, document(source, item.fields, listed).json(), true));
     } else if (!(node instanceof ScalarNode scalar && scalar.getValue().matches("|null|~"))) {
       throw new InputException(source + ": is not a Kubernetes object");
     }

@@ -94,7 +94,7 @@ class ExplainerTest extends GangWorld {
         pod("waits").gpus(2));
     Overview overview = snapshot().overview();
     assertThat(overview.classes())
-        .containsExactly(new Overview.Pool("c", Resources.GPU, 1, 4, 2.25, 1, 0.75));
+        .containsExactly(new Overview.Pool("c", Resources.GPU, 1, 4, 2.25, 1, 0.75, 1L));
     assertThat(overview.nodes().get(0).uses())
         .extracting(Use::kind, Use::milli)
         .containsExactly(tuple("claim", 2000L), tuple("share", 250L));
@@ -102,7 +102,7 @@ class ExplainerTest extends GangWorld {
         .extracting(Overview.Budget::name, Overview.Budget::depth)
         .containsExactly(tuple("org", 0), tuple("team", 1));
     assertThat(overview.budgets().get(1).limits())
-        .containsExactly(new Overview.Limit("total", 2.25, 9));
+        .containsExactly(new Overview.Limit("total", 2.25, 9, 6.75, "team"));
     assertThat(overview.waiting()).extracting(Overview.Wait::name).containsExactly("waits");
   }
 

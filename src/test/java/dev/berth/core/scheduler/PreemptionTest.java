@@ -15,6 +15,7 @@ import dev.berth.core.model.WaitingCondition;
 import dev.berth.core.model.cluster.BudgetSpec;
 import dev.berth.core.model.preemption.Cause;
 import dev.berth.core.report.Forecast;
+import dev.berth.core.report.ForecastRows;
 import dev.berth.plan.Printing;
 import dev.berth.testing.Custom;
 import io.fabric8.kubernetes.api.model.GenericKubernetesResource;
@@ -356,9 +357,9 @@ class PreemptionTest extends FairWorld {
     lendAll(2, 2);
     world.add(pod("b1").in("b").gpus(2));
     Forecast forecast = new DryRun(world.snapshot(), Duration.ofMinutes(5)).forecast(Map.of());
-    assertThat(Printing.of(forecast))
+    assertThat(Printing.of(ForecastRows.of(forecast)))
         .containsPattern("pod a/a4 +be evicted +n +Spare +Reclaim: for pod b/b1")
         .containsPattern("pod b/b1 +wait +Guaranteed +Preempting")
-        .contains("2 evicted, 1 waiting");
+        .startsWith("1 would wait, 2 would be evicted.");
   }
 }

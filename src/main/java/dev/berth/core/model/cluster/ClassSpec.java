@@ -5,7 +5,6 @@ import dev.berth.core.model.Selector;
 import java.util.List;
 import java.util.Optional;
 import java.util.OptionalInt;
-import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -61,13 +60,6 @@ public record ClassSpec(
             dra);
   }
 
-  /** These only repeat a node's readiness and cordon, which are judged for themselves. */
-  private static final Set<String> IGNORED_TAINTS =
-      Set.of(
-          "node.kubernetes.io/unschedulable",
-          "node.kubernetes.io/not-ready",
-          "node.kubernetes.io/unreachable");
-
   public boolean selects(NodeFact node) {
     return selector.matches(node.labels());
   }
@@ -76,7 +68,7 @@ public record ClassSpec(
     return node.taints().stream()
         .allMatch(
             taint ->
-                IGNORED_TAINTS.contains(taint.key())
+                taint.repeatsHealth()
                     || Autoscaler.announcesRemoval(taint)
                     || taint.toleratedBy(tolerations));
   }

@@ -72,6 +72,24 @@ public record NodeFact(
         scaling);
   }
 
+  /** Ready and not cordoned, with these taints. */
+  public NodeFact asOpen(List<Taint> otherTaints) {
+    return new NodeFact(
+        uid,
+        name,
+        labels,
+        otherTaints,
+        softTaints,
+        allocatable,
+        null,
+        false,
+        unhealthy,
+        osImage,
+        emptied,
+        before135,
+        scaling);
+  }
+
   public boolean ready() {
     return notReadySince == null;
   }

@@ -16,6 +16,7 @@ public sealed interface Report {
 
   /** Amounts are Kubernetes quantities, under the keys of the budget's limits. */
   record OfBudget(
+      String summary,
       Map<String, String> used,
       Map<String, String> remaining,
       Map<String, Pool> pools,

@@ -16,4 +16,11 @@ public record Taint(String key, String value, String effect) {
     }
     return false;
   }
+
+  /** Whether it only repeats that its node is cordoned or not ready. */
+  public boolean repeatsHealth() {
+    return key.equals(CORDON.key)
+        || key.equals("node.kubernetes.io/not-ready")
+        || key.equals("node.kubernetes.io/unreachable");
+  }
 }
