@@ -295,6 +295,7 @@
         <configuration>
           <!-- The seeded histories run long enough to gain from the optimising compiler. -->
           <argLine>-XX:+UseParallelGC ${hugePages} -Xmx2g ${longRuns}</argLine>
+          <forkCount>2</forkCount>
         </configuration>
       </plugin>
       <plugin>
@@ -481,7 +482,7 @@
         </configuration>
       </plugin>
       <plugin>
-        <!-- The benchmarks and the real nodes: see docs/performance.md and docs/architecture.md. -->
+        <!-- The benchmarks and the real nodes: see docs/reference/performance.md and docs/architecture.md. -->
         <groupId>org.codehaus.mojo</groupId>
         <artifactId>exec-maven-plugin</artifactId>
         <version>3.6.4</version>
@@ -531,7 +532,7 @@
       <!-- The long runs: see docs/architecture.md. -->
       <id>long</id>
       <properties>
-        <longRuns>-Dhistories=2000 -DtenantHistories=2000 -DlendingHistories=2000 -DdeviceHistories=2000 -DscalingHistories=2000 -Ddemands=50 -Dclusters=10000 -Dfilter.pairs=20000 -Ddevices.cases=2000 -Dbinding.nodes=10 -Dfaults.restarts -Dfaults.pods=3500 -Dfaults.count=60 -Dnode.all -Dlong</longRuns>
+        <longRuns>-Dhistories=2000 -DtenantHistories=2000 -DlendingHistories=2000 -DdeviceHistories=2000 -DscalingHistories=2000 -Ddemands=50 -Dadvice=5000 -Dclusters=10000 -Dfilter.pairs=20000 -Ddevices.cases=2000 -Dbinding.nodes=10 -Dfaults.restarts -Dfaults.pods=3500 -Dfaults.count=60 -Dnode.all -Dlong</longRuns>
       </properties>
     </profile>
   </profiles>

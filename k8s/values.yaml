@@ -4,7 +4,7 @@
 # platforms.yaml lists.
 platform: ""
 
-# No image is published. docs/start.md says how to build one. Reservation pods
+# No image is published. docs/start/install.md says how to build one. Reservation pods
 # run it too.
 image: berth:0.1.0
 imagePullSecrets: []

@@ -1,4 +1,4 @@
-# Prometheus rules. docs/operations.md says what to do about each.
+# Prometheus rules. docs/guides/operator/operations.md says what to do about each.
 groups:
   - name: berth
     rules:

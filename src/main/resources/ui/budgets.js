@@ -55,7 +55,7 @@ const COLUMNS = [
     ({ name, depth }) => ({
       text: name,
       view: html`<span .style=${`padding-left: ${Math.min(depth, 6) * 1.4}em`}
-        >${depth > 0 ? "└ " : ""}<a
+        >${depth > 0 ? "└\u00a0" : ""}<a
           href=${`#/fleet?${new URLSearchParams({ colour: "tenant", budget: name })}`}
           >${name}</a
         ></span
@@ -72,7 +72,7 @@ const COLUMNS = [
   ],
   ["Shares and tiers", (each) => [each.shares.map(share), problem(each.overcommitted)]],
   ["GPU-hours", hours],
-  ["Tenant", (each) => link("its view", href("tenant", namespaceOf(each.name)))],
+  ["As a tenant", (each) => link("open", href("tenant", namespaceOf(each.name)))],
 ];
 
 export const budgets = () =>

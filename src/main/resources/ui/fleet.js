@@ -1,6 +1,6 @@
 // The fleet, with a cell for each GPU.
 import { namespacesUnder } from "./budgets.js";
-import { badge, count, empty, heading, holderLink, meter, nodeLink, view, why } from "./cells.js";
+import { badge, count, empty, heading, holderLink, meter, nodeLink, view } from "./cells.js";
 import {
   cardsOf,
   cells,
@@ -48,8 +48,8 @@ const pool = (each) =>
     ${(each.claimable ?? each.free) === each.free
       ? nothing
       : html`<small
-          >Its GPUClass shows ${count(each.claimable)} free: the units that a claim could have, on
-          nodes whose taints the class tolerates.</small
+          >Its GPUClass shows ${count(each.claimable)} free: it counts whole units, on nodes that a
+          claim can use.</small
         >`}
   </div>`;
 
@@ -70,7 +70,9 @@ function trouble() {
         "gang ",
         holderLink("gang", each.namespace, each.name),
         " ",
-        each.reason ? why(each) : badge("HostFailed"),
+        badge("a host has failed", "bad"),
+        " ",
+        each.message,
       ]),
     ...list("nodes")
       .filter(isOverdrawn)

@@ -8,17 +8,28 @@ const MAX_CELLS = 64;
 const PALETTE = 12;
 const byName = new Intl.Collator("en", { numeric: true }).compare;
 
-/** A colour and a mark that follow from the name alone, and so are the same on every page and day. */
+const looks = new Map(JSON.parse(localStorage.looks ?? "[]"));
+
+/** A colour and a mark that no other tenant has, while there are enough. The browser remembers them. */
 export function tenantLook(tenant) {
-  const hash = [...tenant].reduce(
-    (sum, letter) => (sum * 31 + letter.charCodeAt(0)) % 1_000_003,
-    0,
-  );
-  const words = tenant.split("-").filter(Boolean);
-  return [
-    `t${hash % PALETTE}`,
-    words.length > 1 ? words[0][0] + words.at(-1)[0] : tenant.slice(0, 2),
-  ];
+  if (!looks.has(tenant)) {
+    const taken = new Set([...looks.values()].map(([, mark]) => mark));
+    const marks = [...`${tenant.slice(1).replace(/[^a-z0-9]/g, "")}23456789`].map(
+      (second) => tenant[0] + second,
+    );
+    looks.set(tenant, [
+      `t${looks.size % PALETTE}`,
+      marks.find((mark) => !taken.has(mark)) ?? marks[0],
+    ]);
+    localStorage.looks = JSON.stringify([...looks]);
+  }
+  return looks.get(tenant);
+}
+
+/** The next user of the browser may not know the other tenants' names. */
+export function forgetLooks() {
+  looks.clear();
+  localStorage.removeItem("looks");
 }
 
 /** One list of uses for each GPU: a whole one has one, a shared one its sharers, a free one none. */

@@ -1,5 +1,6 @@
 // Signs in and out, in all tabs together.
 import { connect, disconnect } from "./feed.js";
+import { forgetLooks } from "./gpus.js";
 import { html } from "./lit.js";
 import { call, forgetAnswers, withQuery } from "./requests.js";
 import { redraw, state } from "./state.js";
@@ -48,6 +49,7 @@ export const switchTo = (namespace) =>
 export function signOut() {
   document.cookie = "berth-signed-out=true; path=/; max-age=31536000; samesite=strict";
   tabs.postMessage("out");
+  forgetLooks();
   become(null);
   call("DELETE", "session").catch(() => {});
 }

@@ -18,7 +18,7 @@ class DocsTest {
   private static final Pattern LOCAL_LINK = Pattern.compile("]\\((?!https?:)([^)#]*)#?([^)]*)\\)");
 
   static List<Path> pages() throws IOException {
-    try (Stream<Path> docs = Files.list(Path.of("docs"))) {
+    try (Stream<Path> docs = Files.walk(Path.of("docs"))) {
       return Stream.concat(Stream.of(README), docs.filter(file -> file.toString().endsWith(".md")))
           .toList();
     }

@@ -154,7 +154,7 @@ final class Leadership implements ElectionVerticle.Office {
         .executeBlocking(
             () ->
                 Stream.<VerticleBase>concat(
-                        Stream.of(new ReportingVerticle(ownBus, own, settings))
+                        Stream.of(new ReportingVerticle(ownBus, own, settings, meters))
                             .filter(any -> role != SchedulerConfig.Role.ONLY_BINDING),
                         Stream.of(
                             new StatusVerticle(ownBus, own, settings, role),

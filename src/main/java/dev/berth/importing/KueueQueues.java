@@ -43,7 +43,7 @@ final class KueueQueues {
   private final Sources sources;
   private final ClassImport classes;
   private final Map<String, Document> cohorts = new TreeMap<>();
-  private final Map<Document, List<Quota>> quotas = new IdentityHashMap<>();
+  private final IdentityHashMap<Document, List<Quota>> quotas = new IdentityHashMap<>();
 
   /** Adds the flavors' classes, which come before those of node labels. */
   KueueQueues(Sources sources, ClassImport classes) {

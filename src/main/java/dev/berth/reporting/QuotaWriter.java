@@ -6,6 +6,7 @@ import dev.berth.kube.client.Call;
 import dev.berth.kube.client.KubeApi;
 import dev.berth.kube.client.Reply;
 import dev.berth.kube.reports.QuotaJson;
+import io.micrometer.core.instrument.Counter;
 import io.smallrye.mutiny.Multi;
 import io.smallrye.mutiny.Uni;
 import java.time.Duration;
@@ -28,11 +29,13 @@ final class QuotaWriter {
   private static final Duration RETRY_AFTER = Duration.ofSeconds(10);
 
   private final KubeApi api;
+  private final Counter failures;
 
   /** By namespace, when its last write failed. */
   private final Map<String, Instant> failed = new HashMap<>();
 
-  QuotaWriter(KubeApi api) {
+  QuotaWriter(KubeApi api, Counter failures) {
+    this.failures = failures;
     this.api = api;
   }
 
@@ -73,7 +76,10 @@ final class QuotaWriter {
   private void answered(Call call, Reply reply) {
     if (reply.ok() || (call.method().equals("DELETE") && reply.gone())) {
       failed.remove(call.namespace());
-    } else if (failed.put(call.namespace(), Instant.now()) == null) {
+      return;
+    }
+    failures.increment();
+    if (failed.put(call.namespace(), Instant.now()) == null) {
       LOG.warn(
           "Could not write the GPUQuota of namespace {}: {}", call.namespace(), reply.message());
     }

@@ -10,6 +10,8 @@ import dev.berth.core.report.TenantView;
 import dev.berth.kube.client.KubeApi;
 import dev.berth.kube.client.Transport;
 import dev.berth.kube.client.Unis;
+import io.micrometer.core.instrument.Counter;
+import io.micrometer.core.instrument.MeterRegistry;
 import io.vertx.core.Future;
 import io.vertx.core.VerticleBase;
 import java.time.Duration;
@@ -35,10 +37,12 @@ public final class ReportingVerticle extends VerticleBase {
   private final Bus bus;
   private final Transport transport;
   private final Settings settings;
+  private final MeterRegistry meters;
   private long revision = -1;
   private boolean stopped;
 
-  public ReportingVerticle(Bus bus, Transport transport, Settings settings) {
+  public ReportingVerticle(Bus bus, Transport transport, Settings settings, MeterRegistry meters) {
+    this.meters = meters;
     this.bus = bus;
     this.transport = transport;
     this.settings = settings;
@@ -47,11 +51,11 @@ public final class ReportingVerticle extends VerticleBase {
   @Override
   public Future<?> start() {
     KubeApi api = KubeApi.background(transport, context, 2);
-    UsageWriter usage = new UsageWriter(bus, api);
+    UsageWriter usage = new UsageWriter(bus, api, failures("GPUUsage"));
     bus.answer(Addresses.STORE_USAGE, unused -> usage.store().map(true));
     vertx.setPeriodic(
         Math.max(1, settings.fairness().recordEvery().toMillis()), id -> usage.storeUnlessBusy());
-    QuotaWriter quotas = new QuotaWriter(api);
+    QuotaWriter quotas = new QuotaWriter(api, failures("GPUQuota"));
     vertx.setTimer(LEAST_REST_MILLIS, id -> review(quotas));
     return Future.succeededFuture();
   }
@@ -100,5 +104,12 @@ public final class ReportingVerticle extends VerticleBase {
         ? Map.of()
         : TenantViews.of(
             new ClusterSnapshot(needed, settings.rules(), settings::policy, Instant.now()));
+  }
+
+  private Counter failures(String kind) {
+    return Counter.builder("berth.report.failures")
+        .description("Writes of GPUQuotas and GPUUsages that failed, and are tried again")
+        .tag("kind", kind)
+        .register(meters);
   }
 }

@@ -9,6 +9,7 @@ import dev.berth.kube.client.KubeApi;
 import dev.berth.kube.client.Unis;
 import dev.berth.kube.json.Trees;
 import dev.berth.kube.reports.UsageJson;
+import io.micrometer.core.instrument.Counter;
 import io.smallrye.mutiny.Uni;
 import io.vertx.core.Future;
 import io.vertx.core.json.JsonObject;
@@ -32,6 +33,7 @@ final class UsageWriter {
 
   private final Bus bus;
   private final KubeApi api;
+  private final Counter failures;
   private Future<Void> last = Future.succeededFuture();
 
   /** The day on which the stored days were last looked through, and up to when they had use. */
@@ -45,7 +47,8 @@ final class UsageWriter {
    */
   private Optional<DailyUsage.Slice> unsettled = Optional.empty();
 
-  UsageWriter(Bus bus, KubeApi api) {
+  UsageWriter(Bus bus, KubeApi api, Counter failures) {
+    this.failures = failures;
     this.bus = bus;
     this.api = api;
   }
@@ -53,6 +56,7 @@ final class UsageWriter {
   void storeUnlessBusy() {
     if (last.isComplete()) {
       store()
+          .onFailure(failure -> failures.increment())
           .onFailure(
               failure ->
                   LOG.warn("The use by day is kept in memory for now: {}", failure.getMessage()));

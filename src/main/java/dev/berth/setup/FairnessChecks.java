@@ -66,7 +66,7 @@ record FairnessChecks(Api api, Settings settings) {
               CHECK,
               "these Jobs may be evicted, and would count that as a failure: "
                   + Finding.some(fragile),
-              "give each a podFailurePolicy that ignores the condition DisruptionTarget, as in docs/fairness.md"));
+              "give each a podFailurePolicy that ignores the condition DisruptionTarget, as in docs/guides/operator/fairness.md"));
     }
     return findings.isEmpty()
         ? List.of(

@@ -273,7 +273,7 @@ public final class Uninstall {
               .formatted(namespace, reserved));
     }
     notes.add(
-        "To remove the rest, see \"Uninstall\" in docs/operations.md. To go back, install Berth again and restart it.");
+        "To remove the rest, see \"Uninstall\" in docs/guides/operator/operations.md. To go back, install Berth again and restart it.");
     return notes;
   }
 

@@ -26,7 +26,7 @@ import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
 
-/** The benchmark of {@code docs/performance.md}. It is no test. */
+/** The benchmark of {@code docs/reference/performance.md}. It is no test. */
 @Command(name = "bench", mixinStandardHelpOptions = true)
 public final class Bench implements Callable<Integer> {
   enum Case {

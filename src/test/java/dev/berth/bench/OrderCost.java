@@ -26,7 +26,7 @@ import java.util.stream.IntStream;
 
 /**
  * Measures what one order costs the core beside 1,000 and beside 10,000 claims. It is no test, and
- * {@code docs/claims.md} says how to run it.
+ * {@code docs/reference/claims.md} says how to run it.
  */
 public final class OrderCost {
   private static final int TENANTS = 50;

@@ -13,8 +13,8 @@ import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
 /**
- * Prints the tables of {@code docs/packing.md}: ten-seed means on a trace, and on mixes derived
- * from it.
+ * Prints the tables of {@code docs/reference/packing.md}: ten-seed means on a trace, and on mixes
+ * derived from it.
  */
 public final class PackingScores {
   private static final SchedulerConfig RULES = Replay.RULES;

@@ -9,7 +9,9 @@ import dev.berth.kube.client.Connections;
 import dev.berth.testing.Jar;
 import dev.berth.testing.LongRun;
 import dev.berth.testing.Promises;
+import dev.berth.testing.SharedSandbox;
 import dev.berth.testing.TestCluster;
+import dev.berth.testing.Tools;
 import io.fabric8.kubernetes.api.model.Pod;
 import io.fabric8.kubernetes.client.KubernetesClient;
 import java.io.IOException;
@@ -93,5 +95,20 @@ class SandboxCommandIT {
 
   private KubernetesClient admin() {
     return Connections.open(dir.resolve("kubeconfig"), null);
+  }
+
+  @Test
+  void theLauncherIsAPluginOfKubectl() {
+    assertThat(
+            Tools.run(
+                Tools.find("env"),
+                "",
+                List.of(
+                    "PATH=" + Path.of("bin").toAbsolutePath() + ":" + System.getenv("PATH"),
+                    SharedSandbox.get().kubectl().toString(),
+                    "berth",
+                    "help",
+                    "why")))
+        .contains("Usage: berth why");
   }
 }

@@ -228,6 +228,15 @@ class FaultRunIT {
         () -> {
           assertThat(own.kubectl("get", "pods,gpuclaims,gpugangs,gpupreemptions", "-A", "-o=name"))
               .isEmpty();
+          assertThat(
+                  own.kubectl(
+                          "get",
+                          "gpuquotas",
+                          "-A",
+                          "-o=jsonpath={range .items[*]}{.status.waiting} {.status.used}{'\\n'}{end}")
+                      .lines())
+              .isNotEmpty()
+              .containsOnly("0 0");
           assertThat(own.kubectl("get", "configmaps", "-A", "-o=name"))
               .doesNotContain("shared-gpu");
           assertThat(own.kubectl("get", "nodes", "-o=yaml"))

@@ -5,6 +5,7 @@ import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import dev.berth.testing.Cli;
 import dev.berth.testing.TestNode;
+import dev.berth.testing.TestPod;
 import dev.berth.testing.Yaml;
 import io.vertx.core.json.JsonObject;
 import java.io.IOException;
@@ -142,5 +143,18 @@ class ImportTest {
                 "{parent: default-queue, limits: {total: 1}, fairShare: {weight: 1, guarantee: {nvidia.com/gpu: 1}}}"));
     assertThat(run.err())
         .contains("team-a: priority", "its budget limits the namespace team-a", "unlimited quota");
+  }
+
+  @Test
+  void theDocumentedExampleGivesBudgetsThatAPlanCanRead() throws IOException {
+    String imported = Cli.run("import", "-f", "docs/examples/queues.yaml").out();
+    String node =
+        Yaml.json(TestNode.node("a", 8).labelled("nvidia.com/gpu.product", "NVIDIA-L4").build())
+            .encode();
+    String pod = Yaml.json(TestPod.pod("p").in("vision").gpus(7).build()).encode();
+    Path input =
+        Files.writeString(dir.resolve("in.yaml"), String.join("\n---\n", imported, node, pod));
+    assertThat(Cli.run("plan", "--offline", "-f", input.toString()).out())
+        .contains("in budget vision: the limit is 6");
   }
 }

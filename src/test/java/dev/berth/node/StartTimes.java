@@ -25,7 +25,7 @@ import java.util.stream.Stream;
 
 /**
  * Measures, on a real node, the time from a pod's creation until a watch shows it Running, and the
- * memory of a reservation pod. See docs/performance.md.
+ * memory of a reservation pod. See docs/reference/performance.md.
  */
 public final class StartTimes {
   private static final int ROUNDS = 21;

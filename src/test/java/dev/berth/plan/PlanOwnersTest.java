@@ -112,7 +112,7 @@ class PlanOwnersTest {
     assertThat(plan(manifests).out().lines())
         .hasSize(6)
         .startsWith("5 would be refused, 2 would be placed, 3 would wait.")
-        .anyMatch(line -> line.matches("3 pods default/web-2 to web-4 +wait +Capacity.*"))
+        .anyMatch(line -> line.matches("3 pods default/web-\\* +wait +Capacity.*"))
         .anyMatch(
             line -> line.contains("0.5 must be a whole number") && line.contains("gpu-fraction"));
     assertThat(Yaml.json(plan(manifests, "-o", "yaml").out()))

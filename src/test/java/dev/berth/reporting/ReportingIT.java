@@ -135,6 +135,8 @@ class ReportingIT {
         () ->
             assertThat(cluster.proxy().calls().stream().filter(write).count())
                 .isGreaterThan(writes + 5));
+    assertThat(cluster.get("/metrics"))
+        .containsPattern("berth_report_failures_total\\{kind=\"GPUUsage\"} [1-9]");
     cluster.stop();
     cluster.start();
     cluster.stop();
@@ -158,5 +160,15 @@ class ReportingIT {
     return Map.entry(
         UsageJson.until(days.getJsonObject(days.size() - 1)),
         UsageJson.report(YearMonth.now(ZoneOffset.UTC), list, cluster.namespace()).gpuHours());
+  }
+
+  @Test
+  void aNamespaceWithNoBudgetHasAQuotaOnlyWhileSomethingWaits() {
+    cluster.start().add(pod("p").gpus(1));
+    eventually(
+        () ->
+            assertThat(cluster.kubectl("get", "gpuquota")).containsPattern("0/no limit +1 +pod/p"));
+    cluster.add(node("a", 1));
+    eventually(() -> assertThat(cluster.kubectl("get", "gpuquota", "-o=name")).isEmpty());
   }
 }

@@ -201,7 +201,7 @@ class BrowserIT {
             assertThat(browser.all(".trouble li"))
                 .map(line -> line.replaceAll("\\s+", " "))
                 .anyMatch(line -> line.startsWith("Lost claim " + namespace + "/own"))
-                .anyMatch(line -> line.startsWith("gang " + namespace + "/g HostFailed"))
+                .anyMatch(line -> line.startsWith("gang " + namespace + "/g a host has failed"))
                 .contains("node faulty 2 held, 0 offered"));
     assertThat(browser.all(".map a[title*='/holder']")).hasSize(2);
     browser.open("gangs");

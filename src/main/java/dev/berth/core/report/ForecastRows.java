@@ -17,7 +17,7 @@ import java.util.stream.Stream;
 public record ForecastRows(String summary, List<Row> rows, List<Row> waitingAlready) {
   private static final int MAX_NODES = 4;
 
-  /** {@code objects} is such as "pod team/a" or "14 pods team/web-6 to web-19". */
+  /** {@code objects} is such as "pod team/a" or "14 pods team/web-*". */
   public record Row(
       String objects, String would, String nodes, String tier, String reason, String message) {}
 
@@ -74,7 +74,6 @@ public record ForecastRows(String summary, List<Row> rows, List<Row> waitingAlre
         rows("wait", already).toList());
   }
 
-  /** The pods of one owner have names that differ only after the last dash. */
   private static Stream<Row> rows(String would, List<Forecast.Item> items) {
     Map<List<String>, List<Forecast.Item>> groups = new LinkedHashMap<>();
     items.forEach(
@@ -83,30 +82,40 @@ public record ForecastRows(String summary, List<Row> rows, List<Row> waitingAlre
                 .computeIfAbsent(
                     List.of(
                         item.kind(),
-                        item.namespace(),
-                        item.name().replaceFirst("(-\\d+)*-([a-z0-9]{5}|\\d+)$", ""),
+                        new Key(item.namespace(), stem(item)).toString(),
                         item.tier(),
                         item.reason(),
-                        item.message()),
+                        message(item)),
                     unused -> new ArrayList<>())
                 .add(item));
     return groups.values().stream()
         .map(
             group -> {
               Forecast.Item first = group.get(0);
-              String name = new Key(first.namespace(), first.name()).toString();
               return new Row(
                   group.size() == 1
-                      ? first.kind() + " " + name
-                      : "%d %ss %s to %s"
+                      ? first.kind() + " " + new Key(first.namespace(), first.name())
+                      : "%d %ss %s-*"
                           .formatted(
-                              group.size(), first.kind(), name, group.get(group.size() - 1).name()),
+                              group.size(), first.kind(), new Key(first.namespace(), stem(first))),
                   would,
                   nodes(group),
                   first.tier(),
                   first.reason(),
-                  first.message());
+                  message(first));
             });
+  }
+
+  /**
+   * The pods of one owner have names that differ only in their numbers, or in five random letters.
+   */
+  private static String stem(Forecast.Item item) {
+    return item.name().replaceFirst("(-\\d+)*-([b-df-hj-np-tv-xz2-9]{5}|\\d+)$", "");
+  }
+
+  /** Without the time and the placeholder of a scale-up, which a plan has made up. */
+  private static String message(Forecast.Item item) {
+    return item.message().replaceFirst(" since \\S+, with [^;]*placeholder[^;]*", "");
   }
 
   private static String nodes(List<Forecast.Item> group) {

@@ -40,12 +40,13 @@ public final class UsageRecorder {
 
   /** Takes in what is charged now. */
   void follow() {
+    Instant now = timers.now();
     if (daily == null) {
-      daily = new DailyUsage(cluster.ledger(), timers.now(), this::since);
+      daily = new DailyUsage(cluster.ledger(), now, this::since);
       meters.start(timers.now(), cluster.ledger().usages(), this::since);
     }
     for (String tenant : cluster.budgets().takeChangedTenants()) {
-      daily.follow(tenant, timers.now());
+      daily.follow(tenant, now);
       changedTenants.add(tenant);
     }
     long revision = cluster.ledger().revision() + cluster.budgets().edits();
