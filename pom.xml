@@ -295,7 +295,6 @@
         <configuration>
           <!-- The seeded histories run long enough to gain from the optimising compiler. -->
           <argLine>-XX:+UseParallelGC ${hugePages} -Xmx2g ${longRuns}</argLine>
-          <forkCount>2</forkCount>
         </configuration>
       </plugin>
       <plugin>

@@ -80,7 +80,7 @@ final class ClaimPodSearch {
     boolean reachable = home != null && planner.reaches(home);
     if (home != null
         && reachable
-        && allHave(NodeProblem.NONE)
+        && allHave(NodeLosses.Problem.NONE)
         && !rejected(home)
         && check(home, true) == null) {
       return planOn(home);
@@ -92,7 +92,7 @@ final class ClaimPodSearch {
       return planOn(picked);
     }
     boolean onlyCordoned =
-        home != null && reachable && home.node().cordoned() && allHave(NodeProblem.CORDONED);
+        home != null && reachable && home.node().cordoned() && allHave(NodeLosses.Problem.CORDONED);
     return home != null && onlyCordoned && check(home, false) == null
         ? planOn(home)
         : nowhere(home);
@@ -164,7 +164,7 @@ final class ClaimPodSearch {
       if (failure != null && (failure.kind() == Kind.HELD || failure.kind() == Kind.KEPT)) {
         return blocked(Reason.HELD_FOR_OTHER, cause);
       }
-    } else if (home != null && !allHave(NodeProblem.NONE)) {
+    } else if (home != null && !allHave(NodeLosses.Problem.NONE)) {
       cause =
           losses.describe(Collections.min(claims, Comparator.comparing(losses::problem)))
               + ", and "
@@ -291,7 +291,7 @@ final class ClaimPodSearch {
     return claims.stream().anyMatch(claim -> claim.status().rejects(node.name()));
   }
 
-  private boolean allHave(NodeProblem problem) {
+  private boolean allHave(NodeLosses.Problem problem) {
     return claims.stream().allMatch(claim -> losses.problem(claim) == problem);
   }
 

@@ -34,7 +34,7 @@ record ClaimRefusals(
             .allMatch(
                 claim ->
                     node.name().equals(claim.status().boundTo())
-                        && losses.problem(claim) == NodeProblem.NONE)) {
+                        && losses.problem(claim) == NodeLosses.Problem.NONE)) {
       user.refusedPod = null;
       return;
     }

@@ -127,38 +127,38 @@ public final class NodeLosses {
     return false;
   }
 
-  NodeProblem problem(Claim claim) {
+  Problem problem(Claim claim) {
     String name = claim.status().boundTo();
     if (name == null) {
-      return NodeProblem.NONE;
+      return Problem.NONE;
     }
     NodeState account = ledger.node(name);
     if (account == null) {
-      return NodeProblem.GONE;
+      return Problem.GONE;
     }
     NodeFact node = account.node();
     ClassSpec gpuClass = classes.spec(claim.className());
     if (lost(name, gpuClass == null ? "" : gpuClass.resource())) {
-      return NodeProblem.LOSS;
+      return Problem.LOSS;
     }
     if (gpuClass != null && !classes.matches(gpuClass, name)) {
-      return NodeProblem.UNMATCHED;
+      return Problem.UNMATCHED;
     }
     if (!node.ready()) {
-      return NodeProblem.NOT_READY;
+      return Problem.NOT_READY;
     }
     if (gpuClass != null && !gpuClass.tolerates(node)) {
-      return NodeProblem.TAINTED;
+      return Problem.TAINTED;
     }
-    return node.cordoned() ? NodeProblem.CORDONED : NodeProblem.NONE;
+    return node.cordoned() ? Problem.CORDONED : Problem.NONE;
   }
 
   /** For example, "node a is cordoned". */
   String describe(Claim claim) {
     String node = requireNonNull(claim.status().node());
-    NodeProblem problem = problem(claim);
+    Problem problem = problem(claim);
     ClassSpec gpuClass = classes.spec(claim.className());
-    if (problem == NodeProblem.LOSS) {
+    if (problem == Problem.LOSS) {
       return "node "
           + node
           + (goneOrDown(node) || gpuClass == null
@@ -166,7 +166,7 @@ public final class NodeLosses {
               : " has fewer " + gpuClass.resource() + " than are held on it");
     }
     List<String> rivals = gpuClass == null ? List.of() : classes.on(node, gpuClass.resource());
-    if (problem == NodeProblem.UNMATCHED && rivals.contains(claim.className())) {
+    if (problem == Problem.UNMATCHED && rivals.contains(claim.className())) {
       return "node %s is selected by the classes %s, which share a resource name"
           .formatted(node, String.join(", ", rivals));
     }
@@ -188,7 +188,7 @@ public final class NodeLosses {
   }
 
   boolean wantsToLeave(Claim claim) {
-    return problem(claim) == NodeProblem.CORDONED && !stays(claim);
+    return problem(claim) == Problem.CORDONED && !stays(claim);
   }
 
   /** The cordoned nodes to which a set's members tie it. With more than one, it can go nowhere. */
@@ -247,5 +247,30 @@ public final class NodeLosses {
 
   private boolean overdue(@Nullable Instant since) {
     return since != null && !clock.instant().isBefore(since.plus(grace));
+  }
+
+  /** What is wrong with the node of a bound claim. Only the first that applies counts. */
+  enum Problem {
+    GONE("is gone"),
+    LOSS("has lost its capacity"),
+    UNMATCHED("no longer belongs to the class alone"),
+    NOT_READY("is not ready"),
+    TAINTED("is tainted"),
+    CORDONED("is cordoned"),
+    NONE("is well");
+
+    private final String words;
+
+    Problem(String words) {
+      this.words = words;
+    }
+
+    String words() {
+      return words;
+    }
+
+    boolean breaksStay() {
+      return this == GONE || this == LOSS || this == UNMATCHED;
+    }
   }
 }

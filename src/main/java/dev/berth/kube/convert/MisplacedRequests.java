@@ -2,6 +2,7 @@ package dev.berth.kube.convert;
 
 import static dev.berth.kube.json.Fields.map;
 
+import dev.berth.api.AutoscalingNames;
 import dev.berth.api.GangNames;
 import dev.berth.api.KaiNames;
 import dev.berth.api.Names;
@@ -56,7 +57,10 @@ public final class MisplacedRequests {
           Names.HOLD,
           Names.GPU_ID,
           Names.TERM,
-          GangNames.AUTOMATIC);
+          GangNames.AUTOMATIC,
+          AutoscalingNames.ASKED_AT,
+          AutoscalingNames.DIGEST,
+          AutoscalingNames.DOMAIN);
 
   private static final List<String> TOPOLOGY =
       List.of(
