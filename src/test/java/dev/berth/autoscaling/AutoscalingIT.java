@@ -406,7 +406,7 @@ class AutoscalingIT {
 
     assertThat(cluster.berth("doctor", "--set=autoscaling.provider=karpenter").out())
         .contains("NodePools: gpus", "WhenEmpty")
-        .doesNotContain("may not patch");
+        .doesNotContain("may not patch", "has no effect:");
     assertThat(cluster.berth("doctor", "--set=autoscaling.provider=none").out())
         .contains(
             "set autoscaling.provider to cluster-autoscaler",

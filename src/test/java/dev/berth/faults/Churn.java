@@ -50,6 +50,7 @@ final class Churn implements AutoCloseable {
   final AtomicInteger ran = new AtomicInteger();
   final AtomicInteger rollouts = new AtomicInteger();
   final AtomicInteger reclaims = new AtomicInteger();
+  final AtomicInteger buyersRan = new AtomicInteger();
   final Editor editor;
   private final KubernetesClient admin;
   private final SharedIndexInformer<Pod> pods;
@@ -74,7 +75,13 @@ final class Churn implements AutoCloseable {
           .create();
     }
     String bought =
-        Jsons.of(TestNode.node("any", 4).inRack("a0").labelled("pool", "berth").build()).encode();
+        Jsons.of(
+                TestNode.node("any", 4)
+                    .inRack("a0")
+                    .labelled("pool", "berth")
+                    .labelled("bought", "yes")
+                    .build())
+            .encode();
     admin
         .resource(
             new ConfigMapBuilder()
@@ -114,7 +121,12 @@ final class Churn implements AutoCloseable {
                           ? this::rollOut
                           : user == 1
                               ? () -> reclaim("s" + seed, random)
-                              : () -> work("s" + seed + "u" + user, random),
+                              : user == 2
+                                  ? () -> {
+                                    buy("s" + seed + "-buyer");
+                                    work("s" + seed + "u2", random);
+                                  }
+                                  : () -> work("s" + seed + "u" + user, random),
                       users);
                 })
             .toArray(CompletableFuture<?>[]::new));
@@ -169,6 +181,16 @@ final class Churn implements AutoCloseable {
         reclaims.incrementAndGet();
         persist(() -> admin.resource(owner).delete());
       }
+    }
+  }
+
+  /** This pod can run only on a node that the autoscaler starts. */
+  private void buy(String name) {
+    Pod buyer = pod(name).gpus(2).spec("nodeSelector: {bought: 'yes'}").in("open").build();
+    persist(() -> admin.resource(buyer).create());
+    if (reach(List.of(buyer), TestCluster::isRunning)) {
+      buyersRan.incrementAndGet();
+      persist(() -> admin.resource(buyer).delete());
     }
   }
 

@@ -142,7 +142,12 @@ class FaultRunIT {
         }
       }
       workUntil(
-          own, faults, churn, work, () -> churn.rollouts.get() >= 3 && churn.reclaims.get() >= 3);
+          own,
+          faults,
+          churn,
+          work,
+          () ->
+              churn.rollouts.get() >= 3 && churn.reclaims.get() >= 3 && churn.buyersRan.get() > 0);
       churn.stop();
       work.join();
       faults.clear();
@@ -150,9 +155,7 @@ class FaultRunIT {
       eventually(() -> assertThat(Promises.unsettled(own.admin)).isEmpty());
       assertThat(promises.broken()).isEmpty();
       assertThat(budgetChecks).isPositive();
-      assertThat(own.kubectl("get", "nodes", "-o=name"))
-          .as("a node was bought")
-          .contains("cloud-1");
+
       assertThat(churn.editor.edits).hasPositiveValue();
       System.err.printf(
           "Seed %d: %d pods made, %d seen running, %d tenant's edits, %d rollouts, %d reclaims,  %d faults, %d budget checks, heap in MiB %s%n",

@@ -51,7 +51,8 @@ class UnitSizesIT {
     eventually(() -> assertThat(cluster.pods()).filteredOn(TestCluster::isRunning).hasSize(7));
     eventually(
         () ->
-            assertThat(cluster.kubectl("get", "gpubudget", cluster.namespace())).contains("994m"));
+            assertThat(cluster.kubectl("get", "gpubudget", cluster.namespace()))
+                .contains("total 0.994/1"));
     assertThat(cluster.berth("doctor").out()).doesNotContain("unitSize");
   }
 }

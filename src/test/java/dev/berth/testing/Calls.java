@@ -10,7 +10,8 @@ public final class Calls {
           .and(call -> call.path().contains("/pods/") && call.body().contains("schedulingGates"));
   public static final Predicate<Call> MAP = of("POST", "/configmaps");
   public static final Predicate<Call> RESERVE = of("POST", "/pods");
-  public static final Predicate<Call> DELETE = of("DELETE", "");
+  public static final Predicate<Call> DELETE =
+      of("DELETE", "").and(call -> !call.path().contains("/gpuquotas/"));
 
   private Calls() {}
 

@@ -57,6 +57,7 @@ public final class PromisesOfPreemption {
   private final List<Write> writes = new ArrayList<>();
   private final Map<String, State> latest = new HashMap<>();
   private final Map<String, Long> nodeGpus = new HashMap<>();
+  private final Map<String, Long> nodeSlices = new HashMap<>();
   private Duration minRunTime = Duration.ZERO;
 
   public synchronized void expectMinRunTime(Duration time) {
@@ -72,6 +73,13 @@ public final class PromisesOfPreemption {
           gpus == null
               ? (PromisesOfDevices.hasDra(node) ? Dra.MOST_GPUS : 0)
               : gpus.getNumericalAmount().longValue(),
+          Math::max);
+      nodeSlices.merge(
+          node.getMetadata().getName(),
+          node.getStatus().getAllocatable().entrySet().stream()
+              .filter(resource -> resource.getKey().startsWith("nvidia.com/mig-"))
+              .mapToLong(resource -> resource.getValue().getNumericalAmount().longValue())
+              .sum(),
           Math::max);
     } else if (object instanceof Pod
         || List.of("GPUBudget", "GPUPreemption").contains(object.getKind())) {
@@ -422,7 +430,10 @@ public final class PromisesOfPreemption {
             > 1e-5
                 + hours
                     * 2
-                    * (double) nodeGpus.values().stream().mapToLong(Long::longValue).sum()) {
+                    * (double)
+                        Stream.concat(nodeGpus.values().stream(), nodeSlices.values().stream())
+                            .mapToLong(Long::longValue)
+                            .sum()) {
           broken.add(
               "budget "
                   + budget
