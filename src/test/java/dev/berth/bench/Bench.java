@@ -6,6 +6,7 @@ import dev.berth.kube.client.ApiType;
 import dev.berth.testing.OwnSandbox;
 import dev.berth.testing.Promises;
 import dev.berth.testing.SharedSandbox;
+import dev.berth.testing.TestNode;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayDeque;
@@ -39,12 +40,13 @@ public final class Bench implements Callable<Integer> {
     MEMORY,
     FAILOVER,
     CORE,
-    SCALE
+    SCALE,
+    BACKLOG
   }
 
   private static final Set<Case> FOR_ANY_UNGATER = EnumSet.of(Case.PACED, Case.GANG, Case.GANG50);
 
-  @Parameters(description = "Of ${COMPLETION-CANDIDATES}. Default: all but SCALE.")
+  @Parameters(description = "Of ${COMPLETION-CANDIDATES}. Default: all but SCALE and BACKLOG.")
   List<Case> cases = new ArrayList<>();
 
   @Option(names = "--rounds", description = "How many rounds count. Default: ${DEFAULT-VALUE}.")
@@ -72,6 +74,12 @@ public final class Bench implements Callable<Integer> {
       description = "Give the floor Berth's service account and admission policies.")
   boolean floorAsBerth;
 
+  @Option(
+      names = "--backlogs",
+      split = ",",
+      description = "Of ${COMPLETION-CANDIDATES}. Default: all.")
+  Set<Backlog> backlogs = EnumSet.allOf(Backlog.class);
+
   private final Deque<AutoCloseable> opened = new ArrayDeque<>();
   private Path dir;
 
@@ -83,7 +91,9 @@ public final class Bench implements Callable<Integer> {
   @Override
   public Integer call() throws Exception {
     List<Case> chosen =
-        cases.isEmpty() ? List.copyOf(EnumSet.complementOf(EnumSet.of(Case.SCALE))) : cases;
+        cases.isEmpty()
+            ? List.copyOf(EnumSet.complementOf(EnumSet.of(Case.SCALE, Case.BACKLOG)))
+            : cases;
     if (warmUp + rounds > NativeCases.MAX_ROUNDS
         && (chosen.contains(Case.NATIVE) || chosen.contains(Case.WEBHOOK))) {
       System.err.println(
@@ -105,6 +115,9 @@ public final class Bench implements Callable<Integer> {
     }
     if (chosen.contains(Case.SCALE)) {
       closing(this::scale);
+    }
+    for (Backlog backlog : chosen.contains(Case.BACKLOG) ? backlogs : Set.<Backlog>of()) {
+      closing(() -> backlog(backlog));
     }
     if (chosen.contains(Case.CORE)) {
       new Runner(
@@ -189,6 +202,24 @@ public final class Bench implements Callable<Integer> {
             open(new Plane("berth", own.sandbox.adminKubeconfig())),
             () -> new Replica(own, dir, own.sandbox.berthKubeconfig()).asShipped());
     IntStream.of(1000, 5000).forEach(scale::run);
+  }
+
+  /**
+   * With no webhook, and no limit on the writes that say why the backlog waits, so that it is soon
+   * there.
+   */
+  private void backlog(Backlog backlog) {
+    OwnSandbox own = cluster(backlog.name(), false);
+    Replica berth =
+        open(new Replica(
+                    own,
+                    dir,
+                    own.sandbox.berthKubeconfig(),
+                    TestNode.LEVELS,
+                    "api.statusWritesPerSecond=1000")
+                .asShipped())
+            .start();
+    new BacklogCase(open(new Plane("berth", own.sandbox.adminKubeconfig())), berth, backlog).run();
   }
 
   private void failover() {

@@ -2,13 +2,20 @@ package dev.berth.core.claims;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.berth.core.filter.Cluster;
 import dev.berth.core.ledger.NodeState;
+import dev.berth.core.model.Reason;
+import dev.berth.core.model.Selector;
 import dev.berth.core.model.WaitingCondition;
 import dev.berth.core.model.claim.Rejection;
+import dev.berth.core.model.cluster.ClassSpec;
+import dev.berth.core.model.cluster.Toleration;
+import dev.berth.core.model.pod.NodeRules;
 import dev.berth.core.planning.Blocked;
 import dev.berth.core.planning.Candidate;
 import dev.berth.core.planning.Plan;
 import dev.berth.core.planning.Result;
+import dev.berth.core.queue.Obstacle;
 import dev.berth.core.queue.QueueOrder;
 import dev.berth.core.queue.QueueOrder.Place;
 import dev.berth.core.queue.QueueOrder.Stage;
@@ -16,6 +23,7 @@ import dev.berth.core.queue.SchedulingQueue;
 import dev.berth.core.queue.Waiter;
 import java.util.Collection;
 import java.util.List;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** A claim in the queue that waits for GPUs for its own sake, and not for a VM or a pod. */
@@ -27,6 +35,10 @@ record ClaimWaiter(
     ClaimWrites writes,
     SchedulingQueue queue)
     implements Waiter {
+  /** A claim passes some taints that its class does not name. */
+  private static final NodeRules ANY_NODE =
+      new NodeRules(Selector.ALL, List.of(), List.of(new Toleration("", "Exists", "", "", null)));
+
   private record Needs(String namespace, String className, int count, List<Rejection> rejections) {}
 
   static ClaimWaiter of(
@@ -59,6 +71,23 @@ record ClaimWaiter(
   @Override
   public Candidate candidate() {
     return planners.forClaim(claim);
+  }
+
+  @Override
+  public List<Obstacle> obstacles(Blocked blocked) {
+    Cluster cluster = planners.cluster();
+    ClassSpec gpuClass = cluster.classes().spec(claim.className());
+    return Stream.ofNullable(
+            gpuClass != null && gpuClass.dra() == null && Reason.CAPACITY.isOf(blocked.condition())
+                ? new Obstacle.TooFewGpus(
+                    gpuClass.resource(), claim.count(), 1, ANY_NODE, gpuClass.name(), null)
+                : Obstacle.ofLimit(cluster, claim.ref().namespace(), blocked.blocker()))
+        .toList();
+  }
+
+  @Override
+  public boolean mayEvict() {
+    return queue.preemptor().mayEvict(claim.holder());
   }
 
   @Override

@@ -163,7 +163,7 @@ public record Cluster(
       classes.assign(node.name());
       devices().nodeChanged(node.name());
       // Topology domains are made of node labels.
-      changes.changed(Changes.Topic.NEIGHBOURS);
+      neighbours.allChanged();
     } else if (change.fact() instanceof NamespaceFact namespace) {
       neighbours.apply(change, namespace);
       if (change.gone()) {

@@ -12,7 +12,9 @@ import dev.berth.core.model.pod.PodFact;
 import dev.berth.core.model.pod.PodRules;
 import dev.berth.core.model.pod.PodTerm;
 import dev.berth.core.model.pod.Spread;
+import java.util.ArrayDeque;
 import java.util.Collection;
+import java.util.Deque;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
@@ -45,6 +47,16 @@ public final class Neighbours {
 
   private record Kind(Map<String, String> labels, boolean terminating) {}
 
+  /** A pod that came or went, at a time on the change counter. */
+  private record Move(long at, Resident resident) {}
+
+  private static final int MAX_MOVES = 256;
+
+  /** The latest, newest first. What happened up to {@link #forgottenAt} is not known. */
+  private final Deque<Move> moves = new ArrayDeque<>();
+
+  private long forgottenAt;
+
   private final Changes changes;
   private final Map<String, Resident> residents = new HashMap<>();
   private final Map<String, NamespaceFact> namespaces = new HashMap<>();
@@ -76,11 +88,70 @@ public final class Neighbours {
       add(before, -1);
     }
     changes.changed(Changes.Topic.NEIGHBOURS);
+    if (!changes.simulating()) {
+      Stream.of(before, resident)
+          .filter(Objects::nonNull)
+          .forEach(each -> moves.push(new Move(changes.now(), each)));
+      while (moves.size() > MAX_MOVES) {
+        forgottenAt = Math.max(forgottenAt, moves.removeLast().at());
+      }
+    }
+  }
+
+  /** Notes a change that may matter to any pod's rules, such as one to a node's labels. */
+  void allChanged() {
+    changes.changed(Changes.Topic.NEIGHBOURS);
+    forgottenAt = changes.now();
+  }
+
+  /**
+   * Whether anything has changed since a time that a pod's rules are about, or whose rules are
+   * about the pod.
+   */
+  public boolean concernSince(PodFact pod, long stamp) {
+    if (forgottenAt > stamp) {
+      return true;
+    }
+    for (Move move : moves) {
+      if (move.at() <= stamp) {
+        return false;
+      }
+      if (concerns(pod, move.resident())) {
+        return true;
+      }
+    }
+    return false;
+  }
+
+  private boolean concerns(PodFact pod, Resident other) {
+    PodRules rules = pod.demand().podRules();
+    for (List<PodTerm> terms : List.of(rules.affinity(), rules.antiAffinity())) {
+      for (PodTerm term : terms) {
+        if (matches(term, other.namespace(), other.labels())) {
+          return true;
+        }
+      }
+    }
+    for (Spread spread : rules.spread()) {
+      if (spread.pods().matches(other.labels())) {
+        return true;
+      }
+    }
+    return !other.antiAffinity().isEmpty()
+        && other.antiAffinity().stream()
+            .anyMatch(term -> matches(term, pod.ref().namespace(), pod.labels()));
+  }
+
+  /** Whether a pod requires to be near pods of which there is none, and is not one itself. */
+  public boolean lacksCompany(PodFact pod) {
+    List<PodTerm> terms = pod.demand().podRules().affinity();
+    return !terms.stream().allMatch(term -> matches(term, pod.ref().namespace(), pod.labels()))
+        && nodesMatching(terms).isEmpty();
   }
 
   void apply(Change change, NamespaceFact namespace) {
     change.applyTo(namespaces, namespace.name(), namespace);
-    changes.changed(Changes.Topic.NEIGHBOURS);
+    allChanged();
   }
 
   public boolean matches(PodTerm term, String namespace, Map<String, String> labels) {

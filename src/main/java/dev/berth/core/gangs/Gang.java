@@ -11,6 +11,7 @@ import dev.berth.core.model.WaitingCondition;
 import dev.berth.core.model.gang.GangFact;
 import dev.berth.core.model.gang.GangRecord;
 import dev.berth.core.pods.PodState;
+import dev.berth.core.queue.Obstacle;
 import dev.berth.core.queue.QueueOrder;
 import dev.berth.core.queue.QueueOrder.Place;
 import dev.berth.core.topology.PodSet;
@@ -75,6 +76,10 @@ public final class Gang {
   List<PodSet> unplaced = List.of();
 
   List<PodSet> ungrown = List.of();
+
+  /** What may explain why it last found no slots. */
+  List<Obstacle> obstacles = List.of();
+
   @Nullable ScaleUpNote note;
 
   /**

@@ -117,7 +117,15 @@ public final class GangLifecycle {
       if (ended != null || (!gang.placed() && gang.waiting().isEmpty())) {
         end(gang, ended);
       } else {
-        queue.put(new Task(gang.place(), () -> pass(gang)).asking(() -> gangs.candidate(gang)));
+        queue.put(
+            new GangWaiter(
+                gang.place(),
+                gang,
+                gang.holder(),
+                GangWaiter.PLANNING + gang.pods.size(),
+                () -> pass(gang),
+                gangs,
+                queue.preemptor()));
       }
     }
   }

@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 import dev.berth.core.commands.Outbox;
 import dev.berth.core.filter.Cluster;
 import dev.berth.core.ledger.Changes;
+import dev.berth.core.model.Charge;
 import dev.berth.core.model.Reason;
 import dev.berth.core.model.Resources;
 import dev.berth.core.model.WaitingCondition;
@@ -21,11 +22,13 @@ import dev.berth.core.planning.Result;
 import dev.berth.core.pods.PodState;
 import dev.berth.core.pods.Successors;
 import dev.berth.core.queue.Holds;
+import dev.berth.core.queue.Obstacle;
 import dev.berth.core.queue.SchedulingQueue;
 import dev.berth.core.topology.Member;
 import dev.berth.core.topology.PodSet;
 import dev.berth.core.topology.PodSets;
 import dev.berth.core.topology.Ranks;
+import dev.berth.core.topology.TopologyGoal;
 import java.util.ArrayList;
 import java.util.EnumSet;
 import java.util.List;
@@ -187,6 +190,7 @@ record PendingGangs(
     }
     condition = queue.preemptor().blocked(List.of(planner), new Blocked(condition)).condition();
     gang.unplaced = planner.sets();
+    gang.obstacles = obstacles(planner, condition);
     Holds holds = queue.holds();
     List<Object> needs =
         List.of(gang.id(), sets.stream().map(set -> List.of(set.demand(), set.goal())).toList());
@@ -195,6 +199,40 @@ record PendingGangs(
         gang,
         holds.waits(new GangHold(gangs, gang), holds.budgets().describe(gang.id(), condition)));
     return retryOn(sets.stream().map(PodSet::demand));
+  }
+
+  private List<Obstacle> obstacles(GangPlanner planner, WaitingCondition why) {
+    Cluster cluster = planners.cluster();
+    if (Reason.BUDGET.isOf(why)) {
+      List<Charge> least =
+          Charge.merged(
+              planner.sets().stream()
+                  .filter(set -> Obstacle.hasFixedPrice(set.demand()))
+                  .flatMap(
+                      set ->
+                          cluster
+                              .pricing()
+                              .anywhere(set.demand(), 1, set.demand().className())
+                              .stream()
+                              .map(charge -> charge.times(set.goal().count()))));
+      String tenant = planner.holder().tenant();
+      return cluster.quota(tenant).overLimits(least, List.of()).stream()
+          .flatMap(over -> Stream.ofNullable(Obstacle.ofLimit(cluster, tenant, over)))
+          .toList();
+    }
+    return planner.sets().stream()
+        .filter(set -> Reason.CAPACITY.isOf(why) && !set.differsByRank())
+        .flatMap(
+            set ->
+                Stream.ofNullable(
+                    Obstacle.TooFewGpus.of(
+                        cluster,
+                        set.demand(),
+                        set.goal().count(),
+                        set.goal().mode() == TopologyGoal.Mode.REQUIRED
+                            ? planners.topology().levels().get(set.goal().level())
+                            : null)))
+        .toList();
   }
 
   /** What could let such pods in, besides room on a node. */

@@ -1,12 +1,16 @@
 package dev.berth.core.ledger;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.berth.core.model.Charge;
 import dev.berth.core.model.Holder;
+import java.util.ArrayList;
 import java.util.Collections;
 import java.util.Comparator;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 
 /**
  * The holds on budgets: what is kept under them for waiters that have waited long, as it is freed.
@@ -38,6 +42,7 @@ public final class HeldBudgets {
   private final Budgets budgets;
   private final Changes changes;
   private final Map<String, Entry> entries = new HashMap<>();
+  private final Map<String, Map<String, Entry>> byTenant = new HashMap<>();
 
   public HeldBudgets(Budgets budgets, Changes changes) {
     this.budgets = budgets;
@@ -54,31 +59,43 @@ public final class HeldBudgets {
 
   public void put(Holder waiter, List<Charge> charges) {
     Entry entry = new Entry(waiter, charges);
+    byTenant.computeIfAbsent(waiter.tenant(), unused -> new HashMap<>()).put(waiter.uid(), entry);
     if (!entry.equals(entries.put(waiter.uid(), entry))) {
       changes.changed(Changes.Topic.BUDGETS);
     }
   }
 
   public void remove(String waiter) {
-    if (entries.remove(waiter) != null) {
+    Entry removed = entries.remove(waiter);
+    if (removed != null) {
+      requireNonNull(byTenant.get(removed.waiter().tenant())).remove(waiter);
+      byTenant.remove(removed.waiter().tenant(), Map.of());
       changes.changed(Changes.Topic.BUDGETS);
     }
   }
 
-  /** The holds of those that are served before a waiter, and share a budget with it. */
+  /**
+   * The holds of those that are served before a waiter, and share a budget with it that has a
+   * limit.
+   */
   List<Hold> ahead(Holder waiter, BudgetChain chain, Comparator<Holder> order) {
-    return entries.isEmpty() || chain.budgets().isEmpty()
-        ? List.of()
-        : entries.values().stream()
+    List<BudgetAccount> limiting =
+        chain.budgets().stream().filter(budget -> !budget.limits().all().isEmpty()).toList();
+    List<Hold> holds = new ArrayList<>();
+    for (Map.Entry<String, Map<String, Entry>> tenant :
+        limiting.isEmpty()
+            ? Set.<Map.Entry<String, Map<String, Entry>>>of()
+            : byTenant.entrySet()) {
+      BudgetChain theirs = budgets.chain(tenant.getKey());
+      if (!Collections.disjoint(theirs.budgets(), limiting)) {
+        tenant.getValue().values().stream()
             .filter(
                 entry ->
                     !entry.waiter().uid().equals(waiter.uid())
                         && order.compare(entry.waiter(), waiter) < 0)
-            .map(
-                entry ->
-                    new Hold(
-                        entry.waiter(), budgets.chain(entry.waiter().tenant()), entry.charges()))
-            .filter(hold -> !Collections.disjoint(hold.chain().budgets(), chain.budgets()))
-            .toList();
+            .forEach(entry -> holds.add(new Hold(entry.waiter(), theirs, entry.charges())));
+      }
+    }
+    return holds;
   }
 }

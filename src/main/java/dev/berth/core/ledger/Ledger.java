@@ -36,6 +36,13 @@ public final class Ledger {
   private final NodeNumbers numbers = new NodeNumbers();
   private long revision;
   private long nodeFacts;
+
+  /** The latest answer of {@link #openedSince}, and what it holds for. */
+  private List<NodeState> opened = List.of();
+
+  private long openedAfter;
+  private long openedUntil = -1;
+  private long openedAmong;
   private final List<Consumer<String>> listeners = new ArrayList<>();
   private final List<Consumer<Holder>> holderListeners = new ArrayList<>();
 
@@ -57,10 +64,18 @@ public final class Ledger {
 
   /** The nodes that may take what they could not when the change counter stood at this. */
   public List<NodeState> openedSince(long stamp) {
-    return changes.nodesOpenedSince(stamp).stream()
-        .map(nodes::get)
-        .filter(Objects::nonNull)
-        .toList();
+    // After a change, many waiters ask the same.
+    if (stamp != openedAfter || changes.now() != openedUntil || nodeFacts != openedAmong) {
+      openedAfter = stamp;
+      openedUntil = changes.now();
+      openedAmong = nodeFacts;
+      opened =
+          changes.nodesOpenedSince(stamp).stream()
+              .map(nodes::get)
+              .filter(Objects::nonNull)
+              .toList();
+    }
+    return opened;
   }
 
   public @Nullable SharedGpu sharedGpu(String node, String id) {

@@ -60,7 +60,7 @@ public final class Limits {
   }
 
   /** What rollouts may use above each limit. */
-  long surge() {
+  public long surge() {
     return surge;
   }
 

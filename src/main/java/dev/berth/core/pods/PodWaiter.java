@@ -3,7 +3,10 @@ package dev.berth.core.pods;
 import dev.berth.core.commands.Command;
 import dev.berth.core.commands.Placement;
 import dev.berth.core.filter.Cluster;
+import dev.berth.core.ledger.Changes;
 import dev.berth.core.ledger.NodeState;
+import dev.berth.core.model.Blocker;
+import dev.berth.core.model.Reason;
 import dev.berth.core.model.WaitingCondition;
 import dev.berth.core.model.pod.PodFact;
 import dev.berth.core.planning.Blocked;
@@ -13,12 +16,17 @@ import dev.berth.core.planning.Planners;
 import dev.berth.core.planning.Result;
 import dev.berth.core.queue.HoldCandidate;
 import dev.berth.core.queue.Holds;
+import dev.berth.core.queue.Obstacle;
 import dev.berth.core.queue.QueueOrder.Place;
 import dev.berth.core.queue.SchedulingQueue;
 import dev.berth.core.queue.Waiter;
 import java.util.Collection;
 import java.util.List;
+import java.util.Map;
+import java.util.Objects;
 import java.util.OptionalLong;
+import java.util.Set;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** A gated pod in the queue that no {@link PodOwner} releases. */
@@ -89,6 +97,49 @@ record PodWaiter(Place place, Object equivalenceKey, PodState pod, PendingPods p
     Planners planners = pending.planners();
     Result result = planners.forPod(pod.fact.devicesOnly()).plan(planners.cluster(), nodes);
     return result instanceof Blocked blocked ? blocked : null;
+  }
+
+  /** A limit is an obstacle only if it would be exceeded on any node. */
+  @Override
+  public List<Obstacle> obstacles(Blocked blocked) {
+    Cluster cluster = pending.planners().cluster();
+    PodFact fact = pod.fact;
+    if (pending.replicas().replaces(pod)) {
+      return List.of();
+    }
+    if (blocked.blocker() instanceof Blocker.OverLimit) {
+      return fact.workload() != null || !Obstacle.hasFixedPrice(fact.demand())
+          ? List.of()
+          : Stream.ofNullable(Obstacle.ofLimit(cluster, fact.ref().namespace(), blocked.blocker()))
+              .toList();
+    }
+    boolean ofPods = Reason.NODE_AFFINITY.isOf(blocked.condition());
+    if (!fact.scheduling().isNative() || !(ofPods || Reason.CAPACITY.isOf(blocked.condition()))) {
+      return List.of();
+    }
+    boolean onlyOfPods =
+        ofPods
+            && blocked.retryOn().contains(Changes.Topic.NEIGHBOURS)
+            && fact.demand().volumeClaims().isEmpty()
+            && Set.of(Changes.Topic.CLASSES, Changes.Topic.NEIGHBOURS, Changes.Topic.FAIRNESS)
+                .containsAll(blocked.retryOn());
+    return Stream.of(
+            Obstacle.TooFewGpus.of(cluster, fact.demand(), 1, null),
+            onlyOfPods
+                ? new Obstacle.OtherPods(fact, cluster.neighbours().lacksCompany(fact))
+                : Obstacle.NoNode.of(fact.demand(), blocked))
+        .filter(Objects::nonNull)
+        .toList();
+  }
+
+  @Override
+  public boolean mayEvict() {
+    return pending.queue().preemptor().mayEvict(pod.fact.holder());
+  }
+
+  @Override
+  public Map<String, String> labels() {
+    return pod.fact.labels();
   }
 
   @Override

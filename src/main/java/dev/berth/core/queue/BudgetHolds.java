@@ -1,5 +1,7 @@
 package dev.berth.core.queue;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.berth.core.filter.Cluster;
 import dev.berth.core.filter.Simulation;
 import dev.berth.core.model.Charge;
@@ -27,8 +29,16 @@ public final class BudgetHolds {
    */
   private static final Duration RECHECK = Duration.ofSeconds(10);
 
+  /**
+   * Beyond this many, the waiters are looked at again one after the other, with a pause for each.
+   */
+  private static final int AT_ONCE = 64;
+
+  private static final Duration PAUSE = Duration.ofMillis(50);
+
   private static final class Verdict {
     final List<Charge> cost;
+    String waiter = "";
     Runnable retry = () -> {};
 
     Verdict(List<Charge> cost) {
@@ -48,6 +58,7 @@ public final class BudgetHolds {
 
   private final Map<String, Object> needsOfKeeper = new HashMap<>();
 
+  private final Map<String, Runnable> toRetry = new LinkedHashMap<>();
   private @Nullable Cluster vacated;
   private long nodeFacts;
 
@@ -78,6 +89,7 @@ public final class BudgetHolds {
       return;
     }
     Verdict verdict = verdicts.computeIfAbsent(needs, unused -> judge(candidate));
+    verdict.waiter = waiter.uid();
     verdict.retry = retry;
     // It needs no hold while one ahead of it lets nobody in.
     List<Charge> least = verdict.cost.stream().map(charge -> charge.withMilli(1)).toList();
@@ -128,7 +140,25 @@ public final class BudgetHolds {
     verdicts.clear();
     vacated = null;
     if (cluster.revision() != judgedAt) {
-      ended.forEach(verdict -> verdict.retry.run());
+      ended.stream().limit(AT_ONCE).forEach(verdict -> verdict.retry.run());
+      boolean idle = toRetry.isEmpty();
+      ended.stream()
+          .skip(AT_ONCE)
+          .forEach(verdict -> toRetry.putIfAbsent(verdict.waiter, verdict.retry));
+      if (idle) {
+        retryLater();
+      }
+    }
+  }
+
+  private void retryLater() {
+    if (!toRetry.isEmpty()) {
+      timers.after(
+          PAUSE,
+          () -> {
+            requireNonNull(toRetry.remove(toRetry.keySet().iterator().next())).run();
+            retryLater();
+          });
     }
   }
 

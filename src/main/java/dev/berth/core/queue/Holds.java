@@ -27,6 +27,7 @@ import java.util.Set;
 import java.util.TreeMap;
 import java.util.function.Predicate;
 import java.util.function.UnaryOperator;
+import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -36,6 +37,11 @@ import org.jspecify.annotations.Nullable;
 public final class Holds {
   private static final Duration PACE = Duration.ofSeconds(1);
   private static final Duration PACE_PER_SEARCH = Duration.ofMillis(50);
+  private static final Duration PACE_PER_WAITER = Duration.ofMillis(2);
+
+  /** With more overdue waiters than this, another one waits for the next review. */
+  private static final int DEEP = 256;
+
   private static final int NODES_NAMED = 4;
   private static final Set<Reason> FOR_ROOM =
       EnumSet.of(
@@ -186,7 +192,8 @@ public final class Holds {
 
   private void becameOverdue(Entry entry) {
     overdue.add(entry);
-    due = true;
+    due |= overdue.size() <= DEEP || !started;
+    reviewedAt = -1;
   }
 
   private void review() {
@@ -202,8 +209,18 @@ public final class Holds {
     byPool.clear();
     Set<Object> searched = new HashSet<>();
     Cluster vacated = cluster.vacated();
+    Set<String> pools =
+        cluster.pricing().gpuResources().stream()
+            .flatMap(
+                resource ->
+                    cluster.nodes().stream()
+                        .filter(node -> node.allocatable(resource) > 0)
+                        .map(node -> cluster.classes().poolOf(node.name(), resource)))
+            .collect(Collectors.toSet());
     for (Entry entry : List.copyOf(inOrder.values())) {
-      if (searched.add(entry.waiter.equivalenceKey()) || !entry.nodes.isEmpty()) {
+      if (byPool.keySet().containsAll(pools)) {
+        assign(entry, null);
+      } else if (searched.add(entry.waiter.equivalenceKey()) || !entry.nodes.isEmpty()) {
         assign(entry, search(entry, vacated));
       }
     }
@@ -211,7 +228,12 @@ public final class Holds {
     nextReview =
         timers
             .now()
-            .plus(Collections.max(List.of(PACE, PACE_PER_SEARCH.multipliedBy(searched.size()))));
+            .plus(
+                Collections.max(
+                    List.of(
+                        PACE,
+                        PACE_PER_SEARCH.multipliedBy(searched.size()),
+                        PACE_PER_WAITER.multipliedBy(overdue.size()))));
   }
 
   /** What to keep for a waiter on each node, in pools that no earlier waiter has a hold in. */

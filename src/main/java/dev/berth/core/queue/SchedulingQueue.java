@@ -10,13 +10,17 @@ import dev.berth.core.planning.Blocked;
 import dev.berth.core.planning.Candidate;
 import dev.berth.core.planning.Plan;
 import java.time.Duration;
+import java.util.ArrayDeque;
 import java.util.Collections;
+import java.util.Deque;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -30,6 +34,14 @@ public final class SchedulingQueue {
 
   /** Each recount may rewrite every waiter, so many waiters are recounted less often. */
   private static final Duration RECOUNT_PER_WAITER = Duration.ofMillis(20);
+
+  /**
+   * With more pools than this, those that could only get in by evicting are looked at once in this
+   * long for each pool.
+   */
+  private static final int DEEP = 256;
+
+  private static final Duration EVICTORS_PER_POOL = Duration.ofMillis(2);
 
   private final Cluster cluster;
   private final Timers timers;
@@ -52,6 +64,16 @@ public final class SchedulingQueue {
   /** If a class's head was skipped, the class is retried on every change until it is parked. */
   private final Set<EquivalenceClass> skipped = new LinkedHashSet<>();
 
+  private final Obstacles obstacles;
+
+  /** The classes whose messages are due for new numbers. They come after all other work. */
+  private final Deque<EquivalenceClass> toRecount = new ArrayDeque<>();
+
+  /** The sum of the waiters' {@link Waiter#objects}. */
+  private long objects;
+
+  private boolean evictorsDue;
+  private boolean evictorsPlanned;
   private long activatedAt;
   private boolean recountPlanned;
   private long recountedAt;
@@ -60,6 +82,7 @@ public final class SchedulingQueue {
     this.cluster = cluster;
     this.timers = timers;
     active = new ActiveClasses(cluster.fairness());
+    obstacles = new Obstacles(cluster);
     holds = new Holds(cluster, timers, holdAfter);
   }
 
@@ -82,6 +105,7 @@ public final class SchedulingQueue {
   public void put(Waiter waiter) {
     remove(waiter.place().id());
     byId.put(waiter.place().id(), waiter);
+    objects += waiter.objects();
     EquivalenceClass like = classes.computeIfAbsent(keyOf(waiter), EquivalenceClass::new);
     classOf.put(waiter.place().id(), like);
     if (waiter.place().stage() == QueueOrder.Stage.NEW_DEMAND) {
@@ -118,6 +142,7 @@ public final class SchedulingQueue {
     if (waiter == null) {
       return;
     }
+    objects -= waiter.objects();
     EquivalenceClass like = requireNonNull(classOf.remove(id));
     idOfHolder.remove(waiter.place().holder(), id);
     UnschedulablePool pool = like.parkedIn;
@@ -141,7 +166,7 @@ public final class SchedulingQueue {
     if (!recountPlanned && !byId.isEmpty() && cluster.revision() != recountedAt) {
       recountPlanned = true;
       timers.after(
-          Collections.max(List.of(RECOUNT, RECOUNT_PER_WAITER.multipliedBy(byId.size()))),
+          Collections.max(List.of(RECOUNT, RECOUNT_PER_WAITER.multipliedBy(objects))),
           this::recount);
     }
   }
@@ -149,28 +174,59 @@ public final class SchedulingQueue {
   private void recount() {
     recountPlanned = false;
     recountedAt = cluster.revision();
-    for (EquivalenceClass like : classes.values()) {
-      like.recount = true;
-      activate(like);
-    }
+    toRecount.clear();
+    toRecount.addAll(classes.values());
   }
 
   /** Activates the waiters that a change since the last call could help. */
   public void activate() {
-    if (cluster.changes().now() == activatedAt) {
+    if (cluster.changes().now() == activatedAt && !evictorsDue) {
       return;
     }
     activatedAt = cluster.changes().now();
     skipped.forEach(this::activate);
     pools.values().removeIf(UnschedulablePool::isEmpty);
-    pools.values().forEach(pool -> activate(pool.startRound()));
+    boolean withEvictors = evictorsDue || pools.size() <= DEEP;
+    evictorsDue = false;
+    for (UnschedulablePool pool : pools.values()) {
+      if (pool.kind.obstacle() == null || !isStuck(pool.first(), withEvictors)) {
+        activate(pool.startRound());
+      }
+    }
+    if (!withEvictors && !evictorsPlanned) {
+      evictorsPlanned = true;
+      timers.after(
+          EVICTORS_PER_POOL.multipliedBy(pools.size()),
+          () -> {
+            evictorsPlanned = false;
+            evictorsDue = true;
+          });
+    }
+    if (obstacles.size() > 2 * classes.size() + DEEP) {
+      obstacles.keepOnly(
+          classes.values().stream()
+              .flatMap(like -> Stream.ofNullable(like.obstacle))
+              .collect(Collectors.toSet()));
+    }
+  }
+
+  /**
+   * Whether a class need not be tried, since its obstacle stands. A change to a class or a budget
+   * may give it another reason.
+   */
+  private boolean isStuck(EquivalenceClass like, boolean unlessItEvicts) {
+    return like.obstacle != null
+        && like.budgetEdits == cluster.budgets().edits()
+        && cluster.changes().of(Changes.Topic.CLASSES) <= like.blockedAt
+        && like.obstacle.stands()
+        && !(unlessItEvicts && like.members.first().mayEvict());
   }
 
   /** Tries the next waiter. Returns false if there was none. */
   public boolean serveNext() {
     ActiveClasses.Turn turn = active.first();
     if (turn == null) {
-      return false;
+      return recountNext();
     }
     try {
       // One that fits no pool takes its holds and its victims in the turn of its best tier.
@@ -189,6 +245,15 @@ public final class SchedulingQueue {
       cluster.fairness().serve(Tier.SPARE);
     }
     return true;
+  }
+
+  private boolean recountNext() {
+    EquivalenceClass like = toRecount.poll();
+    if (like != null && !like.members.isEmpty()) {
+      like.recount = true;
+      activate(like);
+    }
+    return like != null;
   }
 
   /** From now on, the waiter gets GPUs only where it has this tier or a better one. */
@@ -221,7 +286,8 @@ public final class SchedulingQueue {
     }
     if (result == null) {
       remove(waiter.place().id());
-    } else if (result.retryOn().contains(Changes.Topic.NEIGHBOURS)) {
+    } else if (result.retryOn().contains(Changes.Topic.NEIGHBOURS)
+        && !like.members.stream().allMatch(other -> other.labels().equals(waiter.labels()))) {
       // Another member has other labels, so affinity and spread rules may let it in.
 
       like.blocked = null;
@@ -242,9 +308,17 @@ public final class SchedulingQueue {
     (all ? like.members : like.newcomers)
         .tailSet(first, true)
         .forEach(each -> each.tell(condition));
+    boolean asBefore = result.equals(like.blocked) && isStuck(like, false);
     // A class is not parked while earlier members failed only for their own labels.
     like.blocked = like.members.lower(first) == null ? result : null;
     like.blockedAt = cluster.changes().now();
+    like.budgetEdits = cluster.budgets().edits();
+    // Room that is kept for a waiter looks taken, and its victims' charges look unpaid.
+    boolean plain = like.blocked != null && cluster.kept().of(first.place().holder()) == null;
+    like.obstacle =
+        !plain
+            ? null
+            : asBefore && !like.recount ? like.obstacle : obstacles.first(first.obstacles(result));
     like.recount = false;
     like.newcomers.clear();
     setNext(like, null);
@@ -252,7 +326,8 @@ public final class SchedulingQueue {
       skipped.remove(like);
       pools
           .computeIfAbsent(
-              new UnschedulablePool.Kind(first.gpuKey(), condition.reason(), result.retryOn()),
+              new UnschedulablePool.Kind(
+                  first.gpuKey(), condition.reason(), result.retryOn(), like.obstacle),
               kind -> new UnschedulablePool(kind, cluster.changes()))
           .add(like);
     }
@@ -260,6 +335,9 @@ public final class SchedulingQueue {
 
   private @Nullable Blocked attempt(EquivalenceClass like, Waiter waiter) {
     Blocked blocked = like.blocked;
+    if (blocked != null && !like.recount && like.newcomers.isEmpty() && isStuck(like, true)) {
+      return blocked;
+    }
     if (blocked == null
         || like.recount
         || !like.newcomers.isEmpty()

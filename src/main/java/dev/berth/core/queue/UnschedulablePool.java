@@ -16,7 +16,11 @@ import org.jspecify.annotations.Nullable;
  */
 final class UnschedulablePool {
   /** What its classes have in common. */
-  record Kind(Object gpuKey, String reason, Set<Changes.Topic> retryOn) {}
+  record Kind(
+      Object gpuKey,
+      String reason,
+      Set<Changes.Topic> retryOn,
+      Obstacles.@Nullable Watched obstacle) {}
 
   final Kind kind;
   private final Changes changes;
@@ -48,6 +52,11 @@ final class UnschedulablePool {
   void remove(EquivalenceClass like) {
     parked.remove(like.members.first());
     like.parkedIn = null;
+  }
+
+  /** It must not be empty. */
+  EquivalenceClass first() {
+    return parked.firstEntry().getValue();
   }
 
   boolean isEmpty() {

@@ -6,6 +6,8 @@ import dev.berth.core.planning.Blocked;
 import dev.berth.core.planning.Candidate;
 import dev.berth.core.queue.QueueOrder.Place;
 import java.util.Collection;
+import java.util.List;
+import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
 /** A piece of work in the scheduling queue, which may have to wait for room. */
@@ -43,6 +45,31 @@ public interface Waiter {
   /** What it asks for, if it is new demand and that can be told. */
   default @Nullable Candidate candidate() {
     return null;
+  }
+
+  /**
+   * What may each be enough to explain its latest try, which ended like this. The queue uses the
+   * first that stands.
+   */
+  default List<Obstacle> obstacles(Blocked blocked) {
+    return List.of();
+  }
+
+  /** Whether it could have others evicted, which no obstacle rules out. It costs little. */
+  default boolean mayEvict() {
+    return false;
+  }
+
+  /**
+   * What other pods' affinity and spread rules go by. Waiters that are like no other need not say.
+   */
+  default Map<String, String> labels() {
+    return Map.of();
+  }
+
+  /** How many objects say why it waits. */
+  default int objects() {
+    return 1;
   }
 
   /** Hears that it was tried, and fits nowhere. The others with its needs do not. */

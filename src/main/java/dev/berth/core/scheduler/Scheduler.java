@@ -314,7 +314,7 @@ public final class Scheduler {
       return;
     }
     cluster.classes().takeReassigned().forEach(this::recharge);
-    workloads.takeChanged().forEach(workloadCharges::update);
+    workloads.takeChanged().forEach(workload -> workloadCharges.update(workload, pod -> {}));
     pods.binds().catchUp(false);
     claims.follow();
     pods.catchUp();
@@ -421,7 +421,7 @@ public final class Scheduler {
     pods.catchUp();
     claims.queueWork();
     for (Key workload : workloads.takeChanged()) {
-      workloadCharges.update(workload);
+      workloadCharges.update(workload, pod -> queue.retry(pod.fact().uid()));
       ungater.enqueue(workload);
     }
     do {

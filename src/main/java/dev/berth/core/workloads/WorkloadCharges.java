@@ -3,7 +3,6 @@ package dev.berth.core.workloads;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.berth.core.filter.Cluster;
-import dev.berth.core.ledger.Changes;
 import dev.berth.core.ledger.Usage;
 import dev.berth.core.model.Charge;
 import dev.berth.core.model.Holder;
@@ -19,6 +18,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.NavigableSet;
+import java.util.function.Consumer;
 import java.util.function.Function;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -43,12 +43,15 @@ public final class WorkloadCharges implements Billing {
     this.cluster = cluster;
   }
 
-  /** Charges a Workload's rest to its tenant, while any of its pods is charged. */
-  public void update(Key key) {
+  /**
+   * Charges a Workload's rest to its tenant, while any of its pods is charged. Its other pods
+   * become cheaper when that begins.
+   */
+  public void update(Key key, Consumer<PodState> cheaper) {
     WorkloadFact workload = workloads.get(key);
     Standing standing = workload == null ? null : standing(workload);
     if (standing != null && !standings.containsKey(key)) {
-      cluster.changes().changed(Changes.Topic.BUDGETS);
+      workloads.podsBySet(key).values().forEach(pods -> pods.forEach(cheaper));
     }
     standings.compute(key, (unused, old) -> standing);
     List<Charge> rest = standing == null ? List.of() : chargedRest(standing);

@@ -1,0 +1,143 @@
+package dev.berth.core.scheduler;
+
+import static dev.berth.testing.Custom.budget;
+import static dev.berth.testing.Custom.claim;
+import static dev.berth.testing.Custom.gpuClass;
+import static dev.berth.testing.TestPod.pod;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.berth.testing.TestPod;
+import java.util.function.BooleanSupplier;
+import java.util.stream.IntStream;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+
+/**
+ * A waiter is not tried while its obstacle stands. It must still start as soon as that is gone,
+ * with no timer's help, however deep the queue is.
+ */
+class ObstaclesTest extends GangWorld {
+  @ParameterizedTest
+  @CsvSource({
+    "pod, 0",
+    "gang, 0",
+    "claim, 0",
+    "pod, 300",
+    "gang, 300",
+    "claim, 300",
+  })
+  void itStartsWhenTheLastGpuThatItNeedsIsFreed(String kind, int others) {
+    given(host("a1x", 4), host("b1x", 1), gpuClass("c"));
+    given(pod("first").gpus(1).on("a1x"), pod("last").gpus(1).on("a1x"));
+    BooleanSupplier started = waiter(kind, others);
+    startsOnlyAfter(started, () -> delete("first"), () -> delete("last"));
+  }
+
+  @ParameterizedTest
+  @CsvSource({
+    "pod, 0",
+    "gang, 0",
+    "claim, 0",
+    "pod, 300",
+    "gang, 300",
+    "claim, 300",
+  })
+  void itStartsWhenEnoughOfItsBudgetIsFreed(String kind, int others) {
+    given(host("a1x", 8), gpuClass("c"), budget("team").limit("total", 4));
+    given(pod("first").gpus(1), pod("last").gpus(1));
+    BooleanSupplier started = waiter(kind, others);
+    startsOnlyAfter(started, () -> delete("first"), () -> delete("last"));
+  }
+
+  @ParameterizedTest
+  @CsvSource({"pod", "gang", "claim"})
+  void itStartsWhenItsBudgetIsRaisedEnough(String kind) {
+    given(host("a1x", 8), gpuClass("c"), budget("team").limit("total", 2));
+    BooleanSupplier started = waiter(kind, 0);
+    startsOnlyAfter(
+        started,
+        () -> given(budget("team").limit("total", 3)),
+        () -> given(budget("team").limit("total", 4)));
+  }
+
+  @ParameterizedTest
+  @CsvSource({"pod", "gang", "claim"})
+  void itStartsWhenANodeIsUsableAgain(String kind) {
+    given(host("a1x", 4).notReady().cordoned(), host("b1x", 1), gpuClass("c"));
+    BooleanSupplier started = waiter(kind, 0);
+    startsOnlyAfter(started, () -> given(host("a1x", 4).cordoned()), () -> given(host("a1x", 4)));
+  }
+
+  /** More changes than are remembered may come between two looks. */
+  @ParameterizedTest
+  @CsvSource({"0", "300"})
+  void aPodStartsWhenThePodThatItWantsToBeNearComes(int changesAfter) {
+    given(host("a1x", 4).has("pods", "1000"), host("b1x", 4).has("pods", "1000"));
+    given(pod("w").gpus(1).spec(rule("podAffinity")));
+    startsOnlyAfter(
+        () -> world.pin("w") != null,
+        () -> given(pod("stranger").labelled("app", "other").on("a1x")),
+        () -> {
+          world.add(peer("b1x"));
+          given(IntStream.range(0, changesAfter).mapToObj(i -> pod("p" + i).on("a1x")).toList());
+        });
+    assertThat(fate("w")).isEqualTo("b1x");
+  }
+
+  @ParameterizedTest
+  @CsvSource({"leaves", "is relabelled", "is in another rack"})
+  void aPodStartsWhenThePodThatItAvoidsNoLongerCounts(String how) {
+    given(host("a1x", 4), host("a1y", 0), peer("a1y"), pod("stranger").gpus(1).on("a1x"));
+    given(pod("w").gpus(1).spec(rule("podAntiAffinity")));
+    startsOnlyAfter(
+        () -> world.pin("w") != null,
+        () -> delete("stranger"),
+        () -> {
+          switch (how) {
+            case "leaves" -> world.store.deletePod("peer");
+            case "is relabelled" ->
+                world.store.edit("peer", pod -> pod.getMetadata().getLabels().remove("app"));
+            default -> world.add(host("a1y", 0).inRack("a2"));
+          }
+          settle();
+        });
+  }
+
+  /** It asks for four GPUs in one rack. Each of the others waits for something of its own. */
+  private BooleanSupplier waiter(String kind, int others) {
+    given(
+        IntStream.range(0, others)
+            .mapToObj(i -> pod("other" + i).gpus(1).spec("nodeSelector: {pool: p" + i + "}"))
+            .toList());
+    given(
+        switch (kind) {
+          case "pod" -> pod("w0").gpus(4);
+          case "gang" -> gang("w", 2, pod -> pod.gpus(2).requiring("rack"));
+          default -> claim("w", "c", 4);
+        });
+    return () -> kind.equals("claim") ? state("w").endsWith(" a1x") : world.pin("w0") != null;
+  }
+
+  private static void startsOnlyAfter(
+      BooleanSupplier started, Runnable tooLittle, Runnable enough) {
+    assertThat(started.getAsBoolean()).as("started at once").isFalse();
+    tooLittle.run();
+    assertThat(started.getAsBoolean()).as("started too early").isFalse();
+    enough.run();
+    assertThat(started.getAsBoolean()).as("started").isTrue();
+  }
+
+  private void delete(String pod) {
+    world.store.deletePod(pod);
+    settle();
+  }
+
+  private static TestPod peer(String node) {
+    return pod("peer").labelled("app", "peer").on(node);
+  }
+
+  private static String rule(String kind) {
+    return "affinity: {%s: {requiredDuringSchedulingIgnoredDuringExecution: [{topologyKey: rack, labelSelector: {matchLabels: {app: peer}}}]}}"
+        .formatted(kind);
+  }
+}
