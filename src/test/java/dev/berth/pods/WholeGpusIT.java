@@ -6,6 +6,7 @@ import static dev.berth.testing.TestPod.pod;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.berth.sandbox.Knobs;
+import dev.berth.testing.Calls;
 import dev.berth.testing.TestCluster;
 import io.fabric8.kubernetes.api.model.NodeAffinity;
 import io.fabric8.kubernetes.api.model.PodCondition;
@@ -134,7 +135,7 @@ class WholeGpusIT {
                 .hasSize(2)
                 .anyMatch(message -> message.contains("for a pod of this owner")));
     assertThat(cluster.proxy().calls())
-        .filteredOn(call -> call.method().equals("DELETE") && call.status() == 200)
+        .filteredOn(Calls.DELETE.and(call -> call.status() == 200))
         .hasSize(2);
     assertThat(
             cluster
