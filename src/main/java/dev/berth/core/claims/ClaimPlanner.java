@@ -2,6 +2,7 @@ package dev.berth.core.claims;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.berth.core.filter.Cluster;
 import dev.berth.core.filter.HeldCapacity;
 import dev.berth.core.filter.Simulation;
 import dev.berth.core.ledger.Changes;
@@ -73,6 +74,14 @@ record ClaimPlanner(Claim claim, List<Claim> company, ClaimNodePicker picker) im
                     .formatted(claim.className(), held.phrase()))
             : Reason.CAPACITY.because(picker.noRoom(List.of(claim))),
         FOR_ROOM);
+  }
+
+  @Override
+  public List<Charge> leastCharges(Cluster cluster) {
+    ClassSpec gpuClass = cluster.classes().spec(claim.className());
+    return gpuClass == null || claim.status().phase().charged()
+        ? List.of()
+        : List.of(gpuClass.charge(claim.count()));
   }
 
   @Override

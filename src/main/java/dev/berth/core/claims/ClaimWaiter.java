@@ -15,6 +15,7 @@ import dev.berth.core.planning.Blocked;
 import dev.berth.core.planning.Candidate;
 import dev.berth.core.planning.Plan;
 import dev.berth.core.planning.Result;
+import dev.berth.core.queue.BudgetObstacles;
 import dev.berth.core.queue.Obstacle;
 import dev.berth.core.queue.QueueOrder;
 import dev.berth.core.queue.QueueOrder.Place;
@@ -81,7 +82,7 @@ record ClaimWaiter(
             gpuClass != null && gpuClass.dra() == null && Reason.CAPACITY.isOf(blocked.condition())
                 ? new Obstacle.TooFewGpus(
                     gpuClass.resource(), claim.count(), 1, ANY_NODE, gpuClass.name(), null)
-                : Obstacle.ofLimit(cluster, claim.ref().namespace(), blocked.blocker()))
+                : BudgetObstacles.of(cluster, candidate(), blocked.condition()))
         .toList();
   }
 

@@ -108,8 +108,7 @@ public final class Fairness {
 
   /** The thousandths of a GPU that a waiter needs, in each pool that it allows. */
   public Map<String, Long> needs(String waiter) {
-    Units.Waiting waiting = units.waiting(waiter);
-    return waiting == null ? Map.of() : pools.reachedBy(waiting.least());
+    return units.needs(waiter);
   }
 
   /** The tiers that a waiter has in the pools that it allows. It has one at least. */

@@ -18,6 +18,7 @@ import dev.berth.core.model.pod.PodRules;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.HashMap;
+import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -30,10 +31,16 @@ import java.util.stream.Stream;
  * of no class.
  */
 public final class Pools {
+  private static final int MAX_UNUSED = 256;
+
   private final Ledger ledger;
   private final Pricing pricing;
   private final Changes changes;
   private final Map<Demand, Map<String, Long>> reach = new HashMap<>();
+
+  /** The asks that were last given up, oldest first. Another pod like the last one is likely. */
+  private final Set<Demand> unused = new LinkedHashSet<>();
+
   private final Map<String, Long> capacity = new TreeMap<>();
   private final Map<String, String> resources = new HashMap<>();
   private final Map<String, Long> unitSizes = new HashMap<>();
@@ -96,9 +103,14 @@ public final class Pools {
     return gpus;
   }
 
-  /** Drops what is remembered of an ask. */
+  /** Drops what is remembered of an ask, once many others have followed it. */
   void forget(Demand ask) {
-    reach.remove(ask);
+    unused.add(ask);
+    if (unused.size() > MAX_UNUSED) {
+      Demand oldest = unused.iterator().next();
+      unused.remove(oldest);
+      reach.remove(oldest);
+    }
   }
 
   /** By pool, the GPUs of the nodes that are ready and not cordoned. */

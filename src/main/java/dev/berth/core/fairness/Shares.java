@@ -44,6 +44,8 @@ public final class Shares {
   private long meterRevision = -1;
   private long revision;
   private long gains;
+  private long markings;
+  private long allMarkedAt;
 
   Shares(
       Budgets budgets,
@@ -73,6 +75,20 @@ public final class Shares {
   /** Grows with each change that can move a waiter forward in the order. */
   public long gains() {
     return gains;
+  }
+
+  /**
+   * Grows with each change to what a namespace's waiters may have by fair sharing, or to their
+   * place in the order.
+   */
+  public long revision(String namespace) {
+    TenantUnits tenant = units.tenant(namespace);
+    return tenant == null || !tenant.member ? allMarkedAt : Math.max(allMarkedAt, tenant.markedAt);
+  }
+
+  /** Grows when that changes for all at once. */
+  public long revisionOfAll() {
+    return allMarkedAt;
   }
 
   public boolean hasMembers() {
@@ -107,14 +123,21 @@ public final class Shares {
     }
     List<TenantUnits> changed = units.takeChanged();
     if (inUse() || !changed.isEmpty()) {
-      boolean all = pools.refresh() || helps;
+      boolean resized = pools.refresh();
+      if (resized) {
+        units.poolsChanged();
+      }
+      boolean all = resized || helps;
       boolean gained = all;
+      allMarkedAt = all ? ++markings : allMarkedAt;
       if (hasMembers() && (all || !changed.isEmpty())) {
         split(all ? units.tenants() : changed, all);
       }
       for (TenantUnits tenant :
           all || !changed.isEmpty() ? units.tenants() : List.<TenantUnits>of()) {
         if (tenant.stale) {
+          tenant.markedAt = changes.simulating() ? tenant.markedAt : ++markings;
+          changes.touched(tenant.namespace);
           helps |= tenant.mark(units::get);
           gained |= tenant.gained;
         }

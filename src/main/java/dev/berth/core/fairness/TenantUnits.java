@@ -63,6 +63,9 @@ public final class TenantUnits {
 
   private boolean newVictim;
 
+  /** When its tiers were last worked out, on the counter of {@link Shares}. */
+  long markedAt;
+
   /**
    * Whether the latest marking may have raised a waiter's tier. That of a gang's growth rises with
    * its minimum's.

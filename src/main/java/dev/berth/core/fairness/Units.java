@@ -35,6 +35,10 @@ public final class Units {
   private final Map<String, Instant> leaving = new LinkedHashMap<>();
   private final Set<String> victims = new HashSet<>();
   private final Set<TenantUnits> changed = new LinkedHashSet<>();
+
+  /** By waiter, what it needs in each pool, until it or the pools change. */
+  private final Map<String, Map<String, Long>> needs = new HashMap<>();
+
   private int movable;
 
   Units(Pools pools) {
@@ -101,6 +105,7 @@ public final class Units {
 
   /** Sets the waiter with this uid; null for none. */
   public void putWaiting(String uid, @Nullable Waiting now) {
+    needs.remove(uid);
     Waiting before = now == null ? waiting.remove(uid) : waiting.put(uid, now);
     if (now != null && !now.equals(before)) {
       ask(open(now.holder().tenant()), now.all(), 1);
@@ -121,6 +126,17 @@ public final class Units {
 
   public boolean isVictim(String id) {
     return victims.contains(id);
+  }
+
+  Map<String, Long> needs(String uid) {
+    Waiting found = waiting.get(uid);
+    return found == null
+        ? Map.of()
+        : needs.computeIfAbsent(uid, unused -> pools.reachedBy(found.least()));
+  }
+
+  void poolsChanged() {
+    needs.clear();
   }
 
   TenantUnits open(String namespace) {

@@ -12,6 +12,8 @@ import dev.berth.core.model.Resources;
 import dev.berth.core.model.Share;
 import java.time.Duration;
 import java.time.Instant;
+import java.util.Collection;
+import java.util.Collections;
 import java.util.Comparator;
 import java.util.HashMap;
 import java.util.List;
@@ -91,6 +93,10 @@ public final class HeldCapacity {
     return holds.isEmpty()
         ? "a workload for which pods are being evicted"
         : "a larger workload which has waited long";
+  }
+
+  public Collection<Hold> all() {
+    return Collections.unmodifiableCollection(holds.values());
   }
 
   public @Nullable Hold of(String waiter) {

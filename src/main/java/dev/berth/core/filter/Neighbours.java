@@ -56,6 +56,7 @@ public final class Neighbours {
   private final Deque<Move> moves = new ArrayDeque<>();
 
   private long forgottenAt;
+  private long allChangedAt;
 
   private final Changes changes;
   private final Map<String, Resident> residents = new HashMap<>();
@@ -83,6 +84,7 @@ public final class Neighbours {
     }
     if (resident != null) {
       add(resident, 1);
+      resident.labels().values().forEach(changes::touched);
     }
     if (before != null) {
       add(before, -1);
@@ -102,6 +104,12 @@ public final class Neighbours {
   void allChanged() {
     changes.changed(Changes.Topic.NEIGHBOURS);
     forgottenAt = changes.now();
+    allChangedAt = forgottenAt;
+  }
+
+  /** Grows with each such change. */
+  public long revisionOfAll() {
+    return allChangedAt;
   }
 
   /**

@@ -5,7 +5,6 @@ import static java.util.Objects.requireNonNull;
 import dev.berth.core.commands.Outbox;
 import dev.berth.core.filter.Cluster;
 import dev.berth.core.ledger.Changes;
-import dev.berth.core.model.Charge;
 import dev.berth.core.model.Reason;
 import dev.berth.core.model.Resources;
 import dev.berth.core.model.WaitingCondition;
@@ -21,6 +20,7 @@ import dev.berth.core.planning.PodPlanner;
 import dev.berth.core.planning.Result;
 import dev.berth.core.pods.PodState;
 import dev.berth.core.pods.Successors;
+import dev.berth.core.queue.BudgetObstacles;
 import dev.berth.core.queue.Holds;
 import dev.berth.core.queue.Obstacle;
 import dev.berth.core.queue.SchedulingQueue;
@@ -203,22 +203,9 @@ record PendingGangs(
 
   private List<Obstacle> obstacles(GangPlanner planner, WaitingCondition why) {
     Cluster cluster = planners.cluster();
-    if (Reason.BUDGET.isOf(why)) {
-      List<Charge> least =
-          Charge.merged(
-              planner.sets().stream()
-                  .filter(set -> Obstacle.hasFixedPrice(set.demand()))
-                  .flatMap(
-                      set ->
-                          cluster
-                              .pricing()
-                              .anywhere(set.demand(), 1, set.demand().className())
-                              .stream()
-                              .map(charge -> charge.times(set.goal().count()))));
-      String tenant = planner.holder().tenant();
-      return cluster.quota(tenant).overLimits(least, List.of()).stream()
-          .flatMap(over -> Stream.ofNullable(Obstacle.ofLimit(cluster, tenant, over)))
-          .toList();
+    Obstacle ofBudgets = BudgetObstacles.of(cluster, planner, why);
+    if (ofBudgets != null) {
+      return List.of(ofBudgets);
     }
     return planner.sets().stream()
         .filter(set -> Reason.CAPACITY.isOf(why) && !set.differsByRank())

@@ -204,6 +204,7 @@ public final class Budgets {
   private void addTo(BudgetChain chain, String counter, long milli) {
     for (BudgetAccount budget : chain.budgets()) {
       Sums.add(budget.used, counter, milli);
+      changes.touched(budget.spec().name());
       changed.add(budget.spec().name());
     }
   }

@@ -9,6 +9,7 @@ import java.util.EnumSet;
 import java.util.HashMap;
 import java.util.Map;
 import java.util.Set;
+import java.util.function.Consumer;
 
 /**
  * What changed when, on a counter. A waiter notes the counter when it is refused, and later looks
@@ -53,6 +54,7 @@ public final class Changes {
 
   private final Map<String, Opening> openings = new HashMap<>();
   private final Map<Topic, Long> topics = new EnumMap<>(Topic.class);
+  private Consumer<String> touchListener = key -> {};
   private long now;
   private int simulations;
 
@@ -78,6 +80,21 @@ public final class Changes {
     if (!simulating()) {
       topics.put(topic, ++now);
     }
+  }
+
+  /**
+   * Notes a change under a key: the name of a budget whose use, holds or tiers have changed, or the
+   * value of a label of a pod that has come to a node. It wakes nobody by itself.
+   */
+  public void touched(String key) {
+    if (!simulating()) {
+      touchListener.accept(key);
+    }
+  }
+
+  /** Tells one listener each such key. It must only take note. */
+  public void onTouch(Consumer<String> listener) {
+    touchListener = listener;
   }
 
   /** Counts a simulation as opened (1) or closed (-1). While any is open, no change is noted. */

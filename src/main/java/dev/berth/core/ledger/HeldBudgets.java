@@ -1,28 +1,25 @@
 package dev.berth.core.ledger;
 
-import static java.util.Objects.requireNonNull;
-
 import dev.berth.core.model.Charge;
 import dev.berth.core.model.Holder;
-import java.util.ArrayList;
-import java.util.Collections;
+import dev.berth.core.model.Index;
 import java.util.Comparator;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Set;
+import java.util.stream.Stream;
 
 /**
  * The holds on budgets: what is kept under them for waiters that have waited long, as it is freed.
  */
 public final class HeldBudgets {
   /** All that one waiter will be charged. */
-  record Hold(Holder waiter, BudgetChain chain, List<Charge> charges) {
+  public record Hold(Holder waiter, BudgetChain chain, List<Charge> charges) {
     /**
      * What is kept under one limit. It is only as much as the waiter could use now under its
      * tightest limit, so that a team which waits for its own budget keeps little of its parent's.
      */
-    long under(BudgetAccount budget, Limits.Limit limit) {
+    public long under(BudgetAccount budget, Limits.Limit limit) {
       if (!chain.budgets().contains(budget)) {
         return 0;
       }
@@ -42,7 +39,11 @@ public final class HeldBudgets {
   private final Budgets budgets;
   private final Changes changes;
   private final Map<String, Entry> entries = new HashMap<>();
-  private final Map<String, Map<String, Entry>> byTenant = new HashMap<>();
+
+  /** The waiters, by each budget of their chains, as the budgets were after this many edits. */
+  private Index<String, String> byBudget = new Index<>();
+
+  private long edits;
 
   public HeldBudgets(Budgets budgets, Changes changes) {
     this.budgets = budgets;
@@ -57,10 +58,15 @@ public final class HeldBudgets {
     return entries.containsKey(waiter);
   }
 
+  /** Whether a hold is still as it was. */
+  public boolean has(Hold hold) {
+    return new Entry(hold.waiter(), hold.charges()).equals(entries.get(hold.waiter().uid()));
+  }
+
   public void put(Holder waiter, List<Charge> charges) {
     Entry entry = new Entry(waiter, charges);
-    byTenant.computeIfAbsent(waiter.tenant(), unused -> new HashMap<>()).put(waiter.uid(), entry);
     if (!entry.equals(entries.put(waiter.uid(), entry))) {
+      index(waiter, true);
       changes.changed(Changes.Topic.BUDGETS);
     }
   }
@@ -68,8 +74,7 @@ public final class HeldBudgets {
   public void remove(String waiter) {
     Entry removed = entries.remove(waiter);
     if (removed != null) {
-      requireNonNull(byTenant.get(removed.waiter().tenant())).remove(waiter);
-      byTenant.remove(removed.waiter().tenant(), Map.of());
+      index(removed.waiter(), false);
       changes.changed(Changes.Topic.BUDGETS);
     }
   }
@@ -79,23 +84,30 @@ public final class HeldBudgets {
    * limit.
    */
   List<Hold> ahead(Holder waiter, BudgetChain chain, Comparator<Holder> order) {
-    List<BudgetAccount> limiting =
-        chain.budgets().stream().filter(budget -> !budget.limits().all().isEmpty()).toList();
-    List<Hold> holds = new ArrayList<>();
-    for (Map.Entry<String, Map<String, Entry>> tenant :
-        limiting.isEmpty()
-            ? Set.<Map.Entry<String, Map<String, Entry>>>of()
-            : byTenant.entrySet()) {
-      BudgetChain theirs = budgets.chain(tenant.getKey());
-      if (!Collections.disjoint(theirs.budgets(), limiting)) {
-        tenant.getValue().values().stream()
-            .filter(
-                entry ->
-                    !entry.waiter().uid().equals(waiter.uid())
-                        && order.compare(entry.waiter(), waiter) < 0)
-            .forEach(entry -> holds.add(new Hold(entry.waiter(), theirs, entry.charges())));
-      }
+    if (edits != budgets.edits()) {
+      edits = budgets.edits();
+      byBudget = new Index<>();
+      entries.values().forEach(entry -> index(entry.waiter(), true));
     }
-    return holds;
+    return chain.budgets().stream()
+        .filter(budget -> !budget.limits().all().isEmpty())
+        .flatMap(budget -> byBudget.get(budget.spec().name()).stream())
+        .distinct()
+        .flatMap(uid -> Stream.ofNullable(entries.get(uid)))
+        .filter(
+            entry ->
+                !entry.waiter().uid().equals(waiter.uid())
+                    && order.compare(entry.waiter(), waiter) < 0)
+        .map(
+            entry ->
+                new Hold(entry.waiter(), budgets.chain(entry.waiter().tenant()), entry.charges()))
+        .toList();
+  }
+
+  private void index(Holder waiter, boolean present) {
+    for (BudgetAccount budget : budgets.chain(waiter.tenant()).budgets()) {
+      byBudget.set(budget.spec().name(), waiter.uid(), present);
+      changes.touched(budget.spec().name());
+    }
   }
 }

@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 import dev.berth.core.dra.DeviceCatalog;
 import dev.berth.core.dra.Published;
 import dev.berth.core.model.Charge;
+import dev.berth.core.model.Quantities;
 import dev.berth.core.model.Resources;
 import dev.berth.core.model.Share;
 import dev.berth.core.model.cluster.ClassSpec;
@@ -255,5 +256,10 @@ public record Pricing(
     }
     charges.sort(Comparator.comparing(Charge::resource));
     return List.copyOf(charges);
+  }
+
+  /** The least that a demand could be charged, on any node that there may ever be. */
+  public List<Charge> atLeast(Demand demand) {
+    return anywhere(demand, Quantities.MAX, demand.className());
   }
 }

@@ -163,24 +163,45 @@ public final class Quota {
     return null;
   }
 
+  /**
+   * A limit under which holds leave too little.
+   *
+   * @param most what use and holds may add up to for the charges to fit
+   */
+  public record Kept(
+      BudgetAccount budget, Limits.Limit limit, List<HeldBudgets.Hold> holds, long most) {
+    public boolean isTooMuch() {
+      long taken = budget.used(limit);
+      for (HeldBudgets.Hold hold : holds) {
+        taken += hold.under(budget, limit);
+      }
+      return taken > most;
+    }
+  }
+
   /** Whether these charges would take what is kept for another waiter. */
   public @Nullable Blocker checkHolds(List<Charge> charges, List<Charge> earlier) {
+    Kept kept = kept(charges, earlier);
+    return kept == null
+        ? null
+        : Reason.HELD_FOR_OTHER.because(
+            "what is freed under %s in budget %s is kept for a workload that is ahead in the queue, and has waited long"
+                .formatted(kept.limit().key(), kept.budget().spec().name()));
+  }
+
+  /** The first limit under which they would, or null. */
+  public @Nullable Kept kept(List<Charge> charges, List<Charge> earlier) {
     for (BudgetAccount budget : holds.isEmpty() ? List.<BudgetAccount>of() : chain.budgets()) {
       for (Limits.Limit limit : budget.limits().all()) {
         long added = limit.of(charges) + limit.of(earlier);
-        long kept = holds.stream().mapToLong(hold -> hold.under(budget, limit)).sum();
-        boolean held =
+        List<HeldBudgets.Hold> under =
             holds.stream()
-                .anyMatch(
-                    hold ->
-                        hold.chain().budgets().contains(budget) && limit.of(hold.charges()) > 0);
-        if (held
-            && added > 0
-            && limit.of(charges) > 0
-            && budget.used(limit) + added + kept > limit.milli() + surge(budget, limit)) {
-          return Reason.HELD_FOR_OTHER.because(
-              "what is freed under %s in budget %s is kept for a workload that is ahead in the queue, and has waited long"
-                  .formatted(limit.key(), budget.spec().name()));
+                .filter(
+                    hold -> hold.chain().budgets().contains(budget) && limit.of(hold.charges()) > 0)
+                .toList();
+        Kept kept = new Kept(budget, limit, under, limit.milli() + surge(budget, limit) - added);
+        if (!under.isEmpty() && added > 0 && limit.of(charges) > 0 && kept.isTooMuch()) {
+          return kept;
         }
       }
     }

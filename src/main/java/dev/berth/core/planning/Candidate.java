@@ -9,6 +9,7 @@ import dev.berth.core.model.pod.PodFact;
 import java.util.Collection;
 import java.util.List;
 import java.util.Optional;
+import java.util.Set;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
@@ -40,6 +41,19 @@ public interface Candidate {
     return plan(vacated, vacated.cluster().nodes()) instanceof Plan plan
         ? plan.charges()
         : List.of();
+  }
+
+  /** What it would be charged at least, wherever it went; nothing if that is not known. */
+  default List<Charge> leastCharges(Cluster cluster) {
+    return List.of();
+  }
+
+  /**
+   * Each bill that it could get on the nodes as they are, whatever runs there; none if that is not
+   * known.
+   */
+  default Set<List<Charge>> possibleCharges(Cluster cluster) {
+    return Set.of();
   }
 
   /** The GPU resource to hold for it, if smaller waiters could pass it for ever. */

@@ -2,9 +2,11 @@ package dev.berth.core.planning;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.berth.core.filter.Cluster;
 import dev.berth.core.filter.Simulation;
 import dev.berth.core.ledger.NodeState;
 import dev.berth.core.ledger.Usage;
+import dev.berth.core.model.Charge;
 import dev.berth.core.model.Holder;
 import dev.berth.core.model.Resources;
 import dev.berth.core.model.gang.Assignment;
@@ -52,6 +54,16 @@ public final class GangPlanner implements Candidate {
   public boolean hasRulesAboutPods() {
     return sets.stream()
         .anyMatch(set -> !set.demand().podRules().requiresNothing() || set.differsByRank());
+  }
+
+  @Override
+  public List<Charge> leastCharges(Cluster cluster) {
+    return Charge.merged(
+        sets.stream()
+            .flatMap(
+                set ->
+                    cluster.pricing().atLeast(set.demand()).stream()
+                        .map(charge -> charge.times(set.goal().count()))));
   }
 
   public List<PodSet> sets() {

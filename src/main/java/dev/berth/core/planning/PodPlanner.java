@@ -2,6 +2,7 @@ package dev.berth.core.planning;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.berth.core.filter.Cluster;
 import dev.berth.core.filter.FilterFailure;
 import dev.berth.core.filter.FilterResult;
 import dev.berth.core.filter.NodeBackoff;
@@ -35,6 +36,8 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.function.Function;
+import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -141,6 +144,38 @@ public final class PodPlanner implements Candidate {
     return Charge.merged(Stream.concat(bill.charges().stream(), bill.credit().stream())).stream()
         .filter(charge -> charge.milli() > 0)
         .toList();
+  }
+
+  @Override
+  public List<Charge> leastCharges(Cluster cluster) {
+    return unpaid(cluster.pricing()::atLeast);
+  }
+
+  @Override
+  public Set<List<Charge>> possibleCharges(Cluster cluster) {
+    Demand demand = pod.demand();
+    if (cluster.devices().enabled()) {
+      return Set.of();
+    }
+    if (!pod.scheduling().isNative()) {
+      try (Simulation on = new Simulation(cluster)) {
+        return Set.of(unpaid(checksOn(on).quota()::worstCase));
+      }
+    }
+    List<Charge> least = cluster.pricing().atLeast(demand);
+    return cluster.nodes().stream()
+        .filter(
+            node ->
+                demand.nodeRules().selects(node.node())
+                    && least.stream().allMatch(charge -> node.allocatable(charge.resource()) > 0))
+        .map(node -> unpaid(priced -> cluster.pricing().onNode(priced, node.name())))
+        .collect(Collectors.toSet());
+  }
+
+  /** Its bill; nothing once another pod of its Workload has paid. */
+  private List<Charge> unpaid(Function<Demand, List<Charge>> price) {
+    Billing.Bill bill = planners.billing().bill(pod, price);
+    return bill.credit().isEmpty() ? bill.charges() : List.of();
   }
 
   /** Chooses a node, whichever scheduler the pod has. A blocker counts only these nodes. */

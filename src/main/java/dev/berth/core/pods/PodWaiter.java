@@ -5,7 +5,6 @@ import dev.berth.core.commands.Placement;
 import dev.berth.core.filter.Cluster;
 import dev.berth.core.ledger.Changes;
 import dev.berth.core.ledger.NodeState;
-import dev.berth.core.model.Blocker;
 import dev.berth.core.model.Reason;
 import dev.berth.core.model.WaitingCondition;
 import dev.berth.core.model.pod.PodFact;
@@ -14,6 +13,7 @@ import dev.berth.core.planning.Candidate;
 import dev.berth.core.planning.Plan;
 import dev.berth.core.planning.Planners;
 import dev.berth.core.planning.Result;
+import dev.berth.core.queue.BudgetObstacles;
 import dev.berth.core.queue.HoldCandidate;
 import dev.berth.core.queue.Holds;
 import dev.berth.core.queue.Obstacle;
@@ -99,7 +99,6 @@ record PodWaiter(Place place, Object equivalenceKey, PodState pod, PendingPods p
     return result instanceof Blocked blocked ? blocked : null;
   }
 
-  /** A limit is an obstacle only if it would be exceeded on any node. */
   @Override
   public List<Obstacle> obstacles(Blocked blocked) {
     Cluster cluster = pending.planners().cluster();
@@ -107,11 +106,17 @@ record PodWaiter(Place place, Object equivalenceKey, PodState pod, PendingPods p
     if (pending.replicas().replaces(pod)) {
       return List.of();
     }
-    if (blocked.blocker() instanceof Blocker.OverLimit) {
-      return fact.workload() != null || !Obstacle.hasFixedPrice(fact.demand())
-          ? List.of()
-          : Stream.ofNullable(Obstacle.ofLimit(cluster, fact.ref().namespace(), blocked.blocker()))
-              .toList();
+    Obstacle ofBudgets = BudgetObstacles.of(cluster, candidate(), blocked.condition());
+    if (ofBudgets != null) {
+      return List.of(ofBudgets);
+    }
+    if (Reason.HELD_FOR_OTHER.isOf(blocked.condition())) {
+      return fact.scheduling().isNative()
+              && cluster.kept().isEmpty()
+              && Set.of(Changes.Topic.CLASSES, Changes.Topic.FAIRNESS)
+                  .containsAll(blocked.retryOn())
+          ? List.of(Obstacle.HeldNodes.of(cluster, fact))
+          : List.of();
     }
     boolean ofPods = Reason.NODE_AFFINITY.isOf(blocked.condition());
     if (!fact.scheduling().isNative() || !(ofPods || Reason.CAPACITY.isOf(blocked.condition()))) {
@@ -124,10 +129,10 @@ record PodWaiter(Place place, Object equivalenceKey, PodState pod, PendingPods p
             && Set.of(Changes.Topic.CLASSES, Changes.Topic.NEIGHBOURS, Changes.Topic.FAIRNESS)
                 .containsAll(blocked.retryOn());
     return Stream.of(
+            new Obstacle.NoneSelected(fact.demand().nodeRules()),
+            ofPods && cluster.neighbours().lacksCompany(fact) ? new Obstacle.NoCompany(fact) : null,
             Obstacle.TooFewGpus.of(cluster, fact.demand(), 1, null),
-            onlyOfPods
-                ? new Obstacle.OtherPods(fact, cluster.neighbours().lacksCompany(fact))
-                : Obstacle.NoNode.of(fact.demand(), blocked))
+            onlyOfPods ? new Obstacle.OtherPods(fact) : Obstacle.NoNode.of(fact.demand(), blocked))
         .filter(Objects::nonNull)
         .toList();
   }

@@ -1,6 +1,5 @@
 package dev.berth.core.queue;
 
-import static java.util.Objects.requireNonNull;
 
 import dev.berth.core.filter.Cluster;
 import dev.berth.core.filter.Simulation;
@@ -12,7 +11,6 @@ import dev.berth.core.planning.Candidate;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.HashMap;
-import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -29,40 +27,24 @@ public final class BudgetHolds {
    */
   private static final Duration RECHECK = Duration.ofSeconds(10);
 
-  /**
-   * Beyond this many, the waiters are looked at again one after the other, with a pause for each.
-   */
-  private static final int AT_ONCE = 64;
-
-  private static final Duration PAUSE = Duration.ofMillis(50);
-
-  private static final class Verdict {
-    final List<Charge> cost;
-    String waiter = "";
-    Runnable retry = () -> {};
-
-    Verdict(List<Charge> cost) {
-      this.cost = cost;
-    }
-  }
-
   private final Cluster cluster;
   private final Timers timers;
   private final Duration holdAfter;
+  private final Recounts recounts;
 
   /** By the waiters' needs. They all end together, with the vacated cluster that they rest on. */
-  private final Map<Object, Verdict> verdicts = new LinkedHashMap<>();
+  private final Map<Object, List<Charge>> costs = new HashMap<>();
 
   /** Of waiters with equal needs only the first is tried, so only it may have a hold. */
   private final Map<Object, Holder> keepers = new HashMap<>();
 
   private final Map<String, Object> needsOfKeeper = new HashMap<>();
 
-  private final Map<String, Runnable> toRetry = new LinkedHashMap<>();
   private @Nullable Cluster vacated;
   private long nodeFacts;
 
-  BudgetHolds(Cluster cluster, Timers timers, Duration holdAfter) {
+  BudgetHolds(Cluster cluster, Timers timers, Duration holdAfter, Recounts recounts) {
+    this.recounts = recounts;
     this.cluster = cluster;
     this.timers = timers;
     this.holdAfter = holdAfter;
@@ -88,24 +70,25 @@ public final class BudgetHolds {
       timers.at(timer(waiter.uid()), Optional.of(due).filter(time -> wanted), retry);
       return;
     }
-    Verdict verdict = verdicts.computeIfAbsent(needs, unused -> judge(candidate));
-    verdict.waiter = waiter.uid();
-    verdict.retry = retry;
     // It needs no hold while one ahead of it lets nobody in.
-    List<Charge> least = verdict.cost.stream().map(charge -> charge.withMilli(1)).toList();
+
+    List<Charge> cost =
+        letsNobodyIn(waiter, candidate.leastCharges(cluster))
+            ? List.of()
+            : costs.computeIfAbsent(needs, unused -> judge(candidate));
     Holder twin = keepers.getOrDefault(needs, waiter);
     boolean other = !twin.uid().equals(waiter.uid());
     boolean behind = other && Holder.SERVING.compare(twin, waiter) < 0;
     if (other && !behind) {
       forget(twin.uid());
     }
-    if (behind || least.isEmpty() || cluster.quota(waiter).checkHolds(least, List.of()) != null) {
+    if (behind || cost.isEmpty() || letsNobodyIn(waiter, cost)) {
       forget(waiter.uid());
       return;
     }
     keepers.remove(needsOfKeeper.put(waiter.uid(), needs));
     keepers.put(needs, waiter);
-    cluster.heldBudgets().put(waiter, verdict.cost);
+    cluster.heldBudgets().put(waiter, cost);
   }
 
   /** Adds to why a waiter waits that it has a hold. */
@@ -121,7 +104,14 @@ public final class BudgetHolds {
     cluster.heldBudgets().remove(waiter);
   }
 
-  private Verdict judge(Candidate candidate) {
+  private boolean letsNobodyIn(Holder waiter, List<Charge> charges) {
+    return cluster
+            .quota(waiter)
+            .checkHolds(charges.stream().map(charge -> charge.withMilli(1)).toList(), List.of())
+        != null;
+  }
+
+  private List<Charge> judge(Candidate candidate) {
     if (vacated == null) {
       long revision = cluster.revision();
       timers.after(RECHECK, () -> expire(revision));
@@ -131,34 +121,15 @@ public final class BudgetHolds {
       nodeFacts = cluster.ledger().nodeFacts();
     }
     try (Simulation simulation = Simulation.withVacatedBudgets(vacated)) {
-      return new Verdict(candidate.cost(simulation));
+      return candidate.cost(simulation);
     }
   }
 
   private void expire(long judgedAt) {
-    List<Verdict> ended = List.copyOf(verdicts.values());
-    verdicts.clear();
+    costs.clear();
     vacated = null;
     if (cluster.revision() != judgedAt) {
-      ended.stream().limit(AT_ONCE).forEach(verdict -> verdict.retry.run());
-      boolean idle = toRetry.isEmpty();
-      ended.stream()
-          .skip(AT_ONCE)
-          .forEach(verdict -> toRetry.putIfAbsent(verdict.waiter, verdict.retry));
-      if (idle) {
-        retryLater();
-      }
-    }
-  }
-
-  private void retryLater() {
-    if (!toRetry.isEmpty()) {
-      timers.after(
-          PAUSE,
-          () -> {
-            requireNonNull(toRetry.remove(toRetry.keySet().iterator().next())).run();
-            retryLater();
-          });
+      recounts.repeat();
     }
   }
 

@@ -24,10 +24,8 @@ final class EquivalenceClass {
 
   long blockedAt;
 
-  /** What alone explains that, if anything does, and how often the budgets had been edited then. */
+  /** What alone explains that, if anything does. */
   Obstacles.@Nullable Watched obstacle;
-
-  long budgetEdits;
 
   /** Whether every member's message is due to get the current numbers. */
   boolean recount;

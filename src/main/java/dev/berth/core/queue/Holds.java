@@ -73,11 +73,11 @@ public final class Holds {
   private long reviewedAt;
   private Instant nextReview = Instant.MIN;
 
-  Holds(Cluster cluster, Timers timers, Duration holdAfter) {
+  Holds(Cluster cluster, Timers timers, Duration holdAfter, Recounts recounts) {
     this.cluster = cluster;
     this.timers = timers;
     this.holdAfter = holdAfter;
-    budgets = new BudgetHolds(cluster, timers, holdAfter);
+    budgets = new BudgetHolds(cluster, timers, holdAfter, recounts);
   }
 
   public BudgetHolds budgets() {

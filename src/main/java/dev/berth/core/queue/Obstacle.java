@@ -1,13 +1,14 @@
 package dev.berth.core.queue;
 
+import dev.berth.core.fairness.Fairness;
+import dev.berth.core.fairness.Shares;
 import dev.berth.core.filter.Cluster;
 import dev.berth.core.filter.FilterFailure;
+import dev.berth.core.filter.HeldCapacity;
 import dev.berth.core.filter.NodeFilter;
-import dev.berth.core.ledger.BudgetAccount;
 import dev.berth.core.ledger.Changes;
-import dev.berth.core.ledger.Limits;
 import dev.berth.core.ledger.NodeState;
-import dev.berth.core.model.Blocker;
+import dev.berth.core.model.Requirement;
 import dev.berth.core.model.cluster.ClassSpec;
 import dev.berth.core.model.device.DeviceDemand;
 import dev.berth.core.model.pod.Demand;
@@ -18,6 +19,7 @@ import java.util.Comparator;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -33,39 +35,31 @@ public interface Obstacle {
   boolean stands(Cluster cluster, long since);
 
   /**
-   * That of the limit which a blocker names, if it is one. It stands until enough has been freed
-   * under that limit. A limit with surge is none, since a waiter may come to be let past it.
+   * The keys of which one must be {@linkplain Changes#touched touched} for it to end, unless a
+   * node, a namespace, a class or the tree of budgets changes. Null if any change can end it.
    */
-  static @Nullable Obstacle ofLimit(Cluster cluster, String tenant, Blocker blocker) {
-    if (!(blocker instanceof Blocker.OverLimit over)) {
-      return null;
-    }
-    for (BudgetAccount budget : cluster.budgets().chain(tenant).budgets()) {
-      Limits.Limit limit = budget.limits().on(Limits.counterOf(over.key()));
-      if (limit != null
-          && budget.limits().surge() == 0
-          && budget.spec().name().equals(over.budget())) {
-        return new FullLimit(budget, limit, budget.used(limit) - (over.needed() - over.limit()));
-      }
-    }
+  default @Nullable List<String> keys() {
     return null;
   }
 
   /**
-   * Whether what it is charged depends on nothing that other pods do. Only then is a limit an
-   * obstacle.
+   * Whether a waiter names it only when it stands, so that it takes no first check of all nodes.
    */
-  static boolean hasFixedPrice(Demand demand) {
-    return demand.share() == null && demand.devices().equals(DeviceDemand.NONE);
+  default boolean isKnownToStand() {
+    return false;
   }
 
-  /**
-   * More than this much is used under a limit. An edit of any budget has all waiters tried again.
-   */
-  record FullLimit(BudgetAccount budget, Limits.Limit limit, long most) implements Obstacle {
+  /** A pod's selector and node affinity match no node. */
+  record NoneSelected(NodeRules rules) implements Obstacle {
     @Override
     public boolean stands(Cluster cluster, long since) {
-      return budget.used(limit) > most;
+      return cluster.ledger().openedSince(since).stream()
+          .noneMatch(node -> rules.selects(node.node()));
+    }
+
+    @Override
+    public List<String> keys() {
+      return List.of();
     }
   }
 
@@ -85,7 +79,7 @@ public interface Obstacle {
     /** Null unless the demand is for whole GPUs, with no ResourceClaim. */
     public static @Nullable Obstacle of(
         Cluster cluster, Demand demand, int pods, @Nullable String domain) {
-      return !hasFixedPrice(demand)
+      return demand.share() != null || !demand.devices().equals(DeviceDemand.NONE)
           ? null
           : demand.requests().amounts().keySet().stream()
               .filter(cluster.pricing()::isGpu)
@@ -170,25 +164,86 @@ public interface Obstacle {
     }
   }
 
-  /**
-   * A pod's rules about other pods, or theirs about it, keep it off every node that has room.
-   *
-   * @param alone whether no pod anywhere meets its affinity, so that room does not matter
-   */
-  record OtherPods(PodFact pod, boolean alone) implements Obstacle {
+  /** No pod anywhere meets a pod's affinity. */
+  record NoCompany(PodFact pod) implements Obstacle {
+    @Override
+    public boolean isKnownToStand() {
+      return true;
+    }
+
     @Override
     public boolean stands(Cluster cluster, long since) {
-      if (cluster.neighbours().concernSince(pod, since)) {
-        return false;
-      }
-      List<NodeState> opened = alone ? List.of() : cluster.ledger().openedSince(since);
-      NodeFilter filter = opened.isEmpty() ? null : new NodeFilter(pod, cluster);
-      return filter == null
-          || opened.stream()
-              .allMatch(
-                  node ->
-                      filter.check(node) instanceof FilterFailure failure
-                          && failure.kind() != FilterFailure.Kind.HELD);
+      return !cluster.neighbours().concernSince(pod, since)
+          || cluster.neighbours().lacksCompany(pod);
     }
+
+    /** A pod that meets all terms has one of the values that any of them asks for. */
+    @Override
+    public @Nullable List<String> keys() {
+      return pod.demand().podRules().affinity().stream()
+          .flatMap(term -> term.pods().requirements().stream())
+          .filter(requirement -> requirement.operator().equals("In"))
+          .findFirst()
+          .map(Requirement::values)
+          .orElse(null);
+    }
+  }
+
+  /** A pod's rules about other pods, or theirs about it, keep it off every node that has room. */
+  record OtherPods(PodFact pod) implements Obstacle {
+    @Override
+    public boolean isKnownToStand() {
+      return true;
+    }
+
+    @Override
+    public boolean stands(Cluster cluster, long since) {
+      return !cluster.neighbours().concernSince(pod, since)
+          && fitsNone(pod, cluster, since, failure -> failure.kind() != FilterFailure.Kind.HELD);
+    }
+  }
+
+  /**
+   * Holds leave a pod too little on every node that has room, while the tiers do not let it pass
+   * them.
+   */
+  record HeldNodes(PodFact pod, long tiers) implements Obstacle {
+    @Override
+    public boolean isKnownToStand() {
+      return true;
+    }
+
+    public static HeldNodes of(Cluster cluster, PodFact pod) {
+      return new HeldNodes(pod, tiers(cluster, pod));
+    }
+
+    @Override
+    public boolean stands(Cluster cluster, long since) {
+      Fairness fairness = cluster.fairness();
+      // Once the pod has gone it has no tier, and so no longer stands for those like it.
+      return (!fairness.shares().hasMembers() || fairness.units().waiting(pod.uid()) != null)
+          && tiers == tiers(cluster, pod)
+          && fitsNone(pod, cluster, since, failure -> true);
+    }
+
+    private static long tiers(Cluster cluster, PodFact pod) {
+      Shares shares = cluster.fairness().shares();
+      long latest = shares.revision(pod.ref().namespace());
+      for (HeldCapacity.Hold hold : cluster.held().all()) {
+        latest = Math.max(latest, shares.revision(hold.waiter().tenant()));
+      }
+      return latest;
+    }
+  }
+
+  /** Whether each node that has gained room still turns a pod down, in a way that lasts. */
+  private static boolean fitsNone(
+      PodFact pod, Cluster cluster, long since, Predicate<FilterFailure> lasts) {
+    List<NodeState> opened = cluster.ledger().openedSince(since);
+    NodeFilter filter = opened.isEmpty() ? null : new NodeFilter(pod, cluster);
+    return filter == null
+        || opened.stream()
+            .allMatch(
+                node -> filter.check(node) instanceof FilterFailure failure && lasts.test(failure));
   }
 }

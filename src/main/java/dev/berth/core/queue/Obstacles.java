@@ -1,6 +1,7 @@
 package dev.berth.core.queue;
 
 import dev.berth.core.filter.Cluster;
+import dev.berth.core.ledger.Changes;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -12,6 +13,7 @@ final class Obstacles {
   /** An obstacle, and what is known of it. */
   final class Watched {
     private final Obstacle obstacle;
+    private final long edits = edits();
     private long checkedAt = Long.MIN_VALUE;
     private long stoodAt = Long.MIN_VALUE;
     private long revision;
@@ -21,15 +23,24 @@ final class Obstacles {
       this.obstacle = obstacle;
     }
 
+    /** Has it checked anew, even if the change counter stands still. */
+    void doubt() {
+      checkedAt = Long.MIN_VALUE;
+    }
+
+    @Nullable List<String> keys() {
+      return obstacle.keys();
+    }
+
     /**
      * Room that is taken is no change on the counter, and can make a fallen obstacle stand again.
      */
     boolean stands() {
       long now = cluster.changes().now();
-      if (checkedAt != now || (!stands && revision != cluster.revision())) {
+      if (checkedAt != now || (revision != cluster.revision() && !stands)) {
         checkedAt = now;
         revision = cluster.revision();
-        stands = obstacle.stands(cluster, stoodAt);
+        stands = edits == edits() && obstacle.stands(cluster, stoodAt);
         stoodAt = stands ? now : stoodAt;
       }
       return stands;
@@ -48,11 +59,13 @@ final class Obstacles {
   /** The first of a waiter's obstacles that stands, or null. */
   @Nullable Watched first(List<Obstacle> possible) {
     for (Obstacle obstacle : possible) {
-      Watched found = watched.computeIfAbsent(obstacle, Watched::new);
-      if (obstacle instanceof Obstacle.OtherPods) {
-        // The try that has just failed is the proof.
+      Watched found =
+          watched.compute(
+              obstacle,
+              (same, old) -> old != null && old.edits == edits() ? old : new Watched(obstacle));
+      if (obstacle.isKnownToStand()) {
         found.stoodAt = cluster.changes().now();
-        found.checkedAt = Long.MIN_VALUE;
+        found.doubt();
       }
       if (found.stands()) {
         return found;
@@ -61,11 +74,14 @@ final class Obstacles {
     return null;
   }
 
-  int size() {
-    return watched.size();
+  /**
+   * An edit of a budget or a class ends every obstacle, since it may give a waiter another reason.
+   */
+  long edits() {
+    return cluster.budgets().edits() + cluster.changes().of(Changes.Topic.CLASSES);
   }
 
-  void keepOnly(Set<Watched> used) {
+  void keepOnly(Set<@Nullable Watched> used) {
     watched.values().retainAll(used);
   }
 }

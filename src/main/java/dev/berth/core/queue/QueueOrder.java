@@ -9,6 +9,8 @@ import dev.berth.core.model.pod.PodFact;
 import java.time.Instant;
 import java.util.Collection;
 import java.util.Comparator;
+import java.util.HashMap;
+import java.util.Map;
 import java.util.Set;
 import java.util.stream.Collectors;
 
@@ -77,7 +79,9 @@ public final class QueueOrder {
             .reversed()
             .thenComparing(rank -> !ranks.contains(rank))
             .thenComparing(Comparator.naturalOrder());
-    return Comparator.comparing((Place place) -> fairness.rank(place.holder()), byRank)
+    Map<String, Fairness.Rank> known = new HashMap<>();
+    return Comparator.comparing(
+            (Place place) -> known.computeIfAbsent(place.holder(), fairness::rank), byRank)
         .thenComparing(BY_PRIORITY)
         .thenComparing(place -> !ids.contains(place.id()))
         .thenComparing(SERVING);

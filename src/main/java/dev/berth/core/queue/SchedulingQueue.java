@@ -10,17 +10,11 @@ import dev.berth.core.planning.Blocked;
 import dev.berth.core.planning.Candidate;
 import dev.berth.core.planning.Plan;
 import java.time.Duration;
-import java.util.ArrayDeque;
-import java.util.Collections;
-import java.util.Deque;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.LinkedHashSet;
-import java.util.List;
 import java.util.Map;
 import java.util.Set;
-import java.util.stream.Collectors;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -29,22 +23,8 @@ import org.jspecify.annotations.Nullable;
  * gained room, unless something else that it waits for has changed.
  */
 public final class SchedulingQueue {
-  /** The least time between two recounts of the numbers in the waiters' messages. */
-  private static final Duration RECOUNT = Duration.ofSeconds(2);
-
-  /** Each recount may rewrite every waiter, so many waiters are recounted less often. */
-  private static final Duration RECOUNT_PER_WAITER = Duration.ofMillis(20);
-
-  /**
-   * With more pools than this, those that could only get in by evicting are looked at once in this
-   * long for each pool.
-   */
-  private static final int DEEP = 256;
-
-  private static final Duration EVICTORS_PER_POOL = Duration.ofMillis(2);
-
   private final Cluster cluster;
-  private final Timers timers;
+
   private final Holds holds;
   private final Map<Object, EquivalenceClass> classes = new LinkedHashMap<>();
   private final Map<String, Waiter> byId = new HashMap<>();
@@ -59,31 +39,24 @@ public final class SchedulingQueue {
 
   private @Nullable Preemptor preemptor;
 
-  private final Map<UnschedulablePool.Kind, UnschedulablePool> pools = new LinkedHashMap<>();
+  private final ParkedPools pools;
 
   /** If a class's head was skipped, the class is retried on every change until it is parked. */
   private final Set<EquivalenceClass> skipped = new LinkedHashSet<>();
 
   private final Obstacles obstacles;
 
-  /** The classes whose messages are due for new numbers. They come after all other work. */
-  private final Deque<EquivalenceClass> toRecount = new ArrayDeque<>();
-
-  /** The sum of the waiters' {@link Waiter#objects}. */
-  private long objects;
-
-  private boolean evictorsDue;
-  private boolean evictorsPlanned;
+  private final Recounts recounts;
   private long activatedAt;
-  private boolean recountPlanned;
-  private long recountedAt;
 
   public SchedulingQueue(Cluster cluster, Timers timers, Duration holdAfter) {
     this.cluster = cluster;
-    this.timers = timers;
+
     active = new ActiveClasses(cluster.fairness());
     obstacles = new Obstacles(cluster);
-    holds = new Holds(cluster, timers, holdAfter);
+    pools = new ParkedPools(cluster, timers, obstacles);
+    recounts = new Recounts(cluster, timers, classes.values());
+    holds = new Holds(cluster, timers, holdAfter, recounts);
   }
 
   public Preemptor preemptor() {
@@ -105,7 +78,7 @@ public final class SchedulingQueue {
   public void put(Waiter waiter) {
     remove(waiter.place().id());
     byId.put(waiter.place().id(), waiter);
-    objects += waiter.objects();
+
     EquivalenceClass like = classes.computeIfAbsent(keyOf(waiter), EquivalenceClass::new);
     classOf.put(waiter.place().id(), like);
     if (waiter.place().stage() == QueueOrder.Stage.NEW_DEMAND) {
@@ -142,7 +115,7 @@ public final class SchedulingQueue {
     if (waiter == null) {
       return;
     }
-    objects -= waiter.objects();
+
     EquivalenceClass like = requireNonNull(classOf.remove(id));
     idOfHolder.remove(waiter.place().holder(), id);
     UnschedulablePool pool = like.parkedIn;
@@ -163,63 +136,21 @@ public final class SchedulingQueue {
 
   /** Sees to it that the numbers in the waiters' messages follow the changes so far. */
   public void planRecount() {
-    if (!recountPlanned && !byId.isEmpty() && cluster.revision() != recountedAt) {
-      recountPlanned = true;
-      timers.after(
-          Collections.max(List.of(RECOUNT, RECOUNT_PER_WAITER.multipliedBy(objects))),
-          this::recount);
-    }
-  }
-
-  private void recount() {
-    recountPlanned = false;
-    recountedAt = cluster.revision();
-    toRecount.clear();
-    toRecount.addAll(classes.values());
+    recounts.plan();
   }
 
   /** Activates the waiters that a change since the last call could help. */
   public void activate() {
-    if (cluster.changes().now() == activatedAt && !evictorsDue) {
+    if (cluster.changes().now() == activatedAt && !pools.isDue()) {
       return;
     }
     activatedAt = cluster.changes().now();
     skipped.forEach(this::activate);
-    pools.values().removeIf(UnschedulablePool::isEmpty);
-    boolean withEvictors = evictorsDue || pools.size() <= DEEP;
-    evictorsDue = false;
-    for (UnschedulablePool pool : pools.values()) {
-      if (pool.kind.obstacle() == null || !isStuck(pool.first(), withEvictors)) {
-        activate(pool.startRound());
-      }
-    }
-    if (!withEvictors && !evictorsPlanned) {
-      evictorsPlanned = true;
-      timers.after(
-          EVICTORS_PER_POOL.multipliedBy(pools.size()),
-          () -> {
-            evictorsPlanned = false;
-            evictorsDue = true;
-          });
-    }
-    if (obstacles.size() > 2 * classes.size() + DEEP) {
-      obstacles.keepOnly(
-          classes.values().stream()
-              .flatMap(like -> Stream.ofNullable(like.obstacle))
-              .collect(Collectors.toSet()));
-    }
+    pools.startRounds(this::activate);
   }
 
-  /**
-   * Whether a class need not be tried, since its obstacle stands. A change to a class or a budget
-   * may give it another reason.
-   */
-  private boolean isStuck(EquivalenceClass like, boolean unlessItEvicts) {
-    return like.obstacle != null
-        && like.budgetEdits == cluster.budgets().edits()
-        && cluster.changes().of(Changes.Topic.CLASSES) <= like.blockedAt
-        && like.obstacle.stands()
-        && !(unlessItEvicts && like.members.first().mayEvict());
+  private static boolean isStuck(EquivalenceClass like) {
+    return like.obstacle != null && like.obstacle.stands();
   }
 
   /** Tries the next waiter. Returns false if there was none. */
@@ -247,8 +178,9 @@ public final class SchedulingQueue {
     return true;
   }
 
+  /** Recounts come after all other work. */
   private boolean recountNext() {
-    EquivalenceClass like = toRecount.poll();
+    EquivalenceClass like = recounts.poll();
     if (like != null && !like.members.isEmpty()) {
       like.recount = true;
       activate(like);
@@ -308,11 +240,11 @@ public final class SchedulingQueue {
     (all ? like.members : like.newcomers)
         .tailSet(first, true)
         .forEach(each -> each.tell(condition));
-    boolean asBefore = result.equals(like.blocked) && isStuck(like, false);
+    boolean asBefore = result.equals(like.blocked) && isStuck(like);
     // A class is not parked while earlier members failed only for their own labels.
     like.blocked = like.members.lower(first) == null ? result : null;
     like.blockedAt = cluster.changes().now();
-    like.budgetEdits = cluster.budgets().edits();
+
     // Room that is kept for a waiter looks taken, and its victims' charges look unpaid.
     boolean plain = like.blocked != null && cluster.kept().of(first.place().holder()) == null;
     like.obstacle =
@@ -324,18 +256,20 @@ public final class SchedulingQueue {
     setNext(like, null);
     if (like.blocked != null && !like.members.isEmpty()) {
       skipped.remove(like);
-      pools
-          .computeIfAbsent(
-              new UnschedulablePool.Kind(
-                  first.gpuKey(), condition.reason(), result.retryOn(), like.obstacle),
-              kind -> new UnschedulablePool(kind, cluster.changes()))
-          .add(like);
+      pools.add(
+          new UnschedulablePool.Kind(
+              first.gpuKey(), condition.reason(), result.retryOn(), like.obstacle),
+          like);
     }
   }
 
   private @Nullable Blocked attempt(EquivalenceClass like, Waiter waiter) {
     Blocked blocked = like.blocked;
-    if (blocked != null && !like.recount && like.newcomers.isEmpty() && isStuck(like, true)) {
+    if (blocked != null
+        && !like.recount
+        && like.newcomers.isEmpty()
+        && isStuck(like)
+        && !like.members.first().mayEvict()) {
       return blocked;
     }
     if (blocked == null

@@ -18,6 +18,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.NavigableSet;
+import java.util.Objects;
 import java.util.function.Consumer;
 import java.util.function.Function;
 import java.util.stream.Stream;
@@ -44,18 +45,18 @@ public final class WorkloadCharges implements Billing {
   }
 
   /**
-   * Charges a Workload's rest to its tenant, while any of its pods is charged. Its other pods
-   * become cheaper when that begins.
+   * Charges a Workload's rest to its tenant, while any of its pods is charged. Its other pods may
+   * become cheaper by any change until then.
    */
   public void update(Key key, Consumer<PodState> cheaper) {
     WorkloadFact workload = workloads.get(key);
     Standing standing = workload == null ? null : standing(workload);
-    if (standing != null && !standings.containsKey(key)) {
+    String id = "workload/" + key;
+    if (!Objects.equals(standing, standings.get(key)) && cluster.ledger().usage(id) == null) {
       workloads.podsBySet(key).values().forEach(pods -> pods.forEach(cheaper));
     }
     standings.compute(key, (unused, old) -> standing);
     List<Charge> rest = standing == null ? List.of() : chargedRest(standing);
-    String id = "workload/" + key;
     Holder holder = Holder.of(new Ref(ObjectKind.WORKLOAD, id, key));
     cluster.ledger().replace(id, rest.isEmpty() ? null : Usage.onBudgets(id, holder, rest));
   }
