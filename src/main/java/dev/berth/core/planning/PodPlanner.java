@@ -228,7 +228,9 @@ public final class PodPlanner implements Candidate {
     Checks now = checksOn(on);
     Packer packer = planners.packer();
     NodeState node =
-        on.cluster().equals(planners.cluster()) ? packer.best(pod.demand(), now.filter()) : null;
+        on.cluster().ledger().equals(planners.cluster().ledger())
+            ? packer.best(pod.demand(), now.filter())
+            : null;
     Offer offer =
         node != null
                 && new PreferenceScores(pod, on.cluster()).indifferentTo(node)

@@ -1,6 +1,9 @@
 package dev.berth.core.score;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.berth.core.filter.Cluster;
+import dev.berth.core.filter.FilterFailure;
 import dev.berth.core.filter.NodeFilter;
 import dev.berth.core.filter.Room;
 import dev.berth.core.ledger.Changes;
@@ -82,7 +85,7 @@ public final class Packer {
 
   /**
    * The best node for a demand, of those that pass the checks which depend on it and the node
-   * alone. Null if none does.
+   * alone. Those that holds leave too little on are passed over. Null if none is left.
    */
   public @Nullable NodeState best(Demand demand, NodeFilter filter) {
     Policy ready = policy();
@@ -101,11 +104,18 @@ public final class Packer {
         kept.second[number] = score == null ? 0 : score.second();
       }
       if (kept.first[number] < Double.POSITIVE_INFINITY
-          && (best < 0 || beats(kept, number, best))) {
+          && (best < 0 || beats(kept, number, best))
+          && !isHeldFull(filter, requireNonNull(nodes.node(number)))) {
         best = number;
       }
     }
     return best < 0 ? null : nodes.node(best);
+  }
+
+  private boolean isHeldFull(NodeFilter filter, NodeState node) {
+    return !cluster.held().isEmpty()
+        && !filter.heldOn(node).amounts().isEmpty()
+        && filter.check(node) instanceof FilterFailure;
   }
 
   private boolean beats(Scores kept, int one, int other) {
