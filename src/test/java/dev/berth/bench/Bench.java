@@ -37,6 +37,8 @@ public final class Bench implements Callable<Integer> {
     BIND,
     NATIVE,
     WEBHOOK,
+    PLAIN,
+    FREED,
     MEMORY,
     FAILOVER,
     CORE,
@@ -71,7 +73,7 @@ public final class Bench implements Callable<Integer> {
 
   @Option(
       names = "--floor-as-berth",
-      description = "Give the floor Berth's service account and admission policies.")
+      description = "Add a second floor, with Berth's service account and admission policies.")
   boolean floorAsBerth;
 
   @Option(
@@ -138,24 +140,25 @@ public final class Bench implements Callable<Integer> {
    */
   private void compare(List<Case> contests) {
     OwnSandbox bare = cluster(Plane.FLOOR, false);
-    if (!floorAsBerth) {
-      bare.kubectl(
-          "delete", "validatingadmissionpolicybindings,validatingadmissionpolicies", "--all");
-    }
-    Plane floor = plane(Plane.FLOOR, bare.sandbox.adminKubeconfig());
+    bare.kubectl(
+        "delete", "validatingadmissionpolicybindings,validatingadmissionpolicies", "--all");
+    List<Plane> planes =
+        new ArrayList<>(List.of(plane(Plane.FLOOR, bare.sandbox.adminKubeconfig())));
     if (floorAsBerth) {
-      floor.standInAs(bare.sandbox.berthKubeconfig());
+      OwnSandbox guarded = cluster("guarded", true);
+      Plane floor = plane(Plane.GUARDED_FLOOR, guarded.sandbox.adminKubeconfig());
+      floor.standInAs(guarded.sandbox.berthKubeconfig());
+      planes.add(floor);
     }
     OwnSandbox own = cluster("berth", true);
     berth(own).start();
-    List<Plane> planes =
-        new ArrayList<>(List.of(floor, plane("berth", own.sandbox.adminKubeconfig())));
+    planes.add(plane("berth", own.sandbox.adminKubeconfig()));
     peers.forEach((name, kubeconfig) -> planes.add(plane(name, kubeconfig)));
     for (Case each : contests) {
       Results results = new Results(each);
       for (int round = -warmUp; round < rounds; round++) {
         for (Plane plane : planes) {
-          if (!peers.containsKey(plane.name) || peerCases.contains(each)) {
+          if (takesPart(plane, each)) {
             results.add(plane.name, round >= 0, run(each, plane));
             plane.awaitQuiet();
           }
@@ -172,11 +175,20 @@ public final class Bench implements Callable<Integer> {
     }
   }
 
+  /** No Berth answers the second floor's webhook, so it cannot have GPU pods. */
+  private boolean takesPart(Plane plane, Case which) {
+    return plane.name.equals(Plane.GUARDED_FLOOR)
+        ? FOR_ANY_UNGATER.contains(which) || which == Case.PLAIN
+        : !peers.containsKey(plane.name) || peerCases.contains(which);
+  }
+
   private static Map<String, Double> run(Case which, Plane plane) {
     return switch (which) {
       case PACED -> new WorkloadCases(plane).paced();
       case GANG -> new WorkloadCases(plane).gang(1000);
       case GANG50 -> new WorkloadCases(plane).gang(50);
+      case PLAIN -> PlainCase.run(plane);
+      case FREED -> new FreedCase(plane).run();
       case BIND -> new BindCase(plane).run();
       case NATIVE -> new NativeCases(plane).mixed();
       case WEBHOOK -> new NativeCases(plane).creation();
@@ -188,6 +200,8 @@ public final class Bench implements Callable<Integer> {
     OwnSandbox own = cluster("memory", true);
     Replica berth = berth(own).start();
     Plane plane = plane("berth", own.sandbox.adminKubeconfig());
+    // A few reclaims turn on all of fair sharing.
+    new FreedCase(plane).run();
     IntStream.range(0, 10).forEach(i -> new WorkloadCases(plane).gang(1000));
     System.out.printf(
         "MEMORY   RSS %d MiB (peak %d), live heap %d MiB%n",
@@ -216,7 +230,8 @@ public final class Bench implements Callable<Integer> {
                     dir,
                     own.sandbox.berthKubeconfig(),
                     TestNode.LEVELS,
-                    "api.statusWritesPerSecond=1000")
+                    "api.statusWritesPerSecond=1000",
+                    "gangs.holdAfter=1s")
                 .asShipped())
             .start();
     new BacklogCase(open(new Plane("berth", own.sandbox.adminKubeconfig())), berth, backlog).run();
@@ -255,7 +270,8 @@ public final class Bench implements Callable<Integer> {
                 own,
                 dir,
                 own.sandbox.berthKubeconfig(),
-                "admission.port=" + own.sandbox.webhookPort())
+                "admission.port=" + own.sandbox.webhookPort(),
+                "fairness.minRunTime=0s")
             .asShipped());
   }
 

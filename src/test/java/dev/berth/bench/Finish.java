@@ -44,13 +44,17 @@ final class Finish implements Consumer<JsonObject> {
     return of(name, pod -> Trees.at(pod, "spec", "nodeName") != null);
   }
 
-  private static Finish of(String name, Predicate<JsonObject> goal) {
+  static Finish of(String name, Predicate<JsonObject> goal) {
     return new Finish(1, goal.and(pod -> Trees.string(pod, "metadata", "name").equals(name)));
   }
 
   static double percentile(List<Long> nanos, int percent) {
     return (double) nanos.stream().sorted().toList().get((nanos.size() * percent + 99) / 100 - 1)
         / 1e6;
+  }
+
+  boolean isDone() {
+    return last.isDone();
   }
 
   void begin(String name) {

@@ -13,7 +13,6 @@ import io.vertx.core.json.JsonObject;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
-import java.util.concurrent.atomic.AtomicReference;
 
 /** Pods that Berth places itself. */
 final class NativeCases {
@@ -66,10 +65,9 @@ final class NativeCases {
    */
   Map<String, Double> creation() {
     List<Long> nanos = new ArrayList<>();
-    AtomicReference<Finish> bound = new AtomicReference<>();
-    try (Plane.Watch watch = plane.watch(pods, pod -> bound.get().accept(pod))) {
+    try (OneByOne each = new OneByOne(plane, namespace)) {
       for (int number : WorkloadCases.numbers(300)) {
-        bound.set(Finish.bound("p" + number));
+        Finish bound = each.expect(Finish.bound("p" + number));
         Call create = create(number, 1);
         // One that the mixed case leaves empty.
         String node = "n" + (number / 3 * 10 + 1 + number % 3);
@@ -80,7 +78,7 @@ final class NativeCases {
                   .invoke(() -> nanos.add(System.nanoTime() - start))
                   .call(() -> releaseAsFloor(number, node, null));
             });
-        bound.get().await();
+        bound.await();
       }
     }
     return Map.of("p50", Finish.percentile(nanos, 50), "p99", Finish.percentile(nanos, 99));
@@ -121,22 +119,26 @@ final class NativeCases {
     if (!plane.isFloor()) {
       return Uni.createFrom().voidItem();
     }
+    return plane.bare.send(release(pods + "/p" + number, node, group));
+  }
+
+  /** The least write that pins a pod and lets it go. */
+  static Call release(String pod, String node, String group) {
     JsonObject pin =
         JsonObject.of(
             "requiredDuringSchedulingIgnoredDuringExecution",
             JsonObject.of("nodeSelectorTerms", Selectors.toJson(NodeTerm.pinned(List.of(), node))));
-    return plane.bare.send(
-        Call.mergePatch(
-            pods + "/p" + number,
+    return Call.mergePatch(
+        pod,
+        JsonObject.of(
+            "metadata",
             JsonObject.of(
-                "metadata",
-                    JsonObject.of(
-                        "annotations",
-                        JsonObject.of(Names.NODE, node),
-                        "labels",
-                        JsonObject.of(KaiNames.GROUP, group)),
-                "spec",
-                    JsonObject.of(
-                        "schedulingGates", null, "affinity", JsonObject.of("nodeAffinity", pin)))));
+                "annotations",
+                JsonObject.of(Names.NODE, node),
+                "labels",
+                JsonObject.of(KaiNames.GROUP, group)),
+            "spec",
+            JsonObject.of(
+                "schedulingGates", null, "affinity", JsonObject.of("nodeAffinity", pin))));
   }
 }

@@ -1,5 +1,6 @@
 package dev.berth.bench;
 
+import com.google.common.collect.Lists;
 import dev.berth.api.Names;
 import dev.berth.config.Settings;
 import dev.berth.kube.client.Call;
@@ -8,6 +9,8 @@ import dev.berth.kube.client.KubeApi;
 import dev.berth.kube.client.Transport;
 import dev.berth.kube.client.Unis;
 import dev.berth.kube.json.Trees;
+import dev.berth.kube.manifests.Document;
+import dev.berth.kube.manifests.DocumentFacts;
 import dev.berth.testing.TestCluster;
 import dev.berth.testing.TestNode;
 import dev.berth.testing.Yaml;
@@ -25,6 +28,7 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
+import java.util.function.BiConsumer;
 import java.util.function.Consumer;
 import java.util.function.Function;
 import java.util.function.Supplier;
@@ -39,6 +43,10 @@ import java.util.stream.Stream;
  */
 final class Plane implements AutoCloseable {
   static final String FLOOR = "floor";
+
+  /** The floor with Berth's service account, admission policies and webhook configuration. */
+  static final String GUARDED_FLOOR = "floor+";
+
   static final String RESERVATIONS = TestCluster.RESERVATIONS;
   static final int NODES = 1000;
   static final int KAI_NODES = 63;
@@ -49,6 +57,7 @@ final class Plane implements AutoCloseable {
 
   final String name;
   final KubernetesClient client;
+  final Transport transport;
 
   /**
    * For what a user does, what a reservation pod does, and what the floor does in a controller's
@@ -68,7 +77,7 @@ final class Plane implements AutoCloseable {
   Plane(String name, Path kubeconfig) {
     this.name = name;
     client = Connections.open(kubeconfig, null);
-    Transport transport = transport(client);
+    transport = transport(client);
     user = KubeApi.urgent(transport, loop, IN_FLIGHT);
     agent = KubeApi.urgent(transport, loop, IN_FLIGHT);
     bare = KubeApi.urgent(transport, loop, IN_FLIGHT);
@@ -91,7 +100,7 @@ final class Plane implements AutoCloseable {
   }
 
   boolean isFloor() {
-    return name.equals(FLOOR);
+    return name.equals(FLOOR) || name.equals(GUARDED_FLOOR);
   }
 
   /** Nodes with no kubelet. Those for BindRequests are tainted, so that nothing else goes there. */
@@ -151,6 +160,28 @@ final class Plane implements AutoCloseable {
         .replaceWithVoid();
   }
 
+  /** Sends a user's call, and waits for its answer. */
+  JsonObject call(Call call) {
+    return await(() -> send(user, call));
+  }
+
+  /** Creates objects of any kind, a few hundred at a time. */
+  void create(List<JsonObject> objects) {
+    for (List<JsonObject> batch : Lists.partition(objects, 200)) {
+      await(
+          () ->
+              all(
+                  batch,
+                  json -> {
+                    Document each = new Document("", json);
+                    return send(
+                        user,
+                        Call.create(DocumentFacts.of(each).collection(each.key().namespace()), json)
+                            .briefly());
+                  }));
+    }
+  }
+
   Uni<Void> after(long millis) {
     return Unis.of(vertx.timer(Math.max(1, millis)));
   }
@@ -180,6 +211,11 @@ final class Plane implements AutoCloseable {
 
   /** Hands on each later state of a collection's objects, until it is closed. */
   Watch watch(String collection, Consumer<JsonObject> seen) {
+    return events(collection, (type, object) -> seen.accept(object));
+  }
+
+  /** The same, with the type of each event. */
+  Watch events(String collection, BiConsumer<String, JsonObject> seen) {
     Watch watch =
         new Watch(
             collection,
@@ -201,12 +237,12 @@ final class Plane implements AutoCloseable {
   /** The API server closes a watch that falls behind, so this one resumes. */
   final class Watch implements WebSocket.Listener, AutoCloseable {
     private final String collection;
-    private final Consumer<JsonObject> seen;
+    private final BiConsumer<String, JsonObject> seen;
     private volatile String version;
     private volatile WebSocket socket;
     private volatile boolean closed;
 
-    private Watch(String collection, Consumer<JsonObject> seen, String version) {
+    private Watch(String collection, BiConsumer<String, JsonObject> seen, String version) {
       this.collection = collection;
       this.seen = seen;
       this.version = version;
@@ -229,9 +265,10 @@ final class Plane implements AutoCloseable {
 
     @Override
     public void onMessage(WebSocket from, String text) {
-      JsonObject object = new JsonObject(text).getJsonObject("object");
+      JsonObject event = new JsonObject(text);
+      JsonObject object = event.getJsonObject("object");
       version = Trees.string(object, "metadata", "resourceVersion");
-      loop.runOnContext(nothing -> seen.accept(object));
+      loop.runOnContext(nothing -> seen.accept(event.getString("type"), object));
       from.request();
     }
 

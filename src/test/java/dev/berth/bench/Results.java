@@ -5,7 +5,9 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
+import java.util.stream.Collectors;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 
 /** The figures of one case, by measure and contestant. Times are in milliseconds. */
 final class Results {
@@ -35,16 +37,22 @@ final class Results {
         (measure, contestants) ->
             contestants.forEach(
                 (contestant, values) -> {
-                  List<Double> floor = contestants.get(Plane.FLOOR);
                   String ratio =
-                      floor == null
-                          ? ""
-                          : "%6.2f x the floor"
-                              .formatted(
-                                  median(
-                                      IntStream.range(0, values.size())
-                                          .mapToObj(i -> values.get(i) / floor.get(i))
-                                          .toList()));
+                      Stream.of(Plane.FLOOR, Plane.GUARDED_FLOOR)
+                          .filter(contestants::containsKey)
+                          .map(
+                              floor ->
+                                  "%6.2f x %s"
+                                      .formatted(
+                                          median(
+                                              IntStream.range(0, values.size())
+                                                  .mapToObj(
+                                                      i ->
+                                                          values.get(i)
+                                                              / contestants.get(floor).get(i))
+                                                  .toList()),
+                                          floor))
+                          .collect(Collectors.joining());
                   System.out.printf(
                       "%-8s %-12s %-8s %9.2f %s   %s%n",
                       name,
