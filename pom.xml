@@ -531,7 +531,7 @@
       <!-- The long runs: see docs/architecture.md. -->
       <id>long</id>
       <properties>
-        <longRuns>-Dhistories=2000 -DtenantHistories=2000 -DlendingHistories=2000 -DdeviceHistories=2000 -DscalingHistories=2000 -Ddemands=50 -Dadvice=5000 -Dclusters=10000 -Dfilter.pairs=20000 -Ddevices.cases=2000 -Dbinding.nodes=10 -Dfaults.restarts -Dfaults.pods=3500 -Dfaults.count=60 -Dnode.all -Dlong</longRuns>
+        <longRuns>-Dhistories=2000 -DtenantHistories=2000 -DlendingHistories=2000 -DdeviceHistories=2000 -DscalingHistories=2000 -Ddemands=50 -Dadvice=5000 -Dclusters=10000 -Dfilter.pairs=20000 -Ddevices.cases=2000 -Dbinding.nodes=10 -Dfaults.restarts -Dfaults.pods=8000 -Dfaults.count=60 -Dnode.all -Dlong</longRuns>
       </properties>
     </profile>
   </profiles>

@@ -2281,34 +2281,6 @@ metadata:
     # AKS would edit the selectors, and Helm's next upgrade would conflict with that.
     admissions.enforcer/disabled: "true"
 webhooks:
-  - name: sharing.berth.dev
-    admissionReviewVersions: [v1]
-    sideEffects: None
-    failurePolicy: Fail
-    timeoutSeconds: 10
-    clientConfig:
-      service:
-        name: berth
-        namespace: berth-system
-        path: /validate/pods
-    rules:
-      - apiGroups: [""]
-        apiVersions: [v1]
-        operations: [UPDATE]
-        resources: [pods]
-    namespaceSelector:
-      matchExpressions:
-        - key: kubernetes.io/metadata.name
-          operator: NotIn
-          values: ["berth-system","kube-system","kai-resource-reservation"]
-    # Only edits of the request come here. Others, such as a Job controller
-    # removing its finalizer, go on while Berth is down.
-    matchConditions:
-      - name: changes-its-share
-        expression: >-
-          ['gpu-fraction', 'gpu-memory', 'gpu-fraction-num-devices', 'gpu-fraction-container-name',
-           'runai/shared-gpu-configmap', 'mps'].exists(k,
-            object.metadata.?annotations[?k] != oldObject.metadata.?annotations[?k])
   - name: claims.berth.dev
     admissionReviewVersions: [v1]
     sideEffects: None
@@ -2456,6 +2428,10 @@ spec:
       expression: "oldObject == null ? {} : oldObject.metadata.?labels.orValue({})"
     - name: wasGated
       expression: oldObject != null && oldObject.spec.?schedulingGates.orValue([]).exists(g, g.name == 'berth.dev/placement')
+    - name: resized
+      expression: >-
+        variables.wasGated
+        && ['gpu-fraction', 'gpu-memory', 'gpu-fraction-num-devices'].exists(k, variables.marks[?k] != variables.oldMarks[?k])
   validations:
     - expression: request.userInfo.username != 'system:serviceaccount:berth-system:berth'
       message: >-
@@ -2479,6 +2455,30 @@ spec:
         || ['gpu-fraction', 'gpu-memory', 'gpu-fraction-num-devices', 'gpu-fraction-container-name',
             'runai/shared-gpu-configmap'].all(k, variables.marks[?k] == variables.oldMarks[?k])
       message: a pod's share of a GPU cannot change once it has been placed; create the pod again
+    - expression: >-
+        !variables.wasGated
+        || (!variables.resized || ['gpu-fraction', 'gpu-memory'].exists(k, k in variables.oldMarks))
+          && ['gpu-fraction-container-name', 'runai/shared-gpu-configmap'].all(k, variables.marks[?k] == variables.oldMarks[?k])
+      message: only the size of a waiting pod's share can change; create the pod again
+    - expression: "!variables.resized || !('gpu-fraction' in variables.marks && 'gpu-memory' in variables.marks)"
+      message: the annotations gpu-fraction and gpu-memory are both set; only one of them is allowed
+    - expression: >-
+        !variables.resized || [variables.marks[?'gpu-fraction'].orValue('0.5')].all(v, size(v) <= 40
+          && v.matches('^[+]?([0-9]+[.]?[0-9]*|[.][0-9]+)([eE][+-]?[0-9]{1,2})?$') && double(v) > 0.0 && double(v) < 1.0)
+      message: the annotation gpu-fraction must be a decimal above 0 and below 1, such as 0.5
+    - expression: >-
+        !variables.resized || [variables.marks[?'gpu-memory'].orValue('1')].all(v,
+          v.matches('^[0-9]{1,18}$') && int(v) >= 1 && int(v) <= 1073741824)
+      message: the annotation gpu-memory must be a whole number of MiB from 1 to 1073741824, such as 2000
+    - expression: >-
+        !variables.resized || [variables.marks[?'gpu-fraction-num-devices'].orValue('1')].all(v,
+          v.matches('^[0-9]{1,18}$') && int(v) >= 1 && int(v) <= 1024)
+      message: the annotation gpu-fraction-num-devices must be a whole number from 1 to 1024
+    - expression: >-
+        oldObject == null || !variables.resized && variables.marks[?'mps'] == variables.oldMarks[?'mps']
+        || ['gpu-fraction', 'gpu-memory'].exists(k, k in variables.marks)
+        || !('gpu-fraction-num-devices' in variables.marks) && variables.marks[?'mps'].orValue('') != 'true'
+      message: the annotations gpu-fraction-num-devices and mps need gpu-fraction or gpu-memory beside them
     - expression: >-
         oldObject == null || variables.marks[?'berth.dev/claims'] == variables.oldMarks[?'berth.dev/claims']
       message: the annotation berth.dev/claims is fixed when a pod or VMI is created
@@ -2723,10 +2723,25 @@ metadata:
 spec:
   policyName: berth-term
   validationActions: [Deny]
-  paramRef:
-    name: berth
-    namespace: berth-system
-    parameterNotFoundAction: Allow
+  matchResources:
+    excludeResourceRules: [{"apiGroups":[""],"apiVersions":["v1"],"operations":["CREATE"],"resources":["pods"]}]
+  paramRef: {"name":"berth","namespace":"berth-system","parameterNotFoundAction":"Allow"}
+---
+# Source: berth/templates/fence.yaml
+# The only new pods that carry a decision are reservation pods, so no other pays for the policy.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: berth-term-reservations
+spec:
+  policyName: berth-term
+  validationActions: [Deny]
+  matchResources:
+    namespaceSelector:
+      matchLabels:
+        kubernetes.io/metadata.name: kai-resource-reservation
+    resourceRules: [{"apiGroups":[""],"apiVersions":["v1"],"operations":["CREATE"],"resources":["pods"]}]
+  paramRef: {"name":"berth","namespace":"berth-system","parameterNotFoundAction":"Allow"}
 ---
 # Source: berth/templates/policies.yaml
 apiVersion: admissionregistration.k8s.io/v1

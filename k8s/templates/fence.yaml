@@ -43,10 +43,26 @@ spec:
     - expression: "false"
       message: this was decided by a leader of Berth whose term has ended
       reason: Forbidden
+{{- $pods := dict "apiGroups" (list "") "apiVersions" (list "v1") "operations" (list "CREATE") "resources" (list "pods") }}
+{{- $lease := dict "name" "berth" "namespace" (dig "leaderElection" "namespace" "berth-system" .Values.settings) "parameterNotFoundAction" "Allow" }}
 ---
 {{ include "berth.binding" "berth-term" }}
-  paramRef:
-    name: berth
-    namespace: {{ dig "leaderElection" "namespace" "berth-system" .Values.settings }}
-    parameterNotFoundAction: Allow
+  matchResources:
+    excludeResourceRules: [{{ toJson $pods }}]
+  paramRef: {{ toJson $lease }}
+---
+# The only new pods that carry a decision are reservation pods, so no other pays for the policy.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: berth-term-reservations
+spec:
+  policyName: berth-term
+  validationActions: [Deny]
+  matchResources:
+    namespaceSelector:
+      matchLabels:
+        kubernetes.io/metadata.name: {{ .Values.settings.reservation.namespace }}
+    resourceRules: [{{ toJson $pods }}]
+  paramRef: {{ toJson $lease }}
 {{- end }}

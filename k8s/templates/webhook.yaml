@@ -77,30 +77,6 @@ metadata:
   name: berth
   {{- include "berth.webhookAnnotations" . | nindent 2 }}
 webhooks:
-  - name: sharing.berth.dev
-    admissionReviewVersions: [v1]
-    sideEffects: None
-    failurePolicy: Fail
-    timeoutSeconds: 10
-    clientConfig:
-      service:
-        name: berth
-        namespace: berth-system
-        path: /validate/pods
-    rules:
-      - apiGroups: [""]
-        apiVersions: [v1]
-        operations: [UPDATE]
-        resources: [pods]
-    {{- include "berth.tenants" . | nindent 4 }}
-    # Only edits of the request come here. Others, such as a Job controller
-    # removing its finalizer, go on while Berth is down.
-    matchConditions:
-      - name: changes-its-share
-        expression: >-
-          ['gpu-fraction', 'gpu-memory', 'gpu-fraction-num-devices', 'gpu-fraction-container-name',
-           'runai/shared-gpu-configmap', 'mps'].exists(k,
-            object.metadata.?annotations[?k] != oldObject.metadata.?annotations[?k])
   - name: claims.berth.dev
     admissionReviewVersions: [v1]
     sideEffects: None

@@ -178,7 +178,10 @@ final class PodAdmission {
     return Fields.nonEmpty(pod.getSpec().getNodeName()) != null;
   }
 
-  /** Checks an edit of the annotations that say what share a pod has. */
+  /**
+   * Checks an edit of the annotations that say what share a pod has. Only an older chart calls
+   * this; the policy berth-pods does the same.
+   */
   Ruling update(String namespace, JsonObject oldObject, JsonObject object) {
     if (settings.exempts(namespace)) {
       return Ruling.unchanged();

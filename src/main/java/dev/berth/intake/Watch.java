@@ -11,7 +11,9 @@ import io.fabric8.kubernetes.api.model.HasMetadata;
 import io.fabric8.kubernetes.api.model.ObjectMeta;
 import io.fabric8.kubernetes.api.model.Status;
 import io.fabric8.kubernetes.client.http.WebSocket;
+import io.vertx.core.AsyncResult;
 import io.vertx.core.Future;
+import io.vertx.core.Promise;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -20,6 +22,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
+import java.util.function.Consumer;
 import java.util.function.Function;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -127,35 +130,48 @@ final class Watch<T extends HasMetadata, V> implements Source {
     listing = true;
     position = Position.START;
     target.beforeList();
-    listFrom("", new HashSet<>(versions.keySet()), nextStep());
+    listFrom("", Future.succeededFuture(), new HashSet<>(versions.keySet()), nextStep());
   }
 
-  private void listFrom(String token, Set<String> unseen, long own) {
+  /** Two pages are read at once, so that a large list has two cores. They are taken in order. */
+  private void listFrom(String token, Future<?> earlier, Set<String> unseen, long own) {
     List<Item<V>> items = new ArrayList<>();
-    loop.offLoop(
+    Promise<Void> taken = Promise.promise();
+    Consumer<String> early =
+        next ->
+            loop.run(
+                () ->
+                    earlier.onComplete(
+                        any -> during(own, () -> listFrom(next, taken.future(), unseen, own))));
+    Future<Pages.Page> page =
+        loop.offLoop(
             () ->
                 Pages.read(
                     loop.transport(),
                     watched.list(),
                     token,
                     watched.model(),
-                    object -> items.add(item(object))))
+                    object -> items.add(item(object)),
+                    early));
+    earlier
+        .transform(any -> page)
         .onComplete(
-            read ->
-                during(
-                    own,
-                    () -> {
-                      if (read.failed()) {
-                        retry(0, String.valueOf(read.cause()));
-                      } else if (!read.result().reply().ok()) {
-                        retry(read.result().reply().code(), read.result().reply().message());
-                      } else {
-                        take(read.result(), items, unseen, own);
-                      }
-                    }));
+            read -> {
+              during(own, () -> take(read, items, unseen));
+              taken.complete();
+            });
   }
 
-  private void take(Pages.Page page, List<Item<V>> items, Set<String> unseen, long own) {
+  private void take(AsyncResult<Pages.Page> read, List<Item<V>> items, Set<String> unseen) {
+    if (read.failed()) {
+      retry(0, String.valueOf(read.cause()));
+      return;
+    }
+    Pages.Page page = read.result();
+    if (!page.reply().ok()) {
+      retry(page.reply().code(), page.reply().message());
+      return;
+    }
     if (items.stream()
         .anyMatch(item -> Stored.isOlder(item.version(), versions.getOrDefault(item.uid(), "")))) {
       restored();
@@ -166,7 +182,7 @@ final class Watch<T extends HasMetadata, V> implements Source {
       seen(item);
     }
     if (!page.next().isEmpty()) {
-      listFrom(page.next(), unseen, own);
+
       return;
     }
     unseen.forEach(uid -> gone(uid, null));

@@ -202,6 +202,11 @@ final class ControlPlane {
     launch(Programs.CONTROLLER_MANAGER);
   }
 
+  void stopSchedulerAndControllers() {
+    kill(Programs.SCHEDULER);
+    kill(Programs.CONTROLLER_MANAGER);
+  }
+
   private void kill(String name) {
     Child old = running.stream().filter(child -> child.name().equals(name)).findAny().orElseThrow();
     running.remove(old);

@@ -186,6 +186,15 @@ public final class Sandbox implements AutoCloseable {
     plane.running().forEach(this::reportDeathOf);
   }
 
+  /**
+   * Leaves only etcd and the API server, for a cluster that is too large for the rest to fit in
+   * memory.
+   */
+  public void keepOnlyApiServer() {
+    kubelet.close();
+    plane.stopSchedulerAndControllers();
+  }
+
   private Kubelet startKubelet() {
     Kubelet started = teardown.add(new Kubelet(teardown.add(kubeletClient())));
     started.start();

@@ -85,7 +85,8 @@ public final class UngatingVerticle extends VerticleBase {
 
   /** The watch would show nothing of a write that another webhook has undone. */
   private static Outcome check(Passage passage, Reply reply) {
-    return LeanJson.gates(reply.body()).contains(passage.gate())
+    return reply.body().contains(passage.gate())
+            && LeanJson.gates(reply.body()).contains(passage.gate())
         ? fail(passage, "another admission webhook keeps the gate " + passage.gate() + " on it")
         : passage.written();
   }

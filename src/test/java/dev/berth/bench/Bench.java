@@ -82,6 +82,12 @@ public final class Bench implements Callable<Integer> {
       description = "Of ${COMPLETION-CANDIDATES}. Default: all.")
   Set<Backlog> backlogs = EnumSet.allOf(Backlog.class);
 
+  @Option(
+      names = "--nodes",
+      split = ",",
+      description = "The sizes of SCALE, in rising order. Default: ${DEFAULT-VALUE}.")
+  List<Integer> sizes = List.of(1000, 5000);
+
   private final Deque<AutoCloseable> opened = new ArrayDeque<>();
   private Path dir;
 
@@ -213,9 +219,12 @@ public final class Bench implements Callable<Integer> {
     OwnSandbox own = cluster("scale", false);
     Scale scale =
         new Scale(
+            own,
             open(new Plane("berth", own.sandbox.adminKubeconfig())),
-            () -> new Replica(own, dir, own.sandbox.berthKubeconfig()).asShipped());
-    IntStream.of(1000, 5000).forEach(scale::run);
+            () ->
+                new Replica(own, dir, own.sandbox.berthKubeconfig(), "leaderElection.enabled=false")
+                    .asShipped());
+    sizes.forEach(scale::run);
   }
 
   /**

@@ -3,6 +3,9 @@ package dev.berth.bench;
 import dev.berth.kube.json.Trees;
 import io.smallrye.mutiny.Uni;
 import io.vertx.core.json.JsonObject;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -14,11 +17,16 @@ import java.util.concurrent.TimeUnit;
 import java.util.function.Consumer;
 import java.util.function.Predicate;
 import java.util.function.Supplier;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
 /** Notes when each of some objects first reaches its goal. */
 final class Finish implements Consumer<JsonObject> {
+  private static final Pattern COMPILER =
+      Pattern.compile("\\(C\\d Compiler.*\\)(?: \\S+){11} (\\d+) (\\d+)");
+
   final Map<String, JsonObject> objects = new HashMap<>();
   private final Map<String, Long> began = new HashMap<>();
   private final List<Long> nanos = new ArrayList<>();
@@ -76,6 +84,7 @@ final class Finish implements Consumer<JsonObject> {
   /** The milliseconds from the start of some work until the last object has reached its goal. */
   double time(Plane plane, Supplier<Uni<?>> work) {
     Map<ProcessHandle, Long> before = cpuMillis();
+    long compilingBefore = compilerMillis();
     long start = System.nanoTime();
     plane.await(work::get);
     long end = await();
@@ -89,6 +98,7 @@ final class Finish implements Consumer<JsonObject> {
                         : process.info().command().orElse("").replaceFirst(".*/", ""),
                     millis - before.getOrDefault(process, 0L),
                     Long::sum));
+    used.put("java compilers", compilerMillis() - compilingBefore);
     used.values().removeIf(millis -> millis == 0);
     System.err.println("  CPU in ms: " + used);
     return (double) (end - start) / 1e6;
@@ -110,5 +120,29 @@ final class Finish implements Consumer<JsonObject> {
             Collectors.toMap(
                 process -> process,
                 process -> process.info().totalCpuDuration().orElse(Duration.ZERO).toMillis()));
+  }
+
+  /**
+   * The part of Berth's CPU that spare cores would take off its path. Linux counts in hundredths of
+   * a second.
+   */
+  private static long compilerMillis() {
+    long ticks = 0;
+    for (ProcessHandle child :
+        ProcessHandle.current()
+            .children()
+            .filter(each -> each.info().command().orElse("").endsWith("/java"))
+            .toList()) {
+      try (Stream<Path> threads = Files.list(Path.of("/proc/" + child.pid() + "/task"))) {
+        for (Path thread : threads.toList()) {
+          Matcher times = COMPILER.matcher(Files.readString(thread.resolve("stat")));
+          ticks +=
+              times.find() ? Long.parseLong(times.group(1)) + Long.parseLong(times.group(2)) : 0;
+        }
+      } catch (IOException threadEnded) {
+        return compilerMillis();
+      }
+    }
+    return ticks * 10;
   }
 }

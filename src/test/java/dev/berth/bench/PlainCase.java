@@ -24,15 +24,11 @@ final class PlainCase {
     String pods = ApiPaths.collection("v1", plane.newNamespace(), "pods");
     Map<String, List<Long>> nanos = new TreeMap<>();
     for (int i = 0; i < PODS; i++) {
-      JsonObject pod = ServicePod.numbered(i, "n0", false);
+      JsonObject pod = ServicePod.of(Integer.toString(i), "0", "n0", false);
       String path = pods + "/" + Trees.string(pod, "metadata", "name");
       Map<String, Call> calls = new LinkedHashMap<>();
       calls.put("create", Call.create(pods, pod));
-      calls.put(
-          "status",
-          Call.strategicPatch(
-              path + "/status",
-              Yaml.json("status: {phase: Running, conditions: [{type: Ready, status: 'True'}]}")));
+      calls.put("status", Call.strategicPatch(path + "/status", ServicePod.running()));
       calls.put("label", Call.mergePatch(path, Yaml.json("metadata: {labels: {role: leader}}")));
       calls.forEach(
           (kind, call) -> {

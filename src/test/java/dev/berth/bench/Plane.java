@@ -55,6 +55,9 @@ final class Plane implements AutoCloseable {
       Pattern.compile(
           "apiserver_request_total\\{.*resource=\"(?:pods|configmaps|events|bindrequests)\".*verb=\"(?:POST|PUT|PATCH|APPLY|DELETE)\".*} (\\S+)");
 
+  private static final Pattern POD_LISTS =
+      Pattern.compile("apiserver_request_total\\{.*resource=\"pods\".*verb=\"LIST\".*} (\\S+)");
+
   final String name;
   final KubernetesClient client;
   final Transport transport;
@@ -188,11 +191,19 @@ final class Plane implements AutoCloseable {
 
   /** The writes to pods and their kin that the API server has counted, whoever made them. */
   long writes() {
+    return requests(WRITES);
+  }
+
+  long podLists() {
+    return requests(POD_LISTS);
+  }
+
+  private long requests(Pattern counter) {
     return (long)
         client
             .raw("/metrics")
             .lines()
-            .map(WRITES::matcher)
+            .map(counter::matcher)
             .filter(Matcher::matches)
             .mapToDouble(line -> Double.parseDouble(line.group(1)))
             .sum();

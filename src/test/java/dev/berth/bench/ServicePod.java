@@ -3,13 +3,20 @@ package dev.berth.bench;
 import dev.berth.core.model.Resources;
 import dev.berth.testing.Yaml;
 import io.vertx.core.json.JsonObject;
+import java.util.stream.Stream;
 
 /**
  * A bound pod as large as those of a real service: with a sidecar, probes, volumes, variables and
  * rules.
  */
 final class ServicePod {
-  private static final int REPLICAS = 20;
+  private static final String CONTAINER_STATUS =
+"""
+{name: %s, ready: true, started: true, restartCount: 0, state: {running: {startedAt: '2030-01-01T00:00:00Z'}},
+ image: 'example.com/platform/%1$s:1.0.0', imageID: 'example.com/platform/%1$s@sha256:%s', containerID: 'containerd://%2$s',
+ resources: {limits: {cpu: '1', memory: 2Gi}, requests: {cpu: '1', memory: 2Gi}}, allocatedResources: {cpu: '1', memory: 2Gi},
+ volumeMounts: [{name: config, mountPath: /etc/app}, {name: tmp, mountPath: /tmp}]}
+""";
 
   private static final String JSON =
       Yaml.json(
@@ -71,12 +78,29 @@ spec:
 
   private ServicePod() {}
 
-  static JsonObject numbered(int number, String node, boolean withGpu) {
-    String json =
-        JSON.replace("NUMBER", Integer.toString(number))
-            .replace("APP", Integer.toString(number / REPLICAS))
-            .replace("NODE", node);
+  static JsonObject of(String number, String app, String node, boolean withGpu) {
+    String json = JSON.replace("NUMBER", number).replace("APP", app).replace("NODE", node);
     return new JsonObject(
         withGpu ? json.replaceFirst("\"cpu\"", "\"" + Resources.GPU + "\":1,\"cpu\"") : json);
+  }
+
+  /** What a kubelet reports once it runs. */
+  static JsonObject running() {
+    return Yaml.json(
+        "status: {phase: Running, hostIP: 10.0.0.1, podIP: 10.1.0.1, startTime: '2030-01-01T00:00:00Z', conditions: %s, containerStatuses: %s}"
+            .formatted(
+                Stream.of(
+                        "PodReadyToStartContainers",
+                        "Initialized",
+                        "Ready",
+                        "ContainersReady",
+                        "PodScheduled")
+                    .map(
+                        "{type: %s, status: 'True', lastTransitionTime: '2030-01-01T00:00:00Z'}"
+                            ::formatted)
+                    .toList(),
+                Stream.of("main", "proxy")
+                    .map(name -> CONTAINER_STATUS.formatted(name, "0123456789abcdef".repeat(4)))
+                    .toList()));
   }
 }

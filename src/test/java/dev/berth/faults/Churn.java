@@ -20,11 +20,13 @@ import io.fabric8.kubernetes.api.model.GenericKubernetesResource;
 import io.fabric8.kubernetes.api.model.Pod;
 import io.fabric8.kubernetes.client.KubernetesClient;
 import io.fabric8.kubernetes.client.KubernetesClientException;
+import io.fabric8.kubernetes.client.informers.ResourceEventHandler;
 import io.fabric8.kubernetes.client.informers.SharedIndexInformer;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.SplittableRandom;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutorService;
@@ -33,10 +35,11 @@ import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.BooleanSupplier;
 import java.util.function.Predicate;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 
 /**
- * Keeps pods, gangs, claims, rollouts, reclaims and BindRequests coming and going, until enough
- * pods have been made.
+ * Keeps pods, gangs, claims, DRA devices, rollouts, reclaims and BindRequests coming and going,
+ * until enough pods have been made.
  */
 final class Churn implements AutoCloseable {
   static final List<String> TENANTS = List.of("capped", "open");
@@ -44,13 +47,19 @@ final class Churn implements AutoCloseable {
   private static final ApiType REQUESTS = ApiType.of(ObjectKind.BIND_REQUEST);
 
   /** Together they ask for more than there is, so some always wait. */
-  private static final int USERS = 32;
+  private static final int USERS = 40;
 
+  /** These many of them run plain pods on nodes of their own, as most work is. */
+  private static final int BATCH_USERS = 8;
+
+  /** The tenants' pods, whether a user or a controller made them. */
   final AtomicInteger made = new AtomicInteger();
+
   final AtomicInteger ran = new AtomicInteger();
   final AtomicInteger rollouts = new AtomicInteger();
   final AtomicInteger reclaims = new AtomicInteger();
   final AtomicInteger buyersRan = new AtomicInteger();
+  final AtomicInteger withDevices = new AtomicInteger();
   final Editor editor;
   private final KubernetesClient admin;
   private final SharedIndexInformer<Pod> pods;
@@ -60,7 +69,27 @@ final class Churn implements AutoCloseable {
   Churn(OwnSandbox own) throws IOException {
     admin = own.admin;
     editor = new Editor(own);
-    pods = admin.pods().inAnyNamespace().inform();
+    pods =
+        admin
+            .pods()
+            .inAnyNamespace()
+            .inform(
+                new ResourceEventHandler<>() {
+                  @Override
+                  public void onAdd(Pod pod) {
+                    made.addAndGet(
+                        Set.of(Names.NAMESPACE, TestCluster.RESERVATIONS)
+                                .contains(pod.getMetadata().getNamespace())
+                            ? 0
+                            : 1);
+                  }
+
+                  @Override
+                  public void onUpdate(Pod before, Pod pod) {}
+
+                  @Override
+                  public void onDelete(Pod pod, boolean missed) {}
+                });
   }
 
   static void prepare(OwnSandbox own) {
@@ -69,9 +98,20 @@ final class Churn implements AutoCloseable {
     TENANTS.forEach(name -> own.kubectl("create", "namespace", name));
     Editor.prepare(own);
     Loans.prepare(own);
+    Devices.prepare(own);
     for (int i = 0; i < 6; i++) {
       admin
           .resource(TestNode.node("n" + i, 8).inRack("a" + i / 3).labelled("pool", "berth").build())
+          .create();
+    }
+    for (int i = 0; i < BATCH_USERS; i++) {
+      admin
+          .resource(
+              TestNode.node("batch" + i, 8)
+                  .inRack("a7")
+                  .labelled("pool", "batch")
+                  .tainted("batch")
+                  .build())
           .create();
     }
     String bought =
@@ -117,19 +157,28 @@ final class Churn implements AutoCloseable {
                 user -> {
                   SplittableRandom random = seeds.split();
                   return CompletableFuture.runAsync(
-                      user == 0
-                          ? this::rollOut
-                          : user == 1
-                              ? () -> reclaim("s" + seed, random)
-                              : user == 2
-                                  ? () -> {
-                                    buy("s" + seed + "-buyer");
-                                    work("s" + seed + "u2", random);
-                                  }
-                                  : () -> work("s" + seed + "u" + user, random),
-                      users);
+                      () -> act(user, "s" + seed + "u" + user, random), users);
                 })
             .toArray(CompletableFuture<?>[]::new));
+  }
+
+  private void act(int role, String user, SplittableRandom random) {
+    switch (role) {
+      case 0 -> rollOut();
+      case 1 -> reclaim(user, random);
+      case 2 -> {
+        buy(user + "-buyer");
+        work(user, random);
+      }
+      case 3, 4, 5 -> useDevices(user, random);
+      default -> {
+        if (role < USERS - BATCH_USERS) {
+          work(user, random);
+        } else {
+          runBatch(user, random);
+        }
+      }
+    }
   }
 
   /** Each user leaves its last workload in place. */
@@ -184,6 +233,41 @@ final class Churn implements AutoCloseable {
     }
   }
 
+  private void runBatch(String user, SplittableRandom random) {
+    for (int round = 0; !enough; round++) {
+      String name = user + "-" + round;
+      List<Pod> own =
+          Stream.of("a", "b", "c")
+              .map(
+                  part ->
+                      pod(name + part)
+                          .in("open")
+                          .gpus(1 + random.nextInt(2))
+                          .spec("nodeSelector: {pool: batch}")
+                          .spec("tolerations: [{key: batch, operator: Exists}]")
+                          .spec("terminationGracePeriodSeconds: 0")
+                          .build())
+              .toList();
+      own.forEach(pod -> persist(() -> admin.resource(pod).create()));
+      if (reach(own, TestCluster::isRunning)) {
+        ran.addAndGet(own.size());
+        own.forEach(pod -> persist(() -> admin.resource(pod).delete()));
+      }
+    }
+  }
+
+  private void useDevices(String user, SplittableRandom random) {
+    for (int round = 0; !enough; round++) {
+      Pod pod = Devices.asking(user + "-" + round, random.nextBoolean());
+      persist(() -> admin.resource(pod).create());
+
+      if (reach(List.of(pod), TestCluster::isRunning)) {
+        withDevices.incrementAndGet();
+        persist(() -> admin.resource(pod).delete());
+      }
+    }
+  }
+
   /** This pod can run only on a node that the autoscaler starts. */
   private void buy(String name) {
     Pod buyer = pod(name).gpus(2).spec("nodeSelector: {bought: 'yes'}").in("open").build();
@@ -207,7 +291,7 @@ final class Churn implements AutoCloseable {
         persist(claim::create);
       }
       own.forEach(pod -> persist(() -> admin.resource(pod).create()));
-      made.addAndGet(own.size());
+
       if (kind == 0) {
         request(own.get(0));
       }

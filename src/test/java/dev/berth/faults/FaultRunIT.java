@@ -35,7 +35,7 @@ import org.junit.jupiter.api.io.TempDir;
  * adds the faults that stop a process.
  */
 class FaultRunIT {
-  private static final int PODS = Integer.getInteger("faults.pods", 120);
+  private static final int PODS = Integer.getInteger("faults.pods", 400);
   private static final boolean RESTARTS = System.getProperty("faults.restarts") != null;
   private static final List<Faults.Kind> QUICK =
       List.copyOf(EnumSet.range(Faults.Kind.COMPACT, Faults.Kind.HANG));
@@ -57,6 +57,7 @@ class FaultRunIT {
         Faults faults = new Faults(own, dir)) {
       Churn.prepare(own);
       faults.start();
+      eventually(() -> assertThat(Devices.areGated(own)).isTrue());
       runWithFaults(own, faults);
       if (RESTARTS) {
         restoreEtcd(own, faults);
@@ -134,7 +135,7 @@ class FaultRunIT {
         int due = i == FAULTS ? PODS : (int) (0.8 * PODS * (i + 1) / FAULTS);
         int madeBefore = churn.made.get();
         workUntil(
-            own, faults, churn, work, () -> churn.made.get() >= Math.max(due, madeBefore + 10));
+            own, faults, churn, work, () -> churn.made.get() >= Math.max(due, madeBefore + 30));
         if (i < FAULTS) {
           System.err.printf(
               "Fault %d of %d, after %d pods: %s%n", i + 1, FAULTS, churn.made.get(), order.get(i));
@@ -147,7 +148,10 @@ class FaultRunIT {
           churn,
           work,
           () ->
-              churn.rollouts.get() >= 3 && churn.reclaims.get() >= 3 && churn.buyersRan.get() > 0);
+              churn.rollouts.get() >= 3
+                  && churn.reclaims.get() >= 3
+                  && churn.withDevices.get() >= 3
+                  && churn.buyersRan.get() > 0);
       churn.stop();
       work.join();
       faults.clear();
@@ -158,13 +162,14 @@ class FaultRunIT {
 
       assertThat(churn.editor.edits).hasPositiveValue();
       System.err.printf(
-          "Seed %d: %d pods made, %d seen running, %d tenant's edits, %d rollouts, %d reclaims,  %d faults, %d budget checks, heap in MiB %s%n",
+          "Seed %d: %d pods made, %d seen running, %d tenant's edits, %d rollouts, %d reclaims, %d pods with DRA devices, %d faults, %d budget checks, heap in MiB %s%n",
           SEED,
           churn.made.get(),
           churn.ran.get(),
           churn.editor.edits.get(),
           churn.rollouts.get(),
           churn.reclaims.get(),
+          churn.withDevices.get(),
           FAULTS,
           budgetChecks,
           heapMib);
@@ -217,7 +222,8 @@ class FaultRunIT {
   }
 
   private static void removeAllWork(OwnSandbox own) {
-    Stream.concat(Churn.TENANTS.stream(), Loans.TEAMS.stream())
+    Stream.of(Churn.TENANTS, Loans.TEAMS, List.of(Devices.TEAM))
+        .flatMap(List::stream)
         .forEach(
             tenant ->
                 own.kubectl(
@@ -229,7 +235,12 @@ class FaultRunIT {
                     tenant));
     eventually(
         () -> {
-          assertThat(own.kubectl("get", "pods,gpuclaims,gpugangs,gpupreemptions", "-A", "-o=name"))
+          assertThat(
+                  own.kubectl(
+                      "get",
+                      "pods,gpuclaims,gpugangs,gpupreemptions,resourceclaims",
+                      "-A",
+                      "-o=name"))
               .isEmpty();
           assertThat(
                   own.kubectl(

@@ -4,23 +4,19 @@ import static dev.berth.testing.TestCluster.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.berth.sandbox.autoscaler.PretendAutoscaler;
+import dev.berth.testing.Dra;
+import dev.berth.testing.Etcd;
 import dev.berth.testing.Fault;
 import dev.berth.testing.FaultProxy;
 import dev.berth.testing.OtherWebhook;
 import dev.berth.testing.OtherWebhook.Act;
 import dev.berth.testing.OwnSandbox;
 import dev.berth.testing.TestNode;
-import io.fabric8.kubernetes.client.Config;
-import io.fabric8.kubernetes.client.ConfigBuilder;
-import io.fabric8.kubernetes.client.KubernetesClient;
-import io.fabric8.kubernetes.client.KubernetesClientBuilder;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
-import java.util.HashMap;
 import java.util.List;
-import java.util.Map;
 import java.util.Random;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Predicate;
@@ -68,6 +64,7 @@ final class Faults implements AutoCloseable {
               dir,
               proxies.get(i).kubeconfig(),
               TestNode.LEVELS,
+              Dra.SETTING,
               "leaderElection.leaseDuration=6s",
               "gangs.holdAfter=5s",
               "fairness.minRunTime=0s",
@@ -164,27 +161,8 @@ final class Faults implements AutoCloseable {
 
   private void compact() {
     String revision = own.admin.namespaces().list().getMetadata().getResourceVersion();
-    Map<String, String> flags = new HashMap<>();
-    ProcessHandle.current()
-        .children()
-        .filter(child -> child.info().command().orElse("").endsWith("/etcd"))
-        .map(etcd -> List.of(etcd.info().arguments().orElseThrow()))
-        .filter(
-            arguments -> arguments.get(0).contains(own.sandbox.adminKubeconfig().getParent() + "/"))
-        .flatMap(List::stream)
-        .map(flag -> flag.split("=", 2))
-        .forEach(flag -> flags.put(flag[0], flag[flag.length - 1]));
-    Config etcd =
-        new ConfigBuilder(Config.empty())
-            .withMasterUrl(flags.get("--listen-client-urls"))
-            .withCaCertFile(flags.get("--cert-file"))
-            .withClientCertFile(flags.get("--cert-file"))
-            .withClientKeyFile(flags.get("--key-file"))
-            .withClientKeyAlgo("EC")
-            .build();
-    try (KubernetesClient client = new KubernetesClientBuilder().withConfig(etcd).build()) {
-      assertThat(client.raw("/v3/kv/compaction", "POST", "{\"revision\":" + revision + "}"))
-          .contains("header");
+    try (Etcd etcd = new Etcd(own)) {
+      etcd.compact(revision);
     }
   }
 

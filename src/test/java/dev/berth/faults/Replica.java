@@ -97,7 +97,7 @@ public final class Replica implements AutoCloseable {
         .body();
   }
 
-  void signal(String name) {
+  public void signal(String name) {
     Tools.run(Path.of("/bin/sh"), "", List.of("-c", "kill -" + name + " " + jar.process().pid()));
   }
 

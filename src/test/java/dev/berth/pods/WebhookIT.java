@@ -11,6 +11,7 @@ import dev.berth.testing.TestCluster;
 import io.fabric8.kubernetes.client.dsl.base.PatchContext;
 import io.fabric8.kubernetes.client.dsl.base.PatchType;
 import io.fabric8.kubernetes.client.internal.SSLUtils;
+import io.vertx.core.json.JsonObject;
 import java.io.IOException;
 import java.net.Socket;
 import java.nio.charset.StandardCharsets;
@@ -49,10 +50,28 @@ class WebhookIT {
     cluster.add(pod("second").fraction("0.9")).awaitWaiting("second", "Capacity");
     assertThatThrownBy(() -> setFraction("second", "2"))
         .hasMessageContaining("above 0 and below 1");
+    for (String edit :
+        List.of(
+            "gpu-memory=100 both set",
+            "gpu-fraction=0 above 0",
+            "gpu-fraction=NaN above 0",
+            "gpu-fraction=1e-999 above 0",
+            "gpu-fraction-num-devices=0 from 1 to 1024",
+            "gpu-fraction-container-name=x only the size",
+            "runai/shared-gpu-configmap=x-shared-gpu only the size")) {
+      String[] parts = edit.split("[= ]", 3);
+      assertThatThrownBy(() -> annotate("second", parts[0], parts[1]))
+          .as(edit)
+          .hasMessageContaining(parts[2]);
+    }
     setFraction("second", "0.5");
     cluster.awaitRunning("second");
     assertThatThrownBy(() -> setFraction("second", "0.1"))
         .hasMessageContaining("cannot change once it has been placed");
+    cluster.add(pod("whole").gpus(1)).awaitWaiting("whole", "Capacity");
+    assertThatThrownBy(() -> setFraction("whole", "0.5")).hasMessageContaining("only the size");
+    assertThatThrownBy(() -> annotate("whole", "mps", "true"))
+        .hasMessageContaining("need gpu-fraction or gpu-memory");
   }
 
   @Test
@@ -70,11 +89,16 @@ class WebhookIT {
   }
 
   private void setFraction(String pod, String fraction) {
+    annotate(pod, "gpu-fraction", fraction);
+  }
+
+  private void annotate(String pod, String key, String value) {
     cluster
         .podNamed(pod)
         .patch(
             PatchContext.of(PatchType.JSON_MERGE),
-            "{\"metadata\":{\"annotations\":{\"gpu-fraction\":\"" + fraction + "\"}}}");
+            JsonObject.of("metadata", JsonObject.of("annotations", JsonObject.of(key, value)))
+                .encode());
   }
 
   @Test

@@ -100,11 +100,9 @@ class SandboxIT {
       PatchContext merge = PatchContext.of(PatchType.JSON_MERGE);
       pods.withName("whole").patch(merge, "{\"metadata\":{\"labels\":{\"a\":\"b\"}}}");
       pods.withName("half").patch(merge, "{\"metadata\":{\"annotations\":{\"a\":\"b\"}}}");
-      pods.withName("cpu").patch(merge, "{\"metadata\":{\"annotations\":{\"gpu-memory\":\"1\"}}}");
 
       assertThat(seen.stream().distinct())
-          .containsExactly(
-              "/mutate/pods whole", "/mutate/pods init", "/mutate/pods half", "/validate/pods cpu");
+          .containsExactly("/mutate/pods whole", "/mutate/pods init", "/mutate/pods half");
     } finally {
       pods.withLabel("test", "webhook").delete();
       vertx.close().await();

@@ -19,9 +19,13 @@ import io.vertx.core.http.ServerWebSocket;
 import io.vertx.core.json.JsonObject;
 import io.vertx.core.net.PemTrustOptions;
 import io.vertx.core.parsetools.RecordParser;
+import java.io.ByteArrayInputStream;
+import java.io.IOException;
+import java.io.UncheckedIOException;
 import java.net.URI;
 import java.util.Base64;
 import java.util.List;
+import java.util.zip.GZIPInputStream;
 
 /** Carries a {@link FaultProxy}'s calls to the API server. Each future gives the status sent. */
 final class FaultRelay {
@@ -98,13 +102,24 @@ final class FaultRelay {
         .map(
             body -> {
               if (call.isList() && reply.statusCode() == 200) {
-                JsonObject metadata = body.toJsonObject().getJsonObject("metadata");
+                JsonObject metadata =
+                    (reply.headers().contains("Content-Encoding") ? unzipped(body) : body)
+                        .toJsonObject()
+                        .getJsonObject("metadata");
                 watches.listed(call, metadata.getString("resourceVersion"));
               }
               request.response().headers().setAll(reply.headers()).remove("Transfer-Encoding");
               request.response().setStatusCode(reply.statusCode()).end(body);
               return reply.statusCode();
             });
+  }
+
+  private static Buffer unzipped(Buffer body) {
+    try (GZIPInputStream plain = new GZIPInputStream(new ByteArrayInputStream(body.getBytes()))) {
+      return Buffer.buffer(plain.readAllBytes());
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
+    }
   }
 
   private Future<Integer> stream(HttpClientResponse reply, HttpServerRequest request) {
@@ -169,7 +184,8 @@ final class FaultRelay {
 
   private static MultiMap headers(HttpServerRequest request) {
     MultiMap headers = MultiMap.caseInsensitiveMultiMap();
-    for (String name : List.of("Authorization", "Accept", "Content-Type", "User-Agent")) {
+    for (String name :
+        List.of("Authorization", "Accept", "Accept-Encoding", "Content-Type", "User-Agent")) {
       request.headers().getAll(name).forEach(value -> headers.add(name, value));
     }
     return headers;

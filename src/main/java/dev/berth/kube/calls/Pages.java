@@ -11,6 +11,7 @@ import dev.berth.kube.manifests.Document;
 import io.fabric8.kubernetes.api.model.ListMeta;
 import io.vertx.core.json.JsonObject;
 import java.util.function.Consumer;
+import java.util.stream.Stream;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -32,6 +33,20 @@ public final class Pages {
   /** Reads one page. The first has an empty token. */
   public static <T> Page read(
       Transport transport, Call list, String token, Class<T> model, Consumer<T> each) {
+    return read(transport, list, token, model, each, next -> {});
+  }
+
+  /**
+   * The same. {@code early} is given the next page's token, if there is one, while this page may
+   * still be read.
+   */
+  public static <T> Page read(
+      Transport transport,
+      Call list,
+      String token,
+      Class<T> model,
+      Consumer<T> each,
+      Consumer<String> early) {
     ListMeta[] meta = {new ListMeta()};
     Reply reply =
         transport.stream(
@@ -41,6 +56,8 @@ public final class Pages {
                     LeanJson.list(
                         body,
                         model,
+                        read ->
+                            Stream.ofNullable(Fields.nonEmpty(read.getContinue())).forEach(early),
                         each,
                         problem ->
                             LOG.error(

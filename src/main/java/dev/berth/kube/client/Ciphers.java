@@ -1,6 +1,8 @@
 package dev.berth.kube.client;
 
+import com.sun.management.HotSpotDiagnosticMXBean;
 import io.vertx.core.net.TCPSSLOptions;
+import java.lang.management.ManagementFactory;
 import java.security.NoSuchAlgorithmException;
 import java.util.Arrays;
 import java.util.Comparator;
@@ -13,13 +15,22 @@ public final class Ciphers {
   private Ciphers() {}
 
   /**
-   * Offers the JVM's own suites, with ChaCha20 first. Only the optimising compiler uses a CPU's AES
-   * instructions, and without them AES-GCM costs three times as much.
+   * Offers the JVM's own suites, with ChaCha20 first unless the optimising compiler is on. Only
+   * that uses a CPU's AES instructions, and without them AES-GCM costs three times as much.
    */
   public static <T extends TCPSSLOptions> T cheapestFirst(T options) {
+    return cheapestFirst(
+        options,
+        ManagementFactory.getPlatformMXBean(HotSpotDiagnosticMXBean.class)
+            .getVMOption("TieredStopAtLevel")
+            .getValue()
+            .equals("4"));
+  }
+
+  static <T extends TCPSSLOptions> T cheapestFirst(T options, boolean usesAesInstructions) {
     try {
       Arrays.stream(SSLContext.getDefault().getDefaultSSLParameters().getCipherSuites())
-          .sorted(Comparator.comparing(suite -> !suite.equals(CHEAPEST)))
+          .sorted(Comparator.comparing(suite -> usesAesInstructions || !suite.equals(CHEAPEST)))
           .forEachOrdered(options::addEnabledCipherSuite);
       return options;
     } catch (NoSuchAlgorithmException e) {

@@ -29,6 +29,7 @@ import java.util.concurrent.TimeoutException;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.BooleanSupplier;
 import java.util.function.Consumer;
+import java.util.zip.GZIPInputStream;
 import tools.jackson.core.JacksonException;
 
 /**
@@ -39,6 +40,13 @@ public final class Transport implements AutoCloseable {
 
   /** The API server itself gives a page one minute. */
   private static final Duration LONGEST_LIST = Duration.ofMinutes(2);
+
+  /**
+   * A list of pods is then under a tenth of its size. The API server compresses only large replies.
+   */
+  private static final String GZIP = "gzip";
+
+  private static final int GZIP_BUFFER = 8192;
 
   private final KubernetesClient client;
   private final String server;
@@ -114,7 +122,10 @@ public final class Transport implements AutoCloseable {
   public Reply stream(Call call, Consumer<InputStream> reader) {
     try {
       HttpResponse<InputStream> response =
-          client.getHttpClient().sendAsync(request(call), InputStream.class).join();
+          client
+              .getHttpClient()
+              .sendAsync(request(call).header("Accept-Encoding", GZIP).build(), InputStream.class)
+              .join();
       try (InputStream body = response.body()) {
         // The client's own timeout ends with the headers.
         CompletableFuture<Boolean> read =
@@ -122,11 +133,17 @@ public final class Transport implements AutoCloseable {
                 .completeOnTimeout(false, LONGEST_LIST.toSeconds(), TimeUnit.SECONDS);
         var unused = read.thenAccept(inTime -> abandon(body));
         try {
+          InputStream plain =
+              GZIP.equals(response.header("Content-Encoding"))
+                  ? new GZIPInputStream(body, GZIP_BUFFER)
+                  : body;
           if (!response.isSuccessful()) {
             return new Reply(
-                response.code(), new String(body.readAllBytes(), UTF_8), retryAfter(response));
+                response.code(), new String(plain.readAllBytes(), UTF_8), retryAfter(response));
           }
-          reader.accept(body);
+          try (plain) {
+            reader.accept(plain);
+          }
           return new Reply(response.code(), "", Duration.ZERO);
         } finally {
           read.complete(true);
@@ -181,7 +198,8 @@ public final class Transport implements AutoCloseable {
   private CompletableFuture<Reply> sendNow(Call call) {
     CompletableFuture<Reply> answered =
         CompletableFuture.completedFuture(call)
-            .thenCompose(each -> client.getHttpClient().sendAsync(request(each), String.class))
+            .thenCompose(
+                each -> client.getHttpClient().sendAsync(request(each).build(), String.class))
             // The client's own timeout ends with the headers; a body can stall too.
             .orTimeout(timeout.multipliedBy(2).toMillis(), TimeUnit.MILLISECONDS)
             .handle(
@@ -206,7 +224,7 @@ public final class Transport implements AutoCloseable {
     senders.shutdownNow();
   }
 
-  private HttpRequest request(Call call) {
+  private HttpRequest.Builder request(Call call) {
     HttpRequest.Builder request =
         client
             .getHttpClient()
@@ -214,10 +232,9 @@ public final class Transport implements AutoCloseable {
             .uri(server + call.path())
             .header("Accept", call.accept())
             .timeout(timeout.toMillis(), TimeUnit.MILLISECONDS);
-    return (call.body() == null
-            ? request
-            : request.method(call.method(), call.contentType(), call.body()))
-        .build();
+    return call.body() == null
+        ? request
+        : request.method(call.method(), call.contentType(), call.body());
   }
 
   private Reply count(Call call, Reply reply) {

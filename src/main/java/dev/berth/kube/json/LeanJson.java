@@ -19,6 +19,7 @@ import tools.jackson.core.StreamReadConstraints;
 import tools.jackson.core.json.JsonFactory;
 import tools.jackson.databind.DatabindException;
 import tools.jackson.databind.DeserializationFeature;
+import tools.jackson.databind.ObjectReader;
 import tools.jackson.databind.json.JsonMapper;
 
 /**
@@ -99,10 +100,16 @@ public final class LeanJson {
   /**
    * Reads a list with only one of its objects in memory at a time. It blocks.
    *
+   * @param metadata is told as soon as it has been read, which for a built-in kind is before the
+   *     objects
    * @param unreadable is told of each object that is left out
    */
   public static <T> ListMeta list(
-      InputStream body, Class<T> type, Consumer<T> each, Consumer<String> unreadable) {
+      InputStream body,
+      Class<T> type,
+      Consumer<ListMeta> metadata,
+      Consumer<T> each,
+      Consumer<String> unreadable) {
     ListMeta meta = new ListMeta();
     try (JsonParser parser = MAPPER.createParser(body)) {
       parser.nextToken();
@@ -110,6 +117,7 @@ public final class LeanJson {
         JsonToken value = parser.nextToken();
         if (field.equals("metadata")) {
           meta = parser.readValueAs(ListMeta.class);
+          metadata.accept(meta);
         } else if (field.equals("items") && value == JsonToken.START_ARRAY) {
           items(parser, type, each, unreadable);
         } else {
@@ -122,10 +130,11 @@ public final class LeanJson {
 
   private static <T> void items(
       JsonParser parser, Class<T> type, Consumer<T> each, Consumer<String> unreadable) {
+    ObjectReader reader = MAPPER.readerFor(type);
     int depth = parser.streamReadContext().getNestingDepth();
     while (parser.nextToken() == JsonToken.START_OBJECT) {
       try {
-        each.accept(parser.readValueAs(type));
+        each.accept(reader.readValue(parser));
       } catch (DatabindException e) {
         unreadable.accept(e.getOriginalMessage());
         while (parser.streamReadContext().getNestingDepth() > depth) {

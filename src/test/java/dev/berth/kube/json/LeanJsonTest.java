@@ -64,6 +64,7 @@ class LeanJsonTest {
         LeanJson.list(
             new ByteArrayInputStream(list.getBytes(UTF_8)),
             Pod.class,
+            early -> {},
             pod -> names.add(pod.getMetadata().getName()),
             problems::add);
 

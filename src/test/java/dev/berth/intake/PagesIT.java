@@ -1,0 +1,36 @@
+package dev.berth.intake;
+
+import static dev.berth.testing.TestNode.node;
+import static dev.berth.testing.TestPod.pod;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.berth.api.Names;
+import dev.berth.testing.Fault;
+import dev.berth.testing.LongRun;
+import dev.berth.testing.TestCluster;
+import java.util.stream.IntStream;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.extension.RegisterExtension;
+
+/** Lists of several pages, which come compressed and are read two at a time. */
+class PagesIT {
+  private static final int PODS = 1100;
+
+  @RegisterExtension final TestCluster cluster = new TestCluster();
+
+  @Test
+  @LongRun
+  void everyPageCountsBeforeAnythingIsDecidedEvenIfOneFails() {
+    cluster.add(node("a", PODS).has("pods", "2000").labelled(Names.SIMULATED, "false"));
+    IntStream.range(0, PODS).parallel().forEach(i -> cluster.add(pod("p" + i).gpus(1).on("a")));
+    cluster.start().add(pod("late").gpus(1)).awaitWaiting("late", "Capacity");
+    cluster.stop();
+    cluster.podNamed("p0").withGracePeriod(0).delete();
+    cluster
+        .proxy()
+        .on(call -> String.valueOf(call.query()).contains("continue="), Fault.status(500), 1);
+    cluster.start().add(pod("later").gpus(1)).awaitWaiting("later", "Capacity");
+    assertThat(cluster.podNamed("late").get().getSpec().getSchedulingGates()).isEmpty();
+    cluster.deletePods(0);
+  }
+}
