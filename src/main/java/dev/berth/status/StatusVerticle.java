@@ -55,6 +55,10 @@ public final class StatusVerticle extends VerticleBase {
     KubeApi urgent = KubeApi.urgent(transport, context, limits.maxInFlight());
     ClaimWriter claims = new ClaimWriter(urgent);
     GangWriter gangs = new GangWriter(urgent);
+    RestlessConditions conditions =
+        new RestlessConditions(
+            explain -> explain(explain, queue),
+            end -> vertx.setTimer(RestlessConditions.PERIOD.toMillis(), id -> end.run()));
     if (publishes) {
       queue.put(
           new Write(
@@ -66,7 +70,8 @@ public final class StatusVerticle extends VerticleBase {
     }
     bus.listen(
         Addresses.STATUS,
-        batch -> batch.forEach(command -> handle(command, queue, claims, gangs, ignored)));
+        batch ->
+            batch.forEach(command -> handle(command, queue, conditions, claims, gangs, ignored)));
     bus.answer(
         Addresses.PUBLISH_NOW,
         reports ->
@@ -83,6 +88,7 @@ public final class StatusVerticle extends VerticleBase {
   private void handle(
       Command.ForStatus command,
       WriteQueue queue,
+      RestlessConditions conditions,
       ClaimWriter claims,
       GangWriter gangs,
       IgnoredRequestEvents ignored) {
@@ -109,8 +115,9 @@ public final class StatusVerticle extends VerticleBase {
     } else if (command instanceof Command.CreateClaim create) {
       claims.create(create).subscribe().with(reply -> created(create, reply));
     } else if (command instanceof Command.Explain explain) {
-      explain(explain, queue);
+      conditions.add(explain);
     } else if (command instanceof Command.Retract retract) {
+      conditions.drop(retract.subject().uid());
       queue.drop(retract.subject().uid());
     } else if (command instanceof Command.Announce announce) {
       announce(announce, queue);

@@ -29,16 +29,34 @@ final class Rivals {
   /** What decides where a pod could ever go. */
   private record Wish(NodeRules rules, @Nullable String className, Set<String> resources) {}
 
+  /**
+   * The nodes that a wish allows. There is one for each wish, so that comparing two costs little.
+   */
+  private static final class Reach {
+    final Set<String> resources;
+    final BitSet nodes = new BitSet();
+
+    Reach(Set<String> resources) {
+      this.resources = resources;
+    }
+
+    boolean meets(Reach other) {
+      return equals(other)
+          ? !resources.isEmpty()
+          : nodes.intersects(other.nodes) && !Collections.disjoint(resources, other.resources);
+    }
+  }
+
   /** One limit of one budget. */
   private record Cap(String budget, String counter) {}
 
   /** Waiters with equal profiles have the same rivals. */
-  private record Profile(Set<Wish> wishes, List<String> budgets, Set<Cap> blockedBy) {}
+  private record Profile(Set<Reach> wishes, List<String> budgets, Set<Cap> blockedBy) {}
 
   private final Cluster cluster;
   private final List<NodeState> nodes;
   private final List<WaitingList.Entry> queue;
-  private final Map<Wish, BitSet> reach = new HashMap<>();
+  private final Map<Wish, Reach> reach = new HashMap<>();
 
   Rivals(Cluster cluster, List<WaitingList.Entry> queue) {
     this.cluster = cluster;
@@ -75,10 +93,9 @@ final class Rivals {
   }
 
   private boolean competes(Profile other, Profile own) {
-    for (Wish theirs : other.wishes()) {
-      for (Wish ours : own.wishes()) {
-        if (!Collections.disjoint(theirs.resources(), ours.resources())
-            && (reach(theirs).intersects(reach(ours)) || theirs.equals(ours))) {
+    for (Reach theirs : other.wishes()) {
+      for (Reach ours : own.wishes()) {
+        if (theirs.meets(ours)) {
           return true;
         }
       }
@@ -91,16 +108,16 @@ final class Rivals {
     return false;
   }
 
-  private boolean countsUnder(Wish wish, String counter) {
+  private boolean countsUnder(Reach wish, String counter) {
     ClassSpec gpuClass =
         counter.startsWith(Limits.CLASS_PREFIX)
             ? cluster.classes().spec(counter.substring(Limits.CLASS_PREFIX.length()))
             : null;
     return gpuClass == null
-        ? wish.resources().contains(counter)
-            || (counter.equals(Limits.TOTAL) && !wish.resources().isEmpty())
-        : wish.resources().contains(gpuClass.resource())
-            && reach(wish).stream()
+        ? wish.resources.contains(counter)
+            || (counter.equals(Limits.TOTAL) && !wish.resources.isEmpty())
+        : wish.resources.contains(gpuClass.resource())
+            && wish.nodes.stream()
                 .anyMatch(node -> cluster.classes().matches(gpuClass, nodes.get(node).name()));
   }
 
@@ -118,7 +135,7 @@ final class Rivals {
                                 .anywhere(demand, Quantities.MAX, demand.className())
                                 .stream()));
     return new Profile(
-        waiter.demands().stream().map(this::wish).collect(Collectors.toSet()),
+        waiter.demands().stream().map(this::wish).map(this::reach).collect(Collectors.toSet()),
         quota.chain().budgets().stream().map(budget -> budget.spec().name()).toList(),
         quota.overLimits(least, List.of()).stream()
             .map(over -> new Cap(over.budget(), Limits.counterOf(over.key())))
@@ -136,14 +153,14 @@ final class Rivals {
                 .collect(Collectors.toSet()));
   }
 
-  private BitSet reach(Wish wish) {
+  private Reach reach(Wish wish) {
     return reach.computeIfAbsent(
         wish,
         unused -> {
-          BitSet reached = new BitSet();
+          Reach reached = new Reach(wish.resources());
           IntStream.range(0, nodes.size())
               .filter(node -> reaches(wish, nodes.get(node)))
-              .forEach(reached::set);
+              .forEach(reached.nodes::set);
           return reached;
         });
   }

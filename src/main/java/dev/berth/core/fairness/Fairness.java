@@ -9,6 +9,7 @@ import dev.berth.core.ledger.Quota;
 import dev.berth.core.model.Charge;
 import dev.berth.core.model.Holder;
 import dev.berth.core.model.Tier;
+import dev.berth.core.model.pod.Demand;
 import java.time.Instant;
 import java.time.InstantSource;
 import java.util.Collection;
@@ -20,6 +21,7 @@ import java.util.Map;
 import java.util.NavigableSet;
 import java.util.Set;
 import java.util.TreeSet;
+import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
 /** What fair sharing means for a waiter: its tier, its turn, and what it may not have. */
@@ -158,12 +160,40 @@ public final class Fairness {
   }
 
   public Rank rank(String waiter) {
-    return shares.hasMembers() ? rank(waiter, tiers(waiter).last()) : Rank.OUTSIDER;
+    TenantUnits tenant = shares.hasMembers() ? member(waiter) : null;
+    if (tenant == null) {
+      return Rank.OUTSIDER;
+    }
+    Map<String, Long> needs = needs(waiter);
+    Tier given = needs.isEmpty() ? null : promised.get(waiter);
+    return new Rank(
+        given != null ? given : capped(waiter, tenant.bestTierOfMore(needs)), tenant.rank);
   }
 
   public Rank rank(String waiter, Tier tier) {
     TenantUnits tenant = member(waiter);
     return tenant == null ? Rank.OUTSIDER : new Rank(tier, tenant.rank);
+  }
+
+  /**
+   * The best that any waiter of a namespace can have with these asks, unless a preemption keeps
+   * room for it.
+   */
+  public Rank rank(String namespace, Map<Demand, Long> asks) {
+    TenantUnits tenant = units.tenant(namespace);
+    return tenant == null || !tenant.member
+        ? Rank.OUTSIDER
+        : new Rank(tenant.bestTierOfMore(pools.reachedBy(asks)), tenant.rank);
+  }
+
+  /** Which waiters are served before this one. */
+  public Predicate<Holder> ahead(Holder waiter) {
+    Rank own = rank(waiter.uid());
+    return other -> {
+      int order = rank(other.uid()).compareTo(own);
+      return !other.uid().equals(waiter.uid())
+          && (order != 0 ? order : Holder.SERVING.compare(other, waiter)) < 0;
+    };
   }
 
   /** The order in which new demand is served. */

@@ -159,6 +159,16 @@ public final class TenantUnits {
         : both + milli <= account.share ? Tier.FAIR : Tier.SPARE;
   }
 
+  /** The same for what it would take in each of some pools, in the best of them. */
+  Tier bestTierOfMore(Map<String, Long> byPool) {
+    Tier best = Tier.SPARE;
+    for (Map.Entry<String, Long> pool : byPool.entrySet()) {
+      Tier tier = tierOfMore(pool.getKey(), pool.getValue(), List.of());
+      best = best.isBelow(tier) ? tier : best;
+    }
+    return best;
+  }
+
   /** Gives each unit its tier. Returns whether that may let in a waiter that had no way in. */
   boolean mark(Function<String, @Nullable RankedUnit> byId) {
     boolean helps = newVictim;

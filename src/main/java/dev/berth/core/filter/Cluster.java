@@ -108,7 +108,7 @@ public record Cluster(
                 kept.offsetFor(waiter));
     return heldBudgets.size() == 0 || waiter.replaces() || kept.of(waiter.uid()) != null
         ? quota
-        : quota.behind(heldBudgets, waiter, fairness.order());
+        : quota.behind(heldBudgets, fairness.ahead(waiter));
   }
 
   /** Grows with every change. */

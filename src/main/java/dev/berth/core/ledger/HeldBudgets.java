@@ -3,10 +3,10 @@ package dev.berth.core.ledger;
 import dev.berth.core.model.Charge;
 import dev.berth.core.model.Holder;
 import dev.berth.core.model.Index;
-import java.util.Comparator;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.function.Predicate;
 import java.util.stream.Stream;
 
 /**
@@ -83,7 +83,7 @@ public final class HeldBudgets {
    * The holds of those that are served before a waiter, and share a budget with it that has a
    * limit.
    */
-  List<Hold> ahead(Holder waiter, BudgetChain chain, Comparator<Holder> order) {
+  List<Hold> ahead(BudgetChain chain, Predicate<Holder> isAhead) {
     if (edits != budgets.edits()) {
       edits = budgets.edits();
       byBudget = new Index<>();
@@ -94,10 +94,7 @@ public final class HeldBudgets {
         .flatMap(budget -> byBudget.get(budget.spec().name()).stream())
         .distinct()
         .flatMap(uid -> Stream.ofNullable(entries.get(uid)))
-        .filter(
-            entry ->
-                !entry.waiter().uid().equals(waiter.uid())
-                    && order.compare(entry.waiter(), waiter) < 0)
+        .filter(entry -> isAhead.test(entry.waiter()))
         .map(
             entry ->
                 new Hold(entry.waiter(), budgets.chain(entry.waiter().tenant()), entry.charges()))

@@ -38,9 +38,18 @@ public final class Limits {
     public long of(List<Charge> charges) {
       long sum = 0;
       for (Charge charge : charges) {
-        sum += counters(charge).contains(counter) ? charge.on(counter) : 0;
+        sum += counts(charge) ? charge.on(counter) : 0;
       }
       return sum;
+    }
+
+    /** Whether it is one of a charge's {@link #counters}. */
+    private boolean counts(Charge charge) {
+      return counter.equals(charge.resource())
+          || (!charge.rawOnly()
+              && (counter.equals(TOTAL)
+                  || (counter.startsWith(CLASS_PREFIX)
+                      && charge.classes().contains(counter.substring(CLASS_PREFIX.length())))));
     }
   }
 

@@ -14,6 +14,7 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.OptionalLong;
 import java.util.Set;
+import java.util.function.Predicate;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -75,9 +76,9 @@ public final class Quota {
     this.offset = offset;
   }
 
-  /** The same, less what is kept for those that are served before this waiter. */
-  public Quota behind(HeldBudgets held, Holder waiter, Comparator<Holder> order) {
-    return new Quota(chain, classes, held.ahead(waiter, chain, order), leaving, shares, offset);
+  /** The same, less what is kept for those that are served before a waiter. */
+  public Quota behind(HeldBudgets held, Predicate<Holder> ahead) {
+    return new Quota(chain, classes, held.ahead(chain, ahead), leaving, shares, offset);
   }
 
   /**
@@ -170,6 +171,16 @@ public final class Quota {
    */
   public record Kept(
       BudgetAccount budget, Limits.Limit limit, List<HeldBudgets.Hold> holds, long most) {
+    /** The same with only the oldest hold that is enough by itself, if one is. */
+    public Kept least() {
+      return holds.stream()
+          .sorted(Comparator.comparing(HeldBudgets.Hold::waiter, Holder.SERVING))
+          .map(hold -> new Kept(budget, limit, List.of(hold), most))
+          .filter(Kept::isTooMuch)
+          .findFirst()
+          .orElse(this);
+    }
+
     public boolean isTooMuch() {
       long taken = budget.used(limit);
       for (HeldBudgets.Hold hold : holds) {

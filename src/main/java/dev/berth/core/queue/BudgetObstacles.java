@@ -2,6 +2,7 @@ package dev.berth.core.queue;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.berth.core.fairness.Units;
 import dev.berth.core.filter.Cluster;
 import dev.berth.core.ledger.BudgetAccount;
 import dev.berth.core.ledger.HeldBudgets;
@@ -11,8 +12,10 @@ import dev.berth.core.model.Charge;
 import dev.berth.core.model.Holder;
 import dev.berth.core.model.Reason;
 import dev.berth.core.model.WaitingCondition;
+import dev.berth.core.model.pod.Demand;
 import dev.berth.core.planning.Candidate;
 import java.util.List;
+import java.util.Map;
 import java.util.Set;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -37,8 +40,7 @@ public final class BudgetObstacles {
   }
 
   /**
-   * Holds leave too little under a limit. It takes {@link SameTiers} to keep them ahead of the
-   * waiter.
+   * Holds leave too little under a limit. It takes {@link Behind} to keep them ahead of the waiter.
    */
   private record KeptLimit(Quota.Kept kept) implements Obstacle {
     @Override
@@ -72,6 +74,26 @@ public final class BudgetObstacles {
     @Override
     public List<String> keys() {
       return List.of(namespace);
+    }
+  }
+
+  /**
+   * A namespace's waiters that ask for this are served after one that has a hold.
+   *
+   * @param inOneRank whether that is so when both have the same rank
+   */
+  private record Behind(Holder first, String namespace, Map<Demand, Long> asks, boolean inOneRank)
+      implements Obstacle {
+    @Override
+    public boolean stands(Cluster cluster, long since) {
+      int order =
+          cluster.fairness().rank(first.uid()).compareTo(cluster.fairness().rank(namespace, asks));
+      return order < 0 || (order == 0 && inOneRank);
+    }
+
+    @Override
+    public List<String> keys() {
+      return List.of(namespace, first.tenant());
     }
   }
 
@@ -116,7 +138,7 @@ public final class BudgetObstacles {
     if (Reason.NO_GUARANTEE.isOf(why) || Reason.ALLOWANCE_SPENT.isOf(why)) {
       return cluster.fairness().checkFor(waiter).checkAnywhere() == null
           ? null
-          : sameTiers(cluster, waiter.tenant());
+          : new SameTiers(waiter.tenant(), cluster.fairness().shares().revision(waiter.tenant()));
     }
     boolean held = Reason.HELD_FOR_OTHER.isOf(why) && cluster.heldBudgets().size() > 0;
     if (!held && !Reason.BUDGET.isOf(why)) {
@@ -154,19 +176,21 @@ public final class BudgetObstacles {
         }
       }
     }
-    Quota.Kept kept = held ? quota.kept(charges, List.of()) : null;
-    if (kept == null || kept.budget().limits().surge() > 0) {
+    Quota.Kept all = held ? quota.kept(charges, List.of()) : null;
+    if (all == null || all.budget().limits().surge() > 0) {
       return null;
     }
+    Quota.Kept kept = all.least();
+    Units.Waiting waiting = cluster.fairness().units().waiting(waiter.uid());
     Stream<Obstacle> order =
-        Stream.concat(Stream.of(waiter), kept.holds().stream().map(HeldBudgets.Hold::waiter))
-            .map(Holder::tenant)
-            .distinct()
-            .map(namespace -> sameTiers(cluster, namespace));
+        kept.holds().stream()
+            .map(
+                hold ->
+                    new Behind(
+                        hold.waiter(),
+                        waiter.tenant(),
+                        waiting == null ? Map.of() : waiting.least(),
+                        Holder.SERVING.compare(hold.waiter(), waiter) < 0));
     return new AllOf(Stream.concat(order, Stream.of(new KeptLimit(kept))).toList());
-  }
-
-  private static Obstacle sameTiers(Cluster cluster, String namespace) {
-    return new SameTiers(namespace, cluster.fairness().shares().revision(namespace));
   }
 }

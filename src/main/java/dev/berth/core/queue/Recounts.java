@@ -16,7 +16,7 @@ import org.jspecify.annotations.Nullable;
  */
 final class Recounts {
   private static final Duration LEAST_PAUSE = Duration.ofSeconds(2);
-  private static final Duration PAUSE_PER_OBJECT = Duration.ofMillis(20);
+  private static final Duration PAUSE_PER_OBJECT = Duration.ofMillis(40);
 
   private final Cluster cluster;
   private final Timers timers;
