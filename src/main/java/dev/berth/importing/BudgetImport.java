@@ -116,7 +116,9 @@ final class BudgetImport {
       String name =
           leaf && own.size() == 1
               ? own.get(0)
-              : Stream.iterate(Sources.label(queue.source().key().name()), stem -> stem + "-queue")
+              : Stream.iterate(
+                      Sources.label(queue.source(), queue.source().key().name()),
+                      stem -> stem + "-queue")
                   .filter(
                       free ->
                           !taken.contains(free)

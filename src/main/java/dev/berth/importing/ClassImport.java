@@ -70,7 +70,7 @@ final class ClassImport {
   Optional<String> ofFlavor(Document flavor, String resource) {
     Known wanted =
         new Known(
-            Sources.label(flavor.key().name()),
+            Sources.label(flavor, flavor.key().name()),
             resource,
             Trees.fields(at(flavor.json(), "spec", "nodeLabels")));
     return wanted.selector().isEmpty()
@@ -161,7 +161,7 @@ final class ClassImport {
                 : null);
     add(
             new Known(
-                Sources.label(model.replaceFirst("(?i)^(nvidia[-_ ])?(tesla[-_ ])?", "")),
+                Sources.label(node, model.replaceFirst("(?i)^(nvidia[-_ ])?(tesla[-_ ])?", "")),
                 resource,
                 selector),
             node,

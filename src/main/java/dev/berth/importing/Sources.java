@@ -63,8 +63,14 @@ final class Sources {
   }
 
   /** A name that a GPUClass or a GPUBudget can have. */
-  static String label(String text) {
+  static String label(Document of, String text) {
     String name = text.toLowerCase(Locale.ROOT).replaceAll("[^a-z0-9]+", "-");
-    return name.substring(0, Math.min(name.length(), 56)).replaceAll("^-|-$", "");
+    String label = name.substring(0, Math.min(name.length(), 56)).replaceAll("^-|-$", "");
+    if (label.isEmpty()) {
+      throw of.error(
+          "\"%.40s\" has no letter from a to z and no digit, so no name can be made of it"
+              .formatted(text));
+    }
+    return label;
   }
 }

@@ -157,4 +157,17 @@ class ImportTest {
     assertThat(Cli.run("plan", "--offline", "-f", input.toString()).out())
         .contains("in budget vision: the limit is 6");
   }
+
+  @Test
+  void aNameThatCannotBecomeOneIsAnError() throws IOException {
+    assertThat(
+            imported(
+                    KUEUE.formatted("ResourceFlavor", "name: h100", "nodeLabels: {model: h100}")
+                        + KUEUE.formatted(
+                            "ClusterQueue", "name: 研究", GPUS.formatted("nominalQuota: 4"))
+                        + local("a", "研究")
+                        + local("b", "研究"))
+                .err())
+        .contains("no name can be made");
+  }
 }

@@ -1,6 +1,5 @@
 package dev.berth.core.queue;
 
-
 import dev.berth.core.filter.Cluster;
 import dev.berth.core.filter.Simulation;
 import dev.berth.core.model.Charge;
