@@ -449,7 +449,7 @@
               <path>
                 <from>conf</from>
                 <into>/opt/berth</into>
-                <includes>jvm.options</includes>
+                <includes>jvm.options,start</includes>
               </path>
               <path>
                 <from>${project.build.directory}</from>
@@ -461,7 +461,10 @@
           <container>
             <user>65532:65532</user>
             <mainClass>dev.berth.cli.Main</mainClass>
-            <entrypoint>java,@/opt/berth/jvm.options,-jar,/opt/berth/berth.jar</entrypoint>
+            <entrypoint>sh,/opt/berth/start</entrypoint>
+            <environment>
+              <MALLOC_ARENA_MAX>2</MALLOC_ARENA_MAX>
+            </environment>
             <args>run</args>
             <ports>8080,9443</ports>
           </container>

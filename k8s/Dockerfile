@@ -8,10 +8,11 @@ RUN jlink --output /opt/java --strip-debug --no-man-pages --no-header-files \
 # A reservation pod needs sh and sleep, and glibc for the nvidia-smi that the runtime mounts.
 FROM debian:bookworm-slim
 COPY --from=runtime /opt/java /opt/java
-COPY target/berth.jar conf/jvm.options /opt/berth/
-ENV PATH=/opt/java/bin:$PATH
+COPY target/berth.jar conf/jvm.options conf/start /opt/berth/
+# With an arena for each thread, glibc keeps tens of MiB that the JVM has freed.
+ENV PATH=/opt/java/bin:$PATH MALLOC_ARENA_MAX=2
 RUN java -Xshare:dump
 USER 65532:65532
 EXPOSE 8080 9443
-ENTRYPOINT ["java", "@/opt/berth/jvm.options", "-jar", "/opt/berth/berth.jar"]
+ENTRYPOINT ["sh", "/opt/berth/start"]
 CMD ["run"]

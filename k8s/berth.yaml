@@ -2407,7 +2407,10 @@ spec:
             || !object.metadata.?annotations[?'runai/shared-gpu-configmap'].orValue('-shared-gpu').endsWith('-shared-gpu')
             || object.spec.?priorityClassName.orValue('').startsWith('berth') :
           object.metadata.?annotations != oldObject.metadata.?annotations
+              && [object, oldObject].exists(pod, pod.metadata.?annotations.orValue({}).exists(k,
+                k.startsWith('berth.dev/') || k.startsWith('gpu-') || k.startsWith('runai/') || k == 'mps'))
             || object.metadata.?labels != oldObject.metadata.?labels
+              && [object, oldObject].exists(pod, pod.metadata.?labels.orValue({}).exists(k, k.startsWith('runai-gpu-group')))
             || object.spec.?schedulingGates != oldObject.spec.?schedulingGates
             || object.?status.?conditions.orValue([]).filter(c, c.type == 'berth.dev/Waiting') !=
               oldObject.?status.?conditions.orValue([]).filter(c, c.type == 'berth.dev/Waiting'))

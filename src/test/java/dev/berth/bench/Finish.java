@@ -84,7 +84,7 @@ final class Finish implements Consumer<JsonObject> {
   /** The milliseconds from the start of some work until the last object has reached its goal. */
   double time(Plane plane, Supplier<Uni<?>> work) {
     Map<ProcessHandle, Long> before = cpuMillis();
-    long compilingBefore = compilerMillis();
+    Map<Path, Long> compilersBefore = compilerMillis();
     long start = System.nanoTime();
     plane.await(work::get);
     long end = await();
@@ -98,7 +98,13 @@ final class Finish implements Consumer<JsonObject> {
                         : process.info().command().orElse("").replaceFirst(".*/", ""),
                     millis - before.getOrDefault(process, 0L),
                     Long::sum));
-    used.put("java compilers", compilerMillis() - compilingBefore);
+    compilerMillis()
+        .forEach(
+            (thread, millis) ->
+                used.merge(
+                    "of java, its compilers",
+                    millis - compilersBefore.getOrDefault(thread, 0L),
+                    Long::sum));
     used.values().removeIf(millis -> millis == 0);
     System.err.println("  CPU in ms: " + used);
     return (double) (end - start) / 1e6;
@@ -126,8 +132,8 @@ final class Finish implements Consumer<JsonObject> {
    * The part of Berth's CPU that spare cores would take off its path. Linux counts in hundredths of
    * a second.
    */
-  private static long compilerMillis() {
-    long ticks = 0;
+  private static Map<Path, Long> compilerMillis() {
+    Map<Path, Long> byThread = new HashMap<>();
     for (ProcessHandle child :
         ProcessHandle.current()
             .children()
@@ -136,13 +142,15 @@ final class Finish implements Consumer<JsonObject> {
       try (Stream<Path> threads = Files.list(Path.of("/proc/" + child.pid() + "/task"))) {
         for (Path thread : threads.toList()) {
           Matcher times = COMPILER.matcher(Files.readString(thread.resolve("stat")));
-          ticks +=
-              times.find() ? Long.parseLong(times.group(1)) + Long.parseLong(times.group(2)) : 0;
+          if (times.find()) {
+            byThread.put(
+                thread, 10 * (Long.parseLong(times.group(1)) + Long.parseLong(times.group(2))));
+          }
         }
       } catch (IOException threadEnded) {
         return compilerMillis();
       }
     }
-    return ticks * 10;
+    return byThread;
   }
 }

@@ -37,9 +37,11 @@ public final class Jar implements AutoCloseable {
     command.addAll(1, jvmOptions);
     command.addAll(arguments);
     Path log = Files.createTempFile(dir, "berth", ".log");
-    return new Jar(
-        new ProcessBuilder(command).redirectErrorStream(true).redirectOutput(log.toFile()).start(),
-        log);
+    ProcessBuilder process =
+        new ProcessBuilder(command).redirectErrorStream(true).redirectOutput(log.toFile());
+    // As in the image.
+    process.environment().put("MALLOC_ARENA_MAX", "2");
+    return new Jar(process.start(), log);
   }
 
   public Process process() {

@@ -6,9 +6,12 @@ import static dev.berth.testing.Custom.gpuClass;
 import static dev.berth.testing.TestPod.pod;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.berth.api.Names;
 import dev.berth.testing.TestPod;
+import java.time.Duration;
 import java.util.function.BooleanSupplier;
 import java.util.stream.IntStream;
+import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
@@ -66,6 +69,50 @@ class ObstaclesTest extends GangWorld {
     given(host("a1x", 4).notReady().cordoned(), host("b1x", 1), gpuClass("c"));
     BooleanSupplier started = waiter(kind, 0);
     startsOnlyAfter(started, () -> given(host("a1x", 4).cordoned()), () -> given(host("a1x", 4)));
+  }
+
+  @ParameterizedTest
+  @CsvSource({"pod, 0", "gang, 0", "claim, 0", "pod, 300", "gang, 300", "claim, 300"})
+  void itStartsWhenTheHoldOnItsBudgetEnds(String kind, int others) {
+    given(host("a1x", 16), gpuClass("c"), budget("team").limit("total", 8));
+    given(pod("first").gpus(1), pod("last").gpus(1));
+    given(pod("large").gpus(8));
+    pass(Duration.ofMinutes(6));
+    BooleanSupplier started = waiter(kind, others);
+    startsOnlyAfter(started, () -> delete("first"), () -> delete("large"));
+  }
+
+  @ParameterizedTest
+  @CsvSource({"0", "300"})
+  void aPodThatNamesNoClassStartsWhenOneOfItsClassesHasBudget(int others) {
+    given(host("a1x", 8), gpuClass("c"), budget("team").limit("class/c", 4));
+    given(pod("first").gpus(1), pod("last").gpus(1));
+    startsOnlyAfter(waiter("pod", others), () -> delete("first"), () -> delete("last"));
+  }
+
+  @ParameterizedTest
+  @CsvSource({"0", "300"})
+  void aClaimStartsWhenItFitsItsGuarantee(int others) {
+    given(host("a1x", 16), gpuClass("c"), budget("team").guaranteed("class/c", 4));
+    given(
+        pod("first").gpus(1).annotated(Names.PREEMPTIBLE, "false"),
+        pod("last").gpus(1).annotated(Names.PREEMPTIBLE, "false"));
+    BooleanSupplier started = waiter("claim", others);
+    assertThat(state("w")).endsWith("NoGuarantee");
+    startsOnlyAfter(started, () -> delete("first"), () -> delete("last"));
+  }
+
+  @Test
+  void theLastOfADeepQueueGetsNewNumbersWhileTheClusterKeepsChanging() {
+    given(host("a1x", 1).has("pods", "1000"));
+    given(IntStream.range(0, 300).mapToObj(i -> pod("w" + i).gpus(2 + i)).toList());
+    given(host("b1x", 1));
+    for (int second = 0; second < 20; second++) {
+      given(pod("p" + second).on("a1x"));
+      pass(Duration.ofSeconds(1));
+    }
+    assertThat(IntStream.range(0, 300))
+        .allSatisfy(i -> assertThat(world.condition("w" + i).message()).contains("0 of 2 nodes"));
   }
 
   /** More changes than are remembered may come between two looks. */
