@@ -18,14 +18,14 @@ class StartScriptTest {
 
   @ParameterizedTest
   @CsvSource({
-    "2, max, 1",
-    "4, max, 4",
-    "64, 200000, 1",
-    "64, 50000, 1",
-    "64, 400000, 4",
-    "2, 800000, 1"
+    "2, max, false",
+    "4, max, true",
+    "64, 200000, false",
+    "64, 50000, false",
+    "64, 400000, true",
+    "2, 800000, false"
   })
-  void theOptimisingCompilerNeedsFourCpus(int cpus, String quota, int level) throws IOException {
+  void theOptimisingCompilerNeedsFourCpus(int cpus, String quota, boolean on) throws IOException {
     program("nproc", "echo " + cpus);
     program("java", "printf '%s|' \"$@\"");
     Path limit = Files.writeString(dir.resolve("cpu.max"), quota + " 100000\n");
@@ -41,7 +41,9 @@ class StartScriptTest {
                     "why",
                     "a b")))
         .contains(
-            "@conf/jvm.options|-XX:TieredStopAtLevel=" + level + "|-jar|conf/berth.jar|why|a b|");
+            "@conf/jvm.options|"
+                + (on ? "-XX:TieredStopAtLevel=4|-Dberth.optimising=true|" : "")
+                + "-jar|conf/berth.jar|why|a b|");
   }
 
   private void program(String name, String body) throws IOException {

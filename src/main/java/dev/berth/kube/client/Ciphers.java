@@ -1,8 +1,6 @@
 package dev.berth.kube.client;
 
-import com.sun.management.HotSpotDiagnosticMXBean;
 import io.vertx.core.net.TCPSSLOptions;
-import java.lang.management.ManagementFactory;
 import java.security.NoSuchAlgorithmException;
 import java.util.Arrays;
 import java.util.Comparator;
@@ -15,16 +13,12 @@ public final class Ciphers {
   private Ciphers() {}
 
   /**
-   * Offers the JVM's own suites, with ChaCha20 first unless the optimising compiler is on. Only
-   * that uses a CPU's AES instructions, and without them AES-GCM costs three times as much.
+   * Offers the JVM's own suites, with ChaCha20 first unless conf/start has turned the optimising
+   * compiler on. Only that uses a CPU's AES instructions, and without them AES-GCM costs three
+   * times as much.
    */
   public static <T extends TCPSSLOptions> T cheapestFirst(T options) {
-    return cheapestFirst(
-        options,
-        ManagementFactory.getPlatformMXBean(HotSpotDiagnosticMXBean.class)
-            .getVMOption("TieredStopAtLevel")
-            .getValue()
-            .equals("4"));
+    return cheapestFirst(options, Boolean.getBoolean("berth.optimising"));
   }
 
   static <T extends TCPSSLOptions> T cheapestFirst(T options, boolean usesAesInstructions) {
