@@ -21,9 +21,9 @@ class PagesIT {
   @Test
   @LongRun
   void everyPageCountsBeforeAnythingIsDecidedEvenIfOneFails() {
-    cluster.add(node("a", PODS).has("pods", "2000").labelled(Names.SIMULATED, "false"));
+    cluster.add(node("a", PODS).has("pods", "2000").labelled(Names.SIMULATED, "false")).start();
     IntStream.range(0, PODS).parallel().forEach(i -> cluster.add(pod("p" + i).gpus(1).on("a")));
-    cluster.start().add(pod("late").gpus(1)).awaitWaiting("late", "Capacity");
+    cluster.add(pod("late").gpus(1)).awaitWaiting("late", "Capacity");
     cluster.stop();
     cluster.podNamed("p0").withGracePeriod(0).delete();
     cluster
