@@ -9,7 +9,7 @@ RUN jlink --output /opt/java --strip-debug --no-man-pages --no-header-files \
 FROM debian:bookworm-slim
 COPY --from=runtime /opt/java /opt/java
 COPY target/berth.jar conf/jvm.options conf/start /opt/berth/
-# With an arena for each thread, glibc keeps tens of MiB that the JVM has freed.
+# With an arena for each thread, glibc keeps memory that the JVM has freed.
 ENV PATH=/opt/java/bin:$PATH MALLOC_ARENA_MAX=2
 RUN java -Xshare:dump
 USER 65532:65532

@@ -21,6 +21,7 @@ import dev.berth.core.queue.QueueOrder;
 import dev.berth.core.queue.QueueOrder.Place;
 import dev.berth.core.queue.QueueOrder.Stage;
 import dev.berth.core.queue.SchedulingQueue;
+import dev.berth.core.queue.TooFewGpus;
 import dev.berth.core.queue.Waiter;
 import java.util.Collection;
 import java.util.List;
@@ -80,7 +81,7 @@ record ClaimWaiter(
     ClassSpec gpuClass = cluster.classes().spec(claim.className());
     return Stream.ofNullable(
             gpuClass != null && gpuClass.dra() == null && Reason.CAPACITY.isOf(blocked.condition())
-                ? new Obstacle.TooFewGpus(
+                ? new TooFewGpus(
                     gpuClass.resource(), claim.count(), 1, ANY_NODE, gpuClass.name(), null)
                 : BudgetObstacles.of(cluster, candidate(), blocked.condition()))
         .toList();

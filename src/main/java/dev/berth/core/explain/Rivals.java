@@ -5,7 +5,6 @@ import dev.berth.core.ledger.Limits;
 import dev.berth.core.ledger.NodeState;
 import dev.berth.core.ledger.Quota;
 import dev.berth.core.model.Charge;
-import dev.berth.core.model.Quantities;
 import dev.berth.core.model.Resources;
 import dev.berth.core.model.cluster.ClassSpec;
 import dev.berth.core.model.pod.Demand;
@@ -128,12 +127,7 @@ final class Rivals {
             ? List.of()
             : Charge.merged(
                 waiter.demands().stream()
-                    .flatMap(
-                        demand ->
-                            cluster
-                                .pricing()
-                                .anywhere(demand, Quantities.MAX, demand.className())
-                                .stream()));
+                    .flatMap(demand -> cluster.pricing().atLeast(demand).stream()));
     return new Profile(
         waiter.demands().stream().map(this::wish).map(this::reach).collect(Collectors.toSet()),
         quota.chain().budgets().stream().map(budget -> budget.spec().name()).toList(),

@@ -21,6 +21,7 @@ import java.util.Map;
 import java.util.NavigableSet;
 import java.util.Set;
 import java.util.TreeSet;
+import java.util.function.Function;
 import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
@@ -164,6 +165,7 @@ public final class Fairness {
     if (tenant == null) {
       return Rank.OUTSIDER;
     }
+    // The best of tiers(), without building that set: sorting a deep queue comes here most.
     Map<String, Long> needs = needs(waiter);
     Tier given = needs.isEmpty() ? null : promised.get(waiter);
     return new Rank(
@@ -189,18 +191,18 @@ public final class Fairness {
   /** Which waiters are served before this one. */
   public Predicate<Holder> ahead(Holder waiter) {
     Rank own = rank(waiter.uid());
-    return other -> {
-      int order = rank(other.uid()).compareTo(own);
-      return !other.uid().equals(waiter.uid())
-          && (order != 0 ? order : Holder.SERVING.compare(other, waiter)) < 0;
-    };
+    Comparator<Holder> order =
+        order(holder -> holder.uid().equals(waiter.uid()) ? own : rank(holder.uid()));
+    return other -> !other.uid().equals(waiter.uid()) && order.compare(other, waiter) < 0;
   }
 
   /** The order in which new demand is served. */
   public Comparator<Holder> order() {
-    return shares.hasMembers()
-        ? Comparator.comparing((Holder holder) -> rank(holder.uid())).thenComparing(Holder.SERVING)
-        : Holder.SERVING;
+    return order(holder -> rank(holder.uid()));
+  }
+
+  private static Comparator<Holder> order(Function<Holder, Rank> rank) {
+    return Comparator.comparing(rank).thenComparing(Holder.SERVING);
   }
 
   /**

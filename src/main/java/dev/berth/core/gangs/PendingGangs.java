@@ -24,6 +24,7 @@ import dev.berth.core.queue.BudgetObstacles;
 import dev.berth.core.queue.Holds;
 import dev.berth.core.queue.Obstacle;
 import dev.berth.core.queue.SchedulingQueue;
+import dev.berth.core.queue.TooFewGpus;
 import dev.berth.core.topology.Member;
 import dev.berth.core.topology.PodSet;
 import dev.berth.core.topology.PodSets;
@@ -212,7 +213,7 @@ record PendingGangs(
         .flatMap(
             set ->
                 Stream.ofNullable(
-                    Obstacle.TooFewGpus.of(
+                    TooFewGpus.of(
                         cluster,
                         set.demand(),
                         set.goal().count(),

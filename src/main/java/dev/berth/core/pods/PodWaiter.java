@@ -3,9 +3,7 @@ package dev.berth.core.pods;
 import dev.berth.core.commands.Command;
 import dev.berth.core.commands.Placement;
 import dev.berth.core.filter.Cluster;
-import dev.berth.core.ledger.Changes;
 import dev.berth.core.ledger.NodeState;
-import dev.berth.core.model.Reason;
 import dev.berth.core.model.WaitingCondition;
 import dev.berth.core.model.pod.PodFact;
 import dev.berth.core.planning.Blocked;
@@ -13,20 +11,17 @@ import dev.berth.core.planning.Candidate;
 import dev.berth.core.planning.Plan;
 import dev.berth.core.planning.Planners;
 import dev.berth.core.planning.Result;
-import dev.berth.core.queue.BudgetObstacles;
 import dev.berth.core.queue.HoldCandidate;
 import dev.berth.core.queue.Holds;
 import dev.berth.core.queue.Obstacle;
+import dev.berth.core.queue.PodObstacles;
 import dev.berth.core.queue.QueueOrder.Place;
 import dev.berth.core.queue.SchedulingQueue;
 import dev.berth.core.queue.Waiter;
 import java.util.Collection;
 import java.util.List;
 import java.util.Map;
-import java.util.Objects;
 import java.util.OptionalLong;
-import java.util.Set;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** A gated pod in the queue that no {@link PodOwner} releases. */
@@ -101,40 +96,9 @@ record PodWaiter(Place place, Object equivalenceKey, PodState pod, PendingPods p
 
   @Override
   public List<Obstacle> obstacles(Blocked blocked) {
-    Cluster cluster = pending.planners().cluster();
-    PodFact fact = pod.fact;
-    if (pending.replicas().replaces(pod)) {
-      return List.of();
-    }
-    Obstacle ofBudgets = BudgetObstacles.of(cluster, candidate(), blocked.condition());
-    if (ofBudgets != null) {
-      return List.of(ofBudgets);
-    }
-    if (Reason.HELD_FOR_OTHER.isOf(blocked.condition())) {
-      return fact.scheduling().isNative()
-              && cluster.kept().isEmpty()
-              && Set.of(Changes.Topic.CLASSES, Changes.Topic.FAIRNESS)
-                  .containsAll(blocked.retryOn())
-          ? List.of(Obstacle.HeldNodes.of(cluster, fact))
-          : List.of();
-    }
-    boolean ofPods = Reason.NODE_AFFINITY.isOf(blocked.condition());
-    if (!fact.scheduling().isNative() || !(ofPods || Reason.CAPACITY.isOf(blocked.condition()))) {
-      return List.of();
-    }
-    boolean onlyOfPods =
-        ofPods
-            && blocked.retryOn().contains(Changes.Topic.NEIGHBOURS)
-            && fact.demand().volumeClaims().isEmpty()
-            && Set.of(Changes.Topic.CLASSES, Changes.Topic.NEIGHBOURS, Changes.Topic.FAIRNESS)
-                .containsAll(blocked.retryOn());
-    return Stream.of(
-            new Obstacle.NoneSelected(fact.demand().nodeRules()),
-            ofPods && cluster.neighbours().lacksCompany(fact) ? new Obstacle.NoCompany(fact) : null,
-            Obstacle.TooFewGpus.of(cluster, fact.demand(), 1, null),
-            onlyOfPods ? new Obstacle.OtherPods(fact) : Obstacle.NoNode.of(fact.demand(), blocked))
-        .filter(Objects::nonNull)
-        .toList();
+    return pending.replicas().replaces(pod)
+        ? List.of()
+        : PodObstacles.of(pending.planners().cluster(), candidate(), pod.fact, blocked);
   }
 
   @Override

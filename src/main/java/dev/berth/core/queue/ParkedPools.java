@@ -1,6 +1,5 @@
 package dev.berth.core.queue;
 
-import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.berth.core.filter.Cluster;
@@ -15,8 +14,8 @@ import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The unschedulable pools, by obstacle. After a change, those whose obstacle stands cost one check
- * together.
+ * The unschedulable pools, by obstacle. Those with one obstacle cost one check together, and none
+ * after a change that touches none of its keys.
  */
 final class ParkedPools {
   /**
@@ -46,11 +45,8 @@ final class ParkedPools {
   private final Map<Obstacles.@Nullable Watched, Group> groups = new LinkedHashMap<>();
   private final Index<String, Group> byKey = new Index<>();
 
-  /**
-   * Those that are looked at after any change: no budget is the key to their obstacle, or it has
-   * ended.
-   */
-  private final Set<Group> always = new LinkedHashSet<>();
+  /** Those whose obstacle has no keys, has ended, or has had a key touched since its last check. */
+  private final Set<Group> toCheck = new LinkedHashSet<>();
 
   private int size;
   private long allSeenAt;
@@ -65,10 +61,14 @@ final class ParkedPools {
   }
 
   private void touched(String key) {
-    for (Group group : byKey.get(key)) {
-      requireNonNull(group.obstacle).doubt();
-      always.add(group);
+    byKey.get(key).forEach(this::doubt);
+  }
+
+  private void doubt(Group group) {
+    if (group.obstacle != null) {
+      group.obstacle.doubt();
     }
+    toCheck.add(group);
   }
 
   void add(UnschedulablePool.Kind kind, EquivalenceClass like) {
@@ -96,10 +96,13 @@ final class ParkedPools {
             + cluster.neighbours().revisionOfAll()
             + cluster.fairness().shares().revisionOfAll();
 
-    for (Group group : List.copyOf(withEvictors || ofAll != allSeenAt ? groups.values() : always)) {
+    if (ofAll != allSeenAt) {
+      allSeenAt = ofAll;
+      groups.values().forEach(this::doubt);
+    }
+    for (Group group : List.copyOf(withEvictors ? groups.values() : toCheck)) {
       startRounds(group, withEvictors, activate);
     }
-    allSeenAt = ofAll;
     if (withEvictors) {
       obstacles.keepOnly(groups.keySet());
     } else if (!evictorsPlanned) {
@@ -117,9 +120,9 @@ final class ParkedPools {
       Group group, boolean withEvictors, Consumer<@Nullable EquivalenceClass> activate) {
     boolean stands = group.obstacle != null && group.obstacle.stands();
     if (!stands) {
-      always.add(group);
+      toCheck.add(group);
     } else if (group.keys != null) {
-      always.remove(group);
+      toCheck.remove(group);
     }
     if (stands && !withEvictors) {
       return;
@@ -141,9 +144,9 @@ final class ParkedPools {
     requireNonNullElse(group.keys, List.<String>of())
         .forEach(key -> byKey.set(key, group, present));
     if (present) {
-      always.add(group);
+      toCheck.add(group);
     } else {
-      always.remove(group);
+      toCheck.remove(group);
     }
     return group;
   }
