@@ -42,6 +42,9 @@ class FaultRunIT {
   private static final int FAULTS = Integer.getInteger("faults.count", QUICK.size());
   private static final long SEED = Long.getLong("faults.seed", 1);
 
+  /** The longest stretch is the last fifth of the pods, which this allows two a second. */
+  private static final Duration PATIENCE = Duration.ofMinutes(20).plusSeconds(PODS / 10);
+
   /** The heap is followed only in a run that is long enough to warm up. */
   private static final int PODS_PER_HEAP_SAMPLE = 2000;
 
@@ -112,7 +115,7 @@ class FaultRunIT {
       CompletableFuture<Void> work,
       BooleanSupplier enough) {
     await()
-        .atMost(Duration.ofMinutes(20))
+        .atMost(PATIENCE)
         .pollInterval(Duration.ofMillis(500))
         .pollInSameThread()
         .dontCatchUncaughtExceptions()
