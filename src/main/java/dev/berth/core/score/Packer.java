@@ -39,7 +39,7 @@ public final class Packer {
   private final Map<Demand, Scores> scores = new LinkedHashMap<>(16, 0.75f, true);
   private HistogramLearner learner = new HistogramLearner(DemandHistogram.NONE);
   private @Nullable List<DemandHistogram.Entry> prepared;
-  private boolean tied;
+
   private long nodesPrepared;
   private long rulesScored;
 
@@ -73,10 +73,10 @@ public final class Packer {
   /** The policy, up to date with the histogram and the nodes. */
   public Policy policy() {
     long nodes = cluster.ledger().nodeFacts() + cluster.changes().of(Changes.Topic.CLASSES);
-    if (!learner.active().equals(prepared) || (tied && nodes != nodesPrepared)) {
+    if (!learner.active().equals(prepared) || (policy.learns() && nodes != nodesPrepared)) {
       prepared = learner.active();
       nodesPrepared = nodes;
-      tied = prepared.stream().anyMatch(each -> each.shape().tied());
+
       policy.prepare(prepared, cluster);
       scores.clear();
     }

@@ -10,7 +10,6 @@ import java.util.BitSet;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.TreeMap;
 import java.util.function.ToDoubleFunction;
 import org.jspecify.annotations.Nullable;
 
@@ -19,11 +18,14 @@ import org.jspecify.annotations.Nullable;
  * same unit. All come from the histogram that has been learnt.
  */
 final class Tight extends Descent {
-  /** The chance, at each pod, that no more come. It makes a gap for rare sizes count as waste. */
-  private static final double END = 0.01;
-
   /** A gap on a shared GPU is lost for good, while the other estimates can still come right. */
-  private static final double GAP_WEIGHT = 2;
+  private static final double GAP_WEIGHT = 20;
+
+  /**
+   * The shares that would fill a newly shared GPU may never come, which matters more the fewer GPUs
+   * there are. Each shared GPU counts as this much waste, divided by the cluster's GPUs.
+   */
+  private static final double OPENING = 3 * FreeGpus.WHOLE;
 
   private @Nullable HistogramIndex demands;
   private final Map<BitSet, Double> scarcities = new HashMap<>();
@@ -35,8 +37,8 @@ final class Tight extends Descent {
    */
   private double[] pressures = new double[0];
 
-  /** By the thousandths that are free on a shared GPU, what will be left of them in the end. */
-  private final double[] leftOver = new double[FreeGpus.WHOLE + 1];
+  private GapWaste gapWaste = new GapWaste(List.of());
+  private double perSharedGpu;
 
   private double cpuPerMilli;
   private double memoryPerMilli;
@@ -48,21 +50,30 @@ final class Tight extends Descent {
 
   @Override
   public void prepare(List<DemandHistogram.Entry> entries, Cluster cluster) {
+    if (!entries.equals(histogram)) {
+      gapWaste = new GapWaste(entries);
+    }
     histogram = entries;
+    double all =
+        (double)
+            cluster.ledger().nodes().stream()
+                .mapToLong(node -> node.allocatable(Resources.GPU))
+                .sum();
+    perSharedGpu = OPENING / Math.max(1, all);
     HistogramIndex laidOut = new HistogramIndex(entries, cluster);
     demands = laidOut;
     double gpu = sum(each -> (double) each.shape().gpuMilli());
     cpuPerMilli = gpu == 0 ? 0 : sum(each -> (double) each.shape().cpu()) / gpu;
     memoryPerMilli = gpu == 0 ? 0 : sum(DemandHistogram.Entry::memory) / gpu;
-    fillLeftOver();
+
     scarcities.clear();
     pressures = new double[entries.size()];
     if (laidOut.anyTied() && gpu > 0) {
       double[] reach = new double[entries.size()];
-      double all = 0;
+
       for (NodeState node : cluster.ledger().nodes()) {
         long gpus = node.allocatable(Resources.GPU);
-        all += (double) gpus;
+
         laidOut.on(node).takes.stream().forEach(i -> reach[i] += (double) gpus);
       }
       for (int i = 0; i < reach.length; i++) {
@@ -80,7 +91,7 @@ final class Tight extends Descent {
     double idle = (double) cards.idle();
     double gaps = 0;
     for (int part : cards.parts) {
-      gaps += leftOver[part];
+      gaps += gapWaste.of(part) + perSharedGpu;
     }
     double stranded =
         Math.max(
@@ -110,25 +121,6 @@ final class Tight extends Descent {
 
   private double scarcity(BitSet takes) {
     return Math.min(1, takes.stream().mapToDouble(i -> pressures[i]).sum());
-  }
-
-  private void fillLeftOver() {
-    double total = HistogramLearner.total(histogram);
-    Map<Integer, Double> sizes = new TreeMap<>();
-    histogram.stream()
-        .filter(each -> each.shape().milli() > 0)
-        .forEach(each -> sizes.merge(each.shape().milli(), each.weight() / total, Double::sum));
-    for (int room = 1; room <= FreeGpus.WHOLE; room++) {
-      double waste = END * room;
-      double weight = END;
-      for (Map.Entry<Integer, Double> size : sizes.entrySet()) {
-        if (size.getKey() <= room) {
-          waste += size.getValue() * leftOver[room - size.getKey()];
-          weight += size.getValue();
-        }
-      }
-      leftOver[room] = waste / weight;
-    }
   }
 
   /** Over the pods that use GPUs. */
