@@ -1,5 +1,6 @@
 package dev.berth.pods;
 
+import static dev.berth.testing.TestCluster.eventually;
 import static dev.berth.testing.TestNode.node;
 import static dev.berth.testing.TestPod.pod;
 import static org.assertj.core.api.Assertions.assertThat;
@@ -8,6 +9,11 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import dev.berth.sandbox.Sandbox;
 import dev.berth.testing.SharedSandbox;
 import dev.berth.testing.TestCluster;
+import dev.berth.testing.TestPod;
+import io.fabric8.kubernetes.api.model.admissionregistration.v1.RuleWithOperationsBuilder;
+import io.fabric8.kubernetes.api.model.admissionregistration.v1.ValidatingWebhook;
+import io.fabric8.kubernetes.api.model.admissionregistration.v1.ValidatingWebhookConfigurationBuilder;
+import io.fabric8.kubernetes.client.KubernetesClientException;
 import io.fabric8.kubernetes.client.dsl.base.PatchContext;
 import io.fabric8.kubernetes.client.dsl.base.PatchType;
 import io.fabric8.kubernetes.client.internal.SSLUtils;
@@ -16,7 +22,9 @@ import java.io.IOException;
 import java.net.Socket;
 import java.nio.charset.StandardCharsets;
 import java.security.GeneralSecurityException;
+import java.util.HashSet;
 import java.util.List;
+import java.util.Set;
 import javax.net.ssl.SSLContext;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
@@ -72,6 +80,117 @@ class WebhookIT {
     assertThatThrownBy(() -> setFraction("whole", "0.5")).hasMessageContaining("only the size");
     assertThatThrownBy(() -> annotate("whole", "mps", "true"))
         .hasMessageContaining("need gpu-fraction or gpu-memory");
+  }
+
+  /** A policy checks an edit, and the webhook a new pod. */
+  @Test
+  void anEditAllowsTheSameSizesAsANewPod() {
+    cluster
+        .start()
+        .add(
+            pod("gpu-fraction").fraction("0.3"),
+            pod("gpu-memory").memory(7),
+            pod("gpu-fraction-num-devices").fraction("0.3"));
+    Set<Boolean> verdicts = new HashSet<>();
+    for (String key : List.of("gpu-fraction", "gpu-memory", "gpu-fraction-num-devices")) {
+      for (String size :
+          List.of(
+              "0.5",
+              ".5",
+              "+5e-1",
+              "0.000001",
+              "0",
+              "1",
+              "1.",
+              "-0.5",
+              "+5",
+              "007",
+              "1024",
+              "1025",
+              "1073741824",
+              "1073741825",
+              "500m",
+              "2Gi",
+              "",
+              " 2",
+              "0,5",
+              "٢",
+              "0." + "1".repeat(39))) {
+        TestPod fresh =
+            (key.endsWith("devices") ? pod("new").fraction("0.3") : pod("new"))
+                .annotated(key, size)
+                .in(cluster.namespace());
+        boolean created =
+            isAllowed(() -> cluster.admin().resource(fresh.build()).dryRun().create());
+        assertThat(isAllowed(() -> annotate(key, key, size)))
+            .as("%s: %s", key, size)
+            .isEqualTo(created);
+        verdicts.add(created);
+      }
+    }
+    assertThat(verdicts).hasSize(2);
+  }
+
+  private static boolean isAllowed(Runnable write) {
+    try {
+      write.run();
+      return true;
+    } catch (KubernetesClientException e) {
+      assertThat(e).hasMessageContaining("must be");
+      return false;
+    }
+  }
+
+  /** Earlier charts send edits of a share there, and the image can be newer than the chart. */
+  @Test
+  void theRouteForEditsOfAShareStillAnswers() {
+    cluster.start().add(pod("p").fraction("0.5")).awaitWaiting("p", "Capacity");
+    var configurations =
+        cluster.admin().admissionRegistration().v1().validatingWebhookConfigurations();
+    ValidatingWebhook current = configurations.withName("berth").get().getWebhooks().get(0);
+    var earlier =
+        configurations.resource(
+            new ValidatingWebhookConfigurationBuilder()
+                .withNewMetadata()
+                .withName("earlier-chart")
+                .endMetadata()
+                .addNewWebhookLike(current)
+                .withName("sharing.berth.dev")
+                .withFailurePolicy("Fail")
+                .withMatchConditions(List.of())
+                .withNewNamespaceSelector()
+                .addToMatchLabels("kubernetes.io/metadata.name", cluster.namespace())
+                .endNamespaceSelector()
+                .editClientConfig()
+                .withUrl(
+                    current
+                        .getClientConfig()
+                        .getUrl()
+                        .replaceFirst("/validate/.*", "/validate/pods"))
+                .endClientConfig()
+                .withRules(
+                    new RuleWithOperationsBuilder()
+                        .withApiGroups("")
+                        .withApiVersions("v1")
+                        .withOperations("UPDATE")
+                        .withResources("pods")
+                        .build())
+                .endWebhook()
+                .build());
+    earlier.create();
+    try {
+      cluster.stop();
+      eventually(
+          () ->
+              assertThatThrownBy(() -> setFraction("p", "0.4"))
+                  .hasMessageContaining("sharing.berth.dev"));
+      cluster.start();
+      setFraction("p", "0.3");
+      assertThat(cluster.podNamed("p").get().getMetadata().getAnnotations())
+          .containsEntry("gpu-fraction", "0.3");
+    } finally {
+      earlier.delete();
+    }
   }
 
   @Test

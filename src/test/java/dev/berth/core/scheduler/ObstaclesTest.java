@@ -8,27 +8,33 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.berth.api.Names;
 import dev.berth.testing.TestPod;
+import dev.berth.testing.TestWorkload;
 import java.time.Duration;
+import java.util.List;
 import java.util.function.BooleanSupplier;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.Arguments;
 import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.FieldSource;
+import org.junit.jupiter.params.provider.MethodSource;
 
 /**
  * A waiter is not tried while its obstacle stands. It must still start as soon as that is gone,
  * with no timer's help, however deep the queue is.
  */
 class ObstaclesTest extends GangWorld {
+  static final List<String> KINDS = List.of("pod", "gang", "claim", "workload");
+
+  static Stream<Arguments> kindsAndDepths() {
+    return KINDS.stream()
+        .flatMap(kind -> Stream.of(Arguments.of(kind, 0), Arguments.of(kind, 300)));
+  }
+
   @ParameterizedTest
-  @CsvSource({
-    "pod, 0",
-    "gang, 0",
-    "claim, 0",
-    "pod, 300",
-    "gang, 300",
-    "claim, 300",
-  })
+  @MethodSource("kindsAndDepths")
   void itStartsWhenTheLastGpuThatItNeedsIsFreed(String kind, int others) {
     given(host("a1x", 4), host("b1x", 1), gpuClass("c"));
     given(pod("first").gpus(1).on("a1x"), pod("last").gpus(1).on("a1x"));
@@ -37,14 +43,7 @@ class ObstaclesTest extends GangWorld {
   }
 
   @ParameterizedTest
-  @CsvSource({
-    "pod, 0",
-    "gang, 0",
-    "claim, 0",
-    "pod, 300",
-    "gang, 300",
-    "claim, 300",
-  })
+  @MethodSource("kindsAndDepths")
   void itStartsWhenEnoughOfItsBudgetIsFreed(String kind, int others) {
     given(host("a1x", 8), gpuClass("c"), budget("team").limit("total", 4));
     given(pod("first").gpus(1), pod("last").gpus(1));
@@ -53,7 +52,7 @@ class ObstaclesTest extends GangWorld {
   }
 
   @ParameterizedTest
-  @CsvSource({"pod", "gang", "claim"})
+  @FieldSource("KINDS")
   void itStartsWhenItsBudgetIsRaisedEnough(String kind) {
     given(host("a1x", 8), gpuClass("c"), budget("team").limit("total", 2));
     BooleanSupplier started = waiter(kind, 0);
@@ -64,7 +63,7 @@ class ObstaclesTest extends GangWorld {
   }
 
   @ParameterizedTest
-  @CsvSource({"pod", "gang", "claim"})
+  @FieldSource("KINDS")
   void itStartsWhenANodeIsUsableAgain(String kind) {
     given(host("a1x", 4).notReady().cordoned(), host("b1x", 1), gpuClass("c"));
     BooleanSupplier started = waiter(kind, 0);
@@ -72,7 +71,7 @@ class ObstaclesTest extends GangWorld {
   }
 
   @ParameterizedTest
-  @CsvSource({"pod, 0", "gang, 0", "claim, 0", "pod, 300", "gang, 300", "claim, 300"})
+  @MethodSource("kindsAndDepths")
   void itStartsWhenTheHoldOnItsBudgetEnds(String kind, int others) {
     given(host("a1x", 16), gpuClass("c"), budget("team").limit("total", 8));
     given(pod("first").gpus(1), pod("last").gpus(1));
@@ -156,9 +155,13 @@ class ObstaclesTest extends GangWorld {
         IntStream.range(0, others)
             .mapToObj(i -> pod("other" + i).gpus(1).spec("nodeSelector: {pool: p" + i + "}"))
             .toList());
+    if (kind.equals("workload")) {
+      world.store.custom.put(TestWorkload.workload("w").set("main", "a1x:1").gpus(4).build());
+    }
     given(
         switch (kind) {
           case "pod" -> pod("w0").gpus(4);
+          case "workload" -> TestWorkload.member("w", "main", "w0").gpus(4);
           case "gang" -> gang("w", 2, pod -> pod.gpus(2).requiring("rack"));
           default -> claim("w", "c", 4);
         });
