@@ -75,6 +75,7 @@ public final class AdmissionVerticle extends VerticleBase {
     onCreate(router, "/mutate/pods", pods::create);
     onCreate(router, "/mutate/vmis", new VmiAdmission(lookups)::create);
     onCreate(router, "/validate/claims", new ClaimAdmission(lookups)::create);
+    // Only earlier charts send edits here; a policy of the current one checks them.
     route(
         router,
         "/validate/pods",

@@ -27,7 +27,6 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.TreeMap;
-import java.util.TreeSet;
 import java.util.function.Supplier;
 import java.util.regex.Pattern;
 import java.util.stream.Collectors;
@@ -61,8 +60,8 @@ public record Settings(
     Election election,
     Api api) {
 
-  private static final String AUTO = "auto";
-  private static final String NONE = "none";
+  static final String AUTO = "auto";
+  static final String NONE = "none";
   private static final List<String> GANG_OWNERS =
       List.of(
           "Job",
@@ -310,55 +309,6 @@ public record Settings(
         || namespace.equals("kube-system")
         || namespace.equals(reservation.namespace())
         || exemptNamespaces.contains(namespace);
-  }
-
-  /** The settings that a forecast or a check of the cluster depends on, as {@code KEY=VALUE}. */
-  public List<String> published() {
-    return List.of(
-        "gpuResources=" + String.join(",", gpuResources),
-        "gpuDrivers="
-            + gpuDrivers.entrySet().stream().map(Object::toString).collect(Collectors.joining(",")),
-        "stockSchedulers=" + String.join(",", new TreeSet<>(stockSchedulers)),
-        "adoptSchedulers=" + String.join(",", new TreeSet<>(adoptSchedulers)),
-        "exemptNamespaces=" + String.join(",", new TreeSet<>(exemptNamespaces)),
-        "packing.policy=" + placement.policy(),
-        "topology.levels=" + String.join(",", topology.levels()),
-        "claims.lossGrace=" + Durations.format(lossGrace),
-        "gangs.holdAfter=" + Durations.format(holdAfter),
-        "gangs.automatic=" + String.join(",", new TreeSet<>(automaticGangs)),
-        "fairness.minRunTime=" + Durations.format(fairness.minRunTime()),
-        "fairness.maxGrace=" + Durations.format(fairness.maxGrace()),
-        "fairness.halfLife=" + Durations.format(fairness.halfLife()),
-        "fairness.turn=" + Durations.format(fairness.turn()),
-        "autoscaling.provider="
-            + (autoscaling.provider() == null ? NONE : autoscaling.provider().label()),
-        "autoscaling.timeout=" + Durations.format(autoscaling.timeout()),
-        "autoscaling.levels=" + String.join(",", autoscaling.levels()),
-        "sharing.hamiCore=" + sharing.hamiCore(),
-        "sharing.enabled=" + sharing.enabled(),
-        "sharing.runtimeClassName=" + sharing.runtimeClassName(),
-        "sharing.cdi=" + requireNonNullElse(sharing.cdi(), AUTO),
-        "sharing.blockVisibleDevices=" + sharing.blockVisibleDevices(),
-        "sharing.minFraction=" + sharing.minFraction().toPlainString(),
-        "budgets.default=" + quoted(budgets.defaultLimits()),
-        "admission.port=" + admission.listener().port(),
-        "reservation.image=" + reservation.image(),
-        "admission.enabled=" + admission.enabled(),
-        "binder.enabled=" + binder.enabled(),
-        "leaderElection.enabled=" + election.enabled(),
-        "leaderElection.namespace=" + election.lease().namespace(),
-        "reservation.serviceAccount=" + reservation.serviceAccount(),
-        "reservation.runtimeClassName=" + reservation.runtimeClassName(),
-        "reservation.priorityClassName=" + reservation.priorityClassName(),
-        "reservation.namespace=" + reservation.namespace(),
-        "reservation.resources={requests: %s, limits: %s}"
-            .formatted(quoted(reservation.requests()), quoted(reservation.limits())));
-  }
-
-  private static String quoted(Map<String, String> amounts) {
-    return amounts.entrySet().stream()
-        .map(each -> "'%s': '%s'".formatted(each.getKey(), each.getValue()))
-        .collect(Collectors.joining(", ", "{", "}"));
   }
 
   public Policy policy() {

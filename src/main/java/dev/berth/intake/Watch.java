@@ -13,16 +13,13 @@ import io.fabric8.kubernetes.api.model.Status;
 import io.fabric8.kubernetes.client.http.WebSocket;
 import io.vertx.core.AsyncResult;
 import io.vertx.core.Future;
-import io.vertx.core.Promise;
 import java.time.Duration;
-import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
-import java.util.function.Consumer;
 import java.util.function.Function;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -130,36 +127,15 @@ final class Watch<T extends HasMetadata, V> implements Source {
     listing = true;
     position = Position.START;
     target.beforeList();
-    listFrom("", Future.succeededFuture(), new HashSet<>(versions.keySet()), nextStep());
-  }
-
-  /** Two pages are read at once, so that a large list has two cores. They are taken in order. */
-  private void listFrom(String token, Future<?> earlier, Set<String> unseen, long own) {
-    List<Item<V>> items = new ArrayList<>();
-    Promise<Void> taken = Promise.promise();
-    Consumer<String> early =
-        next ->
-            loop.run(
-                () ->
-                    earlier.onComplete(
-                        any -> during(own, () -> listFrom(next, taken.future(), unseen, own))));
-    Future<Pages.Page> page =
-        loop.offLoop(
-            () ->
-                Pages.read(
-                    loop.transport(),
-                    watched.list(),
-                    token,
-                    watched.model(),
-                    object -> items.add(item(object)),
-                    early));
-    earlier
-        .transform(any -> page)
-        .onComplete(
-            read -> {
-              during(own, () -> take(read, items, unseen));
-              taken.complete();
-            });
+    Set<String> unseen = new HashSet<>(versions.keySet());
+    long own = nextStep();
+    new Paging<T, Item<V>>(
+            loop,
+            watched,
+            this::item,
+            action -> during(own, action),
+            (page, items) -> take(page, items, unseen))
+        .start();
   }
 
   private void take(AsyncResult<Pages.Page> read, List<Item<V>> items, Set<String> unseen) {
@@ -182,7 +158,6 @@ final class Watch<T extends HasMetadata, V> implements Source {
       seen(item);
     }
     if (!page.next().isEmpty()) {
-
       return;
     }
     unseen.forEach(uid -> gone(uid, null));

@@ -2,7 +2,6 @@ package dev.berth.core.dra;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.berth.core.dra.DeviceSelectors.Verdict;
 import dev.berth.core.dra.Refusal.Cause;
 import dev.berth.core.model.Charge;
 import dev.berth.core.model.Resources;
@@ -11,12 +10,10 @@ import dev.berth.core.model.cluster.NodeFact;
 import dev.berth.core.model.device.Device;
 import dev.berth.core.model.device.DeviceAsk;
 import dev.berth.core.model.device.DeviceAsk.Choice;
-import dev.berth.core.model.device.DeviceClassFact;
 import dev.berth.core.model.device.SliceFact;
 import java.math.BigDecimal;
 import java.util.ArrayList;
 import java.util.BitSet;
-import java.util.Comparator;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.LinkedHashMap;
@@ -45,8 +42,6 @@ public final class Published {
   record Entry(
       Device device, BitSet touched, @Nullable String resource, List<String> classes, long milli) {}
 
-  private record Passed(BitSet devices, @Nullable Refusal problem) {}
-
   private final DeviceCatalog catalog;
   private final NodeFact node;
   private final Slices.OfNode slices;
@@ -72,7 +67,7 @@ public final class Published {
     Map<ClassSpec, BitSet> members = new LinkedHashMap<>();
     catalog.gpuClasses().stream()
         .filter(spec -> spec.selects(node))
-        .forEach(spec -> members.put(spec, pass(choiceOf(spec)).devices()));
+        .forEach(spec -> members.put(spec, Selected.of(catalog, slices, choiceOf(spec)).devices()));
     addEntries(members);
     entries.stream()
         .filter(entry -> entry.resource() != null)
@@ -270,12 +265,12 @@ public final class Published {
   private Reach reach(Choice choice) {
     Reach reach = reaches.get(choice);
     if (reach == null) {
-      Passed passed = pass(choice);
-      Refusal problem = passed.problem();
+      Selected selected = Selected.of(catalog, slices, choice);
+      Refusal problem = selected.problem();
       reach =
           Reach.among(
               choice,
-              passed.devices().stream().mapToObj(entries::get).toList(),
+              selected.devices().stream().mapToObj(entries::get).toList(),
               slices.complete(),
               problem,
               misread(choice));
@@ -306,51 +301,6 @@ public final class Published {
       own.forEach(entry -> bySlice.put(entry.device().id(), own));
     }
     return bySlice;
-  }
-
-  /** A device on which a selector fails is kept: for another's promise, more is the safer guess. */
-  private Passed pass(Choice choice) {
-    DeviceClassFact deviceClass = catalog.deviceClass(choice.className());
-    BitSet devices = new BitSet();
-    if (deviceClass == null) {
-      return new Passed(devices, null);
-    }
-    List<Refusal> problems = new ArrayList<>();
-    int first = 0;
-    for (SliceFact slice : slices.slices()) {
-      for (int i = 0; i < slice.devices().size(); i++) {
-        devices.set(
-            first + i,
-            passes(deviceClass.selectors(), slice, i, problems)
-                && passes(choice.selectors(), slice, i, problems));
-      }
-      first += slice.devices().size();
-    }
-    return new Passed(
-        devices,
-        problems.stream()
-            .max(Comparator.comparing(each -> each.cause() == Cause.UNEVALUATED))
-            .orElse(null));
-  }
-
-  private boolean passes(
-      List<String> expressions, SliceFact slice, int index, List<Refusal> problems) {
-    for (String expression : expressions) {
-      List<Verdict> verdicts = catalog.selections().of(expression, slice, false);
-      Verdict verdict = verdicts == null ? null : verdicts.get(index);
-      if (verdict instanceof DeviceSelectors.Says says) {
-        if (!says.selected()) {
-          return false;
-        }
-      } else if (verdict instanceof DeviceSelectors.Fails fails) {
-        problems.add(new Refusal(Cause.SELECTOR_ERROR, fails.error()));
-      } else if (verdict instanceof DeviceSelectors.Unsupported unsupported) {
-        problems.add(new Refusal(Cause.UNSUPPORTED, unsupported.error()));
-      } else {
-        problems.add(Refusal.of(Cause.UNEVALUATED));
-      }
-    }
-    return true;
   }
 
   private void addEntries(Map<ClassSpec, BitSet> members) {

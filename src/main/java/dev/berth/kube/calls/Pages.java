@@ -52,18 +52,19 @@ public final class Pages {
         transport.stream(
             list.with("limit", Integer.toString(PAGE)).with("continue", token),
             body ->
-                meta[0] =
-                    LeanJson.list(
-                        body,
-                        model,
-                        read ->
-                            Stream.ofNullable(Fields.nonEmpty(read.getContinue())).forEach(early),
-                        each,
-                        problem ->
-                            LOG.error(
-                                "Skipping an object of {}, which cannot be read: {}",
-                                list.path(),
-                                problem)));
+                LeanJson.list(
+                    body,
+                    model,
+                    read -> {
+                      meta[0] = read;
+                      Stream.ofNullable(Fields.nonEmpty(read.getContinue())).forEach(early);
+                    },
+                    each,
+                    problem ->
+                        LOG.error(
+                            "Skipping an object of {}, which cannot be read: {}",
+                            list.path(),
+                            problem)));
     return new Page(
         reply, Fields.text(meta[0].getResourceVersion()), Fields.text(meta[0].getContinue()));
   }

@@ -4,6 +4,7 @@ import static dev.berth.kube.json.Trees.at;
 import static dev.berth.kube.json.Trees.items;
 
 import dev.berth.api.Names;
+import dev.berth.config.PublishedSettings;
 import dev.berth.config.Settings;
 import dev.berth.core.model.Key;
 import dev.berth.core.model.Quantities;
@@ -52,7 +53,7 @@ public final class HistogramJson {
 
   /** Publishes the settings that a forecast depends on. */
   public static Call write(Settings settings) {
-    return set(SETTINGS, String.join("\n", settings.published()));
+    return set(SETTINGS, String.join("\n", PublishedSettings.of(settings)));
   }
 
   /** Those settings, as {@code KEY=VALUE}. */

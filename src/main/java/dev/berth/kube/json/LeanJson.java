@@ -104,20 +104,19 @@ public final class LeanJson {
    *     objects
    * @param unreadable is told of each object that is left out
    */
-  public static <T> ListMeta list(
+  public static <T> void list(
       InputStream body,
       Class<T> type,
       Consumer<ListMeta> metadata,
       Consumer<T> each,
       Consumer<String> unreadable) {
-    ListMeta meta = new ListMeta();
+
     try (JsonParser parser = MAPPER.createParser(body)) {
       parser.nextToken();
       for (String field = parser.nextName(); field != null; field = parser.nextName()) {
         JsonToken value = parser.nextToken();
         if (field.equals("metadata")) {
-          meta = parser.readValueAs(ListMeta.class);
-          metadata.accept(meta);
+          metadata.accept(parser.readValueAs(ListMeta.class));
         } else if (field.equals("items") && value == JsonToken.START_ARRAY) {
           items(parser, type, each, unreadable);
         } else {
@@ -125,7 +124,6 @@ public final class LeanJson {
         }
       }
     }
-    return meta;
   }
 
   private static <T> void items(

@@ -60,16 +60,17 @@ class LeanJsonTest {
     List<String> names = new ArrayList<>();
     List<String> problems = new ArrayList<>();
 
-    var meta =
-        LeanJson.list(
-            new ByteArrayInputStream(list.getBytes(UTF_8)),
-            Pod.class,
-            early -> {},
-            pod -> names.add(pod.getMetadata().getName()),
-            problems::add);
+    List<String> metadata = new ArrayList<>();
+
+    LeanJson.list(
+        new ByteArrayInputStream(list.getBytes(UTF_8)),
+        Pod.class,
+        meta -> metadata.add(meta.getResourceVersion() + meta.getContinue()),
+        pod -> names.add(pod.getMetadata().getName()),
+        problems::add);
 
     assertThat(names).containsExactly("a", "c");
     assertThat(problems).hasSize(1);
-    assertThat(meta.getResourceVersion() + meta.getContinue()).isEqualTo("7c");
+    assertThat(metadata).containsExactly("7c");
   }
 }
