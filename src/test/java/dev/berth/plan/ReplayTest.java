@@ -159,7 +159,7 @@ class ReplayTest {
         policy -> Replay.run(trace, pods, RULES, policy, 42, false, done -> {}).allocatedPercent();
     assertThat(score.applyAsDouble("best-fit")).isBetween(92.78, 93.38);
     assertThat(score.applyAsDouble("fgd")).isBetween(95.09, 95.69);
-    assertThat(score.applyAsDouble("tight")).isBetween(95.9, 96.6);
+    assertThat(score.applyAsDouble("tight")).isBetween(96.2, 96.6);
   }
 
   private static void check(List<Trace.Node> nodes, List<Trace.Pod> pods, Replay.Result result) {
