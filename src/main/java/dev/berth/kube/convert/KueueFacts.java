@@ -10,6 +10,8 @@ import static dev.berth.kube.json.Trees.items;
 import static dev.berth.kube.json.Trees.string;
 import static java.util.Objects.requireNonNullElse;
 
+import com.google.common.collect.Interner;
+import com.google.common.collect.Interners;
 import dev.berth.api.KueueNames;
 import dev.berth.core.model.Key;
 import dev.berth.core.model.ObjectKind;
@@ -24,8 +26,6 @@ import dev.berth.kube.json.Fields;
 import io.fabric8.kubernetes.api.model.GenericKubernetesResource;
 import io.fabric8.kubernetes.api.model.ObjectMeta;
 import io.fabric8.kubernetes.api.model.Pod;
-import java.util.Collections;
-import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -34,6 +34,9 @@ import org.jspecify.annotations.Nullable;
 
 /** Turns Kueue's Workloads, in either version, and its marks on pods into facts. */
 public final class KueueFacts {
+
+  /** The pods of one set have the same marks, but for their domain. */
+  private static final Interner<KueueMarks> MARKS = Interners.newWeakInterner();
 
   private KueueFacts() {}
 
@@ -73,12 +76,13 @@ public final class KueueFacts {
         nonEmpty(annotations.getOrDefault(KueueNames.SLICE, annotations.get(KueueNames.WORKLOAD)));
     return workload == null
         ? null
-        : new KueueMarks(
-            new Key(text(meta.getNamespace()), workload),
-            text(map(meta.getLabels()).get(KueueNames.POD_SET)),
-            gates.contains(KueueNames.GATE),
-            annotations.get(KueueNames.INDEX_OFFSET),
-            Collections.unmodifiableMap(new HashMap<>(map(pod.getSpec().getNodeSelector()))));
+        : MARKS.intern(
+            new KueueMarks(
+                new Key(text(meta.getNamespace()).intern(), workload.intern()),
+                text(map(meta.getLabels()).get(KueueNames.POD_SET)).intern(),
+                gates.contains(KueueNames.GATE),
+                annotations.get(KueueNames.INDEX_OFFSET),
+                Fields.interned(pod.getSpec().getNodeSelector())));
   }
 
   private static WorkloadFact.PodSet podSet(@Nullable Object entry, Map<String, Object> body) {

@@ -6,6 +6,8 @@ import static dev.berth.kube.json.Fields.nonEmpty;
 import static dev.berth.kube.json.Fields.text;
 import static java.util.Objects.requireNonNullElse;
 
+import com.google.common.collect.Interner;
+import com.google.common.collect.Interners;
 import dev.berth.api.KaiNames;
 import dev.berth.api.KueueNames;
 import dev.berth.api.Names;
@@ -43,6 +45,9 @@ public final class PodFacts {
   private static final int MAX_MESSAGE = 400;
 
   private static final KubernetesSerialization SERIALIZATION = new KubernetesSerialization();
+
+  /** The pods of one workload ask for the same, which is kept once. */
+  private static final Interner<Demand> DEMANDS = Interners.newWeakInterner();
 
   private PodFacts() {}
 
@@ -137,21 +142,22 @@ public final class PodFacts {
         scheduling.gated() || (scheduling.policy().movable() && scheduling.pin() != null);
     ObjectMeta meta = pod.getMetadata();
     Resources requests = PodRequests.of(pod);
-    return new Demand(
-        requests,
-        request instanceof ShareRequest.Valid valid ? valid.share() : null,
-        nonEmpty(
-            map(meta.getAnnotations())
-                .getOrDefault(Names.CLASS, map(meta.getLabels()).get(Names.CLASS))),
-        placeable || movable
-            ? PodConstraints.nodeRules(pod.getSpec(), scheduling.pin())
-            : scheduling.pin() == null
-                ? NodeRules.NONE
-                : PodConstraints.lastingNodeRules(pod.getSpec(), scheduling.pin()),
-        placeable ? PodConstraints.podRules(pod) : PodConstraints.lastingRules(pod),
-        PodRequests.hostPorts(pod.getSpec()),
-        PodConstraints.volumeClaims(pod),
-        PodClaims.of(pod, requests));
+    return DEMANDS.intern(
+        new Demand(
+            requests,
+            request instanceof ShareRequest.Valid valid ? valid.share() : null,
+            nonEmpty(
+                map(meta.getAnnotations())
+                    .getOrDefault(Names.CLASS, map(meta.getLabels()).get(Names.CLASS))),
+            placeable || movable
+                ? PodConstraints.nodeRules(pod.getSpec(), scheduling.pin())
+                : scheduling.pin() == null
+                    ? NodeRules.NONE
+                    : PodConstraints.lastingNodeRules(pod.getSpec(), scheduling.pin()),
+            placeable ? PodConstraints.podRules(pod) : PodConstraints.lastingRules(pod),
+            PodRequests.hostPorts(pod.getSpec()),
+            PodConstraints.volumeClaims(pod),
+            PodClaims.of(pod, requests)));
   }
 
   private static Scheduling scheduling(Pod pod) {

@@ -1,5 +1,7 @@
 package dev.berth.kube.json;
 
+import com.google.common.collect.Interner;
+import com.google.common.collect.Interners;
 import dev.berth.core.model.Key;
 import dev.berth.core.model.ObjectKind;
 import dev.berth.core.model.Owner;
@@ -23,6 +25,11 @@ import org.jspecify.annotations.Nullable;
 public final class Fields {
   private static final DateTimeFormatter MILLIS =
       new DateTimeFormatterBuilder().appendInstant(3).toFormatter(Locale.ROOT);
+
+  /** The pods of one workload have the same owner, and often the same labels. */
+  private static final Interner<Owner> OWNERS = Interners.newWeakInterner();
+
+  private static final Interner<Map<String, String>> LABELS = Interners.newWeakInterner();
 
   private Fields() {}
 
@@ -69,15 +76,21 @@ public final class Fields {
 
   /** Labels with their strings shared, since most repeat across thousands of objects. */
   public static Map<String, String> labels(ObjectMeta meta) {
+    return interned(meta.getLabels());
+  }
+
+  /** The same for a selector. */
+  public static Map<String, String> interned(@Nullable Map<String, String> given) {
     Map<String, String> labels = new HashMap<>();
-    map(meta.getLabels()).forEach((key, value) -> labels.put(key.intern(), text(value).intern()));
-    return Map.copyOf(labels);
+    map(given).forEach((key, value) -> labels.put(key.intern(), text(value).intern()));
+    return LABELS.intern(Map.copyOf(labels));
   }
 
   public static @Nullable Owner controller(ObjectMeta meta) {
     for (OwnerReference owner : list(meta.getOwnerReferences())) {
       if (Boolean.TRUE.equals(owner.getController())) {
-        return new Owner(owner.getApiVersion(), owner.getKind(), owner.getName(), owner.getUid());
+        return OWNERS.intern(
+            new Owner(owner.getApiVersion(), owner.getKind(), owner.getName(), owner.getUid()));
       }
     }
     return null;
