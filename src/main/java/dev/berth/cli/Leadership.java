@@ -21,7 +21,6 @@ import dev.berth.ungating.UngatingVerticle;
 import io.micrometer.core.instrument.Gauge;
 import io.micrometer.core.instrument.MeterRegistry;
 import io.smallrye.mutiny.Uni;
-import io.vertx.core.CompositeFuture;
 import io.vertx.core.Context;
 import io.vertx.core.Future;
 import io.vertx.core.Promise;
@@ -30,7 +29,9 @@ import io.vertx.core.Vertx;
 import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
+import java.util.Set;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.Function;
@@ -53,8 +54,11 @@ final class Leadership implements ElectionVerticle.Office {
   private final CompletableFuture<Void> firstLed = new CompletableFuture<>();
   private final AtomicBoolean leading = new AtomicBoolean();
 
-  /** The deployments of the latest term, once they are made, and its calls. */
-  private Future<List<String>> deployed = Future.succeededFuture(List.of());
+  /** With two terms' verticles on the bus, half of all commands would go to the dead ones. */
+  private final Set<String> deployments = ConcurrentHashMap.newKeySet();
+
+  /** Ends when the latest change to those has been made, or has failed. */
+  private Future<?> deployed = Future.succeededFuture();
 
   private @Nullable Transport writes;
   private @Nullable Bus termBus;
@@ -97,10 +101,11 @@ final class Leadership implements ElectionVerticle.Office {
     Bus ownBus = termBus;
     deployed =
         deployed
-            .transform(before -> sole(SoleInstallation::claim))
+            .transform(before -> undeploy())
+            .transform(gone -> sole(SoleInstallation::claim))
             .compose(alone -> deploy(ownBus, own));
     return deployed
-        .compose(ids -> bus.ask(Addresses.CATCH_UP, true, PATIENCE))
+        .compose(all -> bus.ask(Addresses.CATCH_UP, true, PATIENCE))
         .compose(
             caughtUp ->
                 term.live()
@@ -119,10 +124,7 @@ final class Leadership implements ElectionVerticle.Office {
     Optional<Bus> ended = Optional.ofNullable(termBus);
     var unused = bus.ask(Addresses.RESTART, Duty.FOLLOW, PATIENCE);
     deployed =
-        deployed
-            .compose(ids -> Future.join(ids.stream().map(vertx::undeploy).toList()))
-            .andThen(gone -> ended.ifPresent(Bus::retire))
-            .map(List.of());
+        deployed.transform(before -> undeploy()).andThen(gone -> ended.ifPresent(Bus::retire));
     CompletableFuture<?> drained =
         writes == null
             ? CompletableFuture.completedFuture(true)
@@ -146,7 +148,13 @@ final class Leadership implements ElectionVerticle.Office {
     return done.future();
   }
 
-  private Future<List<String>> deploy(Bus ownBus, Transport own) {
+  private Future<?> undeploy() {
+    List<String> ids = List.copyOf(deployments);
+    ids.forEach(deployments::remove);
+    return Future.join(ids.stream().map(vertx::undeploy).toList());
+  }
+
+  private Future<?> deploy(Bus ownBus, Transport own) {
     Function<Context, KubeApi> urgent =
         context -> KubeApi.urgent(own, context, settings.api().maxInFlight());
     // Loading their classes can take longer than an event loop may wait.
@@ -164,7 +172,11 @@ final class Leadership implements ElectionVerticle.Office {
                             new ReservationVerticle(ownBus, urgent, settings, meters),
                             new BindingVerticle(ownBus, urgent, settings, meters)))
                     .toList())
-        .compose(verticles -> Future.all(verticles.stream().map(vertx::deployVerticle).toList()))
-        .map(CompositeFuture::list);
+        .compose(
+            verticles ->
+                Future.join(
+                    verticles.stream()
+                        .map(each -> vertx.deployVerticle(each).map(deployments::add))
+                        .toList()));
   }
 }

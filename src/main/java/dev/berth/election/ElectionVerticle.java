@@ -190,7 +190,6 @@ public final class ElectionVerticle extends VerticleBase {
     LOG.info("Leading, in term {}", won.number());
     lastProblem = "";
     term = won;
-    guard(won);
     later(duration.toMillis() / RENEWALS_PER_LEASE);
     office
         .take(won)
@@ -202,6 +201,8 @@ public final class ElectionVerticle extends VerticleBase {
                         lose("it could not start: " + failure.getMessage());
                       }
                     }));
+    // Last, since it leaves the office at once if the term has run out already.
+    guard(won);
   }
 
   private void renew(Term current) {

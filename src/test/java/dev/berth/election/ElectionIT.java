@@ -52,11 +52,7 @@ class ElectionIT implements ElectionVerticle.Office {
   @Test
   void aLeaseThatComesFreeWhileATermIsStoppingStartsOneNewTerm(Vertx vertx) {
     Bus bus = new Bus(vertx);
-    try (Transport api =
-        new Transport(
-            SharedSandbox.get().admin(),
-            Settings.load(null, List.of()).api(),
-            new SimpleMeterRegistry())) {
+    try (Transport api = transport()) {
       String election =
           vertx
               .deployVerticle(
@@ -82,6 +78,37 @@ class ElectionIT implements ElectionVerticle.Office {
       assertThat(lease(api, Leases.get(KEY)).term()).isEqualTo(freed.term() + 1);
       vertx.undeploy(election).await();
     }
+  }
+
+  /** The reply to the write that wins the Lease can come later than the Lease allows. */
+  @Test
+  void aTermThatIsOverWhenItIsWonIsStillTakenBeforeItIsLeft(Vertx vertx) {
+    Bus bus = new Bus(vertx);
+    stopped.complete();
+    try (Transport api = transport()) {
+      String election =
+          vertx
+              .deployVerticle(
+                  new ElectionVerticle(
+                      bus,
+                      api,
+                      new Key("default", "election-late"),
+                      Duration.ofNanos(3),
+                      "me",
+                      this))
+              .await();
+      bus.send(Addresses.LEASE, Optional.empty());
+      eventually(() -> assertThat(steps).hasSizeGreaterThan(3));
+      vertx.undeploy(election).await();
+    }
+    assertThat(steps).startsWith("take", "leave", "take", "leave");
+  }
+
+  private static Transport transport() {
+    return new Transport(
+        SharedSandbox.get().admin(),
+        Settings.load(null, List.of()).api(),
+        new SimpleMeterRegistry());
   }
 
   private static LeaseFact lease(Transport api, Call call) {
