@@ -1,6 +1,5 @@
 package dev.berth.core.dra;
 
-
 import dev.berth.core.dra.DeviceSelectors.Verdict;
 import dev.berth.core.dra.Refusal.Cause;
 import dev.berth.core.model.device.DeviceAsk.Choice;
