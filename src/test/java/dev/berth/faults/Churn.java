@@ -43,7 +43,13 @@ import java.util.stream.Stream;
  */
 final class Churn implements AutoCloseable {
   static final List<String> TENANTS = List.of("capped", "open");
-  static final Duration PATIENCE = Duration.ofMinutes(2);
+
+  /**
+   * Restarts of the API server can follow each other, and Kubernetes' own controllers then back off
+   * for up to a minute after each.
+   */
+  static final Duration PATIENCE = Duration.ofMinutes(FaultRunIT.RESTARTS ? 5 : 2);
+
   private static final ApiType REQUESTS = ApiType.of(ObjectKind.BIND_REQUEST);
 
   /** Together they ask for more than there is, so some always wait. */
@@ -149,9 +155,10 @@ final class Churn implements AutoCloseable {
         .create();
   }
 
+  /** It fails as soon as one user does, since what that one holds would starve the others. */
   CompletableFuture<Void> start(long seed) {
     SplittableRandom seeds = new SplittableRandom(seed);
-    return CompletableFuture.allOf(
+    CompletableFuture<?>[] each =
         IntStream.range(0, USERS)
             .mapToObj(
                 user -> {
@@ -159,7 +166,13 @@ final class Churn implements AutoCloseable {
                   return CompletableFuture.runAsync(
                       () -> act(user, "s" + seed + "u" + user, random), users);
                 })
-            .toArray(CompletableFuture<?>[]::new));
+            .toArray(CompletableFuture<?>[]::new);
+    CompletableFuture<Void> all = CompletableFuture.allOf(each);
+    for (CompletableFuture<?> user : each) {
+      var unused =
+          user.handle((done, failure) -> failure != null && all.completeExceptionally(failure));
+    }
+    return all;
   }
 
   private void act(int role, String user, SplittableRandom random) {

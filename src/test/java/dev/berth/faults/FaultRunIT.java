@@ -36,7 +36,7 @@ import org.junit.jupiter.api.io.TempDir;
  */
 class FaultRunIT {
   private static final int PODS = Integer.getInteger("faults.pods", 400);
-  private static final boolean RESTARTS = System.getProperty("faults.restarts") != null;
+  static final boolean RESTARTS = System.getProperty("faults.restarts") != null;
   private static final List<Faults.Kind> QUICK =
       List.copyOf(EnumSet.range(Faults.Kind.COMPACT, Faults.Kind.HANG));
   private static final int FAULTS = Integer.getInteger("faults.count", QUICK.size());
@@ -221,6 +221,7 @@ class FaultRunIT {
     budgetChecks++;
     if (made / PODS_PER_HEAP_SAMPLE > heapMib.size()) {
       heapMib.add(faults.replicas.get(0).heapMib());
+      System.err.printf("Heap in MiB, after %d pods: %s%n", made, heapMib);
     }
   }
 
