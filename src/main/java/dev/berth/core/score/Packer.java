@@ -39,7 +39,6 @@ public final class Packer {
   private final Map<Demand, Scores> scores = new LinkedHashMap<>(16, 0.75f, true);
   private HistogramLearner learner = new HistogramLearner(DemandHistogram.NONE);
   private @Nullable List<DemandHistogram.Entry> prepared;
-
   private long nodesPrepared;
   private long rulesScored;
 
@@ -76,7 +75,6 @@ public final class Packer {
     if (!learner.active().equals(prepared) || (policy.learns() && nodes != nodesPrepared)) {
       prepared = learner.active();
       nodesPrepared = nodes;
-
       policy.prepare(prepared, cluster);
       scores.clear();
     }

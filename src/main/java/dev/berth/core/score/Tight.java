@@ -14,8 +14,8 @@ import java.util.function.ToDoubleFunction;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Berth's own policy. A node's cost is the GPU that it is likely to waste, as four estimates in the
- * same unit. All come from the histogram that has been learnt.
+ * Berth's own policy. A node's cost is the GPU that it is likely to waste, as a sum of estimates in
+ * the same unit. They come from the histogram that has been learnt, and from the cluster's size.
  */
 final class Tight extends Descent {
   /** A gap on a shared GPU is lost for good, while the other estimates can still come right. */
@@ -70,10 +70,8 @@ final class Tight extends Descent {
     pressures = new double[entries.size()];
     if (laidOut.anyTied() && gpu > 0) {
       double[] reach = new double[entries.size()];
-
       for (NodeState node : cluster.ledger().nodes()) {
         long gpus = node.allocatable(Resources.GPU);
-
         laidOut.on(node).takes.stream().forEach(i -> reach[i] += (double) gpus);
       }
       for (int i = 0; i < reach.length; i++) {

@@ -110,7 +110,6 @@ public final class LeanJson {
       Consumer<ListMeta> metadata,
       Consumer<T> each,
       Consumer<String> unreadable) {
-
     try (JsonParser parser = MAPPER.createParser(body)) {
       parser.nextToken();
       for (String field = parser.nextName(); field != null; field = parser.nextName()) {
