@@ -43,7 +43,7 @@ import java.util.stream.Collectors;
  * A stand-in for KubeVirt's controller in one namespace. A running VM gets a VMI, a VMI gets a
  * launcher that requests its GPUs, and the VMI's status follows that pod.
  */
-final class VirtController implements AutoCloseable {
+public final class VirtController implements AutoCloseable {
   private final KubernetesClient admin;
   private final String namespace;
   private final ExecutorService worker = Executors.newSingleThreadExecutor();
@@ -52,9 +52,13 @@ final class VirtController implements AutoCloseable {
 
   /** Installs the CRDs, which go again when the test ends. */
   VirtController(TestCluster cluster) throws IOException {
-    admin = cluster.admin();
-    namespace = cluster.namespace();
-    installCrds(cluster);
+    this(installCrds(cluster).admin(), cluster.namespace());
+  }
+
+  /** For a cluster that has the CRDs. */
+  public VirtController(KubernetesClient admin, String namespace) {
+    this.admin = admin;
+    this.namespace = namespace;
     informers =
         List.of(
             vms().inform(nudge()),
@@ -62,7 +66,7 @@ final class VirtController implements AutoCloseable {
             admin.pods().inNamespace(namespace).inform(nudge()));
   }
 
-  static void installCrds(TestCluster cluster) throws IOException {
+  static TestCluster installCrds(TestCluster cluster) throws IOException {
     cluster.create(Files.readString(Path.of("src/test/resources/kubevirt-crds.yaml")));
     // A new kind answers 404 and then 429 for a moment.
     for (String kind : List.of("KubeVirt", "VirtualMachine", "VirtualMachineInstance")) {
@@ -73,6 +77,7 @@ final class VirtController implements AutoCloseable {
           .until(
               () -> Custom.in(cluster.admin(), kind, cluster.namespace()).list(fromCache) != null);
     }
+    return cluster;
   }
 
   void setStrategy(String vm, String strategy) {
@@ -97,11 +102,16 @@ final class VirtController implements AutoCloseable {
     return vmis().withName(name).get();
   }
 
-  @Override
-  public void close() {
+  /** Leaves the VMs and VMIs as they are. */
+  public void stop() {
     informers.forEach(SharedIndexInformer::stop);
     worker.shutdownNow();
     await().until(worker::isTerminated);
+  }
+
+  @Override
+  public void close() {
+    stop();
     vms().delete();
     vmis().delete();
   }

@@ -5,6 +5,7 @@ import static org.awaitility.Awaitility.await;
 
 import dev.berth.api.KaiNames;
 import dev.berth.api.Names;
+import dev.berth.claims.VirtController;
 import dev.berth.core.model.ObjectKind;
 import dev.berth.kube.client.ApiType;
 import dev.berth.kube.json.Jsons;
@@ -38,8 +39,8 @@ import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
 /**
- * Keeps pods, gangs, claims, DRA devices, rollouts, reclaims and BindRequests coming and going,
- * until enough pods have been made.
+ * Keeps pods, gangs, claims, VMs, Kueue's Workloads, DRA devices, rollouts, reclaims and
+ * BindRequests coming and going, until enough pods have been made.
  */
 final class Churn implements AutoCloseable {
   static final List<String> TENANTS = List.of("capped", "open");
@@ -53,7 +54,7 @@ final class Churn implements AutoCloseable {
   private static final ApiType REQUESTS = ApiType.of(ObjectKind.BIND_REQUEST);
 
   /** Together they ask for more than there is, so some always wait. */
-  private static final int USERS = 40;
+  private static final int USERS = 44;
 
   /** These many of them run plain pods on nodes of their own, as most work is. */
   private static final int BATCH_USERS = 8;
@@ -66,7 +67,10 @@ final class Churn implements AutoCloseable {
   final AtomicInteger reclaims = new AtomicInteger();
   final AtomicInteger buyersRan = new AtomicInteger();
   final AtomicInteger withDevices = new AtomicInteger();
+  final AtomicInteger workloads = new AtomicInteger();
+  final AtomicInteger machines = new AtomicInteger();
   final Editor editor;
+  private final VirtController kubeVirt;
   private final KubernetesClient admin;
   private final SharedIndexInformer<Pod> pods;
   private final ExecutorService users = Executors.newFixedThreadPool(USERS);
@@ -75,6 +79,7 @@ final class Churn implements AutoCloseable {
   Churn(OwnSandbox own) throws IOException {
     admin = own.admin;
     editor = new Editor(own);
+    kubeVirt = new VirtController(admin, Machines.TEAM);
     pods =
         admin
             .pods()
@@ -105,6 +110,8 @@ final class Churn implements AutoCloseable {
     Editor.prepare(own);
     Loans.prepare(own);
     Devices.prepare(own);
+    Workloads.prepare(own);
+    Machines.prepare(own);
     for (int i = 0; i < 6; i++) {
       admin
           .resource(TestNode.node("n" + i, 8).inRack("a" + i / 3).labelled("pool", "berth").build())
@@ -184,6 +191,8 @@ final class Churn implements AutoCloseable {
         work(user, random);
       }
       case 3, 4, 5 -> useDevices(user, random);
+      case 6, 7 -> runWorkloads(user);
+      case 8, 9 -> runMachines(user, random);
       default -> {
         if (role < USERS - BATCH_USERS) {
           work(user, random);
@@ -277,6 +286,36 @@ final class Churn implements AutoCloseable {
       if (reach(List.of(pod), TestCluster::isRunning)) {
         withDevices.incrementAndGet();
         persist(() -> admin.resource(pod).delete());
+      }
+    }
+  }
+
+  private void runWorkloads(String user) {
+    for (int round = 0; !enough; round++) {
+      String name = user + "-" + round;
+      var workload = Workloads.admit(admin, name);
+      List<Pod> own = Workloads.pods(name);
+      own.forEach(pod -> persist(() -> admin.resource(pod).create()));
+      if (reach(own, TestCluster::isRunning)) {
+        workloads.incrementAndGet();
+        persist(workload::delete);
+        own.forEach(pod -> persist(() -> admin.resource(pod).delete()));
+      }
+    }
+  }
+
+  private void runMachines(String user, SplittableRandom random) {
+    for (int round = 0; !enough; round++) {
+      String name = user + "-" + round;
+      var own =
+          Machines.objects(name, 1 + random.nextInt(2)).stream()
+              .map(object -> Custom.in(admin, object.getKind(), Machines.TEAM).resource(object))
+              .toList();
+      own.forEach(object -> persist(object::create));
+      awaitTurn("VM " + name, () -> Machines.runs(name, pods.getStore().list()));
+      if (!enough) {
+        machines.incrementAndGet();
+        own.forEach(object -> persist(object::delete));
       }
     }
   }
@@ -395,5 +434,6 @@ final class Churn implements AutoCloseable {
     users.shutdownNow();
     pods.close();
     editor.close();
+    kubeVirt.stop();
   }
 }

@@ -154,6 +154,8 @@ class FaultRunIT {
               churn.rollouts.get() >= 3
                   && churn.reclaims.get() >= 3
                   && churn.withDevices.get() >= 3
+                  && churn.workloads.get() >= 3
+                  && churn.machines.get() >= 3
                   && churn.buyersRan.get() > 0);
       churn.stop();
       work.join();
@@ -165,7 +167,7 @@ class FaultRunIT {
 
       assertThat(churn.editor.edits).hasPositiveValue();
       System.err.printf(
-          "Seed %d: %d pods made, %d seen running, %d tenant's edits, %d rollouts, %d reclaims, %d pods with DRA devices, %d faults, %d budget checks, heap in MiB %s%n",
+          "Seed %d: %d pods made, %d seen running, %d tenant's edits, %d rollouts, %d reclaims, %d pods with DRA devices, %d Workloads, %d VMs, %d faults, %d budget checks, heap in MiB %s%n",
           SEED,
           churn.made.get(),
           churn.ran.get(),
@@ -173,6 +175,8 @@ class FaultRunIT {
           churn.rollouts.get(),
           churn.reclaims.get(),
           churn.withDevices.get(),
+          churn.workloads.get(),
+          churn.machines.get(),
           FAULTS,
           budgetChecks,
           heapMib);
@@ -226,13 +230,13 @@ class FaultRunIT {
   }
 
   private static void removeAllWork(OwnSandbox own) {
-    Stream.of(Churn.TENANTS, Loans.TEAMS, List.of(Devices.TEAM))
+    Stream.of(Churn.TENANTS, Loans.TEAMS, List.of(Devices.TEAM, Workloads.TEAM, Machines.TEAM))
         .flatMap(List::stream)
         .forEach(
             tenant ->
                 own.kubectl(
                     "delete",
-                    "deployments,statefulsets,replicasets,pods,gpuclaims",
+                    "virtualmachines,virtualmachineinstances,workloads,deployments,statefulsets,replicasets,pods,gpuclaims",
                     "--all",
                     "--wait=false",
                     "-n",
