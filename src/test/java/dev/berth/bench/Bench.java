@@ -181,10 +181,10 @@ public final class Bench implements Callable<Integer> {
     }
   }
 
-  /** No Berth answers the second floor's webhook, so it cannot have GPU pods. */
+  /** No Berth answers the second floor's webhook, so its pods cannot ask for GPUs. */
   private boolean takesPart(Plane plane, Case which) {
     return plane.name.equals(Plane.GUARDED_FLOOR)
-        ? FOR_ANY_UNGATER.contains(which) || which == Case.PLAIN
+        ? FOR_ANY_UNGATER.contains(which) || which == Case.PLAIN || which == Case.FREED
         : !peers.containsKey(plane.name) || peerCases.contains(which);
   }
 

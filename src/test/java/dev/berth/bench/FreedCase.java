@@ -1,6 +1,7 @@
 package dev.berth.bench;
 
 import dev.berth.api.Names;
+import dev.berth.kube.client.Call;
 import dev.berth.kube.json.Trees;
 import dev.berth.testing.Custom;
 import dev.berth.testing.TestNode;
@@ -101,16 +102,25 @@ final class FreedCase {
   }
 
   private Uni<?> releaseAsFloor(OneByOne pods, String name) {
-    return plane.isFloor()
-        ? Plane.send(plane.bare, NativeCases.release(pods.path(name), node, null))
-        : Uni.createFrom().voidItem();
+    if (!plane.isFloor()) {
+      return Uni.createFrom().voidItem();
+    }
+    JsonObject patch = NativeCases.release(node, null);
+    if (isGuarded()) {
+      // The policies refuse a release that records no charge.
+      patch.getJsonObject("metadata").getJsonObject("annotations").put(Names.CHARGE, "[]");
+    }
+    return Plane.send(plane.bare, Call.mergePatch(pods.path(name), patch));
+  }
+
+  private boolean isGuarded() {
+    return plane.name.equals(Plane.GUARDED_FLOOR);
   }
 
   private JsonObject pod(String namespace, String name) {
     return Yaml.json(
-        TestPod.pod(name)
+        (isGuarded() ? TestPod.pod(name) : TestPod.pod(name).gpus(1))
             .in(namespace)
-            .gpus(1)
             .annotated(Names.PREEMPTIBLE, "true")
             .spec("nodeSelector: {pool: " + node + "}")
             .spec("schedulingGates: [{name: " + Names.GATE + "}]")

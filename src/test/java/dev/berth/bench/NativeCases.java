@@ -119,26 +119,23 @@ final class NativeCases {
     if (!plane.isFloor()) {
       return Uni.createFrom().voidItem();
     }
-    return plane.bare.send(release(pods + "/p" + number, node, group));
+    return plane.bare.send(Call.mergePatch(pods + "/p" + number, release(node, group)));
   }
 
   /** The least write that pins a pod and lets it go. */
-  static Call release(String pod, String node, String group) {
+  static JsonObject release(String node, String group) {
     JsonObject pin =
         JsonObject.of(
             "requiredDuringSchedulingIgnoredDuringExecution",
             JsonObject.of("nodeSelectorTerms", Selectors.toJson(NodeTerm.pinned(List.of(), node))));
-    return Call.mergePatch(
-        pod,
+    return JsonObject.of(
+        "metadata",
         JsonObject.of(
-            "metadata",
-            JsonObject.of(
-                "annotations",
-                JsonObject.of(Names.NODE, node),
-                "labels",
-                JsonObject.of(KaiNames.GROUP, group)),
-            "spec",
-            JsonObject.of(
-                "schedulingGates", null, "affinity", JsonObject.of("nodeAffinity", pin))));
+            "annotations",
+            JsonObject.of(Names.NODE, node),
+            "labels",
+            JsonObject.of(KaiNames.GROUP, group)),
+        "spec",
+        JsonObject.of("schedulingGates", null, "affinity", JsonObject.of("nodeAffinity", pin)));
   }
 }
