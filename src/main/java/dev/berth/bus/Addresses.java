@@ -16,7 +16,10 @@ import java.util.Optional;
 
 /** Every fixed address, and so every way in which one verticle can reach another. */
 public final class Addresses {
-  /** One batch of changes. The reply lets intake send the next, which bounds the queue. */
+  /**
+   * One batch of changes. The reply lets intake send the next, which bounds the queue. Only one
+   * that starts over may come sooner, and the reply to the one that it cuts short is false.
+   */
   public static final Question<Batch, Boolean> FACTS = new Question<>("placement.facts");
 
   /** Nothing is to be decided until the next batch, since a watch is not current. */

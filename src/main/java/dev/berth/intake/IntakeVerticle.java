@@ -36,6 +36,7 @@ public final class IntakeVerticle extends VerticleBase {
   private final Inbox inbox = new Inbox();
   private final Promise<Void> synced = Promise.promise();
   private List<Source> watches = List.of();
+  private long batches;
   private boolean sending;
   private boolean paused;
 
@@ -145,23 +146,27 @@ public final class IntakeVerticle extends VerticleBase {
       }
       return;
     }
-    if (sending || (inbox.isEmpty() && restart == null && !paused)) {
+    // To start over need not wait for a batch, whose changes would be thrown away.
+    if (restart == null && (sending || (inbox.isEmpty() && !paused))) {
       return;
     }
     paused = false;
-    sending = true;
     Batch batch = new Batch(restart == null ? inbox.take() : inbox.takeAll(), restart);
     List<Promise<Boolean>> waiting = List.copyOf(awaitingRestart);
-    awaitingRestart.clear();
     restart = null;
+    long own = ++batches;
+    sending = true;
     bus.ask(Addresses.FACTS, batch, PATIENCE)
         .onFailure(failure -> LOG.error("Placement did not take a batch of changes", failure))
         .onSuccess(
             taken -> {
-              sending = false;
-              synced.tryComplete();
-              waiting.forEach(promise -> promise.complete(true));
-              flush();
+              if (own == batches) {
+                sending = false;
+                synced.tryComplete();
+                awaitingRestart.removeAll(waiting);
+                waiting.forEach(promise -> promise.complete(true));
+                flush();
+              }
             });
   }
 }

@@ -46,7 +46,7 @@ final class Watch<T extends HasMetadata, V> implements Source {
   private final Function<T, V> reduce;
   private final Target<V> target;
   private final Loop loop;
-  private final CatchUp catchUp = new CatchUp();
+  private final CatchUp catchUp;
 
   /** By uid, so that an object that was deleted and made again is two objects. */
   private final Map<String, String> versions = new HashMap<>();
@@ -58,6 +58,12 @@ final class Watch<T extends HasMetadata, V> implements Source {
   private long step;
 
   private boolean listing = true;
+
+  /**
+   * Only once for each list, which a Lease that keeps changing hands would otherwise never let end.
+   */
+  private boolean begunAgain;
+
   private boolean stopped;
   private int failures;
   private String lastError = "";
@@ -67,6 +73,7 @@ final class Watch<T extends HasMetadata, V> implements Source {
     this.reduce = reduce;
     this.target = target;
     this.loop = loop;
+    catchUp = new CatchUp(loop, watched, () -> listing ? null : position.version());
   }
 
   @Override
@@ -85,18 +92,16 @@ final class Watch<T extends HasMetadata, V> implements Source {
 
   @Override
   public Future<?> catchUp() {
-    return !watched.decisions()
-        ? Future.succeededFuture()
-        : CatchUp.latestVersion(loop, watched)
-            .compose(
-                version -> {
-                  Future<Void> caughtUp =
-                      stopped ? Future.succeededFuture() : catchUp.until(version);
-                  if (!listing) {
-                    catchUp.reached(position.version());
-                  }
-                  return caughtUp;
-                });
+    if (!watched.decisions() || stopped) {
+      return Future.succeededFuture();
+    }
+    // Most often the list has only just begun, and to begin again costs less than a second list.
+    if (listing && !begunAgain) {
+      begunAgain = true;
+      list();
+      return catchUp.untilListed();
+    }
+    return catchUp.untilNow();
   }
 
   /** Whether it has failed since it last worked. */
@@ -188,9 +193,10 @@ final class Watch<T extends HasMetadata, V> implements Source {
                       failures = 0;
                       if (listing) {
                         listing = false;
+                        begunAgain = false;
                         target.listed();
                       }
-                      catchUp.reached(position.version());
+                      catchUp.check();
                     }));
   }
 
@@ -266,9 +272,7 @@ final class Watch<T extends HasMetadata, V> implements Source {
       }
       default -> seen(item);
     }
-    if (!listing) {
-      catchUp.reached(position.version());
-    }
+    catchUp.check();
   }
 
   private Item<V> item(T object) {

@@ -143,6 +143,9 @@ public final class PlacementVerticle extends VerticleBase {
       router.restart();
       built = built.future().isComplete() ? Promise.promise() : built;
     }
+    if (batchTaken != null) {
+      batchTaken.complete(false);
+    }
     paused = false;
     batch = given.changes().iterator();
     batchTaken = Promise.promise();

@@ -52,6 +52,46 @@ class FailoverIT {
   }
 
   @Test
+  void aNewLeaderDecidesNothingUntilItsWatchHasShownWhatWasWrittenBefore() {
+    Fault.Hold lease = Fault.hold();
+    cluster.proxy().on(Calls.TAKE_LEASE, lease, Integer.MAX_VALUE);
+    cluster.add(node("a", 1)).startUnsynced("leaderElection.leaseDuration=1h").synced().join();
+    cluster.add(pod("waiter").gpus(1));
+    eventually(() -> assertThat(cluster.get("/readyz")).startsWith("200"));
+    cluster.proxy().pauseWatches();
+    cluster.add(pod("unseen").gpus(1).on("a"));
+
+    lease.release();
+    eventually(
+        () ->
+            assertThat(cluster.proxy().calls())
+                .filteredOn(Calls.LIST_PODS.and(call -> call.status() == 200))
+                .hasSize(2));
+    assertThat(cluster.get("/metrics")).contains("berth_leader 0.0");
+    cluster.proxy().resumeWatches();
+
+    cluster.awaitWaiting("waiter", "Capacity");
+    assertThat(cluster.proxy().calls()).noneMatch(Calls.RELEASE);
+  }
+
+  /** On a large cluster, a second list beside the first would double the time to start. */
+  @Test
+  void aListFromBeforeTheLeaseWasWonIsBegunAgainAndIsTheOnlyOneNeeded() {
+    Fault.Hold list = Fault.hold();
+    Fault.Hold lease = Fault.hold();
+    cluster.proxy().on(Calls.LIST_PODS, list, 1);
+    cluster.proxy().on(Calls.TAKE_LEASE, lease, Integer.MAX_VALUE);
+    Controller berth = cluster.add(node("a", 1)).startUnsynced("leaderElection.leaseDuration=1h");
+    list.awaitHeld();
+
+    lease.release();
+
+    berth.leading().orTimeout(90, TimeUnit.SECONDS).join();
+    cluster.add(pod("p").gpus(1)).awaitRunning("p");
+    assertThat(cluster.proxy().calls()).filteredOn(Calls.LIST_PODS).hasSize(2);
+  }
+
+  @Test
   void aLeaderThatCannotRenewStopsWritingAndStillServesTheWebhook() {
     cluster.add(node("a", 1)).start("leaderElection.leaseDuration=3s");
     cluster.proxy().on(RENEWAL, Fault.status(500), Integer.MAX_VALUE);

@@ -13,6 +13,10 @@ public final class Calls {
   public static final Predicate<Call> DELETE =
       of("DELETE", "").and(call -> !call.path().contains("/gpuquotas/"));
 
+  public static final Predicate<Call> LIST_PODS = of("GET", "/v1/pods").and(Call::isList);
+  public static final Predicate<Call> TAKE_LEASE =
+      call -> !call.method().equals("GET") && call.path().contains("/leases");
+
   private Calls() {}
 
   public static Predicate<Call> of(String method, String pathEnd) {
