@@ -198,6 +198,11 @@ final class ControlPlane {
     launch(Programs.ETCD);
     launch(Programs.API_SERVER);
     awaitApi();
+    launchSchedulerAndControllers();
+  }
+
+  /** Only after they have been stopped. */
+  void launchSchedulerAndControllers() {
     launch(Programs.SCHEDULER);
     launch(Programs.CONTROLLER_MANAGER);
   }

@@ -176,6 +176,14 @@ public final class Sandbox implements AutoCloseable {
     plane.running().forEach(this::reportDeathOf);
   }
 
+  /** The same, with the scheduler and the controller manager. */
+  public void restartAllButEtcd() {
+    plane.stopSchedulerAndControllers();
+    plane.restartApi();
+    plane.launchSchedulerAndControllers();
+    plane.running().forEach(this::reportDeathOf);
+  }
+
   /**
    * Stops the whole control plane while a step saves or replaces etcd's folder, as for a restore.
    */

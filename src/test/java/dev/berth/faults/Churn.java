@@ -45,10 +45,7 @@ import java.util.stream.Stream;
 final class Churn implements AutoCloseable {
   static final List<String> TENANTS = List.of("capped", "open");
 
-  /**
-   * Restarts of the API server can follow each other, and Kubernetes' own controllers then back off
-   * for up to a minute after each.
-   */
+  /** Faults that stop a process can follow each other, and each holds work up for a while. */
   static final Duration PATIENCE = Duration.ofMinutes(FaultRunIT.RESTARTS ? 5 : 2);
 
   private static final ApiType REQUESTS = ApiType.of(ObjectKind.BIND_REQUEST);

@@ -45,6 +45,9 @@ class FaultRunIT {
   /** The longest stretch is the last fifth of the pods, which this allows two a second. */
   private static final Duration PATIENCE = Duration.ofMinutes(20).plusSeconds(PODS / 10);
 
+  /** Each check of the budgets lists the whole cluster, which takes CPU from the work. */
+  private static final Duration CHECK_EVERY = Duration.ofMillis(RESTARTS ? 2000 : 500);
+
   /** The heap is followed only in a run that is long enough to warm up. */
   private static final int PODS_PER_HEAP_SAMPLE = 2000;
 
@@ -116,7 +119,7 @@ class FaultRunIT {
       BooleanSupplier enough) {
     await()
         .atMost(PATIENCE)
-        .pollInterval(Duration.ofMillis(500))
+        .pollInterval(CHECK_EVERY)
         .pollInSameThread()
         .dontCatchUncaughtExceptions()
         .until(

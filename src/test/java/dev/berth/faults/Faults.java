@@ -85,7 +85,8 @@ final class Faults implements AutoCloseable {
     switch (kind) {
       case KILL -> kill();
       case PAUSE -> pause(leader());
-      case RESTART_API -> own.sandbox.restartApiServer();
+      // A ReplicaSet stops making pods if one comes and goes while its controller's watch is down.
+      case RESTART_API -> own.sandbox.restartAllButEtcd();
       case COMPACT -> compact();
       case CUT_WATCHES -> cutWatches(leader());
       case CONFLICT ->
